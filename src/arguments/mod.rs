@@ -1,0 +1,287 @@
+//! Arguments of states and functions, declared once for typing, validation and documentation.
+
+mod from_value;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use from_value::FromValue;
+
+use crate::error::{Result, error};
+use crate::value::{Map, Value};
+
+/// Arguments as they were written, not yet typed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Call {
+    pub positional: Vec<Value>,
+    pub named: Map,
+}
+
+impl Call {
+    pub fn positional<T: Into<Value>>(values: impl IntoIterator<Item = T>) -> Self {
+        Self { positional: values.into_iter().map(Into::into).collect(), named: Map::new() }
+    }
+
+    pub fn named(named: Map) -> Self {
+        Self { positional: Vec::new(), named }
+    }
+
+    /// Takes the value of the next declared parameter, by position while there are any and then by name.
+    pub fn take<T: FromValue>(&mut self, name: &str, default: Option<&dyn Fn() -> T>) -> Result<T> {
+        let by_name = self.named.take(name);
+        let given = match (self.positional.is_empty(), by_name) {
+            (true, by_name) => by_name,
+            (false, None) => Some(self.positional.remove(0)),
+            (false, Some(_)) => {
+                return Err(
+                    error!("`{name}` is given twice").hint("give it by position or by name, not both")
+                );
+            }
+        };
+        match (given, default) {
+            (None, Some(default)) => Ok(default()),
+            (Some(Value::None), Some(default)) => T::from_none().map_or_else(|| Ok(default()), Ok),
+            (None, None) => T::when_missing().ok_or_else(|| error!("`{name}` is required").hint("add it")),
+            (Some(value), _) => T::from_value(value).map_err(|cause| cause.during(format_args!("`{name}`"))),
+        }
+    }
+}
+
+/// What [`arguments!`] records about a state or function.
+#[derive(Debug)]
+pub(crate) struct Signature {
+    /// The doc comment; each line starts with a space.
+    pub doc: &'static str,
+    pub parameters: &'static [Parameter],
+    /// Arguments that Salt acts on and brine does not. Giving one a value is an error.
+    pub lacks: &'static [&'static str],
+}
+
+#[derive(Debug)]
+pub(crate) struct Parameter {
+    field: &'static str,
+    pub doc: &'static str,
+    /// The default, as Rust source.
+    pub default: Option<&'static str>,
+}
+
+impl Parameter {
+    pub const fn new(field: &'static str, doc: &'static str, default: Option<&'static str>) -> Self {
+        Self { field, doc, default }
+    }
+
+    pub fn name(&self) -> &'static str {
+        parameter_name(self.field)
+    }
+}
+
+pub(crate) fn parameter_name(field: &'static str) -> &'static str {
+    field.trim_start_matches("r#")
+}
+
+/// A struct declared with [`arguments!`].
+pub(crate) trait Arguments: Sized {
+    const SIGNATURE: &'static Signature;
+
+    /// Takes the declared arguments out of `call`, and leaves the others.
+    fn take_from(call: &mut Call) -> Result<Self>;
+
+    /// Types `call`, and returns the named arguments that nothing reads.
+    fn bind_loosely(mut call: Call) -> Result<(Self, Map)> {
+        for name in Self::SIGNATURE.lacks {
+            // Formulas pass empty values through for arguments that nobody set.
+            if call.named.take(name).is_some_and(|value| value.is_truthy()) {
+                return Err(error!("brine does not support the argument `{name}`").hint("remove it"));
+            }
+        }
+        let arguments = Self::take_from(&mut call)?;
+        if !call.positional.is_empty() {
+            let names: Vec<_> = Self::SIGNATURE.parameters.iter().map(Parameter::name).collect();
+            return Err(error!("too many arguments").hint(format!("it takes ({})", names.join(", "))));
+        }
+        Ok((arguments, call.named))
+    }
+
+    /// Types `call`, and refuses arguments that are not declared.
+    fn bind(call: Call) -> Result<Self> {
+        let (arguments, unread) = Self::bind_loosely(call)?;
+        match unread.keys().next() {
+            None => Ok(arguments),
+            Some(name) => Err(error!("unknown argument `{name}`")
+                .suggest(&name.to_string(), Self::SIGNATURE.parameters.iter().map(Parameter::name))
+                .hint("remove it")),
+        }
+    }
+}
+
+/// Declares typed arguments, in the order that Salt takes them by position.
+///
+/// ```text
+/// arguments! {
+///     /// What it does.
+///     pub(crate) struct Example {
+///         /// Required.
+///         name: String,
+///         /// May be left out.
+///         user: Option<String>,
+///         /// Has a default.
+///         force: bool = false,
+///         /// Python's `*args`.
+///         * rest,
+///         /// Python's `**kwargs`.
+///         .. others,
+///     }
+///     lacks: attrs, selinux
+/// }
+/// ```
+macro_rules! arguments {
+    (
+        $(#[doc = $doc:literal])*
+        $visibility:vis struct $name:ident { $($fields:tt)* }
+        $(lacks: $($lacked:ident),* $(,)?)?
+    ) => {
+        $crate::arguments::arguments! {
+            @fields [$($doc)*] $visibility $name [$($($lacked)*)?] [] [] [] $($fields)*
+        }
+    };
+    (
+        @fields $doc:tt $visibility:vis $name:ident $lacks:tt [] [] []
+        $($(#[doc = $field_doc:literal])* $field:ident: $type:ty $(= $default:expr)?,)*
+    ) => {
+        $crate::arguments::arguments! {
+            @emit $doc $visibility $name $lacks [$([$($field_doc)*] $field: $type $(= $default)?,)*] [] []
+        }
+    };
+    (
+        @fields $doc:tt $visibility:vis $name:ident $lacks:tt [$($done:tt)*] $rest:tt $others:tt
+        $(#[doc = $field_doc:literal])* $field:ident: $type:ty $(= $default:expr)?, $($tail:tt)*
+    ) => {
+        $crate::arguments::arguments! {
+            @fields $doc $visibility $name $lacks [$($done)* [$($field_doc)*] $field: $type $(= $default)?,]
+            $rest $others $($tail)*
+        }
+    };
+    (
+        @fields $doc:tt $visibility:vis $name:ident $lacks:tt $done:tt [] []
+        $(#[doc = $field_doc:literal])* * $rest:ident, $($tail:tt)*
+    ) => {
+        $crate::arguments::arguments! {
+            @fields $doc $visibility $name $lacks $done [[$($field_doc)*] $rest] [] $($tail)*
+        }
+    };
+    (
+        @fields $doc:tt $visibility:vis $name:ident $lacks:tt $done:tt $rest:tt []
+        $(#[doc = $field_doc:literal])* .. $others:ident,
+    ) => {
+        $crate::arguments::arguments! { @emit $doc $visibility $name $lacks $done $rest [[$($field_doc)*] $others] }
+    };
+    (@fields $doc:tt $visibility:vis $name:ident $lacks:tt $done:tt $rest:tt $others:tt) => {
+        $crate::arguments::arguments! { @emit $doc $visibility $name $lacks $done $rest $others }
+    };
+    (
+        @emit [$($doc:literal)*] $visibility:vis $name:ident [$($lacked:ident)*]
+        [$([$($field_doc:literal)*] $field:ident: $type:ty $(= $default:expr)?,)*]
+        [$([$($rest_doc:literal)*] $rest:ident)?]
+        [$([$($others_doc:literal)*] $others:ident)?]
+    ) => {
+        $(#[doc = $doc])*
+        $visibility struct $name {
+            $(pub $field: $type,)*
+            $(pub $rest: Vec<$crate::value::Value>,)?
+            $(pub $others: $crate::value::Map,)?
+        }
+
+        impl $crate::arguments::Arguments for $name {
+            const SIGNATURE: &'static $crate::arguments::Signature = &$crate::arguments::Signature {
+                doc: concat!($($doc, "\n"),*),
+                parameters: &[
+                    $($crate::arguments::Parameter::new(
+                        stringify!($field),
+                        concat!($($field_doc),*),
+                        $crate::arguments::arguments!(@some $(stringify!($default))?),
+                    ),)*
+                    $($crate::arguments::Parameter::new(concat!("*", stringify!($rest)), concat!($($rest_doc),*), None),)?
+                    $($crate::arguments::Parameter::new(concat!("**", stringify!($others)), concat!($($others_doc),*), None),)?
+                ],
+                lacks: &[$(stringify!($lacked)),*],
+            };
+
+            fn take_from(_call: &mut $crate::arguments::Call) -> $crate::error::Result<Self> {
+                Ok(Self {
+                    $($field: _call.take::<$type>(
+                        $crate::arguments::parameter_name(stringify!($field)),
+                        $crate::arguments::arguments!(@some $(&|| $default.into())?),
+                    )?,)*
+                    $($rest: std::mem::take(&mut _call.positional),)?
+                    $($others: std::mem::take(&mut _call.named),)?
+                })
+            }
+        }
+    };
+    (@some) => { None };
+    (@some $value:expr) => { Some($value) };
+}
+pub(crate) use arguments;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::map;
+
+    arguments! {
+        /// An example.
+        struct Example {
+            /// Required.
+            name: String,
+            /// Optional.
+            r#type: Option<String>,
+            /// With a default.
+            shell: String = "sh",
+            /// With a default that `None` does not bring back.
+            replace: bool = true,
+        }
+        lacks: attrs
+    }
+
+    arguments! {
+        /// Takes anything.
+        struct Variadic {
+            /// First.
+            first: i64 = 1,
+            /// More.
+            * rest,
+            /// Named.
+            .. others,
+        }
+    }
+
+    fn refusal(call: Call) -> String {
+        Example::bind(call).err().map(|error| error.to_string()).unwrap_or_default()
+    }
+
+    #[test]
+    fn arguments_bind_by_position_name_and_default() {
+        let named = map! { "type" => 7, "shell" => (), "replace" => (), "attrs" => "" };
+        let bound = Example::bind(Call { positional: vec!["a".into()], named }).unwrap();
+        assert_eq!((&*bound.name, bound.r#type.as_deref(), &*bound.shell), ("a", Some("7"), "sh"));
+        assert!(!bound.replace);
+
+        let bound = Variadic::bind(Call { positional: vec!["5".into(), 6.into()], named: map! { "k" => 1 } })
+            .unwrap();
+        assert_eq!((bound.first, bound.rest, bound.others), (5, vec![6.into()], map! { "k" => 1 }));
+    }
+
+    #[test]
+    fn bad_arguments_are_named() {
+        assert_eq!(refusal(Call::default()), "`name` is required (add it)");
+        assert!(
+            refusal(Call::named(map! { "name" => "a", "attrs" => "i" }))
+                .contains("support the argument `attrs`")
+        );
+        assert!(
+            refusal(Call::named(map! { "name" => "a", "shel" => "i" })).contains("did you mean 'shell'?")
+        );
+        assert!(
+            refusal(Call::named(map! { "name" => "a", "replace" => "maybe" })).starts_with("`replace`: ")
+        );
+    }
+}

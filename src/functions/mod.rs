@@ -1,0 +1,39 @@
+//! Execution functions that run on a host.
+
+mod run;
+
+pub(crate) use run::Run;
+
+use crate::arguments::{Arguments, Call, Signature};
+use crate::error::Result;
+use crate::protocol::Returned;
+use crate::system::Writer;
+
+/// An execution function: arguments declared with `arguments!`, and what it does with them.
+pub(crate) trait Function: Arguments {
+    fn call(self, host: &Writer, run: &dyn Run) -> Result<Returned>;
+}
+
+/// A row of the table of functions.
+pub(crate) struct Entry {
+    pub name: &'static str,
+    pub signature: &'static Signature,
+    pub call: fn(Call, &Writer, &dyn Run) -> Result<Returned>,
+}
+
+pub(crate) const fn entry<F: Function>(name: &'static str) -> Entry {
+    Entry { name, signature: F::SIGNATURE, call: |call, host, run| F::bind(call)?.call(host, run) }
+}
+
+/// One line for each module.
+static MODULES: &[&[Entry]] = &[
+    // cmd::FUNCTIONS,
+];
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
+    MODULES.iter().copied().flatten()
+}
+
+pub(crate) fn find(name: &str) -> Option<&'static Entry> {
+    all().find(|entry| entry.name == name)
+}

@@ -1,0 +1,35 @@
+//! What a state or function may ask of the run it is part of.
+
+use std::io::Read;
+
+use crate::arguments::Call;
+use crate::error::Result;
+use crate::protocol::{Blob, Content, Returned, Supplies};
+use crate::system::Writer;
+use crate::value::{Map, Value};
+
+pub(crate) trait Run: Sync {
+    /// The host's grains as trees see them: core, then stored, then the roster's.
+    fn grains(&self) -> Map;
+
+    /// The host's grains file.
+    fn stored_grains(&self) -> Map;
+
+    /// Replaces the host's grains file, for this run and later ones.
+    fn store_grains(&self, host: &Writer, stored: Map) -> Result<()>;
+
+    /// What the controller sent along for the current state or call.
+    fn supplies(&self) -> &Supplies;
+
+    /// The digest and size of `content`. A template that could not be rendered ahead is rendered now.
+    fn resolve(&self, content: &Content) -> Result<Blob>;
+
+    /// The bytes of a blob, fetched in bounded pieces and checked against its digest at the end.
+    fn open(&self, blob: &Blob) -> Result<Box<dyn Read + '_>>;
+
+    /// Adds `text` to the accumulator `name` of the template that manages `file`.
+    fn accumulate(&self, file: &str, name: &str, text: Vec<Value>);
+
+    /// Any execution function, on this host or on the controller.
+    fn call(&self, host: &Writer, function: &str, call: Call) -> Result<Returned>;
+}

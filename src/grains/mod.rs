@@ -1,0 +1,1 @@
+//! Facts about this machine, with Salt's names and values.

@@ -1,0 +1,1 @@
+//! From SLS data to a checked, ordered graph of states.

@@ -1,0 +1,5 @@
+//! The request loop and graph walker that run on a host.
+
+pub(crate) fn main() -> std::process::ExitCode {
+    std::process::ExitCode::FAILURE
+}

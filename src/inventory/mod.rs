@@ -1,0 +1,1 @@
+//! Rosters, and which of their hosts a target names.

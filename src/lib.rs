@@ -1,0 +1,72 @@
+//! Agentless configuration management that runs Salt trees over SSH.
+//!
+//! Modules are listed from the top layer down, and imports only point down the list.
+
+#![allow(dead_code, unused_imports)]
+// The helper leaves out the controller, which is the only user of some shared code.
+#![cfg_attr(not(feature = "controller"), allow(dead_code))]
+
+// On the operator's machine.
+#[cfg(feature = "controller")]
+mod cli;
+
+#[cfg(feature = "controller")]
+mod rollout;
+
+#[cfg(feature = "controller")]
+mod report;
+
+#[cfg(feature = "controller")]
+mod inventory;
+
+#[cfg(feature = "controller")]
+mod pillar;
+
+#[cfg(feature = "controller")]
+mod graph;
+
+#[cfg(feature = "controller")]
+mod render;
+
+#[cfg(feature = "controller")]
+mod tree;
+
+#[cfg(feature = "controller")]
+mod transport;
+
+// On the host, and on the operator's machine for `brine call` and for pillar.
+mod helper;
+
+mod states;
+
+mod functions;
+
+mod grains;
+
+mod system;
+
+// On both sides.
+mod protocol;
+
+mod arguments;
+
+mod yaml;
+
+mod pattern;
+
+mod value;
+
+mod error;
+
+use std::process::ExitCode;
+
+/// Runs the `brine` command line.
+#[cfg(feature = "controller")]
+pub fn controller_main() -> ExitCode {
+    cli::main()
+}
+
+/// Serves one controller on standard input and output.
+pub fn helper_main() -> ExitCode {
+    helper::main()
+}

@@ -1,0 +1,1 @@
+//! Python's regular expressions and shell-style wildcards.

@@ -1,0 +1,1 @@
+//! Compiles a host's pillar.

@@ -1,0 +1,90 @@
+//! A frame is a four-byte header (length, and a bit for "deflated") and a MessagePack body.
+
+use std::io::{self, Read, Write};
+
+use flate2::Compression;
+use flate2::read::{DeflateDecoder, DeflateEncoder};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::value::MAX_DEPTH;
+
+/// The most that one frame may hold, before and after compression.
+const MAX_BYTES: usize = 64 << 20;
+const DEFLATED: u32 = 1 << 31;
+/// Smaller frames gain nothing, and larger ones are file chunks that a fast link moves sooner as they are.
+const WORTH_DEFLATING: std::ops::Range<usize> = 1024..1 << 20;
+/// The levels that messages add around the deepest value.
+const ENVELOPE_DEPTH: usize = 16;
+
+fn too_large() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, format!("a message is larger than {} MiB", MAX_BYTES >> 20))
+}
+
+/// Writes and flushes one frame. An `InvalidData` error means that nothing was written.
+pub(crate) fn write_frame(out: &mut dyn Write, message: &impl Serialize) -> io::Result<()> {
+    let body = rmp_serde::to_vec(message).map_err(io::Error::other)?;
+    if body.len() > MAX_BYTES {
+        return Err(too_large());
+    }
+    let mut frame = vec![0; 4];
+    let flag = if WORTH_DEFLATING.contains(&body.len()) {
+        DeflateEncoder::new(&*body, Compression::fast()).read_to_end(&mut frame)?;
+        DEFLATED
+    } else {
+        frame.extend(body);
+        0
+    };
+    let header = (frame.len() - 4) as u32 | flag;
+    frame[..4].copy_from_slice(&header.to_be_bytes());
+    out.write_all(&frame)?;
+    out.flush()
+}
+
+/// Reads one frame. The end of the input is an `UnexpectedEof` error.
+pub(crate) fn read_frame<T: DeserializeOwned>(input: &mut dyn Read) -> io::Result<T> {
+    let mut header = [0; 4];
+    input.read_exact(&mut header)?;
+    let header = u32::from_be_bytes(header);
+    let length = (header & !DEFLATED) as usize;
+    if length > MAX_BYTES {
+        return Err(too_large());
+    }
+    let mut body = Vec::new();
+    if input.take(length as u64).read_to_end(&mut body)? < length {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    if header & DEFLATED != 0 {
+        let deflated = std::mem::take(&mut body);
+        DeflateDecoder::new(&*deflated).take(WORTH_DEFLATING.end as u64).read_to_end(&mut body)?;
+    }
+    let mut decoder = rmp_serde::Deserializer::from_read_ref(&body);
+    decoder.set_max_depth(MAX_DEPTH + ENVELOPE_DEPTH);
+    T::deserialize(&mut decoder).map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, cause))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::{Value, map};
+
+    #[test]
+    fn values_survive_the_wire_small_and_deflated() {
+        for length in [1, 100_000] {
+            let sent = map! { 1 => "я".repeat(length), "bytes" => Value::Bytes(vec![0xff]), () => 1.5 };
+            let mut wire = Vec::new();
+            write_frame(&mut wire, &sent).unwrap();
+            assert!(wire.len() < 5000);
+            assert_eq!(read_frame::<Value>(&mut &*wire).unwrap(), sent.into());
+        }
+    }
+
+    #[test]
+    fn huge_deep_and_cut_frames_are_refused() {
+        let kind = |wire: &[u8]| read_frame::<Value>(&mut &*wire).unwrap_err().kind();
+        assert_eq!(kind(b"garbage"), io::ErrorKind::InvalidData);
+        assert_eq!(kind(&[0, 0, 0, 9, 1]), io::ErrorKind::UnexpectedEof);
+        let nested_lists = [&100_000_u32.to_be_bytes()[..], &[0x91; 100_000]].concat();
+        assert_eq!(kind(&nested_lists), io::ErrorKind::InvalidData);
+    }
+}

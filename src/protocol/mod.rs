@@ -1,0 +1,94 @@
+//! Versioned frames: the only thing that crosses the wire.
+
+mod frame;
+mod steps;
+mod supplies;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use frame::{read_frame, write_frame};
+pub(crate) use steps::*;
+pub(crate) use supplies::*;
+
+use crate::arguments::Call;
+use crate::error::Result;
+use crate::value::{Map, Value};
+
+/// The first thing a helper writes; whatever comes before it is a shell's noise. It ends in the
+/// protocol's version.
+pub(crate) const GREETING: &[u8] = b"\x01brine-helper-protocol-1\n";
+
+/// Pairs a request with its reply. Each side counts its own.
+pub(crate) type RequestId = u32;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum ToHelper {
+    /// What the controller knows of the host. Sent before any request, and not answered.
+    Introduce(Identity),
+    /// Runs an execution function; answered by `Returned`.
+    Call {
+        id: RequestId,
+        function: String,
+        call: Call,
+    },
+    /// Walks a graph; answered by `Started` and `Finished` for each step, and then `Walked`.
+    Walk(Walk),
+    Answer {
+        id: RequestId,
+        answer: Result<Answer>,
+    },
+    /// Start no more states.
+    Stop,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum ToController {
+    /// The first frame, sent unasked.
+    Grains(Result<HostGrains>),
+    Returned {
+        id: RequestId,
+        returned: Result<Returned>,
+    },
+    /// The step with this index is about to run.
+    Started(usize),
+    Finished(StateResult),
+    /// A line for the operator, such as whose run this one is waiting for.
+    Notice(String),
+    Ask {
+        id: RequestId,
+        question: Question,
+    },
+    /// The walk is over. Carries the stored grains if it changed them.
+    Walked(Result<Option<Map>>),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct HostGrains {
+    /// What the helper found out about the machine, without the costly grains.
+    pub core: Map,
+    /// The host's grains file.
+    pub stored: Map,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    pub id: String,
+    /// Grains from the roster and the configuration, which win over the host's own.
+    pub grains: Map,
+    /// Who started the run, for another run that has to wait for it.
+    pub operator: String,
+}
+
+/// What an execution function gave.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Returned {
+    pub value: Value,
+    /// False when the value reports a failure, such as a command's non-zero exit.
+    pub succeeded: bool,
+}
+
+impl<T: Into<Value>> From<T> for Returned {
+    fn from(value: T) -> Self {
+        Self { value: value.into(), succeeded: true }
+    }
+}

@@ -1,0 +1,83 @@
+//! A compiled graph on its way to a host, and each state's result on its way back.
+
+use serde::{Deserialize, Serialize};
+
+use super::Supplies;
+use crate::error::Place;
+use crate::value::Map;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Walk {
+    /// In the order they run.
+    pub steps: Vec<Step>,
+    pub dry_run: bool,
+    /// Stop at the first failure.
+    pub failhard: bool,
+}
+
+/// One state: a function, a name and arguments.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub id: String,
+    pub sls: Option<String>,
+    /// Where it was declared.
+    pub place: Option<Place>,
+    /// The `file` of `file.managed`.
+    pub module: String,
+    pub function: String,
+    pub name: String,
+    /// Untyped, with `name` and the global arguments, without the requisites.
+    pub arguments: Map,
+    pub requisites: Vec<Requisite>,
+    pub supplies: Supplies,
+    /// What an earlier pass gave. The step does not run again, and other steps see this result.
+    pub earlier: Option<StateResult>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Requisite {
+    pub kind: RequisiteKind,
+    /// An index into the walk's steps.
+    pub step: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum RequisiteKind {
+    Require,
+    RequireAny,
+    Watch,
+    WatchAny,
+    OnChanges,
+    OnChangesAny,
+    OnFail,
+    OnFailAny,
+    OnFailAll,
+    Prereq,
+    PreRequired,
+    Listen,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Status {
+    Succeeded,
+    /// A dry run found something to change.
+    Pending,
+    Failed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct StateResult {
+    /// An index into the walk's steps.
+    pub step: usize,
+    /// Whether this is the extra reaction that `listen` adds at the end of a walk.
+    pub listener: bool,
+    /// The state's name once slots are filled.
+    pub name: String,
+    pub status: Status,
+    pub comment: String,
+    pub changes: Map,
+    pub warnings: Vec<String>,
+    /// The host's local time, as `HH:MM:SS.ffffff`.
+    pub start_time: String,
+    pub duration_ms: f64,
+}

@@ -1,0 +1,85 @@
+//! What a step needs from the tree, and how the helper asks for it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use super::Returned;
+use crate::arguments::Call;
+use crate::error::Error;
+use crate::value::{Map, Value};
+
+/// Content is named by its SHA-256, and travels only when a host lacks it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Blob {
+    #[serde(with = "serde_bytes")]
+    pub sha256: [u8; 32],
+    pub size: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Supplies {
+    /// Each `salt://` URL in the step's arguments that exists, spelled as it is there.
+    pub sources: BTreeMap<String, Source>,
+    /// Each `*_pillar` key that the step names and the pillar has.
+    pub pillar: BTreeMap<String, Value>,
+    /// With `template`: each string under `contents`, `text` or `content`, or from `contents_pillar`, by its text.
+    pub inline: BTreeMap<String, Content>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Source {
+    File(SourceFile),
+    /// Everything below a directory, by its path from there with `/` between the parts.
+    Directory(BTreeMap<String, SourceEntry>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SourceFile {
+    pub content: Content,
+    /// Its permission bits in the tree, for `mode: keep`.
+    pub mode: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum SourceEntry {
+    File(SourceFile),
+    Directory,
+    /// Only with `keep_symlinks`; otherwise links are followed.
+    Link(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Content {
+    /// A plain file.
+    Plain(Blob),
+    /// A template. `ahead` is missing if it needs the host, and stale once grains have changed.
+    Template {
+        number: u32,
+        ahead: Option<Blob>,
+    },
+    Failed(Error),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Question {
+    /// Whole small blobs, in this order.
+    Blobs(Vec<Blob>),
+    /// Up to [`CHUNK_BYTES`] of a blob; answered as one item of `Bytes`.
+    Chunk { blob: Blob, offset: u64 },
+    /// Renders a template now; answered by `Rendered`.
+    Render { template: u32, stored_grains: Option<Map>, accumulators: Map },
+    /// A function that lives on the controller, such as `pillar.get` in a slot.
+    Call { function: String, call: Call },
+}
+
+/// The largest piece of content that travels at once.
+pub(crate) const CHUNK_BYTES: u64 = 4 << 20;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Answer {
+    Bytes(Vec<ByteBuf>),
+    Rendered(Blob),
+    Returned(Returned),
+}

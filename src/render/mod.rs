@@ -1,0 +1,1 @@
+//! The renderer pipeline, and the functions that need no host.

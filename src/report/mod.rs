@@ -1,0 +1,1 @@
+//! Events in; text, JSON, YAML and progress out.

@@ -1,0 +1,1 @@
+//! What happens to each targeted host, from connecting to its result.

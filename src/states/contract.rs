@@ -1,0 +1,143 @@
+//! What every state is: typed arguments, a `check` that only reads, and an `apply` of what it found.
+
+use crate::arguments::{Arguments, Call, Signature};
+use crate::error::Result;
+use crate::functions::Run;
+use crate::system::{Creation, Reader, Writer};
+use crate::value::{Map, Value};
+
+pub(crate) trait State: Arguments + Send + Sync + 'static {
+    /// What `check` hands to `apply`.
+    type Action;
+
+    /// Whether `react` means anything. If not, `watch` is only `require`.
+    const REACTS: bool = false;
+
+    /// Reads the machine. A dry run is this alone.
+    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Action>>;
+
+    /// Takes the place of `check` when something watched has changed and this state itself has not.
+    fn react(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
+        self.check(on)
+    }
+
+    /// Makes the change and returns the comment. What really changed goes into `on.changes` as it
+    /// happens, so that a failure half-way still reports it.
+    fn apply(&self, action: Self::Action, on: &mut Apply) -> Result<String>;
+}
+
+pub(crate) struct Inspect<'a> {
+    pub host: &'a Reader,
+    pub run: &'a dyn Run,
+}
+
+pub(crate) struct Apply<'a> {
+    pub host: &'a Writer,
+    pub run: &'a dyn Run,
+    pub changes: Map,
+    pub warnings: Vec<String>,
+}
+
+impl Apply<'_> {
+    pub fn changed(&mut self, attribute: impl Into<Value>, change: impl Into<Value>) {
+        self.changes.set(attribute, change);
+    }
+
+    /// For reading the machine again after a change.
+    pub fn inspect(&self) -> Inspect<'_> {
+        Inspect { host: self.host, run: self.run }
+    }
+}
+
+pub(crate) enum Verdict<A> {
+    /// Nothing to do, and why.
+    InPlace(String),
+    Change(Change<A>),
+}
+
+/// A change that has not been made yet.
+pub(crate) struct Change<A> {
+    pub action: A,
+    /// What a dry run says.
+    pub comment: String,
+    /// Which attributes differ, with old and new.
+    pub changes: Map,
+    pub creates: Vec<Creation>,
+}
+
+impl<A> Verdict<A> {
+    pub fn in_place(why: impl Into<String>) -> Self {
+        Self::InPlace(why.into())
+    }
+
+    pub fn change(action: A, comment: impl Into<String>, changes: Map) -> Self {
+        Self::Change(Change { action, comment: comment.into(), changes, creates: Vec::new() })
+    }
+
+    /// Lists what the change would make, for the later states of a dry run.
+    pub fn creating(mut self, creations: impl IntoIterator<Item = Creation>) -> Self {
+        if let Self::Change(change) = &mut self {
+            change.creates.extend(creations);
+        }
+        self
+    }
+
+    pub fn map<B>(self, convert: impl FnOnce(A) -> B) -> Verdict<B> {
+        match self {
+            Self::InPlace(why) => Verdict::InPlace(why),
+            Self::Change(Change { action, comment, changes, creates }) => {
+                Verdict::Change(Change { action: convert(action), comment, changes, creates })
+            }
+        }
+    }
+}
+
+/// An action bound to its state, ready to be applied.
+pub(crate) type Deferred<'a> = Box<dyn FnOnce(&mut Apply) -> Result<String> + 'a>;
+
+/// A state with its arguments, as the walker holds it.
+pub(crate) trait Bound: Send + Sync {
+    fn check(&self, on: &Inspect) -> Result<Verdict<Deferred<'_>>>;
+    fn react(&self, on: &Inspect) -> Result<Verdict<Deferred<'_>>>;
+}
+
+struct Typed<S>(S);
+
+impl<S: State> Typed<S> {
+    fn defer(&self, verdict: Verdict<S::Action>) -> Verdict<Deferred<'_>> {
+        verdict.map(|action| Box::new(move |on: &mut Apply| self.0.apply(action, on)) as Deferred<'_>)
+    }
+}
+
+impl<S: State> Bound for Typed<S> {
+    fn check(&self, on: &Inspect) -> Result<Verdict<Deferred<'_>>> {
+        Ok(self.defer(self.0.check(on)?))
+    }
+
+    fn react(&self, on: &Inspect) -> Result<Verdict<Deferred<'_>>> {
+        Ok(self.defer(self.0.react(on)?))
+    }
+}
+
+/// A bound state, and the arguments that it does not read.
+pub(crate) type Binding = (Box<dyn Bound>, Map);
+
+/// A row of the table of states.
+pub(crate) struct Entry {
+    pub name: &'static str,
+    pub signature: &'static Signature,
+    pub reacts: bool,
+    pub bind: fn(Map) -> Result<Binding>,
+}
+
+pub(crate) const fn entry<S: State>(name: &'static str) -> Entry {
+    Entry {
+        name,
+        signature: S::SIGNATURE,
+        reacts: S::REACTS,
+        bind: |arguments| {
+            let (state, unread) = S::bind_loosely(Call::named(arguments))?;
+            Ok((Box::new(Typed(state)), unread))
+        },
+    }
+}

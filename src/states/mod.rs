@@ -1,0 +1,19 @@
+//! States: a file or folder for each family.
+
+mod contract;
+
+pub(crate) use contract::*;
+
+/// One line for each family.
+static FAMILIES: &[&[Entry]] = &[
+    // cmd::STATES,
+];
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
+    FAMILIES.iter().copied().flatten()
+}
+
+/// Finds a state by its full name, such as `file.managed`.
+pub(crate) fn find(name: &str) -> Option<&'static Entry> {
+    all().find(|entry| entry.name == name)
+}

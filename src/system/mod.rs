@@ -1,0 +1,82 @@
+//! The only code that knows an operating system: files, processes, accounts, packages, services.
+//!
+//! Each subject adds its queries to [`Reader`] and its changes to [`Writer`].
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use camino::Utf8PathBuf;
+
+use crate::error::Result;
+
+/// Something that a state in a dry run would have made, which later states may count on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Creation {
+    User(String),
+    Group(String),
+    Directory(Utf8PathBuf),
+    File(Utf8PathBuf),
+    /// A package or a command, which may bring any account, file or service with it.
+    Unknown,
+}
+
+/// A handle on this machine that cannot change it.
+#[derive(Default)]
+pub(crate) struct Reader {
+    caches: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+    forecast: Mutex<std::collections::HashSet<Creation>>,
+}
+
+/// The handle that every change goes through.
+#[derive(Default)]
+pub(crate) struct Writer(Reader);
+
+impl Deref for Writer {
+    type Target = Reader;
+
+    fn deref(&self) -> &Reader {
+        &self.0
+    }
+}
+
+impl Reader {
+    /// Facts of type `T`, loaded once and kept until [`Writer::forget`].
+    pub fn cached<T: Any + Send + Sync>(&self, load: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        let known = locked(&self.caches).get(&TypeId::of::<T>()).cloned();
+        if let Some(facts) = known.and_then(|facts| facts.downcast().ok()) {
+            return Ok(facts);
+        }
+        let facts = Arc::new(load()?);
+        locked(&self.caches).insert(TypeId::of::<T>(), facts.clone());
+        Ok(facts)
+    }
+
+    /// Notes what a state would have made, had this not been a dry run.
+    pub fn foresee(&self, creations: impl IntoIterator<Item = Creation>) {
+        locked(&self.forecast).extend(creations);
+    }
+
+    /// Whether an earlier state of this dry run would have made exactly this. Never true in a real run.
+    pub fn foresees(&self, creation: &Creation) -> bool {
+        locked(&self.forecast).contains(creation)
+    }
+
+    /// Whether an earlier state of this dry run would, or for all we know could, have made this.
+    pub fn may_appear(&self, creation: &Creation) -> bool {
+        self.foresees(creation) || self.foresees(&Creation::Unknown)
+    }
+}
+
+impl Writer {
+    /// Drops every cached fact, after something that may have changed them.
+    pub fn forget(&self) {
+        locked(&self.caches).clear();
+    }
+}
+
+/// Locks a mutex whose data stays usable even if another holder panicked.
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

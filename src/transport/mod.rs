@@ -1,0 +1,1 @@
+//! Reaches a host over SSH and starts the helper there.

@@ -1,0 +1,1 @@
+//! Configuration, file roots and top files.
