@@ -2,6 +2,8 @@
 //!
 //! Each subject adds its queries to [`Reader`] and its changes to [`Writer`].
 
+pub(crate) mod accounts;
+
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::ops::Deref;
