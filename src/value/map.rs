@@ -38,6 +38,23 @@ impl Map {
         self.entries.get(key).filter(|value| !value.is_none())
     }
 
+    /// The entries in the order of their keys, if those are all strings or all numbers, as Python needs.
+    pub fn sorted_by_key(&self) -> Option<Vec<(&Value, &Value)>> {
+        let number = |key: &Value| match key {
+            Value::Float(number) => Some(*number),
+            other => other.whole_number().map(|number| number as f64),
+        };
+        let mut pairs: Vec<_> = self.iter().collect();
+        if self.keys().all(|key| key.as_str().is_some()) {
+            pairs.sort_by_key(|(key, _)| key.as_str());
+        } else if self.keys().all(|key| number(key).is_some()) {
+            pairs.sort_by(|(a, _), (b, _)| number(a).unwrap_or(0.0).total_cmp(&number(b).unwrap_or(0.0)));
+        } else {
+            return None;
+        }
+        Some(pairs)
+    }
+
     /// Whether the entry `key` is there and true to Python.
     pub fn flag(&self, key: &str) -> bool {
         self.entries.get(key).is_some_and(Value::is_truthy)

@@ -1,12 +1,14 @@
 //! The ordered, Python-like data that trees are made of.
 
 mod convert;
+pub(crate) mod json;
 mod map;
+pub(crate) mod merge;
 mod path;
 mod repr;
 mod serial;
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 
 pub(crate) use map::{Map, map};
 pub(crate) use repr::{float_repr, str_repr};
@@ -123,7 +125,11 @@ impl Hash for Value {
             Self::Str(text) => text.hash(state),
             Self::Bytes(bytes) => bytes.hash(state),
             Self::List(items) => items.hash(state),
-            Self::Map(entries) => entries.len().hash(state),
+            // A sum, since the order of the entries makes no difference to equality.
+            Self::Map(entries) => {
+                let hasher = BuildHasherDefault::<DefaultHasher>::default();
+                entries.iter().fold(0, |sum, entry| hasher.hash_one(entry).wrapping_add(sum)).hash(state);
+            }
             Self::Float(number) if self.whole_number().is_none() && !number.is_nan() => {
                 number.to_bits().hash(state);
             }
