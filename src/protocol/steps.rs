@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Supplies;
-use crate::error::Place;
+use crate::error::{Error, Place};
 use crate::value::Map;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,6 +32,8 @@ pub(crate) struct Step {
     pub supplies: Supplies,
     /// What an earlier pass gave. The step does not run again, and other steps see this result.
     pub earlier: Option<StateResult>,
+    /// Why the step fails without running, where Salt fails one state and not the whole compile.
+    pub refusal: Option<Error>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,9 +54,13 @@ pub(crate) enum RequisiteKind {
     OnFail,
     OnFailAny,
     OnFailAll,
+    /// Points forwards, at the step whose coming change is the condition.
     Prereq,
+    /// Points back at a step that names this one in `prereq`.
     PreRequired,
     Listen,
+    /// Held by the step that is listened to, and points at the listener.
+    ListenIn,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use crate::arguments::{Arguments, Call, Signature};
 use crate::error::Result;
 use crate::functions::Run;
+use crate::protocol::Status;
 use crate::system::{Creation, Reader, Writer};
 use crate::value::{Map, Value};
 
@@ -19,6 +20,14 @@ pub(crate) trait State: Arguments + Send + Sync + 'static {
     /// Takes the place of `check` when something watched has changed and this state itself has not.
     fn react(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
         self.check(on)
+    }
+
+    /// Told, before `react`, which watched states have changed.
+    fn notify(&mut self, _changed: &[String]) {}
+
+    /// What a dry run reports for a change. Only the `test` states, which pretend, say otherwise.
+    fn foreseen_status(&self) -> Status {
+        Status::Pending
     }
 
     /// Makes the change and returns the comment. What really changed goes into `on.changes` as it
@@ -99,6 +108,8 @@ pub(crate) type Deferred<'a> = Box<dyn FnOnce(&mut Apply) -> Result<String> + 'a
 pub(crate) trait Bound: Send + Sync {
     fn check(&self, on: &Inspect) -> Result<Verdict<Deferred<'_>>>;
     fn react(&self, on: &Inspect) -> Result<Verdict<Deferred<'_>>>;
+    fn notify(&mut self, changed: &[String]);
+    fn foreseen_status(&self) -> Status;
 }
 
 struct Typed<S>(S);
@@ -116,6 +127,14 @@ impl<S: State> Bound for Typed<S> {
 
     fn react(&self, on: &Inspect) -> Result<Verdict<Deferred<'_>>> {
         Ok(self.defer(self.0.react(on)?))
+    }
+
+    fn notify(&mut self, changed: &[String]) {
+        self.0.notify(changed);
+    }
+
+    fn foreseen_status(&self) -> Status {
+        self.0.foreseen_status()
     }
 }
 
@@ -141,3 +160,30 @@ pub(crate) const fn entry<S: State>(name: &'static str) -> Entry {
         },
     }
 }
+
+/// Arguments that any state may be given. A state sees only those that it declares.
+pub(crate) const GLOBAL_ARGUMENTS: &[&str] = &[
+    "aggregate",
+    "beacon",
+    "check_cmd",
+    "cmd_opts_exclude",
+    "creates",
+    "failhard",
+    "fire_event",
+    "force_reload_modules",
+    "no_log",
+    "onlyif",
+    "order",
+    "parallel",
+    "provider",
+    "reload_grains",
+    "reload_modules",
+    "reload_pillar",
+    "retry",
+    "runas",
+    "runas_password",
+    "saltenv",
+    "test",
+    "umask",
+    "unless",
+];

@@ -1,11 +1,13 @@
 //! States: a file or folder for each family.
 
 mod contract;
+mod test;
 
 pub(crate) use contract::*;
 
 /// One line for each family.
 static FAMILIES: &[&[Entry]] = &[
+    test::STATES,
     // cmd::STATES,
 ];
 

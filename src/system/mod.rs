@@ -3,6 +3,7 @@
 //! Each subject adds its queries to [`Reader`] and its changes to [`Writer`].
 
 pub(crate) mod accounts;
+mod umask;
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;

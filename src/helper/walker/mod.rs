@@ -1,0 +1,261 @@
+//! Runs the steps of a graph in order, each as its requisites allow.
+
+mod gate;
+mod globals;
+mod guards;
+mod perform;
+mod slots;
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{OnceLock, RwLock};
+use std::thread;
+use std::time::Instant;
+
+use indexmap::{IndexMap, IndexSet};
+
+use crate::functions::Run;
+use crate::protocol::{Requisite, RequisiteKind, StateResult, Status, Step, Walk};
+use crate::system::Writer;
+use crate::value::Map;
+use gate::{Gate, Seen};
+use perform::Purpose;
+
+/// The run that a walk belongs to.
+pub(crate) trait Session: Sync {
+    /// What the step with this index may ask of the run.
+    fn run_for(&self, step: usize) -> Box<dyn Run + '_>;
+
+    /// Comes before every `finished`. Parallel steps start in order, but may finish in any.
+    fn started(&self, step: usize);
+
+    fn finished(&self, result: StateResult);
+
+    fn stop_requested(&self) -> bool;
+
+    fn reload_grains(&self);
+}
+
+/// Walks the graph. Steps with an earlier result, and steps left out by `failhard` or a stop, report nothing.
+pub(crate) fn walk(walk: &Walk, host: &Writer, session: &dyn Session) {
+    let seen_earlier = |step: &Step| match &step.earlier {
+        Some(result) => OnceLock::from(Some(Seen::earlier(result))),
+        None => OnceLock::new(),
+    };
+    let walker = Walker {
+        walk,
+        host,
+        session,
+        seen: walk.steps.iter().map(seen_earlier).collect(),
+        foretold: walk.steps.iter().map(|_| OnceLock::new()).collect(),
+        halted: AtomicBool::new(false),
+        changes_pending: AtomicBool::new(false),
+        umask: RwLock::new(()),
+    };
+    walker.run_steps();
+    walker.run_listeners();
+}
+
+struct Walker<'a> {
+    walk: &'a Walk,
+    host: &'a Writer,
+    session: &'a dyn Session,
+    /// How each step ended, once it has; `None` for one that the walk was halted before.
+    seen: Vec<OnceLock<Option<Seen>>>,
+    /// What a dry run of each `prereq` target said.
+    foretold: Vec<OnceLock<Seen>>,
+    /// Set by a `failhard` failure.
+    halted: AtomicBool,
+    /// Whether this dry run has left a change unmade, so that later steps see a machine they would not.
+    changes_pending: AtomicBool,
+    /// The umask belongs to the whole process, so a step that changes it runs alone.
+    umask: RwLock<()>,
+}
+
+/// How one step ended.
+struct Outcome {
+    status: Status,
+    comment: String,
+    changes: Map,
+    warnings: Vec<String>,
+    /// The name with its slots filled, if it came to that.
+    name: Option<String>,
+}
+
+impl Outcome {
+    fn new(status: Status, comment: impl Into<String>) -> Self {
+        Self { status, comment: comment.into(), changes: Map::new(), warnings: Vec::new(), name: None }
+    }
+
+    fn seen(&self, ran: bool) -> Seen {
+        Seen { status: self.status, changed: !self.changes.is_empty(), ran }
+    }
+}
+
+impl Walker<'_> {
+    fn run_steps(&self) {
+        thread::scope(|scope| {
+            for (index, step) in self.walk.steps.iter().enumerate() {
+                if self.seen[index].get().is_some() {
+                    continue;
+                }
+                let parallel = step.arguments.flag("parallel");
+                // A target of `prereq` may be reported early, which only this thread may do.
+                if !parallel || targets(step, RequisiteKind::Prereq).next().is_some() {
+                    self.await_requisites(index, index);
+                    self.foretell_targets(index);
+                }
+                if self.is_over() {
+                    break;
+                }
+                self.session.started(index);
+                let spawn = || thread::Builder::new().spawn_scoped(scope, move || self.run_step(index));
+                if !parallel || spawn().is_err() {
+                    self.run_step(index);
+                }
+            }
+        });
+    }
+
+    fn is_over(&self) -> bool {
+        self.halted.load(Ordering::SeqCst) || self.session.stop_requested()
+    }
+
+    /// Waits for those requisites of a step that were started before the step `reached`.
+    fn await_requisites(&self, index: usize, reached: usize) {
+        for requisite in &self.walk.steps[index].requisites {
+            let orders = !matches!(requisite.kind, RequisiteKind::Listen | RequisiteKind::ListenIn);
+            if orders && requisite.step < reached {
+                self.seen[requisite.step].wait();
+            }
+        }
+    }
+
+    fn seen(&self, index: usize) -> Option<Seen> {
+        *self.seen.get(index)?.get()?
+    }
+
+    fn gate(&self, index: usize) -> Gate {
+        gate::decide(&self.walk.steps, index, |requisite| match requisite.kind {
+            RequisiteKind::Prereq => self.foretold.get(requisite.step)?.get().copied(),
+            _ => self.seen(requisite.step),
+        })
+    }
+
+    fn run_step(&self, index: usize) {
+        self.await_requisites(index, index);
+        let step = &self.walk.steps[index];
+        let abandoned = |requisite: &Requisite| {
+            self.seen.get(requisite.step).and_then(OnceLock::get).is_some_and(Option::is_none)
+        };
+        let waited = step.arguments.flag("parallel") && !step.requisites.is_empty();
+        if step.requisites.iter().any(abandoned) || (waited && self.is_over()) {
+            self.seen[index].get_or_init(|| None);
+            return;
+        }
+        match self.gate(index) {
+            Gate::Closed(outcome) => self.conclude(index, false, || outcome),
+            Gate::Open { changed } => {
+                self.conclude(index, true, || self.perform(index, Purpose::Run(&changed)))
+            }
+        }
+    }
+
+    /// Reports a step's outcome, and only then lets the steps that wait for it go on.
+    fn conclude(&self, index: usize, ran: bool, work: impl FnOnce() -> Outcome) {
+        let seen = Seen { ran, ..self.report(index, false, work) };
+        self.seen[index].get_or_init(|| Some(seen));
+    }
+
+    fn report(&self, index: usize, listener: bool, work: impl FnOnce() -> Outcome) -> Seen {
+        let step = &self.walk.steps[index];
+        let start_time = chrono::Local::now().format("%H:%M:%S%.6f").to_string();
+        let clock = Instant::now();
+        let mut outcome = work();
+        let seen = outcome.seen(true);
+        let failhard = step.arguments.get("failhard").map_or(self.walk.failhard, |flag| flag.is_truthy());
+        if failhard && outcome.status == Status::Failed && !self.walk.dry_run {
+            self.halted.store(true, Ordering::SeqCst);
+        }
+        if step.arguments.flag("no_log") {
+            outcome.comment = "Hidden by no_log".into();
+            outcome.changes.values_mut().for_each(|change| *change = "hidden by no_log".into());
+            outcome.warnings.clear();
+            outcome.name = None;
+        }
+        self.session.finished(StateResult {
+            step: index,
+            listener,
+            name: outcome.name.unwrap_or_else(|| step.name.clone()),
+            status: outcome.status,
+            comment: outcome.comment,
+            changes: outcome.changes,
+            warnings: outcome.warnings,
+            start_time,
+            duration_ms: clock.elapsed().as_micros() as f64 / 1000.0,
+        });
+        seen
+    }
+
+    /// Finds out whether the `prereq` targets of a step, and theirs in turn, are about to change.
+    fn foretell_targets(&self, index: usize) {
+        let mut found = BTreeSet::new();
+        let mut unvisited = vec![index];
+        while let Some(holder) = unvisited.pop() {
+            unvisited.extend(targets(&self.walk.steps[holder], RequisiteKind::Prereq).filter(|&target| {
+                self.foretold.get(target).is_some_and(|known| known.get().is_none()) && found.insert(target)
+            }));
+        }
+        // A target runs after the step that names it, so the last one depends on no other.
+        for target in found.into_iter().rev() {
+            self.await_requisites(target, index);
+            if self.is_over() {
+                return;
+            }
+            let seen = match (self.seen(target), self.gate(target)) {
+                // It ran in an earlier pass, so its change is no longer to come.
+                (Some(earlier), _) => earlier,
+                (None, Gate::Open { .. }) => self.perform(target, Purpose::Foretell).seen(true),
+                (None, Gate::Closed(outcome)) => {
+                    let seen = outcome.seen(false);
+                    self.session.started(target);
+                    self.conclude(target, false, || outcome);
+                    seen
+                }
+            };
+            self.foretold[target].get_or_init(|| seen);
+        }
+    }
+
+    /// Lets each listener react once. As in Salt, a `failhard` failure does not cancel what is owed.
+    fn run_listeners(&self) {
+        let steps = &self.walk.steps;
+        let mut heard = IndexMap::<usize, IndexSet<String>>::new();
+        for (index, step) in steps.iter().enumerate() {
+            let own = targets(step, RequisiteKind::Listen).map(|source| (index, source));
+            let others = targets(step, RequisiteKind::ListenIn).map(|listener| (listener, index));
+            for (listener, source) in own.chain(others) {
+                let (Some(listening), Some(changing)) = (steps.get(listener), steps.get(source)) else {
+                    continue;
+                };
+                let answered = listening.earlier.is_some() && changing.earlier.is_some();
+                if !answered && self.seen(source).is_some_and(|seen| seen.changed) {
+                    heard.entry(listener).or_default().insert(gate::label(changing));
+                }
+            }
+        }
+        self.halted.store(false, Ordering::SeqCst);
+        for (listener, changed) in heard {
+            if self.is_over() {
+                break;
+            }
+            self.session.started(listener);
+            let changed = Vec::from_iter(changed);
+            self.report(listener, true, || self.perform(listener, Purpose::Listen(&changed)));
+        }
+    }
+}
+
+fn targets(step: &Step, kind: RequisiteKind) -> impl Iterator<Item = usize> {
+    step.requisites.iter().filter(move |requisite| requisite.kind == kind).map(|requisite| requisite.step)
+}

@@ -1,0 +1,255 @@
+//! One step whose requisites let it run: guards, slots, check and apply, reaction, retries.
+
+use std::sync::PoisonError;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use super::globals::Globals;
+use super::guards::{COMMAND_OPTIONS, Guards};
+use super::{Outcome, Walker, slots};
+use crate::arguments::Parameter;
+use crate::error::{Error, Result, error};
+use crate::functions::Run;
+use crate::protocol::{Status, Step};
+use crate::states::{self, Apply, Bound, Deferred, Entry, GLOBAL_ARGUMENTS, Inspect, Verdict};
+use crate::value::Map;
+
+/// How often a pause between attempts looks for a stop request.
+const STOP_POLL: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose<'a> {
+    /// The step's own turn, with the watched states that have changed.
+    Run(&'a [String]),
+    /// The reaction at the end of the walk, with the states heard to change.
+    Listen(&'a [String]),
+    /// A dry run on behalf of a step that names this one in `prereq`.
+    Foretell,
+}
+
+impl Walker<'_> {
+    pub(super) fn perform(&self, index: usize, purpose: Purpose) -> Outcome {
+        let step = &self.walk.steps[index];
+        let run = self.session.run_for(index);
+        match Performance::prepare(self, step, &*run, purpose) {
+            Ok(performance) => performance.with_retries(),
+            Err(cause) => misdeclared(step, cause),
+        }
+    }
+}
+
+/// A failure that is mended in the tree, so it says where.
+fn misdeclared(step: &Step, cause: Error) -> Outcome {
+    let cause = match &step.place {
+        Some(place) => cause.at(place.clone()),
+        None => cause,
+    };
+    Outcome::new(Status::Failed, cause.to_string())
+}
+
+struct Performance<'a> {
+    walker: &'a Walker<'a>,
+    step: &'a Step,
+    run: &'a dyn Run,
+    purpose: Purpose<'a>,
+    entry: &'static Entry,
+    globals: Globals,
+    check_only: bool,
+}
+
+impl<'a> Performance<'a> {
+    fn prepare(
+        walker: &'a Walker<'a>,
+        step: &'a Step,
+        run: &'a dyn Run,
+        purpose: Purpose<'a>,
+    ) -> Result<Self> {
+        if let Some(refusal) = &step.refusal {
+            return Err(refusal.clone());
+        }
+        let name = format!("{}.{}", step.module, step.function);
+        let entry = states::find(&name).ok_or_else(|| {
+            error!("brine has no state '{name}'")
+                .suggest(&name, states::all().map(|entry| entry.name))
+                .hint("check the name, or do the job with cmd.run")
+        })?;
+        if matches!(purpose, Purpose::Listen(_)) && !entry.reacts {
+            return Err(error!("{name} has no reaction for `listen` to call").hint("use `onchanges`"));
+        }
+        let globals = Globals::split(step, entry.signature)?;
+        let check_only = walker.walk.dry_run || globals.test || purpose == Purpose::Foretell;
+        Ok(Self { walker, step, run, purpose, entry, globals, check_only })
+    }
+
+    fn with_retries(&self) -> Outcome {
+        let mut outcome = self.attempt();
+        if let Some(retry) = self.globals.retry.as_ref().filter(|_| !self.check_only) {
+            let mut history = String::new();
+            for attempt in 1..retry.attempts {
+                if (outcome.status == Status::Succeeded) == retry.until || !self.pause(retry.pause()) {
+                    break;
+                }
+                let ending = if outcome.status == Status::Failed { "failed" } else { "succeeded" };
+                history += &format!("Attempt {attempt} {ending}: {}\n", outcome.comment);
+                // What an earlier attempt changed stays changed.
+                let mut changes = outcome.changes;
+                outcome = self.attempt();
+                changes.extend(std::mem::take(&mut outcome.changes));
+                outcome.changes = changes;
+            }
+            outcome.comment.insert_str(0, &history);
+        }
+        if !self.check_only {
+            let asked = |name| self.step.arguments.flag(name);
+            if asked("reload_grains") {
+                self.walker.session.reload_grains();
+            }
+            if asked("force_reload_modules") || (asked("reload_modules") && !outcome.changes.is_empty()) {
+                self.walker.host.forget();
+            }
+        }
+        outcome
+    }
+
+    /// Sleeps, and says whether the walk should go on.
+    fn pause(&self, length: Duration) -> bool {
+        let clock = Instant::now();
+        while !self.walker.session.stop_requested() {
+            match length.checked_sub(clock.elapsed()) {
+                Some(left) => std::thread::sleep(left.min(STOP_POLL)),
+                None => return true,
+            }
+        }
+        false
+    }
+
+    fn attempt(&self) -> Outcome {
+        let mut warnings = self.globals.warnings.clone();
+        let mut outcome = self.guarded(&mut warnings).unwrap_or_else(|cause| misdeclared(self.step, cause));
+        outcome.warnings.append(&mut warnings);
+        if outcome.status == Status::Pending && self.walker.walk.dry_run && self.purpose != Purpose::Foretell
+        {
+            self.walker.changes_pending.store(true, Ordering::SeqCst);
+        }
+        outcome
+    }
+
+    /// Whether what is missing now might be there in a real run.
+    fn follows_unmade_changes(&self) -> bool {
+        self.walker.changes_pending.load(Ordering::SeqCst)
+    }
+
+    fn guarded(&self, warnings: &mut Vec<String>) -> Result<Outcome> {
+        let guards = Guards { step: self.step, host: self.walker.host, run: self.run };
+        let reason_to_skip = match guards.reason_to_skip(warnings) {
+            Ok(reason) => reason,
+            Err(cause) if self.follows_unmade_changes() => {
+                warnings.push(format!("A guard cannot be asked before earlier changes are made: {cause}"));
+                None
+            }
+            Err(cause) => {
+                let directory = guards.missing_directory().ok_or(cause)?;
+                warnings.push(format!("Its guard cannot run, because {directory} is not a directory"));
+                Some("Skipped: its guard cannot run".into())
+            }
+        };
+        let mut outcome = match reason_to_skip {
+            Some(reason) => Outcome::new(Status::Succeeded, reason),
+            None => self.bind_and_run(warnings)?,
+        };
+        // `check_cmd` judges the machine after the change, which a dry run has not made.
+        let commands = &self.globals.check_commands;
+        if !commands.is_empty() && outcome.status != Status::Pending && !self.follows_unmade_changes() {
+            let (status, verdict) = match guards.confirm(commands) {
+                Ok(true) => (Status::Succeeded, "check_cmd passed".into()),
+                Ok(false) => (Status::Failed, "check_cmd failed".into()),
+                Err(cause) => (Status::Failed, cause.to_string()),
+            };
+            outcome.status = status;
+            outcome.comment = format!("{}\n{verdict}", outcome.comment);
+        }
+        Ok(outcome)
+    }
+
+    fn bind_and_run(&self, warnings: &mut Vec<String>) -> Result<Outcome> {
+        let mut arguments = self.globals.arguments.clone();
+        match slots::fill(&mut arguments, self.walker.host, self.run) {
+            Err(cause) if self.follows_unmade_changes() => {
+                let comment = format!("Cannot be checked before earlier changes are made: {cause}");
+                return Ok(Outcome::new(Status::Pending, comment));
+            }
+            filled => filled?,
+        }
+        let name = arguments.get("name").map(ToString::to_string);
+        let (mut state, unread) = (self.entry.bind)(arguments)?;
+        warnings.extend(self.unread_warnings(&unread));
+        let lock = &self.walker.umask;
+        let outcome = match self.globals.umask {
+            Some(mask) => {
+                let _alone = lock.write().unwrap_or_else(PoisonError::into_inner);
+                self.walker.host.with_umask(mask, || self.run_state(&mut *state))
+            }
+            None => {
+                let _shared = lock.read().unwrap_or_else(PoisonError::into_inner);
+                self.run_state(&mut *state)
+            }
+        };
+        Ok(Outcome { name, ..outcome })
+    }
+
+    fn unread_warnings(&self, unread: &Map) -> Vec<String> {
+        let guarded = ["onlyif", "unless"].iter().any(|guard| self.step.arguments.flag(guard));
+        let parameters = self.entry.signature.parameters;
+        unread
+            .keys()
+            .map(ToString::to_string)
+            .filter(|name| name != "name" && !(guarded && COMMAND_OPTIONS.contains(&name.as_str())))
+            .map(|name| {
+                let known = parameters.iter().map(Parameter::name).chain(GLOBAL_ARGUMENTS.iter().copied());
+                error!("{} ignores the argument `{name}`", self.entry.name).suggest(&name, known).to_string()
+            })
+            .collect()
+    }
+
+    fn run_state(&self, state: &mut dyn Bound) -> Outcome {
+        let on = Inspect { host: self.walker.host, run: self.run };
+        let changed = match self.purpose {
+            Purpose::Listen(changed) => changed,
+            Purpose::Foretell => return self.act(state, state.check(&on)),
+            Purpose::Run(changed) => {
+                let own = self.act(state, state.check(&on));
+                let settled = own.status == Status::Failed || !own.changes.is_empty();
+                if changed.is_empty() || !self.entry.reacts || settled {
+                    return own;
+                }
+                changed
+            }
+        };
+        state.notify(changed);
+        self.act(state, state.react(&on))
+    }
+
+    fn act(&self, state: &dyn Bound, verdict: Result<Verdict<Deferred>>) -> Outcome {
+        let change = match verdict {
+            Err(cause) => return Outcome::new(Status::Failed, cause.to_string()),
+            Ok(Verdict::InPlace(why)) => return Outcome::new(Status::Succeeded, why),
+            Ok(Verdict::Change(change)) => change,
+        };
+        let host = self.walker.host;
+        if self.check_only {
+            if self.walker.walk.dry_run && self.purpose != Purpose::Foretell {
+                host.foresee(change.creates);
+            }
+            return Outcome {
+                changes: change.changes,
+                ..Outcome::new(state.foreseen_status(), change.comment)
+            };
+        }
+        let mut on = Apply { host, run: self.run, changes: Map::new(), warnings: Vec::new() };
+        let ended = match (change.action)(&mut on) {
+            Ok(comment) => Outcome::new(Status::Succeeded, comment),
+            Err(cause) => Outcome::new(Status::Failed, cause.to_string()),
+        };
+        Outcome { changes: on.changes, warnings: on.warnings, ..ended }
+    }
+}
