@@ -3,6 +3,7 @@
 //! Each subject adds its queries to [`Reader`] and its changes to [`Writer`].
 
 pub(crate) mod accounts;
+pub(crate) mod process;
 mod umask;
 
 use std::any::{Any, TypeId};
@@ -29,6 +30,7 @@ pub(crate) enum Creation {
 #[derive(Default)]
 pub(crate) struct Reader {
     caches: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+    environment: process::Overrides,
     forecast: Mutex<std::collections::HashSet<Creation>>,
 }
 

@@ -1,0 +1,104 @@
+//! The environment of a run, and of each command in it.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::sync::Mutex;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{Command, spawn};
+use crate::error::{Result, error};
+use crate::system::{Reader, Writer, locked};
+
+pub(super) type Variables = BTreeMap<OsString, OsString>;
+
+/// What a run has set or unset. The process's own environment never changes, since it serves many runs.
+#[derive(Default)]
+pub(crate) struct Overrides(Mutex<BTreeMap<String, Option<String>>>);
+
+/// Searched after `PATH`, which often lacks the `sbin` folders in an SSH session.
+const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+const LOCALE_VARIABLES: &str = "LC_CTYPE LC_NUMERIC LC_TIME LC_COLLATE LC_MONETARY LC_MESSAGES LC_PAPER \
+    LC_NAME LC_ADDRESS LC_TELEPHONE LC_MEASUREMENT LC_IDENTIFICATION LANGUAGE";
+
+impl Reader {
+    /// A variable of this run's environment.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let overridden = locked(&self.environment.0).get(name).cloned();
+        overridden.unwrap_or_else(|| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
+    }
+
+    /// This run's whole environment.
+    pub fn variables(&self) -> Variables {
+        let mut variables: Variables = std::env::vars_os().collect();
+        for (name, value) in locked(&self.environment.0).iter() {
+            match value {
+                Some(value) => variables.insert(name.into(), value.into()),
+                None => variables.remove(&OsString::from(name)),
+            };
+        }
+        variables
+    }
+
+    /// The shell that runs a tree's commands unless they name one.
+    pub fn default_shell(&self) -> String {
+        self.variable("SHELL").filter(|shell| !shell.is_empty()).unwrap_or_else(|| "/bin/sh".to_owned())
+    }
+
+    /// Where the program `name` is, on `PATH` or in the system's usual folders.
+    pub fn which(&self, name: &str) -> Option<Utf8PathBuf> {
+        search(name, &self.variable("PATH").unwrap_or_default())
+    }
+}
+
+impl Writer {
+    /// Sets a variable, or with `None` unsets it, for the rest of this run.
+    pub fn set_variable(&self, name: &str, value: Option<String>) -> Result<()> {
+        check_name(name)?;
+        if value.as_ref().is_some_and(|value| value.contains('\0')) {
+            return Err(error!("the value of {name} holds a NUL character").hint("remove it"));
+        }
+        locked(&self.environment.0).insert(name.to_owned(), value);
+        Ok(())
+    }
+}
+
+fn check_name(name: &str) -> Result<()> {
+    if name.is_empty() || name.contains(['=', '\0']) {
+        return Err(error!("the name of an environment variable is empty or holds '='")
+            .hint("write it as `NAME: value`"));
+    }
+    Ok(())
+}
+
+pub(super) fn search(name: &str, path: &str) -> Option<Utf8PathBuf> {
+    if name.contains('/') {
+        return spawn::is_executable(Utf8Path::new(name)).then(|| name.into());
+    }
+    let directories = path.split(':').chain(SYSTEM_PATH.split(':')).filter(|directory| !directory.is_empty());
+    directories.map(|directory| Utf8Path::new(directory).join(name)).find(|file| spawn::is_executable(file))
+}
+
+/// From weakest to strongest: the run's variables, the locale, the user's login, the command's own.
+pub(super) fn compose(host: &Reader, command: &Command, login: Variables) -> Result<Variables> {
+    let mut variables = if command.clean_env { Variables::new() } else { host.variables() };
+    // A child that inherited it could tell systemd about our unit as if it were its own.
+    variables.remove(&OsString::from("NOTIFY_SOCKET"));
+    if !command.keep_locale {
+        variables.extend(LOCALE_VARIABLES.split(' ').map(|name| (name.into(), "C".into())));
+    }
+    variables.extend(login);
+    if !command.keep_locale && !command.from_tree {
+        variables.insert("LC_ALL".into(), "C".into());
+    }
+    for (name, value) in &command.env {
+        check_name(name)?;
+        variables.insert(name.into(), value.into());
+    }
+    if let Some(front) = &command.prepend_path {
+        let path = variables.entry("PATH".into()).or_insert_with(|| SYSTEM_PATH.into());
+        *path = OsString::from_iter([front.as_ref(), ":".as_ref(), path.as_os_str()]);
+    }
+    Ok(variables)
+}
