@@ -3,6 +3,7 @@
 //! Each subject adds its queries to [`Reader`] and its changes to [`Writer`].
 
 pub(crate) mod accounts;
+pub(crate) mod files;
 pub(crate) mod process;
 mod umask;
 

@@ -1,0 +1,59 @@
+//! A path, with how much of it can be trusted.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+/// Links are followed in the part of a path that the tree names, and never in the part added by
+/// [`Location::child`]: whoever can write to a directory can swap what is in it while we work.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Location {
+    pub(super) named: PathBuf,
+    pub(super) below: PathBuf,
+}
+
+impl Location {
+    /// `relative` holds plain names only, with no `..`.
+    pub fn child(&self, relative: impl AsRef<Path>) -> Self {
+        Self { named: self.named.clone(), below: self.below.join(relative) }
+    }
+
+    pub fn path(&self) -> PathBuf {
+        if self.is_named() { self.named.clone() } else { self.named.join(&self.below) }
+    }
+
+    /// The part that [`Self::child`] added.
+    pub fn below(&self) -> &Path {
+        &self.below
+    }
+
+    pub(super) fn is_named(&self) -> bool {
+        self.below == OsStr::new("")
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path().display().fmt(out)
+    }
+}
+
+macro_rules! location_from {
+    ($($path:ty),*) => {$(
+        impl From<$path> for Location {
+            fn from(path: $path) -> Self {
+                Self { named: PathBuf::from(&path), below: PathBuf::new() }
+            }
+        }
+    )*};
+}
+
+location_from!(&str, &String, String, &Utf8Path, &Utf8PathBuf, Utf8PathBuf, &Path, PathBuf);
+
+impl From<&Location> for Location {
+    fn from(location: &Location) -> Self {
+        location.clone()
+    }
+}

@@ -1,0 +1,290 @@
+//! Files on Unix. Every call names its file relative to an open directory, so that a directory swapped
+//! for a link half-way cannot send it elsewhere.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
+
+use camino::Utf8Path;
+use nix::errno::Errno;
+use nix::fcntl::{self, AT_FDCWD, AtFlags, OFlag};
+use nix::sys::stat::{self, FchmodatFlags, SFlag, UtimensatFlags};
+use nix::sys::time::TimeSpec;
+use nix::unistd::{self, Gid, Uid, UnlinkatFlags};
+use xattr::FileExt;
+
+use super::{Entry, Kind, Location, Mode, Permissions, found};
+
+/// Opens a directory only to pass through it, which on Linux needs no right to list it.
+#[cfg(target_os = "linux")]
+const PASS_THROUGH: OFlag = OFlag::O_PATH.union(OFlag::O_DIRECTORY);
+#[cfg(not(target_os = "linux"))]
+const PASS_THROUGH: OFlag = OFlag::O_DIRECTORY;
+
+const ACCESS_LIST: &str = "system.posix_acl_access";
+
+/// A name, and the directory that it is looked up in.
+struct Anchored {
+    directory: Option<OwnedFd>,
+    name: PathBuf,
+}
+
+impl Anchored {
+    fn new(at: &Location) -> io::Result<Self> {
+        // Collecting the parts drops a final slash, which would make the system follow a link.
+        let mut anchored = Self { directory: None, name: at.named.components().collect() };
+        for part in at.below.components() {
+            let Component::Normal(name) = part else { return Err(io::ErrorKind::InvalidFilename.into()) };
+            let follow = if anchored.directory.is_some() { OFlag::O_NOFOLLOW } else { OFlag::empty() };
+            anchored =
+                Self { directory: Some(anchored.open(PASS_THROUGH | follow)?.into()), name: name.into() };
+        }
+        Ok(anchored)
+    }
+
+    fn fd(&self) -> BorrowedFd<'_> {
+        self.directory.as_ref().map_or(AT_FDCWD, AsFd::as_fd)
+    }
+
+    /// Never waits for the other end of a pipe.
+    fn open(&self, flags: OFlag) -> io::Result<File> {
+        let flags = flags | OFlag::O_CLOEXEC | OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
+        Ok(fcntl::openat(self.fd(), &self.name, flags, bits(0))?.into())
+    }
+
+    fn open_to_read(&self, flags: OFlag) -> io::Result<File> {
+        self.open(if self.directory.is_some() { flags | OFlag::O_NOFOLLOW } else { flags })
+    }
+
+    // The widths of `stat`'s fields differ between systems.
+    #[allow(clippy::unnecessary_cast)]
+    fn entry(&self, follow: bool) -> io::Result<Entry> {
+        let flags = if follow { AtFlags::empty() } else { AtFlags::AT_SYMLINK_NOFOLLOW };
+        let status = stat::fstatat(self.fd(), &self.name, flags)?;
+        let kind = match SFlag::from_bits_truncate(status.st_mode) & SFlag::S_IFMT {
+            SFlag::S_IFREG => Kind::File,
+            SFlag::S_IFDIR => Kind::Directory,
+            SFlag::S_IFLNK => {
+                Kind::Link(fcntl::readlinkat(self.fd(), &self.name)?.to_string_lossy().as_ref().into())
+            }
+            SFlag::S_IFIFO => Kind::Pipe,
+            SFlag::S_IFBLK => Kind::BlockDevice,
+            SFlag::S_IFCHR => Kind::CharacterDevice,
+            _ => Kind::Socket,
+        };
+        Ok(Entry {
+            kind,
+            mode: Mode(status.st_mode as u32 & 0o7777),
+            uid: status.st_uid,
+            gid: status.st_gid,
+            size: status.st_size as u64,
+            identity: (status.st_dev as u64, status.st_ino as u64),
+            accessed: status.st_atime as i64,
+            modified: status.st_mtime as i64,
+            status_changed: status.st_ctime as i64,
+        })
+    }
+
+    /// Has `make` create something under a fresh name beside this one, and renames it into place.
+    fn replace(&self, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+        // Programs that load a whole directory skip names that start with a dot or end in a tilde.
+        let draft = self.name.with_file_name(format!(".brine-{:016x}~", fastrand::u64(..)));
+        let done = make(&draft).and_then(|()| Ok(fcntl::renameat(self.fd(), &draft, self.fd(), &self.name)?));
+        if done.is_err() {
+            let _ = unistd::unlinkat(self.fd(), &draft, UnlinkatFlags::NoRemoveDir);
+        }
+        done
+    }
+
+    /// Makes a rename last through a power cut, where the directory can be opened and synced at all.
+    fn sync_directory(&self) {
+        let parent = self.name.with_file_name(".");
+        let opened = fcntl::openat(self.fd(), &parent, OFlag::O_DIRECTORY | OFlag::O_CLOEXEC, bits(0));
+        let _ = opened.and_then(unistd::fsync);
+    }
+}
+
+fn bits(mode: u32) -> stat::Mode {
+    stat::Mode::from_bits_truncate(mode as libc::mode_t)
+}
+
+pub(super) fn is_trusted(uid: u32) -> bool {
+    uid == 0 || uid == Uid::effective().as_raw()
+}
+
+pub(super) fn entry(at: &Location, follow: bool) -> io::Result<Entry> {
+    Anchored::new(at)?.entry(follow)
+}
+
+pub(super) fn open(at: &Location) -> io::Result<File> {
+    Anchored::new(at)?.open_to_read(OFlag::O_RDONLY)
+}
+
+pub(super) fn list(at: &Location) -> io::Result<Vec<PathBuf>> {
+    let directory = nix::dir::Dir::from_fd(Anchored::new(at)?.open_to_read(OFlag::O_DIRECTORY)?.into())?;
+    let mut names = Vec::new();
+    for entry in directory {
+        match entry?.file_name().to_bytes() {
+            b"." | b".." => {}
+            name => names.push(OsStr::from_bytes(name).into()),
+        }
+    }
+    Ok(names)
+}
+
+pub(super) fn replace_file(at: &Location, content: &mut dyn Read, wanted: Permissions) -> io::Result<()> {
+    let target = Anchored::new(at)?;
+    let old = found(target.entry(false))?.filter(Entry::is_file);
+    let wanted = old.as_ref().map_or(wanted, |old| wanted.or(Permissions::of(old)));
+    let (mut draft, mut complete) = (None, false);
+    let done = target.replace(|name| {
+        // Nobody else can open it until it has its final owner and mode.
+        let mode = bits(if wanted.mode.is_some() { 0o600 } else { 0o666 });
+        let flags = OFlag::O_RDWR | OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_CLOEXEC;
+        let file = draft.insert(File::from(fcntl::openat(target.fd(), name, flags, mode)?));
+        io::copy(content, file)?;
+        set_owner(file, wanted)?;
+        if old.is_some() {
+            copy_attributes(&target.open(OFlag::O_NOFOLLOW)?, file, wanted)?;
+        }
+        set_mode(file, wanted.mode)?;
+        file.sync_all()?;
+        complete = true;
+        Ok(())
+    });
+    let Err(cause) = done else {
+        target.sync_directory();
+        return Ok(());
+    };
+    let source = match (cause.raw_os_error().map(Errno::from_raw), draft) {
+        // The file is a mount point, as /etc/hosts is in a container.
+        (Some(Errno::EBUSY), Some(draft)) if complete => draft,
+        // Its directory takes no new files, as under /proc and /sys.
+        (Some(Errno::ENOENT | Errno::EACCES | Errno::EROFS), None) if old.is_some() => {
+            let mut spool = tempfile::tempfile()?;
+            io::copy(content, &mut spool)?;
+            spool
+        }
+        _ => return Err(cause),
+    };
+    overwrite(&target, source, wanted)
+}
+
+/// For a file that no rename can replace.
+fn overwrite(target: &Anchored, mut source: File, wanted: Permissions) -> io::Result<()> {
+    let mut file = target.open(OFlag::O_WRONLY | OFlag::O_NOFOLLOW)?;
+    set_owner(&file, wanted)?;
+    set_mode(&file, wanted.mode)?;
+    file.set_len(0)?;
+    source.rewind()?;
+    io::copy(&mut io::BufReader::new(&mut source as &mut dyn Read), &mut file)?;
+    match file.sync_all() {
+        Err(cause) if cause.kind() == io::ErrorKind::InvalidInput => Ok(()),
+        synced => synced,
+    }
+}
+
+fn set_owner(file: &File, wanted: Permissions) -> io::Result<()> {
+    let now = file.metadata()?;
+    match (wanted.uid.filter(|uid| *uid != now.uid()), wanted.gid.filter(|gid| *gid != now.gid())) {
+        (None, None) => Ok(()),
+        (uid, gid) => std::os::unix::fs::fchown(file, uid, gid),
+    }
+}
+
+fn set_mode(file: &File, mode: Option<Mode>) -> io::Result<()> {
+    match mode {
+        Some(Mode(mode)) if mode != file.metadata()?.mode() & 0o7777 => {
+            file.set_permissions(PermissionsExt::from_mode(mode))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn copy_attributes(old: &File, new: &File, wanted: Permissions) -> io::Result<()> {
+    // A file system without extended attributes has none to keep.
+    let Ok(names) = old.list_xattr() else { return Ok(()) };
+    // The directory's default list, which the old file may not have had.
+    let _ = new.remove_xattr(ACCESS_LIST);
+    // These two sign the old content.
+    for name in names.filter(|name| name != "security.ima" && name != "security.evm") {
+        if name == ACCESS_LIST {
+            // The list carries the mode, and must not open the new content wider than is wanted.
+            let before = old.metadata()?.mode();
+            set_mode(old, wanted.mode.map(|mode| Mode(mode.0 & before)))?;
+        }
+        let value = old.get_xattr(&name)?;
+        if let Some(value) = value.filter(|value| new.get_xattr(&name).ok().flatten().as_ref() != Some(value))
+        {
+            new.set_xattr(&name, &value)?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn replace_with_link(at: &Location, target: &Utf8Path) -> io::Result<()> {
+    let link = Anchored::new(at)?;
+    link.replace(|draft| Ok(unistd::symlinkat(target.as_std_path(), link.fd(), draft)?))
+}
+
+pub(super) fn replace_with_hard_link(at: &Location, target: &Utf8Path) -> io::Result<()> {
+    let link = Anchored::new(at)?;
+    link.replace(|draft| {
+        Ok(unistd::linkat(AT_FDCWD, target.as_std_path(), link.fd(), draft, AtFlags::empty())?)
+    })
+}
+
+pub(super) fn make_dir(at: &Location, wanted: Permissions) -> io::Result<()> {
+    let directory = Anchored::new(at)?;
+    stat::mkdirat(directory.fd(), &directory.name, bits(if wanted.mode.is_some() { 0o700 } else { 0o777 }))?;
+    set_permissions(at, wanted).inspect_err(|_| drop(remove(at, true)))
+}
+
+pub(super) fn set_permissions(at: &Location, wanted: Permissions) -> io::Result<()> {
+    let target = Anchored::new(at)?;
+    let now = target.entry(false)?;
+    let uid = wanted.uid.filter(|uid| *uid != now.uid).map(Uid::from_raw);
+    let gid = wanted.gid.filter(|gid| *gid != now.gid).map(Gid::from_raw);
+    let new_owner = uid.is_some() || gid.is_some();
+    if new_owner {
+        unistd::fchownat(target.fd(), &target.name, uid, gid, AtFlags::AT_SYMLINK_NOFOLLOW)?;
+    }
+    // A change of owner clears the set-user-id bit.
+    let mode = wanted.mode.filter(|mode| (new_owner || *mode != now.mode) && now.link_target().is_none());
+    let Some(Mode(mode)) = mode else { return Ok(()) };
+    match stat::fchmodat(target.fd(), &target.name, bits(mode), FchmodatFlags::NoFollowSymlink) {
+        // The C library needs /proc for this on older kernels.
+        Err(Errno::EOPNOTSUPP) => set_mode(&target.open(OFlag::O_NOFOLLOW)?, wanted.mode),
+        done => Ok(done?),
+    }
+}
+
+pub(super) fn set_times(at: &Location, accessed: SystemTime, modified: SystemTime) -> io::Result<()> {
+    let target = Anchored::new(at)?;
+    let stamp = |time: SystemTime| {
+        time.duration_since(SystemTime::UNIX_EPOCH).map(TimeSpec::from).map_err(io::Error::other)
+    };
+    Ok(stat::utimensat(
+        target.fd(),
+        &target.name,
+        &stamp(accessed)?,
+        &stamp(modified)?,
+        UtimensatFlags::NoFollowSymlink,
+    )?)
+}
+
+pub(super) fn remove(at: &Location, is_directory: bool) -> io::Result<()> {
+    let target = Anchored::new(at)?;
+    let flag = if is_directory { UnlinkatFlags::RemoveDir } else { UnlinkatFlags::NoRemoveDir };
+    Ok(unistd::unlinkat(target.fd(), &target.name, flag)?)
+}
+
+pub(super) fn rename(from: &Location, to: &Location) -> io::Result<()> {
+    let (from, to) = (Anchored::new(from)?, Anchored::new(to)?);
+    Ok(fcntl::renameat(from.fd(), &from.name, to.fd(), &to.name)?)
+}
