@@ -1,0 +1,10 @@
+//! Temporary trees, throw-away hosts, and what a command printed.
+
+mod host;
+mod outcome;
+mod program;
+mod tree;
+
+pub use host::{Fleet, Host, Kind};
+pub use outcome::Outcome;
+pub use tree::Tree;
