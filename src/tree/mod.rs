@@ -1,1 +1,17 @@
-//! Configuration, file roots and top files.
+//! Configuration, file roots, `salt://` look-up and top files.
+
+mod config;
+mod file;
+mod listing;
+mod matcher;
+mod nested_match;
+mod roots;
+pub(crate) mod top;
+mod url;
+
+pub(crate) use config::{Config, ConfigKind, expand_glob, expand_home, flattened};
+pub(crate) use file::{TreeFile, read_bytes, read_text};
+pub(crate) use listing::Listing;
+pub(crate) use matcher::{Matcher, Subject};
+pub(crate) use roots::Roots;
+pub(crate) use url::SaltUrl;

@@ -1,0 +1,256 @@
+//! Salt's `master` and `minion` configuration.
+
+use std::collections::HashMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::read_text;
+use crate::arguments::FromValue;
+use crate::error::{Error, OrFail, Place, Result, error};
+use crate::value::merge::{Strategy, merge};
+use crate::value::{Map, Value, map};
+use crate::yaml;
+
+const SYSTEM_DIR: &str = "/etc/salt";
+const MAX_INCLUDE_DEPTH: usize = 16;
+
+/// Settings that would change Salt's results and that brine does not act on.
+const LACKING: &[&str] = &[
+    "backup_mode",
+    "disable_modules",
+    "disabled_requisites",
+    "global_state_conditions",
+    "grains_blacklist",
+    "id_function",
+    "lock_saltenv",
+    "master_tops",
+    "providers",
+    "renderer_blacklist",
+    "renderer_whitelist",
+    "snapper_states",
+    "sudo_user",
+    "use_master_when_local",
+    "use_yamlloader_old",
+    "whitelist_modules",
+    "whitelist_state_modules",
+];
+
+/// Paths that Salt puts under `root_dir`.
+const ROOTED: &[&str] = &["cachedir", "extension_modules", "pki_dir", "sock_dir", "log_file"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ConfigKind {
+    Master,
+    Minion,
+}
+
+impl ConfigKind {
+    fn file_name(self) -> &'static str {
+        match self {
+            Self::Master => "master",
+            Self::Minion => "minion",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Config {
+    kind: ConfigKind,
+    dir: Utf8PathBuf,
+    opts: Map,
+    /// Where each setting that is not a default was read.
+    places: HashMap<String, Place>,
+}
+
+impl Config {
+    /// Reads the configuration in `dir`, or else wherever it is found.
+    pub fn load(kind: ConfigKind, dir: Option<&Utf8Path>) -> Result<Self> {
+        let found = dir.map_or_else(|| find_dir(kind), expand_home);
+        if dir.is_some() && !found.is_dir() {
+            return Err(error!("the configuration directory {found} does not exist")
+                .hint(format!("name the directory that holds '{}'", kind.file_name())));
+        }
+        let mut config = Self::defaults(kind, found)?;
+        if dir.is_none() && config.dir == "." {
+            for (setting, folder) in [("file_roots", "salt"), ("pillar_roots", "pillar")] {
+                if Utf8Path::new(folder).is_dir() {
+                    config.set(setting, map! { "base" => vec![folder] });
+                }
+            }
+        }
+        config.read_files()?;
+        config.refuse_lacking()?;
+        config.apply_root_dir()?;
+        Ok(config)
+    }
+
+    fn defaults(kind: ConfigKind, dir: Utf8PathBuf) -> Result<Self> {
+        let all = yaml::load(include_str!("defaults.yaml"), "defaults.yaml")?.value;
+        let sections = ["both", kind.file_name()].into_iter().filter_map(|name| all.get(name)?.as_map());
+        let mut opts: Map = sections.flatten().collect();
+        let absolute = camino::absolute_utf8(&dir).or_fail(|| format!("cannot find {dir}"))?;
+        opts.set("conf_file", absolute.join(kind.file_name()));
+        opts.set("config_dir", absolute);
+        Ok(Self { kind, dir, opts, places: HashMap::new() })
+    }
+
+    fn read_files(&mut self) -> Result<()> {
+        let main = self.dir.join(self.kind.file_name());
+        // A file that cannot be reached is an error, not a reason to go on with the defaults.
+        if main.try_exists().unwrap_or(true) {
+            let settings = self.read_file(&main)?;
+            self.opts.extend(settings);
+        }
+        let patterns: [Vec<String>; 2] = [self.setting("default_include")?, self.setting("include")?];
+        for patterns in patterns {
+            let settings = self.read_included(&patterns, &main, 0)?;
+            self.opts.extend(settings);
+        }
+        Ok(())
+    }
+
+    fn read_file(&mut self, path: &Utf8Path) -> Result<Map> {
+        let document = yaml::load(&read_text(path)?, path.as_str())?;
+        let settings = Map::from_value(document.value)
+            .map_err(|error| error.during("a configuration file").at(Place::new(path.as_str(), 1)))?;
+        for key in settings.keys() {
+            let line = document.lines.key(key).map_or(0, yaml::Lines::line);
+            self.places.insert(key.to_string(), Place::new(path.as_str(), line));
+        }
+        Ok(settings)
+    }
+
+    /// Included files are merged with each other, lists and all, but replace the includer's settings whole.
+    fn read_included(&mut self, patterns: &[String], includer: &Utf8Path, depth: usize) -> Result<Map> {
+        if depth > MAX_INCLUDE_DEPTH {
+            let endless = error!("files are included more than {MAX_INCLUDE_DEPTH} deep");
+            return Err(self.blame("include", endless.hint("look for a file that includes itself")));
+        }
+        let folder = Utf8PathBuf::from(glob::Pattern::escape(includer.parent().map_or("", Utf8Path::as_str)));
+        let mut all = Map::new();
+        for pattern in patterns.iter().filter(|pattern| !pattern.is_empty()) {
+            for path in expand_glob(&folder.join(expand_home(pattern.as_ref())))? {
+                let mut settings = self.read_file(&path)?;
+                let further = Vec::from_value(settings.get("include").cloned().unwrap_or_default())
+                    .map_err(|error| self.blame("include", error))?;
+                if !further.is_empty() {
+                    settings.extend(self.read_included(&further, &path, depth + 1)?);
+                }
+                merge(&mut all, settings, Strategy::Recurse, true);
+            }
+        }
+        Ok(all)
+    }
+
+    fn refuse_lacking(&self) -> Result<()> {
+        let for_hosts = self.get("ssh_minion_opts").and_then(Value::as_map);
+        for name in LACKING {
+            let lacking =
+                || error!("brine does not support '{name}'").hint("remove it, or keep Salt for this");
+            if self.opts.flag(name) {
+                return Err(self.blame(name, lacking()));
+            }
+            if for_hosts.is_some_and(|settings| settings.flag(name)) {
+                return Err(self.blame("ssh_minion_opts", lacking()));
+            }
+        }
+        Ok(())
+    }
+
+    fn apply_root_dir(&mut self) -> Result<()> {
+        let root: Utf8PathBuf = self.setting("root_dir")?;
+        let root = camino::absolute_utf8(&root).or_fail(|| "cannot find root_dir")?;
+        for name in ROOTED {
+            let Some(path) = self.setting::<Option<Utf8PathBuf>>(name)? else { continue };
+            if path.is_relative() || self.place(name).is_none() {
+                self.opts.set(*name, root.join(path.as_str().trim_start_matches('/')));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn kind(&self) -> ConfigKind {
+        self.kind
+    }
+
+    /// The directory that holds the configuration and the default roster.
+    pub fn dir(&self) -> &Utf8Path {
+        &self.dir
+    }
+
+    /// Every setting, with Salt's defaults.
+    pub fn opts(&self) -> &Map {
+        &self.opts
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.opts.get(key)
+    }
+
+    /// A setting as a type. One that is missing reads as `None` does.
+    pub fn setting<T: FromValue>(&self, key: &str) -> Result<T> {
+        T::from_value(self.get(key).cloned().unwrap_or_default()).map_err(|error| self.blame(key, error))
+    }
+
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.places.remove(key);
+        self.opts.set(key, value);
+    }
+
+    /// Where a setting was read; `None` for a default, or one from the command line.
+    pub fn place(&self, key: &str) -> Option<&Place> {
+        self.places.get(key)
+    }
+
+    /// Names a setting, and its file and line, as the cause of an error.
+    pub fn blame(&self, key: &str, error: Error) -> Error {
+        let error = error.during(format_args!("setting '{key}'"));
+        match self.place(key) {
+            Some(place) => error.at(place.clone()),
+            None => error,
+        }
+    }
+}
+
+fn find_dir(kind: ConfigKind) -> Utf8PathBuf {
+    let is_file = |name: &str| Utf8Path::new(name).is_file();
+    let is_dir = |name: &str| Utf8Path::new(name).is_dir();
+    let name = kind.file_name();
+    if is_file(name) || is_dir(&format!("{name}.d")) || (kind == ConfigKind::Master && is_file("roster")) {
+        return ".".into();
+    }
+    if let Some(chosen) = std::env::var("SALT_CONFIG_DIR").ok().filter(|dir| !dir.is_empty()) {
+        return chosen.into();
+    }
+    // These hold Salt's own folders, whose configuration is in the usual place.
+    let is_system = std::env::current_dir().is_ok_and(|here| here == *"/srv" || here == *"/etc");
+    if (is_dir("salt") || is_dir("pillar")) && !is_system { ".".into() } else { SYSTEM_DIR.into() }
+}
+
+pub(super) fn home() -> Option<Utf8PathBuf> {
+    std::env::home_dir()?.try_into().ok()
+}
+
+pub(crate) fn expand_home(path: &Utf8Path) -> Utf8PathBuf {
+    match (path.strip_prefix("~"), home()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
+}
+
+/// The paths that match a shell pattern, sorted. `*` does not match a leading dot.
+pub(crate) fn expand_glob(pattern: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let doing = || format!("cannot expand {pattern}");
+    let found = glob::glob_with(pattern.as_str(), options).or_fail(doing)?;
+    found.map(|path| Utf8PathBuf::try_from(path.or_fail(doing)?).or_fail(doing)).collect()
+}
+
+/// Salt lets some settings be a dictionary, or a list of names and one-entry dictionaries.
+pub(crate) fn flattened(value: &Value) -> Map {
+    let entries = |item: &Value| match item {
+        Value::Map(entries) => entries.clone(),
+        name => map! { name => () },
+    };
+    value.one_or_many().iter().flat_map(entries).collect()
+}

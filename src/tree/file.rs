@@ -1,0 +1,104 @@
+//! The user's files on the controller.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::sync::OnceLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use sha2::{Digest, Sha256};
+
+use crate::error::{Error, OrFail, Place, Result, error};
+use crate::protocol::Blob;
+
+/// The limit for what is read as text. Files that are only copied to hosts have none.
+pub(crate) const MAX_TEXT_BYTES: u64 = 64 << 20;
+
+/// A file of the tree. Each fact about it is worked out once for all hosts.
+#[derive(Debug)]
+pub(crate) struct TreeFile {
+    pub env: String,
+    /// Inside the root, with `/` between the parts.
+    pub path: String,
+    pub location: Utf8PathBuf,
+    mode: u32,
+    text: OnceLock<Result<String>>,
+    blob: OnceLock<Result<Blob>>,
+}
+
+impl TreeFile {
+    pub(super) fn new(env: &str, path: &str, location: Utf8PathBuf, found: &std::fs::Metadata) -> Self {
+        #[cfg(unix)]
+        let mode = std::os::unix::fs::MetadataExt::mode(found) & 0o7777;
+        #[cfg(not(unix))]
+        let mode = if found.permissions().readonly() { 0o444 } else { 0o644 };
+        Self {
+            env: env.into(),
+            path: path.into(),
+            location,
+            mode,
+            text: OnceLock::new(),
+            blob: OnceLock::new(),
+        }
+    }
+
+    pub fn text(&self) -> Result<&str> {
+        self.text.get_or_init(|| read_text(&self.location)).as_deref().map_err(Error::clone)
+    }
+
+    pub fn blob(&self) -> Result<Blob> {
+        self.blob
+            .get_or_init(|| digest(&self.location).or_fail(|| format!("cannot read {}", self.location)))
+            .clone()
+    }
+
+    /// The permission bits.
+    pub fn mode(&self) -> u32 {
+        self.mode
+    }
+}
+
+fn digest(path: &Utf8Path) -> std::io::Result<Blob> {
+    let mut reader = BufReader::with_capacity(1 << 16, File::open(path)?);
+    let (mut hasher, mut size) = (Sha256::new(), 0);
+    loop {
+        let piece = reader.fill_buf()?;
+        let length = piece.len();
+        if length == 0 {
+            return Ok(Blob { sha256: hasher.finalize().into(), size });
+        }
+        hasher.update(piece);
+        size += length as u64;
+        reader.consume(length);
+    }
+}
+
+pub(crate) fn read_bytes(path: &Utf8Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
+        .or_fail(|| format!("cannot read {path}"))
+        .map_err(|error| error.hint("check the path, and that this user may read it"))?;
+    if bytes.len() as u64 > MAX_TEXT_BYTES {
+        return Err(error!("the file is larger than {} MiB", MAX_TEXT_BYTES >> 20)
+            .at(Place::new(path.as_str(), 0))
+            .hint("split it up; only files that are copied unchanged may be larger"));
+    }
+    Ok(bytes)
+}
+
+/// A UTF-8 file, without its byte order mark.
+pub(crate) fn read_text(path: &Utf8Path) -> Result<String> {
+    let mut text = String::from_utf8(read_bytes(path)?).map_err(|cause| {
+        let readable = cause.as_bytes().iter().take(cause.utf8_error().valid_up_to());
+        let line = readable.fold(1, |line, byte| line + u32::from(*byte == b'\n'));
+        let problem = match cause.as_bytes() {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "the file's encoding is UTF-16",
+            _ => "the file's encoding is not UTF-8",
+        };
+        Error::new(problem).at(Place::new(path.as_str(), line)).hint("save it as UTF-8")
+    })?;
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    Ok(text)
+}
