@@ -1,0 +1,133 @@
+//! Builds `brine-helper` for each kind of host and writes the table that `brine` embeds.
+
+use std::error::Error;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use sha2::{Digest, Sha256};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// A release build embeds each of these that is installed; other builds, only this machine's.
+const TARGETS: &[&str] = &["x86_64-unknown-linux-musl", "aarch64-unknown-linux-musl"];
+
+/// The entries of `src` that are no part of the helper.
+const CONTROLLER_ONLY: &[&str] =
+    &["main.rs", "cli", "rollout", "report", "inventory", "pillar", "graph", "render", "tree", "transport"];
+
+fn main() -> Result<()> {
+    println!("cargo::rerun-if-changed=build.rs");
+    // The nested build runs this script too.
+    if env::var_os("CARGO_FEATURE_CONTROLLER").is_none() {
+        return Ok(());
+    }
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let release = env::var("PROFILE")? == "release";
+    let targets = chosen_targets(release)?;
+    if !targets.is_empty() {
+        watch_sources()?;
+    }
+    let mut table = String::from("&[\n");
+    for target in targets {
+        let binary = fs::read(build(&target, release, &out.join("helpers"))?)?;
+        let mut gzip =
+            GzEncoder::new(Vec::new(), if release { Compression::best() } else { Compression::fast() });
+        gzip.write_all(&binary)?;
+        let packed = out.join(format!("{target}.gz"));
+        fs::write(&packed, gzip.finish()?)?;
+        table += &format!(
+            "Helper {{ target: {target:?}, hash: {:?}, size: {}, gzip: include_bytes!({packed:?}) }},\n",
+            hex::encode(&Sha256::digest(&binary)[..16]),
+            binary.len(),
+        );
+    }
+    Ok(fs::write(out.join("helpers.rs"), table + "]\n")?)
+}
+
+fn chosen_targets(release: bool) -> Result<Vec<String>> {
+    println!("cargo::rerun-if-env-changed=BRINE_HELPERS");
+    println!("cargo::rerun-if-env-changed=RUSTC_WORKSPACE_WRAPPER");
+    if env::var("RUSTC_WORKSPACE_WRAPPER").is_ok_and(|wrapper| wrapper.contains("clippy")) {
+        return Ok(Vec::new());
+    }
+    let asked = env::var("BRINE_HELPERS").unwrap_or_default();
+    if !asked.trim().is_empty() {
+        let names = asked.split(',').map(str::trim).filter(|name| !["", "none"].contains(name));
+        return Ok(names.map(String::from).collect());
+    }
+    let host = env::var("HOST")?;
+    let mut targets = Vec::new();
+    for target in TARGETS.iter().filter(|target| release || cpu(target) == cpu(&host)) {
+        if is_installed(target)? {
+            targets.push((*target).to_owned());
+        }
+    }
+    if host.contains("-linux-") && !targets.iter().any(|target| cpu(target) == cpu(&host)) {
+        targets.push(host);
+    }
+    if targets.is_empty() {
+        println!("cargo::warning=brine will reach no hosts until you `rustup target add {}`", TARGETS[0]);
+    }
+    Ok(targets)
+}
+
+fn cpu(target: &str) -> Option<&str> {
+    target.split('-').next()
+}
+
+/// If the target is missing, also asks to be run again when the toolchain gains one.
+fn is_installed(target: &str) -> Result<bool> {
+    let sysroot = Command::new(env::var("RUSTC")?).args(["--print", "sysroot"]).output()?.stdout;
+    let rustlib = Path::new(String::from_utf8(sysroot)?.trim()).join("lib/rustlib");
+    let installed = rustlib.join(target).join("lib").is_dir();
+    if !installed {
+        println!("cargo::rerun-if-changed={}", rustlib.display());
+    }
+    Ok(installed)
+}
+
+fn watch_sources() -> Result<()> {
+    println!("cargo::rerun-if-changed=Cargo.toml");
+    println!("cargo::rerun-if-changed=Cargo.lock");
+    for entry in fs::read_dir("src")? {
+        let entry = entry?;
+        if !CONTROLLER_ONLY.iter().any(|name| entry.file_name() == *name) {
+            println!("cargo::rerun-if-changed={}", entry.path().display());
+        }
+    }
+    Ok(())
+}
+
+/// Runs Cargo on this same package and returns the path of the helper.
+fn build(target: &str, release: bool, directory: &Path) -> Result<PathBuf> {
+    let profile = if release { "helper" } else { "helper-dev" };
+    let host = env::var("HOST")?;
+    let native = host.contains("-linux-") && cpu(target) == cpu(&host);
+    // Rust's own linker spares a cross compiler; musl targets are static already.
+    let flag = match target.ends_with("musl") && !native {
+        true => "-Clinker=rust-lld",
+        false => "-Ctarget-feature=+crt-static",
+    };
+    let mut cargo = Command::new(env::var("CARGO")?);
+    let outer_settings = ["CARGO_FEATURE_", "CARGO_CFG_", "CARGO_PROFILE_", "RUSTC_WORKSPACE_WRAPPER"];
+    for (name, _) in env::vars_os() {
+        if outer_settings.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
+        .env("CARGO_ENCODED_RUSTFLAGS", flag)
+        .env("CARGO_BUILD_BUILD_DIR", directory)
+        .args(["build", "--locked", "--no-default-features", "--features=helper", "--bin=brine-helper"])
+        .args(["--profile", profile, "--target", target, "--target-dir"])
+        .arg(directory);
+    if !cargo.status()?.success() {
+        return Err(format!("could not build the helper for {target}").into());
+    }
+    let name = if target.contains("windows") { "brine-helper.exe" } else { "brine-helper" };
+    Ok(directory.join(target).join(profile).join(name))
+}

@@ -1,0 +1,32 @@
+//! Questions for the operator, asked one at a time and only on a terminal.
+
+use std::io::{IsTerminal, stderr, stdin};
+use std::sync::Mutex;
+
+use console::Term;
+
+use crate::error::{OrFail, Result, error};
+use crate::system::locked;
+
+static TURN: Mutex<()> = Mutex::new(());
+
+pub(super) fn is_possible() -> bool {
+    stdin().is_terminal() && stderr().is_terminal()
+}
+
+/// Waits for a line, which is shown as it is typed only if `echo` is set.
+pub(super) fn ask(question: &str, echo: bool) -> Result<String> {
+    let _turn = locked(&TURN);
+    let terminal = Term::stderr();
+    terminal
+        .write_str(question)
+        .and_then(|()| if echo { terminal.read_line() } else { terminal.read_secure_line() })
+        .or_fail(|| "cannot read from the terminal")
+}
+
+pub(crate) fn ask_password() -> Result<String> {
+    if !is_possible() {
+        return Err(error!("--askpass needs a terminal").hint("set BRINE_PASSWD instead"));
+    }
+    ask("SSH password: ", false)
+}
