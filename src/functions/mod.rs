@@ -19,10 +19,27 @@ pub(crate) struct Entry {
     pub name: &'static str,
     pub signature: &'static Signature,
     pub call: fn(Call, &Writer, &dyn Run) -> Result<Returned>,
+    /// The same function without a host, if it needs none. The controller then runs it itself.
+    pub pure: Option<fn(Call) -> Result<Returned>>,
 }
 
 pub(crate) const fn entry<F: Function>(name: &'static str) -> Entry {
-    Entry { name, signature: F::SIGNATURE, call: |call, host, run| F::bind(call)?.call(host, run) }
+    Entry {
+        name,
+        signature: F::SIGNATURE,
+        call: |call, host, run| F::bind(call)?.call(host, run),
+        pure: None,
+    }
+}
+
+/// An execution function whose result depends on its arguments alone.
+pub(crate) trait PureFunction: Arguments {
+    fn compute(self) -> Result<Returned>;
+}
+
+pub(crate) const fn pure_entry<F: PureFunction>(name: &'static str) -> Entry {
+    let compute = |call| F::bind(call)?.compute();
+    Entry { name, signature: F::SIGNATURE, call: |call, _, _| F::bind(call)?.compute(), pure: Some(compute) }
 }
 
 /// One line for each module.

@@ -1,1 +1,82 @@
-//! The renderer pipeline, and the functions that need no host.
+//! Turns the tree's files into data and text for one host, and serves the functions that they call.
+
+pub(crate) mod functions;
+mod gpg;
+pub(crate) mod jinja;
+mod pipeline;
+mod renderer;
+mod sdb;
+mod tera;
+mod twister;
+mod variables;
+
+pub(crate) use pipeline::{Data, Template};
+pub(crate) use renderer::{Options, Renderer};
+
+use std::sync::Arc;
+
+use camino::Utf8Path;
+
+use crate::arguments::Call;
+use crate::error::Result;
+use crate::protocol::Returned;
+use crate::tree::{self, Config, ConfigKind, Roots};
+use crate::value::{Map, Value};
+
+/// What the renders of all hosts share in one run.
+pub(crate) struct Library {
+    pub config: Config,
+    pub states: Roots,
+    pub pillar: Roots,
+    templates: jinja::Cache,
+    keyring: gpg::Keyring,
+}
+
+impl Library {
+    pub fn new(config: Config) -> Result<Self> {
+        Ok(Self {
+            states: Roots::states(&config)?,
+            pillar: Roots::pillar(&config)?,
+            templates: jinja::Cache::default(),
+            keyring: gpg::Keyring::default(),
+            config,
+        })
+    }
+
+    /// Whether hosts are other machines, which are not trusted. Under `brine call` the one host is this machine.
+    fn pushes(&self) -> bool {
+        self.config.kind() == ConfigKind::Master
+    }
+
+    /// Every text that has been decrypted so far, for masking in output.
+    pub fn secrets(&self) -> Vec<String> {
+        self.keyring.plaintexts()
+    }
+}
+
+/// The host that a render is for. An error from it ends the render: nothing swallows it.
+pub(crate) trait Host: Sync {
+    fn id(&self) -> &str;
+
+    /// One top-level grain. Reads are recorded, so this is preferred to [`Host::grains`].
+    fn grain(&self, name: &str) -> Result<Option<Value>>;
+
+    fn grains(&self) -> Result<Map>;
+
+    /// Runs a function of the host's table: on the host for states, in this process for pillar.
+    fn call(&self, function: &str, call: Call) -> Result<Returned>;
+
+    /// Serves `mine.*`, `fleet.*` and `saltutil.runner`.
+    fn ask_fleet(&self, function: &str, call: Call) -> Result<Value>;
+
+    /// Settings for this host alone, such as the roster's `minion_opts`.
+    fn settings(&self) -> Map {
+        Map::new()
+    }
+}
+
+/// Renders a file that belongs to no host, such as a roster. Its functions run on `controller`.
+pub(crate) fn plain_file(library: &Library, controller: &dyn Host, path: &Utf8Path) -> Result<Data> {
+    let renderer = Renderer::for_pillar(library, controller, Arc::default(), Options::default());
+    renderer.text_as_data(&tree::read_text(path)?, path.as_str(), None, Map::new())
+}

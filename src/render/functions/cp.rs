@@ -1,0 +1,186 @@
+//! `cp.*`: what the tree holds, and the text of its files.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::hashutil::hex_digest;
+use super::{Entry, Function, closed, entry};
+use crate::arguments::{Arguments, Call, arguments};
+use crate::error::{OrFail, Result, error};
+use crate::render::Renderer;
+use crate::tree::{self, Listing, SaltUrl, TreeFile};
+use crate::value::{Map, Value, map};
+
+pub(super) const FUNCTIONS: &[Entry] = &[
+    closed::<Environments>("cp.envs"),
+    closed::<GetFileStr>("cp.get_file_str"),
+    closed::<GetUrl>("cp.get_url"),
+    closed::<HashFile>("cp.hash_file"),
+    entry::<List>("cp.list_master", |call, on| Ok(list(call, on)?.files.iter().collect())).closed(),
+    entry::<List>("cp.list_master_dirs", |call, on| Ok(list(call, on)?.directories.iter().collect()))
+        .closed(),
+    entry::<List>("cp.list_master_symlinks", |call, on| Ok(Map::from_iter(&list(call, on)?.links).into()))
+        .closed(),
+    closed::<ListStates>("cp.list_states"),
+    closed::<StatFile>("cp.stat_file"),
+];
+
+/// The file at a `salt://` address.
+pub(super) fn find(renderer: &Renderer, url: &str, saltenv: Option<&str>) -> Result<Option<Arc<TreeFile>>> {
+    let SaltUrl { env, path } = SaltUrl::parse(url, saltenv.unwrap_or(renderer.default_environment()))
+        .ok_or_else(|| error!("{url} is not in the tree").hint("give a salt:// address"))?;
+    renderer.roots().find(&env, &path)
+}
+
+arguments! {
+    /// Lists the tree's environments.
+    struct Environments {}
+}
+
+impl Function for Environments {
+    fn call(self, renderer: &Renderer) -> Result<Value> {
+        Ok(renderer.roots().environments().into())
+    }
+}
+
+arguments! {
+    /// Lists the tree's files, directories or links.
+    struct List {
+        /// The environment.
+        saltenv: Option<String>,
+        /// Only paths that start like this.
+        prefix: String = "",
+    }
+}
+
+fn list(call: Call, renderer: &Renderer) -> Result<Arc<Listing>> {
+    let List { saltenv, prefix } = List::bind(call)?;
+    renderer
+        .roots()
+        .list(saltenv.as_deref().unwrap_or(renderer.default_environment()), prefix.trim_matches('/'))
+}
+
+arguments! {
+    /// Lists the names of the tree's SLS files.
+    struct ListStates {
+        /// The environment.
+        saltenv: Option<String>,
+    }
+}
+
+impl Function for ListStates {
+    fn call(self, renderer: &Renderer) -> Result<Value> {
+        let environment = self.saltenv.as_deref().unwrap_or(renderer.default_environment());
+        Ok(renderer.roots().sls_names(environment)?.iter().collect())
+    }
+}
+
+arguments! {
+    /// Gives the text of a file, or False if there is none.
+    struct GetFileStr {
+        /// A `salt://` or HTTP address, which the controller reads, or a path on the host.
+        path: String,
+        /// The environment.
+        saltenv: Option<String>,
+    }
+}
+
+impl Function for GetFileStr {
+    fn call(self, renderer: &Renderer) -> Result<Value> {
+        match self.path.split_once("://").unwrap_or(("file", &self.path)) {
+            ("salt", _) => match find(renderer, &self.path, self.saltenv.as_deref())? {
+                Some(file) => Ok(file.text()?.into()),
+                None => Ok(false.into()),
+            },
+            ("http" | "https", _) => download(&self.path).map(Value::from),
+            ("file", path) => {
+                let ask = |function| Ok(renderer.call(function, Call::positional([path]))?.value);
+                if ask("file.file_exists")?.is_truthy() { ask("file.read") } else { Ok(false.into()) }
+            }
+            (scheme, _) => {
+                Err(error!("brine cannot read {scheme}:// addresses").hint("use salt://, https:// or a path"))
+            }
+        }
+    }
+}
+
+fn download(url: &str) -> Result<String> {
+    const PATIENCE: Duration = Duration::from_secs(60);
+    let mut response = (ureq::get(url).config().timeout_global(Some(PATIENCE)).build().call())
+        // What comes before an @ or after a ? may be a secret.
+        .or_fail(|| {
+            format!(
+                "cannot get {}",
+                url.split('?').next().and_then(|url| url.rsplit('@').next()).unwrap_or_default()
+            )
+        })?;
+    response.body_mut().read_to_string().or_fail(|| "cannot read the response")
+}
+
+arguments! {
+    /// Gives the text at an address, or False if there is no such file.
+    struct GetUrl {
+        /// A `salt://` or HTTP address, which the controller reads, or a path on the host.
+        path: String,
+        /// Must be None, which asks for the text rather than a copy.
+        dest: Value = "",
+        /// The environment.
+        saltenv: Option<String>,
+    }
+    lacks: makedirs, source_hash
+}
+
+impl Function for GetUrl {
+    fn call(self, renderer: &Renderer) -> Result<Value> {
+        if self.dest.as_str().is_some() {
+            return Err(
+                error!("cp.get_url saves no copies").hint("pass dest=None for the text, or use file.managed")
+            );
+        }
+        GetFileStr { path: self.path, saltenv: self.saltenv }.call(renderer)
+    }
+}
+
+arguments! {
+    /// Gives the digest of a file of the tree, or an empty string if there is none.
+    struct HashFile {
+        /// A `salt://` address.
+        path: String,
+        /// The environment.
+        saltenv: Option<String>,
+    }
+}
+
+impl Function for HashFile {
+    fn call(self, renderer: &Renderer) -> Result<Value> {
+        let Some(file) = find(renderer, &self.path, self.saltenv.as_deref())? else { return Ok("".into()) };
+        let algorithm = renderer.opts().text("hash_type").unwrap_or("sha256");
+        let digest = match algorithm {
+            "sha256" => hex::encode(file.blob()?.sha256),
+            other => hex_digest(other, &tree::read_bytes(&file.location)?)?,
+        };
+        Ok(map! { "hsum" => digest, "hash_type" => algorithm }.into())
+    }
+}
+
+arguments! {
+    /// Gives the mode of a file of the tree, or None if there is none.
+    struct StatFile {
+        /// A `salt://` address.
+        path: String,
+        /// The environment.
+        saltenv: Option<String>,
+        /// As octal digits rather than a number.
+        octal: bool = true,
+    }
+}
+
+impl Function for StatFile {
+    fn call(self, renderer: &Renderer) -> Result<Value> {
+        const REGULAR_FILE: u32 = 0o100_000;
+        Ok(match find(renderer, &self.path, self.saltenv.as_deref())? {
+            Some(file) if self.octal => format!("{:04o}", file.mode()).into(),
+            file => file.map(|file| REGULAR_FILE | file.mode()).into(),
+        })
+    }
+}

@@ -1,0 +1,95 @@
+//! Execution functions that the controller answers without asking the host.
+
+mod config;
+mod cp;
+mod defaults;
+mod grains;
+mod hashutil;
+mod log;
+mod lookup;
+mod matching;
+mod pillar;
+mod random;
+mod saltutil;
+mod slsutil;
+mod sys;
+mod tree_paths;
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use super::Renderer;
+use crate::arguments::{Arguments, Call, Signature};
+use crate::error::Result;
+use crate::value::Value;
+
+/// Arguments declared with `arguments!`, and what the controller does with them.
+trait Function: Arguments {
+    fn call(self, renderer: &Renderer) -> Result<Value>;
+}
+
+/// A row of the controller's table of functions.
+pub(crate) struct Entry {
+    pub name: &'static str,
+    pub signature: &'static Signature,
+    /// Whether a host may call it. Those that read the controller's files or reach out from it are closed.
+    pub open_to_hosts: bool,
+    pub(super) call: fn(Call, &Renderer) -> Result<Value>,
+}
+
+impl Entry {
+    const fn closed(self) -> Self {
+        Self { open_to_hosts: false, ..self }
+    }
+}
+
+/// One of several functions that share their arguments.
+const fn entry<A: Arguments>(name: &'static str, call: fn(Call, &Renderer) -> Result<Value>) -> Entry {
+    Entry { name, signature: A::SIGNATURE, open_to_hosts: true, call }
+}
+
+/// A function that tells a host nothing but what is its own.
+const fn open<F: Function>(name: &'static str) -> Entry {
+    entry::<F>(name, |call, renderer| F::bind(call)?.call(renderer))
+}
+
+const fn closed<F: Function>(name: &'static str) -> Entry {
+    open::<F>(name).closed()
+}
+
+/// One line for each module.
+static MODULES: &[&[Entry]] = &[
+    config::FUNCTIONS,
+    cp::FUNCTIONS,
+    defaults::FUNCTIONS,
+    grains::FUNCTIONS,
+    hashutil::FUNCTIONS,
+    log::FUNCTIONS,
+    matching::FUNCTIONS,
+    pillar::FUNCTIONS,
+    random::FUNCTIONS,
+    saltutil::FUNCTIONS,
+    slsutil::FUNCTIONS,
+    sys::FUNCTIONS,
+    tree_paths::FUNCTIONS,
+];
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
+    MODULES.iter().copied().flatten()
+}
+
+pub(crate) fn find(name: &str) -> Option<&'static Entry> {
+    static BY_NAME: LazyLock<HashMap<&str, &Entry>> =
+        LazyLock::new(|| all().map(|entry| (entry.name, entry)).collect());
+    BY_NAME.get(name).copied()
+}
+
+/// The names of all of brine's own functions, the host's included. Some come twice.
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    all().map(|entry| entry.name).chain(crate::functions::all().map(|entry| entry.name))
+}
+
+/// Whether the answer comes from other hosts.
+pub(super) fn is_for_fleet(name: &str) -> bool {
+    name.starts_with("mine.") || name.starts_with("fleet.") || name == "saltutil.runner"
+}

@@ -1,0 +1,276 @@
+//! The chain of renderers that a file's `#!` line names, from its text to its data.
+
+use std::sync::Arc;
+
+use super::renderer::Purpose;
+use super::{Renderer, jinja, tera, variables};
+use crate::error::{Error, Place, Result, error};
+use crate::tree::{TreeFile, top};
+use crate::value::{Map, Value, json};
+use crate::yaml::{self, Lines};
+
+const DEFAULT_PIPELINE: &str = "jinja|yaml";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    Jinja,
+    Tera,
+    Yaml,
+    Json,
+    Gpg,
+}
+
+const STAGES: &[(&str, Stage)] = &[
+    ("jinja", Stage::Jinja),
+    ("tera", Stage::Tera),
+    ("yaml", Stage::Yaml),
+    ("json", Stage::Json),
+    ("gpg", Stage::Gpg),
+];
+
+/// The names that `template:` and `#!` accept.
+pub(super) fn renderer_names() -> impl Iterator<Item = &'static str> {
+    STAGES.iter().map(|(name, _)| *name)
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Template<'a> {
+    File(&'a Arc<TreeFile>),
+    Inline(&'a str),
+}
+
+/// A rendered file, which can say where each part of it was written.
+pub(crate) struct Data {
+    pub value: Value,
+    origin: Origin,
+}
+
+/// The way back from a part of the data to a line of a file.
+struct Origin {
+    file: String,
+    lines: Option<Lines>,
+    template: Option<jinja::Rendered>,
+}
+
+impl Data {
+    /// Where the part at `path` (keys, and positions in lists) was written, or else the nearest part around it.
+    pub fn place(&self, path: &[&Value]) -> Place {
+        self.origin.place(path)
+    }
+}
+
+impl Origin {
+    fn place(&self, path: &[&Value]) -> Place {
+        let Some(mut lines) = self.lines.as_ref() else { return self.line(0) };
+        for step in path {
+            let item = || lines.item(usize::try_from(step.as_int()?).ok()?);
+            let Some(inner) = lines.key(step).or_else(item) else { break };
+            lines = inner;
+        }
+        self.line(lines.line())
+    }
+
+    /// The place that gave this line of the text.
+    fn line(&self, line: u32) -> Place {
+        match &self.template {
+            Some(rendered) if line > 0 => rendered.place(line),
+            _ => Place::new(&self.file, line),
+        }
+    }
+
+    fn trace(&self, error: Error) -> Error {
+        let line = error.place().map_or(0, |place| place.line);
+        error.moved_to(self.line(line))
+    }
+}
+
+/// The text that a pipeline starts from.
+#[derive(Clone, Copy)]
+struct Input<'a> {
+    text: &'a str,
+    /// What messages call it.
+    name: &'a str,
+    /// Set if `text` is this file's, whose parse all hosts then share.
+    file: Option<&'a Arc<TreeFile>>,
+}
+
+impl<'a> Input<'a> {
+    fn of(file: &'a Arc<TreeFile>) -> Result<Self> {
+        Ok(Self { text: file.text()?, name: file.location.as_str(), file: Some(file) })
+    }
+}
+
+impl Renderer<'_> {
+    /// Renders `file` as the SLS `name`. An empty file gives an empty dictionary.
+    pub fn sls(&self, file: &Arc<TreeFile>, name: &str, defaults: Map) -> Result<Data> {
+        let mut variables = variables::of_sls(file, name);
+        variables.extend(defaults);
+        self.file_as_data(file, None, variables)
+    }
+
+    /// The top files of states or of pillar, rendered, merged and matched against this host.
+    ///
+    /// `only` is the run's `saltenv` or `pillarenv`, and `file` replaces the setting `state_top`.
+    pub fn top(&self, only: Option<&str>, file: Option<&str>) -> Result<top::Top> {
+        let purpose = match self.purpose {
+            Purpose::States => top::Purpose::States,
+            Purpose::Pillar => top::Purpose::Pillar { saltenv: self.options.saltenv.as_deref() },
+        };
+        let render = |file: &Arc<TreeFile>| {
+            let Data { value, origin } = self.sls(file, "", Map::new())?;
+            Ok(top::Rendered { value, place: Box::new(move |path| origin.place(path)) })
+        };
+        let request = top::Request { config: &self.library.config, roots: self.roots(), purpose, only, file };
+        top::compile(request, &render, self)
+    }
+
+    /// Renders `file` by its `#!` line, or else by `pipeline`, or else by the configured one.
+    pub fn file_as_data(&self, file: &Arc<TreeFile>, pipeline: Option<&str>, variables: Map) -> Result<Data> {
+        self.run(Input::of(file)?, pipeline, variables)
+    }
+
+    /// As [`Renderer::file_as_data`], for text from outside the roots that messages call `name`.
+    pub fn text_as_data(
+        &self,
+        text: &str,
+        name: &str,
+        pipeline: Option<&str>,
+        variables: Map,
+    ) -> Result<Data> {
+        self.run(Input { text, name, file: None }, pipeline, variables)
+    }
+
+    /// Renders the source of a managed file with the engine that `template:` names.
+    pub fn template(&self, template: Template<'_>, engine: &str, mut variables: Map) -> Result<String> {
+        let input = match template {
+            Template::File(file) => {
+                variables.entry("saltenv".into()).or_insert_with(|| (&file.env).into());
+                Input::of(file)?
+            }
+            Template::Inline(text) => Input { text, name: "<inline template>", file: None },
+        };
+        self.add_environment(&mut variables);
+        match engine {
+            "jinja" => Ok(self.jinja(input, variables, false)?.text),
+            "tera" => tera::render(self, input.text, input.name, variables),
+            _ => Err(error!("brine has no template engine '{engine}'").hint("use jinja, tera or py")),
+        }
+    }
+
+    fn add_environment(&self, variables: &mut Map) {
+        variables.entry("saltenv".into()).or_insert_with(|| self.default_environment().into());
+    }
+
+    fn jinja(&self, input: Input<'_>, variables: Map, is_sls: bool) -> Result<jinja::Rendered> {
+        let source = match input.file {
+            Some(file) => jinja::Source::File(file),
+            None => jinja::Source::Inline { text: input.text, name: input.name },
+        };
+        let saltenv = variables.text("saltenv").unwrap_or(self.default_environment()).to_owned();
+        let options = jinja::Options { saltenv, sls: is_sls };
+        jinja::render(&self.library.templates, source, variables, &options, self)
+    }
+
+    fn run(&self, input: Input<'_>, fallback: Option<&str>, mut variables: Map) -> Result<Data> {
+        let configured = || self.library.config.get("renderer")?.as_str();
+        let pipeline = shebang(input.text).or(fallback).or_else(configured).unwrap_or(DEFAULT_PIPELINE);
+        let stages = parse(pipeline).map_err(|error| error.at(Place::new(input.name, 1)))?;
+        self.add_environment(&mut variables);
+
+        let mut origin = Origin { file: input.name.to_owned(), lines: None, template: None };
+        // `None` while it is still the text that came in.
+        let mut current: Option<Value> = None;
+        for (name, stage) in stages {
+            let input = match &current {
+                None => Ok(input),
+                Some(Value::Str(text)) => Ok(Input { text, name: input.name, file: None }),
+                Some(other) => Err(error!("the renderer '{name}' needs text, but is given {}", other.kind())
+                    .hint("put templates first, as in #!jinja|yaml")
+                    .at(Place::new(input.name, 1))),
+            };
+            current = Some(match stage {
+                Stage::Jinja => {
+                    let mut rendered = self.jinja(input?, variables.clone(), true)?;
+                    let text = std::mem::take(&mut rendered.text);
+                    origin.template = Some(rendered);
+                    text.into()
+                }
+                Stage::Tera => {
+                    let input = input?;
+                    tera::render(self, input.text, input.name, variables.clone())?.into()
+                }
+                Stage::Yaml => {
+                    let document =
+                        yaml::load_ordered(input?.text, &origin.file).map_err(|error| origin.trace(error))?;
+                    origin.lines = Some(document.lines);
+                    if document.value.is_truthy() { document.value } else { Map::new().into() }
+                }
+                Stage::Json => load_json(input?.text).map_err(|error| origin.trace(error))?,
+                Stage::Gpg => {
+                    let mut value = match input {
+                        Ok(input) => input.text.into(),
+                        Err(_) => current.unwrap_or_default(),
+                    };
+                    let mut path = Vec::new();
+                    (self.library.keyring.decrypt_all(&self.library.config, &mut value, &mut path))
+                        .map_err(|error| error.at(origin.place(&path.iter().collect::<Vec<_>>())))?;
+                    value
+                }
+            });
+        }
+        Ok(Data { value: current.unwrap_or_default(), origin })
+    }
+
+    /// Decrypts the PGP blocks in data that no renderer has seen, such as a pillar from the command line.
+    pub fn decrypt(&self, value: &mut Value) -> Result<()> {
+        self.library.keyring.decrypt_all(&self.library.config, value, &mut Vec::new())
+    }
+}
+
+fn shebang(text: &str) -> Option<&str> {
+    text.lines().next()?.strip_prefix("#!").filter(|pipeline| !pipeline.starts_with('/')).map(str::trim)
+}
+
+fn parse(pipeline: &str) -> Result<Vec<(&'static str, Stage)>> {
+    let pipeline = match pipeline {
+        "yaml_jinja" => "jinja|yaml",
+        "json_jinja" => "jinja|json",
+        other => other,
+    };
+    let stage = |part: &str| {
+        let mut words = part.split_whitespace();
+        let name = words.next().unwrap_or_default();
+        let found = STAGES.iter().find(|(known, _)| *known == name).ok_or_else(|| {
+            error!("brine has no renderer '{name}'")
+                .suggest(name, renderer_names())
+                .hint(format!("use {}", renderer_names().collect::<Vec<_>>().join(", ")))
+        })?;
+        // These two ask for what brine always does.
+        match words.find(|option| !matches!((name, *option), ("jinja", "-s") | ("yaml", "-o"))) {
+            Some(option) => Err(error!("the renderer '{name}' has no option '{option}'")
+                .hint("put | between renderers, as in #!jinja|yaml")),
+            None => Ok(*found),
+        }
+    };
+    pipeline.split('|').map(stage).collect()
+}
+
+fn load_json(text: &str) -> Result<Value> {
+    // The line end stays, so that lines keep their numbers.
+    let text = if text.starts_with("#!") { text.trim_start_matches(|c| c != '\n') } else { text };
+    if text.trim().is_empty() { Ok(Map::new().into()) } else { json::loads(text) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shebang_names_renderers_unless_it_names_a_program() {
+        assert_eq!(shebang("#! jinja | yaml \r\na: 1"), Some("jinja | yaml"));
+        assert_eq!(shebang("#!/usr/bin/env python\n"), None);
+        assert_eq!(parse("json_jinja").unwrap(), [("jinja", Stage::Jinja), ("json", Stage::Json)]);
+        assert!(parse("jinja|yml").unwrap_err().to_string().contains("did you mean 'yaml'?"));
+        assert!(parse("jinja yaml").unwrap_err().to_string().contains("put | between"));
+    }
+}

@@ -1,0 +1,208 @@
+//! One compile of one host: its pillar and settings, and where each function call goes.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use super::{Host, Library, functions, jinja};
+use crate::arguments::Call;
+use crate::error::{Error, Result, error};
+use crate::protocol::Returned;
+use crate::tree::{Roots, Subject, TreeFile};
+use crate::value::{Map, Value};
+
+/// How deep renders may nest through functions such as `slsutil.renderer`.
+const MAX_NESTING: usize = 16;
+
+/// The settings of a master configuration that a host may see. The others may hold the fleet's secrets.
+const PUBLIC_SETTINGS: &[&str] = &["hash_type", "pillar_merge_lists", "pillarenv", "renderer"];
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    /// The environment that the run asked for, if it asked for one.
+    pub saltenv: Option<String>,
+    pub test: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    States,
+    Pillar,
+}
+
+pub(crate) struct Renderer<'a> {
+    pub library: &'a Library,
+    pub host: &'a dyn Host,
+    pub pillar: Arc<Map>,
+    pub options: Options,
+    pub(super) purpose: Purpose,
+    /// Whether the calls come from the host, which is not trusted.
+    asked_by_host: bool,
+    opts: OnceLock<Arc<Map>>,
+    nesting: AtomicUsize,
+}
+
+impl<'a> Renderer<'a> {
+    pub fn for_states(library: &'a Library, host: &'a dyn Host, pillar: Arc<Map>, options: Options) -> Self {
+        Self {
+            library,
+            host,
+            pillar,
+            options,
+            purpose: Purpose::States,
+            asked_by_host: false,
+            opts: OnceLock::new(),
+            nesting: AtomicUsize::new(0),
+        }
+    }
+
+    pub fn for_pillar(library: &'a Library, host: &'a dyn Host, pillar: Arc<Map>, options: Options) -> Self {
+        Self { purpose: Purpose::Pillar, ..Self::for_states(library, host, pillar, options) }
+    }
+
+    /// Where `salt://`, imports and includes look: the pillar roots while pillar is compiled.
+    pub fn roots(&self) -> &'a Roots {
+        match self.purpose {
+            Purpose::States => &self.library.states,
+            Purpose::Pillar => &self.library.pillar,
+        }
+    }
+
+    /// The environment of whatever names none.
+    pub fn default_environment(&self) -> &str {
+        self.options.saltenv.as_deref().or_else(|| self.opts().text("saltenv")).unwrap_or("base")
+    }
+
+    /// Salt's `opts`: the configuration as this host's templates see it.
+    pub fn opts(&self) -> &Arc<Map> {
+        self.opts.get_or_init(|| {
+            let config = &self.library.config;
+            let pushes = self.library.pushes();
+            let mut opts = if pushes && self.asked_by_host {
+                PUBLIC_SETTINGS.iter().filter_map(|name| Some((*name, config.get(name)?))).collect()
+            } else {
+                config.opts().clone()
+            };
+            if let Some(for_hosts) = config.get("ssh_minion_opts").and_then(Value::as_map) {
+                opts.extend(for_hosts.clone());
+            }
+            opts.extend(self.host.settings());
+            opts.set("id", self.host.id());
+            opts.set("test", self.options.test);
+            opts.set("__cli", if pushes { "salt-ssh" } else { "salt-call" });
+            if self.options.saltenv.is_some() || !opts.contains_key("saltenv") {
+                opts.set("saltenv", self.options.saltenv.clone());
+            }
+            Arc::new(opts)
+        })
+    }
+
+    pub fn has_function(&self, name: &str) -> bool {
+        functions::find(name).is_some()
+            || crate::functions::find(name).is_some()
+            || functions::is_for_fleet(name)
+    }
+
+    /// Runs any execution function: here if it needs no host, otherwise on the host.
+    pub fn call(&self, function: &str, call: Call) -> Result<Returned> {
+        if let Some(entry) = functions::find(function) {
+            return (entry.call)(call, self).map(Returned::from);
+        }
+        if functions::is_for_fleet(function) {
+            return self.host.ask_fleet(function, call).map(Returned::from);
+        }
+        match crate::functions::find(function) {
+            Some(crate::functions::Entry { pure: Some(compute), .. }) => compute(call),
+            Some(_) => self.host.call(function, call),
+            None => Err(unknown_function(function)),
+        }
+    }
+
+    /// Runs a function of the controller's for the host itself, as in a slot or an `unless`.
+    pub fn call_back(&self, function: &str, call: Call) -> Result<Returned> {
+        let entry = functions::find(function);
+        if entry.is_none() && !functions::is_for_fleet(function) {
+            return Err(unknown_function(function));
+        }
+        if !self.library.pushes() {
+            return self.call(function, call);
+        }
+        if !entry.is_some_and(|entry| entry.open_to_hosts) {
+            return Err(error!("a host may not call {function} on the controller")
+                .hint("call it from Jinja, and pass its result on"));
+        }
+        let (pillar, options) = (self.pillar.clone(), self.options.clone());
+        Self { asked_by_host: true, ..Self::for_states(self.library, self.host, pillar, options) }
+            .call(function, call)
+    }
+
+    /// Whether what is being computed may use the controller's secrets and files.
+    pub(super) fn is_trusted(&self) -> bool {
+        !self.asked_by_host
+    }
+
+    /// Runs a render that a function has started from inside another.
+    pub(super) fn nested<T>(&self, render: impl FnOnce() -> Result<T>) -> Result<T> {
+        let result = if self.nesting.fetch_add(1, Ordering::Relaxed) < MAX_NESTING {
+            render()
+        } else {
+            Err(error!("renders are nested more than {MAX_NESTING} deep")
+                .hint("look for a file that renders itself"))
+        };
+        self.nesting.fetch_sub(1, Ordering::Relaxed);
+        result
+    }
+}
+
+fn unknown_function(name: &str) -> Error {
+    error!("there is no function '{name}'")
+        .suggest(name, functions::names())
+        .hint("sys.list_functions lists them")
+}
+
+impl Subject for Renderer<'_> {
+    fn id(&self) -> &str {
+        self.host.id()
+    }
+
+    fn grain(&self, name: &str) -> Result<Option<Value>> {
+        self.host.grain(name)
+    }
+
+    fn grains(&self) -> Result<Map> {
+        self.host.grains()
+    }
+
+    fn pillar(&self) -> Result<&Map> {
+        Ok(&self.pillar)
+    }
+}
+
+impl jinja::World for Renderer<'_> {
+    fn grain(&self, name: &str) -> Result<Option<Value>> {
+        self.host.grain(name)
+    }
+
+    fn grains(&self) -> Result<Map> {
+        self.host.grains()
+    }
+
+    fn pillar(&self) -> Arc<Map> {
+        self.pillar.clone()
+    }
+
+    fn opts(&self) -> Arc<Map> {
+        self.opts().clone()
+    }
+
+    fn has_function(&self, name: &str) -> bool {
+        self.has_function(name)
+    }
+
+    fn call(&self, name: &str, call: Call) -> Result<Value> {
+        Ok(self.call(name, call)?.value)
+    }
+
+    fn load(&self, environment: &str, path: &str) -> Result<Option<Arc<TreeFile>>> {
+        self.roots().find(environment, path)
+    }
+}
