@@ -190,7 +190,7 @@ impl Walker<'_> {
             status: outcome.status,
             comment: outcome.comment,
             changes: outcome.changes,
-            warnings: outcome.warnings,
+            warnings: [step.warnings.clone(), outcome.warnings].concat(),
             start_time,
             duration_ms: clock.elapsed().as_micros() as f64 / 1000.0,
         });

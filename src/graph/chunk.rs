@@ -1,0 +1,187 @@
+//! Low chunks: one for each function and name, with its arguments in one dictionary.
+
+use std::collections::HashMap;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::Faults;
+use super::high::{Declaration, High, Item, placed};
+use super::requisites::{REVERSED, is_requisite};
+use crate::error::{Error, Place, Result, error};
+use crate::pattern::wildcard;
+use crate::protocol::Step;
+use crate::states;
+use crate::value::{Map, Value, map};
+
+/// Salt's modules that react to `watch`. Under any other it is `require`, which weighs less in the order.
+const REACTING_MODULES: &[&str] = &["at", "cmd", "etcd", "event", "module", "mount", "pkg", "service", "test"];
+
+/// Keys of the low state that are not arguments.
+const BOOKKEEPING: &[&str] =
+    &["state", "fun", "order", "use", "use_in", "listen_in", "__id__", "__sls__", "__sls_included_from__", "__prereq__", "__prerequiring__"];
+
+/// One state as it will run.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Chunk {
+    pub id: String,
+    pub module: String,
+    pub function: String,
+    pub name: String,
+    pub sls: Option<String>,
+    /// The chain of includes that led to its file, innermost first.
+    pub included_from: Vec<String>,
+    /// Where it was declared.
+    pub place: Option<Place>,
+    /// Each `extend` that changed it.
+    pub extended_at: Vec<Place>,
+    /// As `state.show_lowstate` prints it.
+    pub low: Map,
+    /// Its position in `names`, counted from 1; 0 without `names`.
+    pub(super) name_order: usize,
+    pub(super) requisite_places: HashMap<String, Place>,
+    pub(super) warnings: Vec<String>,
+    pub(super) refusal: Option<Error>,
+}
+
+pub(super) fn expand(high: High, faults: &mut Faults) -> Vec<Chunk> {
+    let mut chunks = IndexMap::new();
+    for (id, mut declaration) in high.states {
+        for (module, items) in std::mem::take(&mut declaration.modules) {
+            let Some((mut chunk, names)) = Chunk::new(&id, &declaration, module, items) else { continue };
+            let function = format!("{}.{}", chunk.module, chunk.function);
+            if let Some(pattern) = high.disabled.iter().find(|pattern| wildcard(pattern, &function)) {
+                chunk.refusal = Some(
+                    error!("{function} is disabled on this host")
+                        .hint(format!("take '{pattern}' out of the grain state_runs_disabled")),
+                );
+            }
+            let named: Vec<_> = match names.is_empty() {
+                true => vec![Ok(chunk)],
+                false => names.into_iter().zip(1..).map(|(entry, position)| chunk.named(entry, position)).collect(),
+            };
+            for chunk in named {
+                match chunk {
+                    // Results are known by tag, so of two entries with one name the later wins.
+                    Ok(chunk) => drop(chunks.insert(chunk.tag(), chunk.with_watch_settled())),
+                    Err(error) => faults.add(|| placed(error, declaration.place.as_ref())),
+                }
+            }
+        }
+    }
+    chunks.into_values().collect()
+}
+
+impl Chunk {
+    /// The chunk and its `names`. Gives nothing without a function, which only a stray `_in` leaves.
+    fn new(id: &str, declaration: &Declaration, module: String, items: Vec<Item>) -> Option<(Self, IndexSet<Value>)> {
+        let mut low = map! { "state" => &module, "name" => id };
+        low.extend(declaration.provenance());
+        low.set("__id__", id);
+        let (mut function, mut names, mut requisite_places) = (None, IndexSet::new(), HashMap::new());
+        for item in items {
+            if let Some(key) = item.key().filter(|key| is_requisite(key) || *key == "listen_in") {
+                requisite_places.extend(item.place.clone().map(|place| (key.to_owned(), place)));
+            }
+            match item.value {
+                Value::Str(name) => function = Some(name),
+                Value::Map(arguments) => {
+                    for (key, value) in arguments {
+                        match key.as_str() {
+                            Some("names") => names.extend(value.one_or_many().iter().cloned()),
+                            Some("state") => {}
+                            Some("name") if value.as_str().is_none() => low.set(key, id),
+                            _ => low.set(key, value),
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        let function = function?;
+        low.set("fun", &function);
+        let chunk = Self {
+            id: id.to_owned(),
+            module,
+            function,
+            name: low.text("name")?.to_owned(),
+            sls: declaration.sls.clone(),
+            included_from: declaration.included_from.clone(),
+            place: declaration.place.clone(),
+            extended_at: declaration.extended_at.clone(),
+            low,
+            requisite_places,
+            warnings: declaration.warnings.clone(),
+            ..Self::default()
+        };
+        Some((chunk, names))
+    }
+
+    /// A copy for one entry of `names`: a name, or a name with arguments of its own.
+    fn named(&self, entry: Value, name_order: usize) -> Result<Self> {
+        let mut low = self.low.clone();
+        match entry.as_map().and_then(|entry| entry.first()) {
+            Some((name, own)) => {
+                low.set("name", name);
+                for argument in own.one_or_many() {
+                    let argument = argument.as_map().ok_or_else(|| {
+                        error!("in '{}', an argument of the name '{name}' is {}", self.id, argument.kind())
+                            .hint("write each as `- key: value`, or quote the whole name")
+                    })?;
+                    low.extend(argument.clone());
+                }
+                low.set("fun", &self.function);
+            }
+            None => low.set("name", entry),
+        }
+        let name = match low.get("name") {
+            Some(name @ (Value::Str(_) | Value::Int(_) | Value::Float(_))) => name.to_string(),
+            other => {
+                let kind = other.map_or("nothing", Value::kind);
+                return Err(error!("in '{}', an entry of `names` is {kind}", self.id).hint("make each a string"));
+            }
+        };
+        Ok(Self { name, low, name_order, ..self.clone() })
+    }
+
+    fn with_watch_settled(mut self) -> Self {
+        let reacts = |module: &str| {
+            let in_module = |name: &str| name.split_once('.').is_some_and(|(own, _)| own == module);
+            REACTING_MODULES.contains(&module) || states::all().any(|state| state.reacts && in_module(state.name))
+        };
+        for (watch, require) in [("watch", "require"), ("watch_any", "require_any")] {
+            if self.low.contains_key(watch) && !reacts(&self.module) {
+                let both = [self.low.get(require), self.low.get(watch)].into_iter().flatten();
+                let entries: Value = both.flat_map(Value::one_or_many).collect();
+                self.low.take(watch);
+                self.low.set(require, entries);
+            }
+        }
+        self
+    }
+
+    /// Salt's key for its result.
+    pub fn tag(&self) -> String {
+        format!("{}_|-{}_|-{}_|-{}", self.module, self.id, self.name, self.function)
+    }
+
+    pub(super) fn place_of(&self, requisite: &str) -> Option<&Place> {
+        self.requisite_places.get(requisite).or(self.place.as_ref())
+    }
+
+    /// The step, without its requisites. `__env__` stays among the arguments, for finding its sources.
+    pub(super) fn step(&self) -> Step {
+        let is_argument = |key: &str| !is_requisite(key) && !REVERSED.contains(&key) && !BOOKKEEPING.contains(&key);
+        Step {
+            id: self.id.clone(),
+            sls: self.sls.clone(),
+            place: self.place.clone(),
+            module: self.module.clone(),
+            function: self.function.clone(),
+            name: self.name.clone(),
+            arguments: self.low.iter().filter(|(key, _)| key.as_str().is_none_or(is_argument)).collect(),
+            refusal: self.refusal.clone(),
+            warnings: self.warnings.clone(),
+            ..Step::default()
+        }
+    }
+}
