@@ -14,11 +14,23 @@ use crate::states;
 use crate::value::{Map, Value, map};
 
 /// Salt's modules that react to `watch`. Under any other it is `require`, which weighs less in the order.
-const REACTING_MODULES: &[&str] = &["at", "cmd", "etcd", "event", "module", "mount", "pkg", "service", "test"];
+const REACTING_MODULES: &[&str] =
+    &["at", "cmd", "etcd", "event", "module", "mount", "pkg", "service", "test"];
 
 /// Keys of the low state that are not arguments.
-const BOOKKEEPING: &[&str] =
-    &["state", "fun", "order", "use", "use_in", "listen_in", "__id__", "__sls__", "__sls_included_from__", "__prereq__", "__prerequiring__"];
+const BOOKKEEPING: &[&str] = &[
+    "state",
+    "fun",
+    "order",
+    "use",
+    "use_in",
+    "listen_in",
+    "__id__",
+    "__sls__",
+    "__sls_included_from__",
+    "__prereq__",
+    "__prerequiring__",
+];
 
 /// One state as it will run.
 #[derive(Clone, Debug, Default)]
@@ -57,7 +69,9 @@ pub(super) fn expand(high: High, faults: &mut Faults) -> Vec<Chunk> {
             }
             let named: Vec<_> = match names.is_empty() {
                 true => vec![Ok(chunk)],
-                false => names.into_iter().zip(1..).map(|(entry, position)| chunk.named(entry, position)).collect(),
+                false => {
+                    names.into_iter().zip(1..).map(|(entry, position)| chunk.named(entry, position)).collect()
+                }
             };
             for chunk in named {
                 match chunk {
@@ -73,7 +87,12 @@ pub(super) fn expand(high: High, faults: &mut Faults) -> Vec<Chunk> {
 
 impl Chunk {
     /// The chunk and its `names`. Gives nothing without a function, which only a stray `_in` leaves.
-    fn new(id: &str, declaration: &Declaration, module: String, items: Vec<Item>) -> Option<(Self, IndexSet<Value>)> {
+    fn new(
+        id: &str,
+        declaration: &Declaration,
+        module: String,
+        items: Vec<Item>,
+    ) -> Option<(Self, IndexSet<Value>)> {
         let mut low = map! { "state" => &module, "name" => id };
         low.extend(declaration.provenance());
         low.set("__id__", id);
@@ -137,7 +156,9 @@ impl Chunk {
             Some(name @ (Value::Str(_) | Value::Int(_) | Value::Float(_))) => name.to_string(),
             other => {
                 let kind = other.map_or("nothing", Value::kind);
-                return Err(error!("in '{}', an entry of `names` is {kind}", self.id).hint("make each a string"));
+                return Err(
+                    error!("in '{}', an entry of `names` is {kind}", self.id).hint("make each a string")
+                );
             }
         };
         Ok(Self { name, low, name_order, ..self.clone() })
@@ -146,7 +167,8 @@ impl Chunk {
     fn with_watch_settled(mut self) -> Self {
         let reacts = |module: &str| {
             let in_module = |name: &str| name.split_once('.').is_some_and(|(own, _)| own == module);
-            REACTING_MODULES.contains(&module) || states::all().any(|state| state.reacts && in_module(state.name))
+            REACTING_MODULES.contains(&module)
+                || states::all().any(|state| state.reacts && in_module(state.name))
         };
         for (watch, require) in [("watch", "require"), ("watch_any", "require_any")] {
             if self.low.contains_key(watch) && !reacts(&self.module) {
@@ -170,7 +192,8 @@ impl Chunk {
 
     /// The step, without its requisites. `__env__` stays among the arguments, for finding its sources.
     pub(super) fn step(&self) -> Step {
-        let is_argument = |key: &str| !is_requisite(key) && !REVERSED.contains(&key) && !BOOKKEEPING.contains(&key);
+        let is_argument =
+            |key: &str| !is_requisite(key) && !REVERSED.contains(&key) && !BOOKKEEPING.contains(&key);
         Step {
             id: self.id.clone(),
             sls: self.sls.clone(),

@@ -33,7 +33,10 @@ impl High {
                 Some(Ok(state)) => resolved.push((state, extension)),
                 Some(Err(error)) => faults.add(|| placed(error, extension.place.as_ref())),
                 None => faults.add(|| {
-                    placed(index.not_found("extend", Target { scope: module, name: &id }), extension.place.as_ref())
+                    placed(
+                        index.not_found("extend", Target { scope: module, name: &id }),
+                        extension.place.as_ref(),
+                    )
                 }),
             }
         }
@@ -50,20 +53,26 @@ impl High {
         let mut additions = Additions::default();
         let mut warnings = Vec::new();
         for (state, (id, declaration)) in self.states.iter().enumerate() {
-            let items = declaration.modules.iter().flat_map(|(module, items)| items.iter().map(move |item| (module, item)));
+            let items = declaration
+                .modules
+                .iter()
+                .flat_map(|(module, items)| items.iter().map(move |item| (module, item)));
             for (module, item) in items {
                 let Some((key, entries)) = item.argument() else { continue };
                 let uses = matches!(key, "use" | "use_in");
                 if !(uses || REVERSED.contains(&key)) || settings.disables(key) {
                     continue;
                 }
-                let mut warn = |warning: Error| warnings.push((state, placed(warning, item.place.as_ref()).to_string()));
+                let mut warn =
+                    |warning: Error| warnings.push((state, placed(warning, item.place.as_ref()).to_string()));
                 let targets = index.targets(key, entries, &mut warn).unwrap_or_else(|error| {
                     faults.add(|| placed(error, item.place.as_ref()));
                     Vec::new()
                 });
                 if uses {
-                    let others = targets.iter().flat_map(|(target, _)| index.all_named(*target).map(|other| (other, target.scope)));
+                    let others = targets
+                        .iter()
+                        .flat_map(|(target, _)| index.all_named(*target).map(|other| (other, target.scope)));
                     for other in others {
                         let own = (state, module.as_str());
                         let (model, user) = if key == "use" { (other, own) } else { (own, other) };
@@ -155,7 +164,13 @@ impl<'a> Additions<'a> {
         self.0.entry(name).or_default().entry(module.to_owned()).or_default()
     }
 
-    fn require(&mut self, holder: Target<'a>, key: &str, entries: impl Iterator<Item = Value>, place: Option<&Place>) {
+    fn require(
+        &mut self,
+        holder: Target<'a>,
+        key: &str,
+        entries: impl Iterator<Item = Value>,
+        place: Option<&Place>,
+    ) {
         let items = self.items(holder.name, holder.scope);
         let existing = items.iter_mut().find_map(|item| match &mut item.value {
             Value::Map(argument) => argument.get_mut(key),
@@ -163,13 +178,18 @@ impl<'a> Additions<'a> {
         });
         match existing {
             Some(Value::List(earlier)) => earlier.extend(entries),
-            _ => items.push(Item { value: map! { key => entries.collect::<Value>() }.into(), place: place.cloned() }),
+            _ => items.push(Item {
+                value: map! { key => entries.collect::<Value>() }.into(),
+                place: place.cloned(),
+            }),
         }
     }
 
     /// Gives `user` the arguments of `model` that it does not set itself. Each is a state and a module.
     fn inherit(&mut self, high: &'a High, model: (usize, &str), user: (usize, &str)) {
-        let items = |(state, module): (usize, &str)| high.states[state].modules.get(module).map_or(&[][..], Vec::as_slice);
+        let items = |(state, module): (usize, &str)| {
+            high.states[state].modules.get(module).map_or(&[][..], Vec::as_slice)
+        };
         let Some((id, _)) = high.states.get_index(user.0) else { return };
         let own: HashSet<_> = items(user).iter().filter_map(Item::key).collect();
         let inherited = items(model).iter().filter(|item| {
@@ -209,7 +229,8 @@ struct Index<'a> {
 
 impl<'a> Index<'a> {
     fn new(high: &'a High) -> Self {
-        let mut index = Self { high, arguments: HashMap::new(), names: HashMap::new(), files: HashMap::new() };
+        let mut index =
+            Self { high, arguments: HashMap::new(), names: HashMap::new(), files: HashMap::new() };
         for (state, (id, declaration)) in high.states.iter().enumerate() {
             for (module, items) in &declaration.modules {
                 let target = Target { scope: module, name: id };
@@ -237,7 +258,7 @@ impl<'a> Index<'a> {
         let found = self.arguments.get(&(module, value))?;
         let named: Vec<_> = found.iter().filter(|(_, is_name)| *is_name).collect();
         Some(match (found.as_slice(), named.as_slice()) {
-            ([(state, _)], _) | (_, &[&(ref state, _)]) => Ok(*state),
+            ([(state, _)], _) | (_, [(state, _)]) => Ok(*state),
             _ => Err(error!("'{module}: {value}' fits {} states", found.len()).hint("name one by its ID")),
         })
     }
@@ -249,12 +270,18 @@ impl<'a> Index<'a> {
     }
 
     /// The states that the entries of an `_in` or `use` name, each with how often Salt lists it.
-    fn targets(&self, key: &str, entries: &'a Value, warn: &mut impl FnMut(Error)) -> Result<Vec<(Target<'a>, usize)>> {
+    fn targets(
+        &self,
+        key: &str,
+        entries: &'a Value,
+        warn: &mut impl FnMut(Error),
+    ) -> Result<Vec<(Target<'a>, usize)>> {
         let entries = match entries {
             Value::List(entries) => entries,
             Value::None => return Ok(Vec::new()),
             Value::Map(pairs) => {
-                let targets = pairs.iter().filter_map(|(scope, name)| Target::from_pair(key, scope, name).transpose());
+                let targets =
+                    pairs.iter().filter_map(|(scope, name)| Target::from_pair(key, scope, name).transpose());
                 return targets.map(|target| Ok((target?, 1))).collect();
             }
             other => {
@@ -271,7 +298,9 @@ impl<'a> Index<'a> {
             };
             match target {
                 None => {}
-                Some(Target { scope: "sls", name }) => groups.push((self.files.get(name).cloned().unwrap_or_default(), true)),
+                Some(Target { scope: "sls", name }) => {
+                    groups.push((self.files.get(name).cloned().unwrap_or_default(), true))
+                }
                 Some(Target { scope: "id", name }) => match self.of_any_module(name) {
                     Some(target) => groups.push((vec![target], false)),
                     None => warn(error!("`{key}` names '{name}', which does not exist, so it is ignored")),
@@ -284,7 +313,9 @@ impl<'a> Index<'a> {
             repeats[at - 1] += repeats[at];
         }
         let counted = groups.into_iter().zip(repeats);
-        Ok(counted.flat_map(|((targets, _), repeats)| targets.into_iter().map(move |target| (target, repeats))).collect())
+        Ok(counted
+            .flat_map(|((targets, _), repeats)| targets.into_iter().map(move |target| (target, repeats)))
+            .collect())
     }
 
     fn of_any_module(&self, name: &'a str) -> Option<Target<'a>> {

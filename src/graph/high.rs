@@ -95,7 +95,8 @@ impl High {
     pub fn from_low(mut low: Map) -> Result<Self> {
         match (low.take("state"), low.take("fun")) {
             (Some(module), Some(function)) => Self::single(&format!("{module}.{function}"), low),
-            _ => Err(error!("low data needs `state` and `fun`").hint("write {state: pkg, fun: installed, name: vim}")),
+            _ => Err(error!("low data needs `state` and `fun`")
+                .hint("write {state: pkg, fun: installed, name: vim}")),
         }
     }
 
@@ -122,7 +123,10 @@ impl High {
         for (key, body) in data {
             let misshapen = |wanted: &str| {
                 let error = error!("`{key}` is {}, not {wanted}", body.kind());
-                placed(error.hint("indent its entries below it, or remove it"), (origin.locate)(&[key]).as_ref())
+                placed(
+                    error.hint("indent its entries below it, or remove it"),
+                    (origin.locate)(&[key]).as_ref(),
+                )
             };
             match (key.as_str(), body) {
                 (Some("include"), _) if origin.sls.is_some() => {}
@@ -132,7 +136,9 @@ impl High {
                     }
                 }
                 (Some("extend"), _) => errors.push(misshapen("a dictionary of IDs")),
-                (Some("exclude" | "__exclude__"), Value::List(exclusions)) => self.exclude(exclusions.clone()),
+                (Some("exclude" | "__exclude__"), Value::List(exclusions)) => {
+                    self.exclude(exclusions.clone())
+                }
                 (Some("exclude"), _) => errors.push(misshapen("a list")),
                 (Some("__extend__"), _) => {
                     for (id, body) in body.one_or_many().iter().filter_map(Value::as_map).flatten() {
@@ -151,7 +157,8 @@ impl High {
 
     fn insert(&mut self, id: String, declaration: Declaration) -> Result<()> {
         if let Some(first) = self.states.get(&id) {
-            let first = first.place.as_ref().map_or_else(|| "elsewhere".into(), |place| format!("at {place}"));
+            let first =
+                first.place.as_ref().map_or_else(|| "elsewhere".into(), |place| format!("at {place}"));
             let error = error!("the ID '{id}' is already declared {first}")
                 .hint("rename one of them, or change the first with `extend`");
             return Err(placed(error, declaration.place.as_ref()));
@@ -168,7 +175,10 @@ impl High {
                 let functions: Vec<_> = items.iter().filter_map(|item| item.value.as_str()).collect();
                 let fault = match functions.as_slice() {
                     [_] => None,
-                    [] => Some(error!("'{id}' names no function of `{module}`").hint(format!("write {module}.FUNCTION"))),
+                    [] => Some(
+                        error!("'{id}' names no function of `{module}`")
+                            .hint(format!("write {module}.FUNCTION")),
+                    ),
                     _ => Some(
                         error!("'{id}' names several functions of `{module}`: {}", functions.join(", "))
                             .hint("keep one; an argument needs a colon and a space after its name"),
@@ -187,7 +197,9 @@ impl High {
 
 fn item_fault(item: &Item) -> Option<Error> {
     if let Some(function) = item.value.as_str().filter(|function| function.trim().contains(' ')) {
-        return Some(error!("'{function}' is not a function").hint("an argument needs a colon after its name"));
+        return Some(
+            error!("'{function}' is not a function").hint("an argument needs a colon after its name"),
+        );
     }
     let (key, value) = item.argument().filter(|(key, _)| *key == "names" || is_requisite(key))?;
     let Value::List(targets) = value else {
@@ -203,6 +215,16 @@ fn item_fault(item: &Item) -> Option<Error> {
 }
 
 impl Declaration {
+    /// Gives each module that has no `order` the next number.
+    pub fn number(&mut self, next: &mut i64) {
+        for items in self.modules.values_mut() {
+            if !items.iter().any(|item| item.key() == Some("order")) {
+                items.push(Item { value: map! { "order" => *next }.into(), place: None });
+                *next += 1;
+            }
+        }
+    }
+
     fn to_map(&self) -> Map {
         let values = |items: &[Item]| items.iter().map(|item| &item.value).collect::<Value>();
         let mut body: Map = self.modules.iter().map(|(module, items)| (module, values(items))).collect();
@@ -266,7 +288,10 @@ impl Origin<'_> {
                 fail(not_a_list(id, spelled, run), &[key]);
                 continue;
             };
-            let item = |(at, value): (usize, &Value)| Item { value: value.clone(), place: locate(&[key, &at.into()]) };
+            let item = |(at, value): (usize, &Value)| Item {
+                value: value.clone(),
+                place: locate(&[key, &at.into()]),
+            };
             let mut items: Vec<_> = run.iter().enumerate().map(item).collect();
             let mut parts = spelled.split('.');
             let module = parts.next().unwrap_or_default();

@@ -46,7 +46,9 @@ impl Links {
             for &kind in ORDERING.iter().chain(&[Listen, ListenIn]) {
                 let key = keyword(kind);
                 let entries = chunk.low.get(key).filter(|_| !settings.disables(key));
-                let blame = |error: Error| placed(error.during(format_args!("in '{}'", chunk.id)), chunk.place_of(key));
+                let blame = |error: Error| {
+                    placed(error.during(format_args!("in '{}'", chunk.id)), chunk.place_of(key))
+                };
                 let mut named = HashSet::new();
                 for entry in entries.map_or(&[][..], Value::one_or_many) {
                     let target = match Target::parse(key, entry) {
@@ -58,13 +60,17 @@ impl Links {
                         }
                     };
                     match (directory.find(target), kind) {
-                        (Some(found), _) => found.into_iter().for_each(|other| links.add(holder, kind, other)),
+                        (Some(found), _) => {
+                            found.into_iter().for_each(|other| links.add(holder, kind, other))
+                        }
                         (None, Listen | ListenIn) if target.scope == "id" => {
-                            let warning = error!("`{key}` names {target}, which does not exist, so it is ignored");
+                            let warning =
+                                error!("`{key}` names {target}, which does not exist, so it is ignored");
                             links.warnings[holder].push(blame(warning).to_string());
                         }
                         (None, Listen | ListenIn) => {
-                            let unheard = links.unheard.entry((target.scope.to_owned(), target.name.to_owned()));
+                            let unheard =
+                                links.unheard.entry((target.scope.to_owned(), target.name.to_owned()));
                             unheard.or_insert_with(|| blame(directory.not_found(key, target)));
                         }
                         (None, _) => faults.add(|| blame(directory.not_found(key, target))),

@@ -2,7 +2,6 @@
 
 mod chunk;
 mod extend;
-mod gather;
 mod high;
 mod links;
 mod order;
@@ -17,7 +16,6 @@ use petgraph::Direction;
 use petgraph::graph::NodeIndex;
 
 pub(crate) use chunk::Chunk;
-pub(crate) use gather::{Gathered, Loaded, Selection, gather};
 pub(crate) use high::High;
 pub(crate) use requisites::keyword;
 
@@ -135,7 +133,9 @@ impl Graph {
         let held = requisites.flat_map(|(holder, all)| all.into_iter().map(move |one| (holder, one)));
         held.filter_map(|(holder, Requisite { kind, step })| match kind {
             RequisiteKind::PreRequired => None,
-            RequisiteKind::ListenIn => Some(Edge { holder: step, kind: RequisiteKind::Listen, target: holder }),
+            RequisiteKind::ListenIn => {
+                Some(Edge { holder: step, kind: RequisiteKind::Listen, target: holder })
+            }
             _ => Some(Edge { holder, kind, target: step }),
         })
         .collect()

@@ -28,7 +28,8 @@ const LONGEST_CHAIN: usize = 50;
 pub(super) fn sort(chunks: &mut [Chunk], links: &Links) -> Result<Vec<NodeIndex>> {
     let graph = &links.graph;
     let mut ranker = Ranker { unnumbered: unnumbered(chunks), chunks, links };
-    let mut awaited: Vec<_> = graph.node_indices().map(|node| graph.edges_directed(node, Incoming).count()).collect();
+    let mut awaited: Vec<_> =
+        graph.node_indices().map(|node| graph.edges_directed(node, Incoming).count()).collect();
     let free = graph.node_indices().filter(|node| awaited[node.index()] == 0);
     let mut ready: BinaryHeap<_> = free.map(|node| Reverse(ranker.rank(node))).collect();
     let mut sorted = Vec::with_capacity(graph.node_count());
@@ -171,7 +172,8 @@ fn cycle(chunks: &[Chunk], links: &Links, stuck: NodeIndex, awaited: &[usize]) -
     let mut path = IndexMap::new();
     let mut node = stuck;
     while !path.contains_key(&node) {
-        let waits_for = links.neighbours(node, Incoming).into_iter().find(|(before, _)| awaited[before.index()] > 0);
+        let waits_for =
+            links.neighbours(node, Incoming).into_iter().find(|(before, _)| awaited[before.index()] > 0);
         let Some((before, kind)) = waits_for else { break };
         path.insert(node, kind);
         node = before;

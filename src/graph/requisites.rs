@@ -79,15 +79,23 @@ impl<'a> Target<'a> {
     }
 
     /// Why nothing matches, given every (module, ID or name) that there is.
-    pub fn not_found<'k>(self, requisite: &str, known: impl Iterator<Item = (&'k str, &'k str)> + Clone) -> Error {
+    pub fn not_found<'k>(
+        self,
+        requisite: &str,
+        known: impl Iterator<Item = (&'k str, &'k str)> + Clone,
+    ) -> Error {
         let error = error!("`{requisite}` names {self}, which does not exist");
         let is_module = |scope: &str| !matches!(scope, "id" | "sls");
-        let elsewhere = known.clone().find(|&(scope, name)| name == self.name && scope != self.scope && is_module(scope));
-        let alike = known.filter(|&(scope, _)| scope == self.scope || (self.scope == "id" && is_module(scope)));
+        let elsewhere =
+            known.clone().find(|&(scope, name)| name == self.name && scope != self.scope && is_module(scope));
+        let alike =
+            known.filter(|&(scope, _)| scope == self.scope || (self.scope == "id" && is_module(scope)));
         match (elsewhere, closest(self.name, alike.map(|(_, name)| name))) {
             (Some((module, name)), _) => error.hint(format!("did you mean '{module}: {name}'?")),
             (None, Some(name)) => error.hint(format!("did you mean '{name}'?")),
-            (None, None) if self.scope == "sls" => error.hint("include that SLS; it must declare or include a state"),
+            (None, None) if self.scope == "sls" => {
+                error.hint("include that SLS; it must declare or include a state")
+            }
             (None, None) => error.hint("include the SLS that declares it"),
         }
     }
@@ -117,7 +125,9 @@ impl<'a> Directory<'a> {
     pub fn new(chunks: &'a [Chunk]) -> Self {
         let mut scopes = HashMap::<_, IndexMap<_, Vec<_>>>::new();
         for (index, chunk) in chunks.iter().enumerate() {
-            let names = [&*chunk.module, "id"].into_iter().flat_map(|scope| [(scope, &chunk.id), (scope, &chunk.name)]);
+            let names = [&*chunk.module, "id"]
+                .into_iter()
+                .flat_map(|scope| [(scope, &chunk.id), (scope, &chunk.name)]);
             let files = chunk.sls.iter().chain(&chunk.included_from).map(|sls| ("sls", sls));
             for (scope, name) in names.chain(files) {
                 let named = scopes.entry(scope).or_default().entry(name.as_str()).or_default();
@@ -152,6 +162,9 @@ impl<'a> Directory<'a> {
     pub fn not_found(&self, requisite: &str, target: Target) -> Error {
         let mut scopes: Vec<_> = self.scopes.iter().collect();
         scopes.sort_by_key(|(scope, _)| **scope);
-        target.not_found(requisite, scopes.iter().flat_map(|(scope, names)| names.keys().map(|name| (**scope, *name))))
+        target.not_found(
+            requisite,
+            scopes.iter().flat_map(|(scope, names)| names.keys().map(|name| (**scope, *name))),
+        )
     }
 }

@@ -22,7 +22,8 @@ fn ids(graph: &Graph) -> Vec<&str> {
 
 /// `count` states, of which `before[n]` must run before state `n`, through any kind of requisite.
 fn random_states(random: &mut fastrand::Rng, count: usize) -> (Vec<Map>, Vec<Vec<usize>>) {
-    const BACKWARD: &[&str] = &["require", "require_any", "watch", "watch_any", "onchanges", "onfail", "onfail_all"];
+    const BACKWARD: &[&str] =
+        &["require", "require_any", "watch", "watch_any", "onchanges", "onfail", "onfail_all"];
     const FORWARD: &[&str] = &["require_in", "watch_in", "onchanges_in", "onfail_in"];
     let mut hidden_order: Vec<_> = (0..count).collect();
     random.shuffle(&mut hidden_order);
@@ -31,7 +32,8 @@ fn random_states(random: &mut fastrand::Rng, count: usize) -> (Vec<Map>, Vec<Vec
         let later = random.usize(1..count);
         let (first, second) = (hidden_order[random.usize(..later)], hidden_order[later]);
         before[second].push(first);
-        let (holder, keys, target) = if random.bool() { (second, BACKWARD, first) } else { (first, FORWARD, second) };
+        let (holder, keys, target) =
+            if random.bool() { (second, BACKWARD, first) } else { (first, FORWARD, second) };
         let key = keys[random.usize(..keys.len())];
         let mut entries = arguments[holder].take(key).unwrap_or_default().one_or_many().to_vec();
         entries.push(map! { "test" => format!("s{target}") }.into());
@@ -76,18 +78,29 @@ fn a_requisite_against_the_order_of_another_is_a_cycle() {
     for seed in 0..100 {
         let mut random = fastrand::Rng::with_seed(seed);
         let (mut states, before) = random_states(&mut random, 12);
-        let Some((second, first)) = before.iter().enumerate().find_map(|(n, firsts)| Some((n, *firsts.first()?))) else {
+        let Some((second, first)) =
+            before.iter().enumerate().find_map(|(n, firsts)| Some((n, *firsts.first()?)))
+        else {
             continue;
         };
         states[first].set("onfail_any", vec![format!("s{second}")]);
         let errors = compile(&high_data(&states)).unwrap_err();
-        assert!(errors[0].message().contains(&format!("'test: s{first}' -onfail_any-> 'test: s{second}'")), "seed {seed}");
+        assert!(
+            errors[0].message().contains(&format!("'test: s{first}' -onfail_any-> 'test: s{second}'")),
+            "seed {seed}"
+        );
     }
 }
 
 #[test]
 fn a_long_chain_needs_no_deep_stack() {
-    let link = |n: usize| if n == 0 { Map::new() } else { map! { "require" => vec![format!("s{}", n - 1)] } };
+    let link = |n: usize| {
+        if n == 0 {
+            Map::new()
+        } else {
+            map! { "require" => vec![format!("s{}", n - 1)] }
+        }
+    };
     let mut states: Vec<_> = (0..20_000).map(link).collect();
     let graph = compile(&high_data(&states)).unwrap().only("s19999").unwrap();
     assert_eq!(graph.steps().len(), 20_000);
@@ -147,5 +160,8 @@ fn edges_give_each_requisite_once() {
         a: {test.nop: [order: 1, prereq: [b], listen_in: [test: b]]}
         b: {test.nop: [order: 2]}";
     let edge = |holder, kind, target| Edge { holder, kind, target };
-    assert_eq!(from_yaml(text).unwrap().edges(), [edge(0, RequisiteKind::Prereq, 1), edge(1, RequisiteKind::Listen, 0)]);
+    assert_eq!(
+        from_yaml(text).unwrap().edges(),
+        [edge(0, RequisiteKind::Prereq, 1), edge(1, RequisiteKind::Listen, 0)]
+    );
 }
