@@ -2,6 +2,7 @@
 
 mod chunk;
 mod extend;
+mod gather;
 mod high;
 mod links;
 mod order;
@@ -16,6 +17,7 @@ use petgraph::Direction;
 use petgraph::graph::NodeIndex;
 
 pub(crate) use chunk::Chunk;
+pub(crate) use gather::{Gathered, Loaded, Selection, gather};
 pub(crate) use high::High;
 pub(crate) use requisites::keyword;
 
