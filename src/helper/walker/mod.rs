@@ -5,6 +5,8 @@ mod globals;
 mod guards;
 mod perform;
 mod slots;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
