@@ -1,8 +1,14 @@
 //! Execution functions that run on a host.
 
+pub(crate) mod cmd;
+pub(crate) mod environ;
+pub(crate) mod grains;
 mod run;
+mod table;
+mod test;
 
 pub(crate) use run::Run;
+use table::functions;
 
 use crate::arguments::{Arguments, Call, Signature};
 use crate::error::Result;
@@ -43,9 +49,7 @@ pub(crate) const fn pure_entry<F: PureFunction>(name: &'static str) -> Entry {
 }
 
 /// One line for each module.
-static MODULES: &[&[Entry]] = &[
-    // cmd::FUNCTIONS,
-];
+static MODULES: &[&[Entry]] = &[cmd::FUNCTIONS, environ::FUNCTIONS, grains::FUNCTIONS, test::FUNCTIONS];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
     MODULES.iter().copied().flatten()

@@ -1,15 +1,15 @@
 //! States: a file or folder for each family.
 
+mod cmd;
 mod contract;
+mod environ;
+pub(crate) mod grains;
 mod test;
 
 pub(crate) use contract::*;
 
 /// One line for each family.
-static FAMILIES: &[&[Entry]] = &[
-    test::STATES,
-    // cmd::STATES,
-];
+static FAMILIES: &[&[Entry]] = &[cmd::STATES, environ::STATES, grains::STATES, test::STATES];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
     FAMILIES.iter().copied().flatten()

@@ -4,6 +4,8 @@
 
 pub(crate) mod accounts;
 pub(crate) mod files;
+pub(crate) mod machine;
+pub(crate) mod network;
 pub(crate) mod process;
 mod umask;
 

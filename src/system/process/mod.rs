@@ -3,6 +3,7 @@
 mod capture;
 mod environment;
 mod login;
+mod script;
 mod spawn;
 
 use std::time::Duration;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 pub(crate) use environment::Overrides;
+pub(crate) use script::Script;
 
 use super::{Reader, Writer};
 use crate::error::{Error, Result, error};

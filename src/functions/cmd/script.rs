@@ -1,0 +1,122 @@
+//! Scripts from the tree, the host or the web, and code given as text.
+
+use std::io::Read;
+
+use camino::Utf8Path;
+
+use super::{command_arguments, split_words};
+use crate::arguments::{Arguments, FromValue, Signature};
+use crate::error::{OrFail, Result, error};
+use crate::functions::{Entry, Function, Run};
+use crate::protocol::{Returned, Source};
+use crate::system::Writer;
+use crate::system::process::{Command, Output, Script};
+use crate::value::Value;
+
+pub(super) const RETCODE: Entry = Entry {
+    name: "cmd.script_retcode",
+    signature: &Signature { doc: " Runs a script and returns its exit status.\n", ..*RunScript::SIGNATURE },
+    call: |call, host, run| Ok(only("retcode", RunScript::bind(call)?.call(host, run)?)),
+    pure: None,
+};
+
+pub(super) const EXEC_CODE: Entry = Entry {
+    name: "cmd.exec_code",
+    signature: &Signature { doc: " Runs code and returns its standard output.\n", ..*ExecCodeAll::SIGNATURE },
+    call: |call, host, run| Ok(only("stdout", ExecCodeAll::bind(call)?.call(host, run)?)),
+    pure: None,
+};
+
+fn only(key: &str, returned: Returned) -> Returned {
+    Returned { value: returned.value.get(key).into(), ..returned }
+}
+
+/// A command that holds a script's arguments, given as a list or as text to split.
+pub(crate) fn arguments_of(args: Option<&Value>) -> Result<Command> {
+    let words = match args {
+        Some(Value::Str(text)) => split_words(text)?,
+        other => Vec::from_value(other.cloned().unwrap_or_default())?,
+    };
+    Ok(Command::new("the script").args(words))
+}
+
+pub(crate) fn run_script(
+    source: &str,
+    templated: bool,
+    command: Command,
+    host: &Writer,
+    run: &dyn Run,
+) -> Result<Output> {
+    let content = if source.starts_with("salt://") {
+        from_tree(source, run)?
+    } else if templated {
+        return Err(
+            error!("only a script in the tree can be a template").hint("move it there, and use salt://")
+        );
+    } else {
+        let path = source.strip_prefix("file://").unwrap_or(source);
+        host.read(Utf8Path::new(path))?
+            .ok_or_else(|| error!("the host has no script {path}").hint("check its path"))?
+    };
+    let extension = Utf8Path::new(source.split('?').next().unwrap_or(source)).extension();
+    host.execute_script(&Script { content: &content, extension, interpreter: None }, command)
+}
+
+fn from_tree(url: &str, run: &dyn Run) -> Result<Vec<u8>> {
+    let Some(Source::File(file)) = run.supplies().sources.get(url) else {
+        return Err(error!("the tree has no file {url}").hint("check the script's path"));
+    };
+    let mut content = Vec::new();
+    run.open(&run.resolve(&file.content)?)?
+        .read_to_end(&mut content)
+        .or_fail(|| format!("cannot fetch {url}"))?;
+    Ok(content)
+}
+
+command_arguments! {
+    /// Runs a script and returns `pid`, `retcode`, `stdout` and `stderr`.
+    pub(super) struct RunScript {
+        /// A `salt://` or web URL, or a path on the host.
+        source: String,
+        /// The script's arguments, as a list or as text to split.
+        args: Option<Value>,
+    } and {
+        /// Render the script with this engine first.
+        template: Option<String>,
+        /// Variables for the template.
+        .. _others,
+    }
+    lacks: root
+}
+
+impl Function for RunScript {
+    fn call(self, host: &Writer, run: &dyn Run) -> Result<Returned> {
+        let command = self.configure(arguments_of(self.args.as_ref())?)?;
+        let report =
+            self.report(run_script(&self.source, self.template.is_some(), command, host, run)?.whole()?);
+        Ok(Returned { value: report.to_map().into(), succeeded: report.succeeded() || self.ignore_retcode })
+    }
+}
+
+command_arguments! {
+    /// Runs code and returns `pid`, `retcode`, `stdout` and `stderr`.
+    pub(super) struct ExecCodeAll {
+        /// The interpreter, such as `python3`.
+        lang: String,
+        /// The code.
+        code: String,
+    } and {
+        /// Arguments for the code.
+        args: Vec<String>,
+    }
+    lacks: template, root
+}
+
+impl Function for ExecCodeAll {
+    fn call(self, host: &Writer, _: &dyn Run) -> Result<Returned> {
+        let script = Script { content: self.code.as_bytes(), extension: None, interpreter: Some(&self.lang) };
+        let command = self.configure(Command::new(&self.lang).args(&self.args))?;
+        let report = self.report(host.execute_script(&script, command)?.whole()?);
+        Ok(Returned { value: report.to_map().into(), succeeded: report.succeeded() || self.ignore_retcode })
+    }
+}

@@ -1,0 +1,162 @@
+//! `cmd.*`: commands and scripts. What they do cannot be known, so each is a change unless it is `stateful`.
+
+mod stateful;
+
+use stateful::Stateful;
+
+use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use crate::arguments::{Arguments, Call, Signature};
+use crate::error::{Result, error};
+use crate::functions::cmd::{self, Report, command_arguments, given};
+use crate::system::Creation;
+use crate::system::process::{OUTPUT_LIMIT, Output};
+use crate::value::{Map, Value, map};
+
+pub(super) static STATES: &[Entry] = &[
+    entry::<RunCommand>("cmd.run"),
+    entry::<Waiting<RunCommand>>("cmd.wait"),
+    entry::<Waiting<RunCommand>>("cmd.watch"),
+    entry::<RunScript>("cmd.script"),
+    entry::<Waiting<RunScript>>("cmd.wait_script"),
+];
+
+command_arguments! {
+    /// Runs a command through a shell.
+    struct RunCommand {
+        /// The command.
+        name: String,
+    } and {
+        /// The command reports its own changes, as JSON or as a last line such as `changed=yes comment=done`.
+        stateful: Stateful = Stateful::default(),
+        /// Count a timeout as success.
+        ignore_timeout: bool = false,
+    }
+    lacks: template, root
+}
+
+impl State for RunCommand {
+    type Action = ();
+    const REACTS: bool = true;
+
+    fn check(&self, _: &Inspect) -> Result<Verdict<()>> {
+        Ok(pending(&self.name))
+    }
+
+    fn apply(&self, (): (), on: &mut Apply) -> Result<String> {
+        let command = cmd::parse(&self.name.as_str().into(), self.python_shell != Some(false))?;
+        let output = on.host.execute(&self.configure(command)?)?;
+        warn_if_cut(&output, on);
+        let mut report = self.report(output);
+        if report.timed_out && self.ignore_timeout {
+            report.retcode = Some(0);
+        }
+        conclude(&report, &self.stateful, on)
+    }
+}
+
+command_arguments! {
+    /// Fetches a script, runs it and removes it.
+    struct RunScript {
+        /// The script, unless `source` is given; then the words after the first are the default `args`.
+        name: String,
+        /// A `salt://` or web URL, or a path on the host.
+        source: Option<String>,
+        /// The script's arguments, as a list or as text to split.
+        args: Option<Value>,
+        /// Render the script with this engine first.
+        template: Option<String>,
+        /// Variables for the template.
+        context: Option<Map>,
+        /// Variables for the template, where `context` has none.
+        defaults: Option<Map>,
+    } and {
+        /// The script reports its own changes, as JSON or as a last line such as `changed=yes comment=done`.
+        stateful: Stateful = Stateful::default(),
+    }
+    lacks: root
+}
+
+impl State for RunScript {
+    type Action = ();
+    const REACTS: bool = true;
+
+    fn check(&self, _: &Inspect) -> Result<Verdict<()>> {
+        Ok(pending(&self.name))
+    }
+
+    fn apply(&self, (): (), on: &mut Apply) -> Result<String> {
+        let in_name = self.source.as_ref().and(self.name.split_once(' ')).map(|(_, rest)| Value::from(rest));
+        let args = self.args.as_ref().filter(|args| args.is_truthy()).or(in_name.as_ref());
+        let command = self.configure(cmd::arguments_of(args)?)?;
+        let source = self.source.as_ref().unwrap_or(&self.name);
+        let output = cmd::run_script(source, given(&self.template).is_some(), command, on.host, on.run)?;
+        warn_if_cut(&output, on);
+        conclude(&self.report(output), &self.stateful, on)
+    }
+}
+
+fn pending(name: &str) -> Verdict<()> {
+    Verdict::change((), "The command would run", map! { "cmd" => name }).creating([Creation::Unknown])
+}
+
+fn warn_if_cut(output: &Output, on: &mut Apply) {
+    if output.truncated {
+        on.warnings.push(format!("Only the first {} MiB of the output were kept", OUTPUT_LIMIT >> 20));
+    }
+}
+
+fn conclude(report: &Report, stateful: &Stateful, on: &mut Apply) -> Result<String> {
+    on.changes = report.to_map();
+    let mut own_comment = None;
+    if stateful.enabled {
+        match stateful::read(report) {
+            Ok(told) => (on.changes, own_comment) = (told.changes, told.comment),
+            // The exit status says more than the report that a failing command never printed.
+            Err(_) if !report.succeeded() => {}
+            Err(cause) => return Err(cause),
+        }
+    }
+    let ending = match report.retcode {
+        None => "The command was started in the background".to_owned(),
+        Some(_) if report.timed_out => "The command timed out and was killed".to_owned(),
+        Some(0) => "The command ran".to_owned(),
+        Some(signal @ ..0) => format!("The command was ended by signal {}", signal.unsigned_abs()),
+        Some(status) => format!("The command exited with status {status}"),
+    };
+    match own_comment {
+        comment if report.succeeded() => Ok(comment.unwrap_or(ending)),
+        Some(comment) => Err(error!("{ending}: {comment}")),
+        None => Err(error!("{ending}")),
+    }
+}
+
+/// The same state, run only when something that it watches has changed.
+struct Waiting<S>(S);
+
+impl<S: State> Arguments for Waiting<S> {
+    const SIGNATURE: &'static Signature = &Signature {
+        doc: " Runs a command or script only when a state that it watches has changed.\n",
+        ..*S::SIGNATURE
+    };
+
+    fn take_from(call: &mut Call) -> Result<Self> {
+        S::take_from(call).map(Self)
+    }
+}
+
+impl<S: State> State for Waiting<S> {
+    type Action = S::Action;
+    const REACTS: bool = true;
+
+    fn check(&self, _: &Inspect) -> Result<Verdict<S::Action>> {
+        Ok(Verdict::in_place("Nothing that it watches has changed"))
+    }
+
+    fn react(&self, on: &Inspect) -> Result<Verdict<S::Action>> {
+        self.0.check(on)
+    }
+
+    fn apply(&self, action: S::Action, on: &mut Apply) -> Result<String> {
+        self.0.apply(action, on)
+    }
+}

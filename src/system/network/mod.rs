@@ -1,0 +1,35 @@
+//! Interfaces, routes and names.
+
+mod interfaces;
+mod names;
+
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+
+pub(crate) use names::Family;
+
+#[derive(Default)]
+pub(crate) struct Interface {
+    pub name: String,
+    pub up: bool,
+    pub hardware_address: Option<String>,
+    /// In the kernel's order.
+    pub addresses: Vec<Address>,
+}
+
+pub(crate) struct Address {
+    /// The address, with the length of its network's prefix.
+    pub net: IpNet,
+    pub broadcast: Option<IpAddr>,
+    /// The interface's name, or an alias such as `eth0:1`.
+    pub label: String,
+    /// An IPv4 address in the same network as an earlier one.
+    pub secondary: bool,
+}
+
+pub(crate) struct Route {
+    pub destination: IpNet,
+    pub gateway: Option<IpAddr>,
+    pub interface: String,
+}
