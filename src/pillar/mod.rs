@@ -1,1 +1,143 @@
-//! Compiles a host's pillar.
+//! One host's pillar: its files, external sources and overrides, and where each value came from.
+
+mod decrypt;
+mod external;
+mod files;
+mod sourced;
+
+use std::sync::Arc;
+
+pub(crate) use sourced::Origin;
+use sourced::{Merging, Sourced};
+
+use crate::error::{Error, Place, Result, error};
+use crate::render::{self, Host, Library, Renderer};
+use crate::tree::TreeFile;
+use crate::tree::top::Top;
+use crate::value::{Map, Value, map};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Request {
+    pub saltenv: Option<String>,
+    pub pillarenv: Option<String>,
+    /// `pillar=` from the command line.
+    pub overrides: Map,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Pillar {
+    pub data: Arc<Map>,
+    /// The targets of the top files, and whether each matched.
+    pub top: Top,
+    /// The SLS files, in the order in which they were read.
+    pub files: Vec<Arc<TreeFile>>,
+    parts: Vec<sourced::Part>,
+}
+
+impl Pillar {
+    /// Everything that set the key `path` (`nginx:port`), in the order of merging. The last one prevailed.
+    pub fn origins(&self, path: &str) -> Vec<Origin> {
+        self.parts.iter().filter_map(|part| part.origin(path)).collect()
+    }
+}
+
+/// Goes on past a file or source that fails, so as to report them all. Nothing may be applied after an error.
+pub(crate) fn compile(library: &Library, host: &dyn Host, request: &Request) -> Result<Pillar, Vec<Error>> {
+    let mut compiler = Compiler::new(library, host, request).map_err(|error| vec![error])?;
+    let result = compiler.run(&request.overrides);
+    let Compiler { top, files, mut errors, .. } = compiler;
+    match result {
+        Ok(Sourced { data, parts }) if errors.is_empty() => {
+            Ok(Pillar { data: Arc::new(data), top, files, parts })
+        }
+        result => {
+            errors.extend(result.err());
+            Err(errors.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect())
+        }
+    }
+}
+
+struct Compiler<'a> {
+    library: &'a Library,
+    host: &'a dyn Host,
+    saltenv: Option<String>,
+    pillarenv: Option<String>,
+    merging: Merging,
+    top: Top,
+    files: Vec<Arc<TreeFile>>,
+    errors: Vec<Error>,
+}
+
+impl<'a> Compiler<'a> {
+    fn new(library: &'a Library, host: &'a dyn Host, request: &Request) -> Result<Self> {
+        let config = &library.config;
+        let saltenv = request.saltenv.clone().or(config.setting("saltenv")?);
+        let follows_saltenv = saltenv.clone().filter(|_| config.opts().flag("pillarenv_from_saltenv"));
+        let pillarenv = request.pillarenv.clone().or(follows_saltenv).or(config.setting("pillarenv")?);
+        let pillarenv = pillarenv.filter(|env| !env.is_empty());
+        // Salt goes on with an empty pillar, so that a slip of the finger applies every default.
+        if let Some(env) = &pillarenv
+            && !(library.pillar.serves(env) || config.opts().flag("ext_pillar") || pillarenv == saltenv)
+        {
+            return Err(error!("there is no pillar environment '{env}'")
+                .suggest(env, library.pillar.environments())
+                .hint("add it to pillar_roots"));
+        }
+        let merging = Merging::read(config)?;
+        Ok(Self {
+            library,
+            host,
+            saltenv,
+            pillarenv,
+            merging,
+            top: Top::default(),
+            files: Vec::new(),
+            errors: Vec::new(),
+        })
+    }
+
+    /// A renderer whose templates see `visible` as their pillar.
+    fn renderer(&self, visible: &Map) -> Renderer<'a> {
+        let options = render::Options { saltenv: self.saltenv.clone(), test: false };
+        Renderer::for_pillar(self.library, self.host, Arc::new(visible.clone()), options)
+            .with_settings(map! { "pillarenv" => self.pillarenv.clone() })
+    }
+
+    fn run(&mut self, overrides: &Map) -> Result<Sourced> {
+        let config = &self.library.config;
+        let overrides = Sourced::whole(overrides.clone(), Place::new("the command line", 0));
+        let configured_at =
+            config.place("pillar").cloned().unwrap_or_else(|| Place::new("the configuration", 0));
+        let mut pillar = Sourced::whole(config.setting("pillar")?, configured_at);
+        if config.setting("ext_pillar_first")? {
+            let mut external = overrides.clone();
+            self.add_external(&mut external)?;
+            pillar.merge(external, Merging::BY_TOP_KEY);
+            let files = self.sls_files(&self.renderer(&pillar.data), overrides.clone())?;
+            pillar.merge(files, self.merging);
+        } else {
+            let files = self.sls_files(&self.renderer(&pillar.data), overrides.clone())?;
+            pillar.merge(files, Merging::BY_TOP_KEY);
+            pillar.merge(overrides.clone(), self.merging);
+            self.add_external(&mut pillar)?;
+        }
+        if config.setting("pillar_opts")? {
+            let settings = map! { "master" => config.opts().clone() };
+            pillar.merge(Sourced::whole(settings, Place::new("the configuration", 0)), Merging::BY_TOP_KEY);
+        }
+        pillar.merge(overrides, self.merging);
+        decrypt::configured_keys(&self.renderer(&Map::new()), &mut pillar.data)?;
+        Ok(pillar)
+    }
+}
+
+/// What a source gave, which must be a dictionary or nothing.
+fn dictionary(value: Value) -> Result<Map> {
+    match value {
+        Value::Map(entries) => Ok(entries),
+        other if !other.is_truthy() => Ok(Map::new()),
+        other => {
+            Err(error!("pillar must be a dictionary, not {}", other.kind()).hint("write it as 'key: value'"))
+        }
+    }
+}

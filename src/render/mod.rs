@@ -5,7 +5,7 @@ mod gpg;
 pub(crate) mod jinja;
 mod pipeline;
 mod renderer;
-mod sdb;
+
 mod tera;
 mod twister;
 mod variables;
@@ -48,9 +48,9 @@ impl Library {
         self.config.kind() == ConfigKind::Master
     }
 
-    /// Every text that has been decrypted so far, for masking in output.
+    /// Every text that has been decrypted or read from Vault so far, for masking in output.
     pub fn secrets(&self) -> Vec<String> {
-        self.keyring.plaintexts()
+        [self.keyring.plaintexts(), self.config.secrets()].concat()
     }
 }
 

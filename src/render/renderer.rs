@@ -37,6 +37,10 @@ pub(crate) struct Renderer<'a> {
     pub(super) purpose: Purpose,
     /// Whether the calls come from the host, which is not trusted.
     asked_by_host: bool,
+    /// In place of the library's, for pillar that lives elsewhere.
+    roots: Option<&'a Roots>,
+    /// Over the configuration's.
+    settings: Map,
     opts: OnceLock<Arc<Map>>,
     nesting: AtomicUsize,
 }
@@ -50,6 +54,8 @@ impl<'a> Renderer<'a> {
             options,
             purpose: Purpose::States,
             asked_by_host: false,
+            roots: None,
+            settings: Map::new(),
             opts: OnceLock::new(),
             nesting: AtomicUsize::new(0),
         }
@@ -59,12 +65,21 @@ impl<'a> Renderer<'a> {
         Self { purpose: Purpose::Pillar, ..Self::for_states(library, host, pillar, options) }
     }
 
+    pub fn with_roots(self, roots: &'a Roots) -> Self {
+        Self { roots: Some(roots), ..self }
+    }
+
+    pub fn with_settings(mut self, settings: Map) -> Self {
+        self.settings.extend(settings);
+        Self { opts: OnceLock::new(), ..self }
+    }
+
     /// Where `salt://`, imports and includes look: the pillar roots while pillar is compiled.
     pub fn roots(&self) -> &'a Roots {
-        match self.purpose {
+        self.roots.unwrap_or(match self.purpose {
             Purpose::States => &self.library.states,
             Purpose::Pillar => &self.library.pillar,
-        }
+        })
     }
 
     /// The environment of whatever names none.
@@ -86,6 +101,7 @@ impl<'a> Renderer<'a> {
                 opts.extend(for_hosts.clone());
             }
             opts.extend(self.host.settings());
+            opts.extend(self.settings.clone());
             opts.set("id", self.host.id());
             opts.set("test", self.options.test);
             opts.set("__cli", if pushes { "salt-ssh" } else { "salt-call" });

@@ -1,10 +1,13 @@
 //! Salt's `master` and `minion` configuration.
 
 use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::read_text;
+use super::git::Repositories;
+use super::vault::Vault;
+use super::{read_text, sdb};
 use crate::arguments::FromValue;
 use crate::error::{Error, OrFail, Place, Result, error};
 use crate::value::merge::{Strategy, merge};
@@ -53,13 +56,16 @@ impl ConfigKind {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Config {
     kind: ConfigKind,
     dir: Utf8PathBuf,
     opts: Map,
     /// Where each setting that is not a default was read.
     places: HashMap<String, Place>,
+    // What the settings point at is reached when it is first needed, and once in a run.
+    vault: Arc<OnceLock<Result<Vault>>>,
+    repositories: Arc<Repositories>,
 }
 
 impl Config {
@@ -80,6 +86,7 @@ impl Config {
         }
         config.read_files()?;
         config.refuse_lacking()?;
+        config.resolve_sdb()?;
         config.apply_root_dir()?;
         Ok(config)
     }
@@ -91,7 +98,14 @@ impl Config {
         let absolute = camino::absolute_utf8(&dir).or_fail(|| format!("cannot find {dir}"))?;
         opts.set("conf_file", absolute.join(kind.file_name()));
         opts.set("config_dir", absolute);
-        Ok(Self { kind, dir, opts, places: HashMap::new() })
+        Ok(Self {
+            kind,
+            dir,
+            opts,
+            places: HashMap::new(),
+            vault: Arc::default(),
+            repositories: Arc::default(),
+        })
     }
 
     fn read_files(&mut self) -> Result<()> {
@@ -157,6 +171,18 @@ impl Config {
         Ok(())
     }
 
+    fn resolve_sdb(&mut self) -> Result<()> {
+        // Vault's own settings come first, since the others may need them.
+        let mut names: Vec<String> = self.places.keys().cloned().collect();
+        names.sort_by_cached_key(|name| (name != "vault", name.clone()));
+        for name in names {
+            let Some(mut value) = self.get(&name).cloned() else { continue };
+            sdb::resolve(self, &mut value).map_err(|error| self.blame(&name, error))?;
+            self.opts.set(name, value);
+        }
+        Ok(())
+    }
+
     fn apply_root_dir(&mut self) -> Result<()> {
         let root: Utf8PathBuf = self.setting("root_dir")?;
         let root = camino::absolute_utf8(&root).or_fail(|| "cannot find root_dir")?;
@@ -200,6 +226,31 @@ impl Config {
     /// Where a setting was read; `None` for a default, or one from the command line.
     pub fn place(&self, key: &str) -> Option<&Place> {
         self.places.get(key)
+    }
+
+    pub fn vault(&self) -> Result<&Vault> {
+        self.vault.get_or_init(|| Vault::log_in(&self.setting("vault")?)).as_ref().map_err(Error::clone)
+    }
+
+    /// Every text that has been read from Vault so far, for masking in output.
+    pub fn secrets(&self) -> Vec<String> {
+        self.vault.get().into_iter().flatten().flat_map(Vault::texts).collect()
+    }
+
+    pub(super) fn repositories(&self) -> &Repositories {
+        &self.repositories
+    }
+
+    /// Where brine keeps what it can fetch again: under `cachedir` if that is set, or else in the user's cache.
+    pub(super) fn cache_dir(&self) -> Result<Utf8PathBuf> {
+        let configured =
+            self.setting::<Option<Utf8PathBuf>>("cachedir")?.filter(|_| self.place("cachedir").is_some());
+        let chosen =
+            || std::env::var("XDG_CACHE_HOME").ok().map(Utf8PathBuf::from).filter(|dir| dir.is_absolute());
+        let found = configured.or_else(chosen).or_else(|| Some(home()?.join(".cache")));
+        Ok(found
+            .ok_or_else(|| error!("there is no home directory for a cache").hint("set cachedir"))?
+            .join("brine"))
     }
 
     /// Names a setting, and its file and line, as the cause of an error.

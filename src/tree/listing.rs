@@ -26,6 +26,12 @@ pub(super) struct Rules {
     ignore_links: bool,
 }
 
+impl Default for Rules {
+    fn default() -> Self {
+        Self { regexes: Vec::new(), globs: Vec::new(), follow_links: true, ignore_links: false }
+    }
+}
+
 impl Rules {
     pub fn read(config: &Config) -> Result<Self> {
         let patterns: Vec<String> = config.setting("file_ignore_regex")?;
@@ -55,10 +61,8 @@ impl Listing {
             None if mountpoint.starts_with(prefix) => "",
             None => return Ok(()),
         };
-        let folder = layer.folder.join(start);
-        if !folder.is_dir() || !layer.allows(&folder) {
-            return Ok(());
-        }
+        let folder = layer.locate(start)?.filter(|folder| folder.is_dir() && layer.allows(folder));
+        let Some(folder) = folder else { return Ok(()) };
         let path = if start.is_empty() { mountpoint.to_owned() } else { format!("{mountpoint}{start}/") };
         Walk { listing: self, layer, prefix, rules, above: Vec::new() }.folder(&folder, &path)
     }

@@ -2,12 +2,16 @@
 
 mod config;
 mod file;
+mod git;
 mod listing;
 mod matcher;
 mod nested_match;
 mod roots;
+pub(crate) mod sdb;
 pub(crate) mod top;
 mod url;
+mod vault;
+pub(crate) mod web;
 
 pub(crate) use config::{Config, ConfigKind, expand_glob, expand_home, flattened};
 pub(crate) use file::{TreeFile, read_bytes, read_text};

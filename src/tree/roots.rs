@@ -2,44 +2,72 @@
 
 use std::collections::HashMap;
 use std::io::ErrorKind;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
 
 use super::config::{expand_glob, expand_home};
+use super::git::{self, Checkout, Remote};
 use super::listing::{Listing, Rules};
 use super::{Config, TreeFile};
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
 use crate::pattern::{has_wildcard, wildcard};
-use crate::value::Map;
+use crate::system::locked;
+use crate::value::{Map, Value};
 
 /// The environment that stands for every one that is not named.
 pub(super) const ANY_ENV: &str = "__env__";
 
 /// `file_roots` or `pillar_roots`, shared by all hosts. What is found stays the same for the whole run.
 pub(crate) struct Roots {
-    folders: IndexMap<String, Vec<Utf8PathBuf>>,
+    backends: Vec<Backend>,
     rules: Rules,
     files: Memo<Option<Arc<TreeFile>>>,
     listings: Memo<Arc<Listing>>,
     sls_names: Memo<Arc<Vec<String>>>,
 }
 
+enum Backend {
+    Folders(IndexMap<String, Vec<Utf8PathBuf>>),
+    Git(Remote),
+    /// One layer of one environment.
+    Single(String, Layer),
+}
+
 /// One folder of an environment. The first layer that has a file gives it.
+#[derive(Clone)]
 pub(super) struct Layer {
     pub folder: Utf8PathBuf,
     /// Where its files appear in the environment: empty, or a path that ends in `/`.
     pub mountpoint: String,
-    /// Whether links that lead out of the folder are left unfollowed.
-    pub confined: bool,
+    /// Links that lead out of this folder are not followed.
+    pub fence: Option<Utf8PathBuf>,
+    /// What fills the folder, if it comes from git.
+    pub checkout: Option<Checkout>,
 }
 
 impl Layer {
+    fn plain(folder: Utf8PathBuf, follow_links: bool) -> Self {
+        Self {
+            fence: (!follow_links).then(|| folder.clone()),
+            folder,
+            mountpoint: String::new(),
+            checkout: None,
+        }
+    }
+
+    /// Where a path inside the layer is on disk; `None` if it is known not to be there.
+    pub fn locate(&self, path: &str) -> Result<Option<Utf8PathBuf>> {
+        let is_there = self.checkout.as_ref().map_or(Ok(true), |checkout| checkout.prepare(path))?;
+        Ok(is_there.then(|| self.folder.join(path)))
+    }
+
     pub fn allows(&self, location: &Utf8Path) -> bool {
-        let inside = || Some(location.canonicalize().ok()?.starts_with(self.folder.canonicalize().ok()?));
-        !self.confined || inside().unwrap_or(false)
+        let inside =
+            |fence: &Utf8PathBuf| Some(location.canonicalize().ok()?.starts_with(fence.canonicalize().ok()?));
+        self.fence.as_ref().is_none_or(|fence| inside(fence).unwrap_or(false))
     }
 }
 
@@ -52,7 +80,7 @@ impl<T: Clone> Memo<T> {
     }
 
     fn get(&self, env: &str, path: &str, work_out: impl FnOnce() -> Result<T>) -> Result<T> {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = locked(&self.0);
         let key = (env.to_owned(), path.to_owned());
         match known.get(&key) {
             Some(answer) => Ok(answer.clone()),
@@ -62,56 +90,113 @@ impl<T: Clone> Memo<T> {
 }
 
 impl Roots {
+    /// Fetches the git remotes, unless the setting `offline` is true.
     pub fn states(config: &Config) -> Result<Self> {
-        Self::new(config, read_folders(config, "file_roots")?)
+        const SETTING: &str = "fileserver_backend";
+        let mut backends = Vec::new();
+        for name in config.setting::<Vec<String>>(SETTING)? {
+            match name.as_str() {
+                "roots" => backends.push(Backend::Folders(read_folders(config, "file_roots")?)),
+                "git" | "gitfs" => backends.extend(Remote::for_states(config)?.into_iter().map(Backend::Git)),
+                _ => {
+                    return Err(
+                        config.blame(SETTING, error!("brine has no '{name}'").hint("use roots and gitfs"))
+                    );
+                }
+            }
+        }
+        Ok(Self::new(backends, Rules::read(config)?))
     }
 
     pub fn pillar(config: &Config) -> Result<Self> {
-        Self::new(config, read_folders(config, "pillar_roots")?)
+        Ok(Self::new(vec![Backend::Folders(read_folders(config, "pillar_roots")?)], Rules::read(config)?))
     }
 
-    fn new(config: &Config, folders: IndexMap<String, Vec<Utf8PathBuf>>) -> Result<Self> {
-        let rules = Rules::read(config)?;
-        Ok(Self { folders, rules, files: Memo::new(), listings: Memo::new(), sls_names: Memo::new() })
+    /// One folder, as the environment `base`.
+    pub fn of_folder(folder: &Utf8Path) -> Self {
+        Self::new(vec![Backend::Single("base".into(), Layer::plain(folder.into(), true))], Rules::default())
+    }
+
+    /// For each remote of a `git` pillar source that has a top file of its own: its environment, and roots
+    /// that hold it and then the other remotes of that environment.
+    pub fn of_git_pillar(config: &Config, remotes: &[Value], asked_for: &str) -> Result<Vec<(String, Self)>> {
+        let layers = git::pillar_layers(config, remotes, asked_for)?;
+        let shares = config.get("git_pillar_includes").is_none_or(Value::is_truthy);
+        let mut all = Vec::new();
+        for own @ (env, _) in layers.iter().filter(|(_, layer)| layer.mountpoint.is_empty()) {
+            let others = layers.iter().filter(|(other, _)| shares && other == env);
+            let backends = [own]
+                .into_iter()
+                .chain(others)
+                .map(|(env, layer)| Backend::Single(env.clone(), layer.clone()));
+            all.push((env.clone(), Self::new(backends.collect(), Rules::read(config)?)));
+        }
+        Ok(all)
+    }
+
+    fn new(backends: Vec<Backend>, rules: Rules) -> Self {
+        Self { backends, rules, files: Memo::new(), listings: Memo::new(), sls_names: Memo::new() }
     }
 
     /// `base`, then the others as they are configured.
     pub fn environments(&self) -> Vec<String> {
-        let named = self.folders.keys().map(String::as_str).filter(|env| *env != ANY_ENV);
-        let unique: IndexSet<&str> = ["base"].into_iter().chain(named).collect();
-        unique.into_iter().map(String::from).collect()
+        let named = self.backends.iter().flat_map(|backend| match backend {
+            Backend::Folders(folders) => folders.keys().filter(|env| *env != ANY_ENV).cloned().collect(),
+            Backend::Git(remote) => remote.environments(),
+            Backend::Single(env, _) => vec![env.clone()],
+        });
+        let unique: IndexSet<String> = ["base".into()].into_iter().chain(named).collect();
+        unique.into_iter().collect()
     }
 
     /// Whether anything is configured for an environment, by its name or through `__env__`.
     pub fn serves(&self, env: &str) -> bool {
-        !self.layers(env).is_empty()
+        !self.layers(env).is_ok_and(|layers| layers.is_empty())
     }
 
-    /// The folders of an environment, for a message about a file that is in none of them.
+    /// The folders of an environment that do not come from git.
+    pub fn folders(&self, env: &str) -> Vec<Utf8PathBuf> {
+        let layers = self.layers(env).unwrap_or_default().into_iter();
+        layers.filter(|layer| layer.checkout.is_none()).map(|layer| layer.folder).collect()
+    }
+
+    /// What makes up an environment, for a message about a file that is not in it.
     pub fn describe(&self, env: &str) -> String {
-        let folders: Vec<_> = self.layers(env).into_iter().map(|layer| layer.folder.into_string()).collect();
-        if folders.is_empty() { format!("nothing, since '{env}' has no roots") } else { folders.join(", ") }
+        let name =
+            |layer: Layer| layer.checkout.map_or(layer.folder.into_string(), |checkout| checkout.describe());
+        let names: Vec<_> = self.layers(env).unwrap_or_default().into_iter().map(name).collect();
+        if names.is_empty() { format!("nothing, since '{env}' has no roots") } else { names.join(", ") }
     }
 
-    fn layers(&self, env: &str) -> Vec<Layer> {
-        let layer = |folder| Layer { folder, mountpoint: String::new(), confined: !self.rules.follow_links };
-        let for_any = self.folders.get(ANY_ENV).filter(|_| normalized(env).as_deref() == Some(env));
-        match (self.folders.get(env), for_any) {
-            (Some(folders), _) => folders.iter().cloned().map(layer).collect(),
-            (None, Some(folders)) => {
-                folders.iter().map(|folder| layer(folder.as_str().replace(ANY_ENV, env).into())).collect()
+    fn layers(&self, env: &str) -> Result<Vec<Layer>> {
+        let plain = |folder| Layer::plain(folder, self.rules.follow_links);
+        let mut layers = Vec::new();
+        for backend in &self.backends {
+            match backend {
+                Backend::Folders(folders) => match folders.get(env) {
+                    Some(named) => layers.extend(named.iter().cloned().map(plain)),
+                    None if normalized(env).as_deref() == Some(env) => {
+                        let for_any = folders.get(ANY_ENV).into_iter().flatten();
+                        layers.extend(
+                            for_any.map(|folder| plain(folder.as_str().replace(ANY_ENV, env).into())),
+                        );
+                    }
+                    None => {}
+                },
+                Backend::Git(remote) => layers.extend(remote.layer(env)?),
+                Backend::Single(own, layer) => layers.extend((own == env).then(|| layer.clone())),
             }
-            (None, None) => Vec::new(),
         }
+        Ok(layers)
     }
 
     /// A regular file by its path inside the roots. A path that climbs out of them finds nothing.
     pub fn find(&self, env: &str, path: &str) -> Result<Option<Arc<TreeFile>>> {
         let Some(path) = normalized(path) else { return Ok(None) };
         self.files.get(env, &path, || {
-            for layer in self.layers(env) {
+            for layer in self.layers(env)? {
                 let Some(inside) = path.strip_prefix(&layer.mountpoint) else { continue };
-                let location = layer.folder.join(inside);
+                let Some(location) = layer.locate(inside)? else { continue };
                 match location.metadata() {
                     Ok(found)
                         if found.is_file()
@@ -151,7 +236,7 @@ impl Roots {
         }
         self.listings.get(env, &start, || {
             let mut listing = Listing::default();
-            for layer in self.layers(env) {
+            for layer in self.layers(env)? {
                 listing.add(&layer, &start, &self.rules)?;
             }
             Ok(Arc::new(listing))

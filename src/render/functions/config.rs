@@ -4,7 +4,8 @@ use super::{Entry, Function, closed, grains, open};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::pattern::wildcard;
-use crate::render::{Renderer, sdb};
+use crate::render::Renderer;
+use crate::tree::sdb;
 use crate::value::merge::{Strategy, merge};
 use crate::value::{Map, Value, map};
 
@@ -124,7 +125,7 @@ impl Function for Get {
                     )
                     .hint("put it in pillar or in the configuration"));
                 }
-                sdb::get(renderer, &uri)
+                sdb::get(&renderer.library.config, &renderer.pillar, &uri)
             }
             found => Ok(found.unwrap_or(self.default)),
         }
@@ -285,7 +286,7 @@ arguments! {
 impl Function for SdbGet {
     fn call(self, renderer: &Renderer) -> Result<Value> {
         match self.uri.as_str() {
-            Some(uri) if sdb::is_uri(uri) => sdb::get(renderer, uri),
+            Some(uri) if sdb::is_uri(uri) => sdb::get(&renderer.library.config, &renderer.pillar, uri),
             _ if self.strict => Err(error!("`uri` is not an sdb address").hint("write sdb://profile/key")),
             _ => Ok(self.uri),
         }
