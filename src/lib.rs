@@ -43,6 +43,8 @@ mod functions;
 
 mod grains;
 
+mod python;
+
 mod system;
 
 // On both sides.

@@ -3,6 +3,7 @@
 pub(crate) mod cmd;
 pub(crate) mod environ;
 pub(crate) mod grains;
+mod python;
 mod run;
 mod table;
 mod test;
@@ -49,7 +50,8 @@ pub(crate) const fn pure_entry<F: PureFunction>(name: &'static str) -> Entry {
 }
 
 /// One line for each module.
-static MODULES: &[&[Entry]] = &[cmd::FUNCTIONS, environ::FUNCTIONS, grains::FUNCTIONS, test::FUNCTIONS];
+static MODULES: &[&[Entry]] =
+    &[cmd::FUNCTIONS, environ::FUNCTIONS, grains::FUNCTIONS, python::FUNCTIONS, test::FUNCTIONS];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
     MODULES.iter().copied().flatten()

@@ -34,6 +34,8 @@ pub(crate) struct Step {
     pub earlier: Option<StateResult>,
     /// Why the step fails without running, where Salt fails one state and not the whole compile.
     pub refusal: Option<Error>,
+    /// Whether the tree's own `_states` give it.
+    pub python: bool,
     /// What the compile found odd about it, to be shown with its result.
     pub warnings: Vec<String>,
 }

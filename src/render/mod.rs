@@ -4,6 +4,7 @@ pub(crate) mod functions;
 mod gpg;
 pub(crate) mod jinja;
 mod pipeline;
+mod python;
 mod renderer;
 
 mod tera;
@@ -30,6 +31,7 @@ pub(crate) struct Library {
     pub pillar: Roots,
     templates: jinja::Cache,
     keyring: gpg::Keyring,
+    python: python::Cache,
 }
 
 impl Library {
@@ -39,6 +41,7 @@ impl Library {
             pillar: Roots::pillar(&config)?,
             templates: jinja::Cache::default(),
             keyring: gpg::Keyring::default(),
+            python: python::Cache::default(),
             config,
         })
     }

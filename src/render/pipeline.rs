@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::renderer::Purpose;
 use super::{Renderer, jinja, tera, variables};
+use crate::arguments::FromValue;
 use crate::error::{Error, Place, Result, error};
 use crate::tree::{TreeFile, top};
 use crate::value::{Map, Value, json};
@@ -18,6 +19,7 @@ enum Stage {
     Yaml,
     Json,
     Gpg,
+    Python,
 }
 
 const STAGES: &[(&str, Stage)] = &[
@@ -26,6 +28,7 @@ const STAGES: &[(&str, Stage)] = &[
     ("yaml", Stage::Yaml),
     ("json", Stage::Json),
     ("gpg", Stage::Gpg),
+    ("py", Stage::Python),
 ];
 
 /// The names that `template:` and `#!` accept.
@@ -153,6 +156,8 @@ impl Renderer<'_> {
         match engine {
             "jinja" => Ok(self.jinja(input, variables, false)?.text),
             "tera" => tera::render(self, input.text, input.name, variables),
+            "py" => String::from_value(self.render_python(input.text, input.name, variables)?)
+                .map_err(|cause| cause.during("what run() returned").at(Place::new(input.name, 0))),
             _ => Err(error!("brine has no template engine '{engine}'").hint("use jinja, tera or py")),
         }
     }
@@ -198,6 +203,11 @@ impl Renderer<'_> {
                 Stage::Tera => {
                     let input = input?;
                     tera::render(self, input.text, input.name, variables.clone())?.into()
+                }
+                Stage::Python => {
+                    let input = input?;
+                    let returned = self.render_python(input.text, input.name, variables.clone())?;
+                    if returned.is_none() { Map::new().into() } else { returned }
                 }
                 Stage::Yaml => {
                     let document =

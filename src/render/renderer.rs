@@ -3,10 +3,12 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use super::python::{self, Kind, Sources};
 use super::{Host, Library, functions, jinja};
 use crate::arguments::Call;
 use crate::error::{Error, Result, error};
 use crate::protocol::Returned;
+use crate::python::Outcome;
 use crate::tree::{Roots, Subject, TreeFile};
 use crate::value::{Map, Value};
 
@@ -43,6 +45,8 @@ pub(crate) struct Renderer<'a> {
     settings: Map,
     opts: OnceLock<Arc<Map>>,
     nesting: AtomicUsize,
+    pub(super) session: u64,
+    pub(super) sources: OnceLock<Result<Arc<Sources>>>,
 }
 
 impl<'a> Renderer<'a> {
@@ -58,6 +62,8 @@ impl<'a> Renderer<'a> {
             settings: Map::new(),
             opts: OnceLock::new(),
             nesting: AtomicUsize::new(0),
+            session: python::new_session(),
+            sources: OnceLock::new(),
         }
     }
 
@@ -112,14 +118,36 @@ impl<'a> Renderer<'a> {
         })
     }
 
-    pub fn has_function(&self, name: &str) -> bool {
-        functions::find(name).is_some()
-            || crate::functions::find(name).is_some()
-            || functions::is_for_fleet(name)
+    pub fn has_function(&self, name: &str) -> Result<bool> {
+        Ok(functions::is_built_in(name) || self.python_has(name)?)
     }
 
-    /// Runs any execution function: here if it needs no host, otherwise on the host.
+    /// Runs any execution function: the tree's own, or brine's here if it needs no host, or else on the host.
     pub fn call(&self, function: &str, call: Call) -> Result<Returned> {
+        let sources = self.python()?;
+        if !functions::is_built_in(function) && sources.has_module(Kind::Modules, function) {
+            return self.call_python(Kind::Modules, function, call)?.required().map(Returned::from);
+        }
+        if sources.defines(Kind::Modules, function) {
+            match self.call_python(Kind::Modules, function, call.clone())? {
+                Outcome::Done(value) => return Ok(value.into()),
+                Outcome::Missing(why) => {
+                    log::warn!("{}: using brine's own {function}: {why}", self.host.id())
+                }
+            }
+        }
+        self.call_built_in(function, call)
+    }
+
+    /// As [`Renderer::call`]. salt-ssh gives a shell to the commands of the templates that it renders for a host.
+    pub(super) fn call_from_template(&self, function: &str, mut call: Call) -> Result<Value> {
+        if self.purpose == Purpose::States && self.library.pushes() {
+            crate::functions::cmd::mark_as_job(function, &mut call);
+        }
+        Ok(self.call(function, call)?.value)
+    }
+
+    pub(super) fn call_built_in(&self, function: &str, call: Call) -> Result<Returned> {
         if let Some(entry) = functions::find(function) {
             return (entry.call)(call, self).map(Returned::from);
         }
@@ -133,22 +161,28 @@ impl<'a> Renderer<'a> {
         }
     }
 
-    /// Runs a function of the controller's for the host itself, as in a slot or an `unless`.
+    /// Runs a function for the host itself, as in a slot or an `unless`.
     pub fn call_back(&self, function: &str, call: Call) -> Result<Returned> {
-        let entry = functions::find(function);
-        if entry.is_none() && !functions::is_for_fleet(function) {
-            return Err(unknown_function(function));
-        }
-        if !self.library.pushes() {
-            return self.call(function, call);
-        }
-        if !entry.is_some_and(|entry| entry.open_to_hosts) {
+        self.serving_host(function)?.call(function, call)
+    }
+
+    /// This compile as far as the host may see it, unless the host may not call `function` at all.
+    pub(super) fn serving_host(&self, function: &str) -> Result<Self> {
+        let closed = match functions::find(function) {
+            Some(entry) => !entry.open_to_hosts,
+            None => functions::is_for_fleet(function) && !self.python_needs(function)?,
+        };
+        let asked_by_host = self.library.pushes();
+        if closed && asked_by_host {
             return Err(error!("a host may not call {function} on the controller")
                 .hint("call it from Jinja, and pass its result on"));
         }
-        let (pillar, options) = (self.pillar.clone(), self.options.clone());
-        Self { asked_by_host: true, ..Self::for_states(self.library, self.host, pillar, options) }
-            .call(function, call)
+        Ok(Self {
+            asked_by_host,
+            session: self.session,
+            nesting: AtomicUsize::new(self.nesting.load(Ordering::Relaxed)),
+            ..Self::for_states(self.library, self.host, self.pillar.clone(), self.options.clone())
+        })
     }
 
     /// Whether what is being computed may use the controller's secrets and files.
@@ -211,11 +245,11 @@ impl jinja::World for Renderer<'_> {
     }
 
     fn has_function(&self, name: &str) -> bool {
-        self.has_function(name)
+        self.has_function(name).unwrap_or(true)
     }
 
     fn call(&self, name: &str, call: Call) -> Result<Value> {
-        Ok(self.call(name, call)?.value)
+        self.call_from_template(name, call)
     }
 
     fn load(&self, environment: &str, path: &str) -> Result<Option<Arc<TreeFile>>> {

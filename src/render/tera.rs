@@ -80,7 +80,7 @@ fn call_salt(renderer: &Renderer, mut named: Map) -> Result<Value> {
         error!("salt() needs the name of a function").hint(r#"write salt(function="pillar.get", key="a:b")"#)
     })?;
     let positional = Vec::from_value(named.take("args").unwrap_or_default())?;
-    Ok(renderer.call(&function.to_string(), Call { positional, named })?.value)
+    renderer.call_from_template(&function.to_string(), Call { positional, named })
 }
 
 fn locate(cause: &tera::Error, templates: &BTreeMap<String, Loaded>, main: &str) -> (String, Place) {

@@ -4,6 +4,7 @@ mod gate;
 mod globals;
 mod guards;
 mod perform;
+mod python;
 mod slots;
 #[cfg(test)]
 mod tests;

@@ -6,12 +6,14 @@ use std::time::{Duration, Instant};
 
 use super::globals::Globals;
 use super::guards::{COMMAND_OPTIONS, Guards};
+use super::python::{self, PythonState};
 use super::{Outcome, Walker, slots};
 use crate::arguments::Parameter;
 use crate::error::{Error, Result, error};
 use crate::functions::Run;
 use crate::protocol::{Status, Step};
 use crate::states::{self, Apply, Bound, Deferred, Entry, GLOBAL_ARGUMENTS, Inspect, Verdict};
+use crate::system::Creation;
 use crate::value::Map;
 
 /// How often a pause between attempts looks for a stop request.
@@ -52,7 +54,8 @@ struct Performance<'a> {
     step: &'a Step,
     run: &'a dyn Run,
     purpose: Purpose<'a>,
-    entry: &'static Entry,
+    /// `None` for a state written in Python.
+    entry: Option<&'static Entry>,
     globals: Globals,
     check_only: bool,
 }
@@ -68,15 +71,16 @@ impl<'a> Performance<'a> {
             return Err(refusal.clone());
         }
         let name = format!("{}.{}", step.module, step.function);
-        let entry = states::find(&name).ok_or_else(|| {
+        let unknown = || {
             error!("brine has no state '{name}'")
                 .suggest(&name, states::all().map(|entry| entry.name))
                 .hint("check the name, or do the job with cmd.run")
-        })?;
-        if matches!(purpose, Purpose::Listen(_)) && !entry.reacts {
+        };
+        let entry = if step.python { None } else { Some(states::find(&name).ok_or_else(unknown)?) };
+        if matches!(purpose, Purpose::Listen(_)) && entry.is_some_and(|entry| !entry.reacts) {
             return Err(error!("{name} has no reaction for `listen` to call").hint("use `onchanges`"));
         }
-        let globals = Globals::split(step, entry.signature)?;
+        let globals = Globals::split(step, entry.map_or(python::SIGNATURE, |entry| entry.signature))?;
         let check_only = walker.walk.dry_run || globals.test || purpose == Purpose::Foretell;
         Ok(Self { walker, step, run, purpose, entry, globals, check_only })
     }
@@ -181,8 +185,9 @@ impl<'a> Performance<'a> {
             filled => filled?,
         }
         let name = arguments.get("name").map(ToString::to_string);
-        let (mut state, unread) = (self.entry.bind)(arguments)?;
-        warnings.extend(self.unread_warnings(&unread));
+        let Some(entry) = self.entry else { return Ok(Outcome { name, ..self.run_python(arguments) }) };
+        let (mut state, unread) = (entry.bind)(arguments)?;
+        warnings.extend(self.unread_warnings(entry, &unread));
         let lock = &self.walker.umask;
         let outcome = match self.globals.umask {
             Some(mask) => {
@@ -197,16 +202,33 @@ impl<'a> Performance<'a> {
         Ok(Outcome { name, ..outcome })
     }
 
-    fn unread_warnings(&self, unread: &Map) -> Vec<String> {
+    fn run_python(&self, arguments: Map) -> Outcome {
+        let Self { step, run, check_only, walker: &Walker { host, .. }, .. } = *self;
+        let perform = |state: &dyn Bound| self.act(state, state.check(&Inspect { host, run }));
+        let state = PythonState { step, host, run, check_only, umask: self.globals.umask, perform: &perform };
+        let _shared = self.walker.umask.read().unwrap_or_else(PoisonError::into_inner);
+        let outcome = match self.purpose {
+            Purpose::Run(changed) => state.run(arguments, true, changed),
+            Purpose::Listen(changed) => state.run(arguments, false, changed),
+            Purpose::Foretell => state.run(arguments, true, &[]),
+        };
+        if outcome.status == Status::Pending && self.walker.walk.dry_run && self.purpose != Purpose::Foretell
+        {
+            host.foresee([Creation::Unknown]);
+        }
+        outcome
+    }
+
+    fn unread_warnings(&self, entry: &Entry, unread: &Map) -> Vec<String> {
         let guarded = ["onlyif", "unless"].iter().any(|guard| self.step.arguments.flag(guard));
-        let parameters = self.entry.signature.parameters;
+        let parameters = entry.signature.parameters;
         unread
             .keys()
             .map(ToString::to_string)
             .filter(|name| name != "name" && !(guarded && COMMAND_OPTIONS.contains(&name.as_str())))
             .map(|name| {
                 let known = parameters.iter().map(Parameter::name).chain(GLOBAL_ARGUMENTS.iter().copied());
-                error!("{} ignores the argument `{name}`", self.entry.name).suggest(&name, known).to_string()
+                error!("{} ignores the argument `{name}`", entry.name).suggest(&name, known).to_string()
             })
             .collect()
     }
@@ -219,7 +241,7 @@ impl<'a> Performance<'a> {
             Purpose::Run(changed) => {
                 let own = self.act(state, state.check(&on));
                 let settled = own.status == Status::Failed || !own.changes.is_empty();
-                if changed.is_empty() || !self.entry.reacts || settled {
+                if changed.is_empty() || self.entry.is_none_or(|entry| !entry.reacts) || settled {
                     return own;
                 }
                 changed

@@ -55,6 +55,9 @@ impl Compiler<'_> {
     }
 
     fn external(&mut self, name: &str, call: Call, pillar: &Map) -> Result<Sourced> {
+        if let Some(data) = self.renderer(pillar).python_pillar(name, &call)? {
+            return from_source(name, data);
+        }
         let names = || SOURCES.iter().map(|(known, _)| *known);
         match SOURCES.iter().find(|(known, _)| *known == name) {
             Some((_, source)) => source(self, call, pillar),

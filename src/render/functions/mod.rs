@@ -9,6 +9,7 @@ mod log;
 mod lookup;
 mod matching;
 mod pillar;
+mod python;
 mod random;
 mod saltutil;
 mod slsutil;
@@ -67,6 +68,7 @@ static MODULES: &[&[Entry]] = &[
     log::FUNCTIONS,
     matching::FUNCTIONS,
     pillar::FUNCTIONS,
+    python::FUNCTIONS,
     random::FUNCTIONS,
     saltutil::FUNCTIONS,
     slsutil::FUNCTIONS,
@@ -87,6 +89,10 @@ pub(crate) fn find(name: &str) -> Option<&'static Entry> {
 /// The names of all of brine's own functions, the host's included. Some come twice.
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     all().map(|entry| entry.name).chain(crate::functions::all().map(|entry| entry.name))
+}
+
+pub(super) fn is_built_in(name: &str) -> bool {
+    find(name).is_some() || crate::functions::find(name).is_some() || is_for_fleet(name)
 }
 
 /// Whether the answer comes from other hosts.

@@ -7,8 +7,10 @@ use super::{Entry, entry};
 use crate::arguments::{Arguments, Call, Signature, arguments};
 use crate::error::Result;
 use crate::pattern::wildcard;
+use crate::python;
+use crate::render::python::Kind;
 use crate::render::{Renderer, pipeline};
-use crate::value::{Map, Value, map};
+use crate::value::{Value, map};
 
 pub(super) const FUNCTIONS: &[Entry] = &[
     entry::<ArgSpec>("sys.argspec", |call, on| Ok(argspecs(select(call, functions(on)?)?))),
@@ -54,11 +56,18 @@ type Catalogue = BTreeMap<String, Option<&'static Signature>>;
 fn functions(renderer: &Renderer) -> Result<Catalogue> {
     let hosts = crate::functions::all().map(|entry| (entry.name, entry.signature));
     let own = hosts.chain(super::all().map(|entry| (entry.name, entry.signature)));
-    Ok(own.map(|(name, signature)| (name.to_owned(), Some(signature))).collect())
+    let public = own.filter(|(name, _)| ![python::EXCHANGE, python::SETUP].contains(name));
+    Ok(catalogue(public, renderer.python_names(Kind::Modules)?))
 }
 
 fn states(renderer: &Renderer) -> Result<Catalogue> {
-    Ok(crate::states::all().map(|entry| (entry.name.to_owned(), Some(entry.signature))).collect())
+    let own = crate::states::all().map(|entry| (entry.name, entry.signature));
+    Ok(catalogue(own, renderer.python_names(Kind::States)?))
+}
+
+fn catalogue(own: impl Iterator<Item = (&'static str, &'static Signature)>, trees: Vec<String>) -> Catalogue {
+    let own = own.map(|(name, signature)| (name.to_owned(), Some(signature)));
+    own.chain(trees.into_iter().map(|name| (name, None))).collect()
 }
 
 fn renderers() -> Catalogue {

@@ -1,0 +1,261 @@
+"""The tree's modules, loaded from memory with Salt's dunder variables, afresh for each session."""
+
+import functools
+import importlib
+import importlib.machinery
+import inspect
+import itertools
+import sys
+from collections.abc import Mapping, MutableMapping
+from types import ModuleType
+from typing import Any, Callable, Dict, Iterator, List, Optional
+
+from brine_salt import CommandExecutionError
+from brine_wire import Refused, call, current
+
+Function = Callable[..., Any]
+
+
+class Missing(KeyError):
+    """No module gives this function. `__cause__` is set if one that might have could not be loaded."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+def call_function(_name: str, *args: Any, **kwargs: Any) -> Any:
+    try:
+        return call(_name, *args, **kwargs)
+    except Refused as refusal:
+        raise CommandExecutionError(str(refusal)) from None
+
+
+class Fetched(MutableMapping):
+    """A dictionary that brine sends only when it is read."""
+
+    def __init__(self, function: str) -> None:
+        self._function = function
+        self._entries: Optional[Dict[Any, Any]] = None
+
+    def forget(self) -> None:
+        self._entries = None
+
+    def value(self) -> Dict[Any, Any]:
+        if self._entries is None:
+            self._entries = call(self._function)
+        return self._entries
+
+    def copy(self) -> Dict[Any, Any]:
+        return dict(self.value())
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.value()[key]
+
+    def __setitem__(self, key: Any, item: Any) -> None:
+        self.value()[key] = item
+
+    def __delitem__(self, key: Any) -> None:
+        del self.value()[key]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.value())
+
+    def __len__(self) -> int:
+        return len(self.value())
+
+    def __repr__(self) -> str:
+        return repr(self.value())
+
+
+class Grains(Fetched):
+    """Grains are read one by one where that will do, since brine records which were read and some are costly."""
+
+    ABSENT = "\0absent"
+
+    def __init__(self) -> None:
+        super().__init__("grains.items")
+        self._known: Dict[Any, Any] = {}
+
+    def forget(self) -> None:
+        super().forget()
+        self._known.clear()
+
+    def __getitem__(self, key: Any) -> Any:
+        if self._entries is not None:
+            return self._entries[key]
+        if key not in self._known:
+            self._known[key] = call("grains.get", str(key), self.ABSENT, "\0")
+        if self._known[key] == self.ABSENT:
+            raise KeyError(key)
+        return self._known[key]
+
+
+class Functions(Mapping):
+    """`__salt__`, `__states__` or `__utils__`: the tree's functions first, then brine's."""
+
+    def __init__(self, session: "Session", kind: str, built_in: Dict[str, Function]) -> None:
+        self._session, self._kind, self._built_in = session, kind, built_in
+
+    def __getitem__(self, name: str) -> Function:
+        try:
+            return self._session.find(self._kind, name)
+        except Missing:
+            if name not in self._built_in:
+                raise
+            return self._built_in[name]
+
+    def __getattr__(self, module: str) -> Any:
+        if module.startswith("_"):
+            raise AttributeError(module)
+        return type(module, (), {"__getattr__": lambda _, function: self[module + "." + function]})()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted({*self._built_in, *self._session.names(self._kind)}))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+class Session:
+    """The modules as one compile or one walk of one host sees them."""
+
+    _numbers = itertools.count()
+
+    def __init__(self, utilities: Dict[str, Function]) -> None:
+        setup = call("python.setup")
+        # By a path such as `modules/mine.py`: its text, and where it is on the controller.
+        self.sources: Dict[str, List[str]] = setup["sources"]
+        self.package = "brine_tree{}".format(next(self._numbers))
+        self.opts: Dict[str, Any] = setup["opts"]
+        self.grains, self.pillar = Grains(), Fetched("pillar.items")
+        self._loaded: Dict[str, Dict[str, Function]] = {}
+        self._loading: List[str] = []
+
+        def remote(names: List[str], prefix: str) -> Dict[str, Function]:
+            return {name: functools.partial(call_function, prefix + name) for name in names}
+
+        self.dunders: Dict[str, Any] = {
+            "__salt__": Functions(self, "modules", remote(setup["functions"], "")),
+            "__states__": Functions(self, "states", remote(setup["states"], "state:")),
+            "__utils__": Functions(self, "utils", utilities),
+            "__grains__": self.grains,
+            "__pillar__": self.pillar,
+            "__opts__": self.opts,
+            "__context__": {},
+            "__proxy__": {},
+        }
+
+    def close(self) -> None:
+        for name in [name for name in sys.modules if name.split(".")[0] == self.package]:
+            del sys.modules[name]
+
+    def stems(self, kind: str) -> Dict[str, str]:
+        """The text of each module or package of a kind, by its name."""
+        found = {}
+        for path, (text, _) in sorted(self.sources.items()):
+            parts = path[: -len(".py")].split("/")
+            if parts[0] == kind and parts[2:] in ([], ["__init__"]) and not parts[1].startswith("_"):
+                found[parts[1]] = text
+        return found
+
+    def functions_of(self, kind: str, stem: str) -> Dict[str, Function]:
+        """The public functions of one module, by their full names."""
+        key = kind + "." + stem
+        # A failure is not remembered: a later state may install what the module needs.
+        if key not in self._loaded:
+            if key in self._loading:
+                raise Missing("{} is still being loaded".format(stem))
+            self._loading.append(key)
+            try:
+                self._loaded[key] = self._load(key, stem)
+            except BaseException:
+                sys.modules.pop(self.package + "." + key, None)
+                raise
+            finally:
+                self._loading.remove(key)
+        return self._loaded[key]
+
+    def _load(self, key: str, stem: str) -> Dict[str, Function]:
+        importlib.invalidate_caches()
+        members = vars(importlib.import_module(self.package + "." + key))
+        if inspect.isfunction(members.get("__init__")):
+            members["__init__"](self.opts)
+        name = stem
+        if "__virtual__" in members:
+            verdict = members["__virtual__"]()
+            verdict, *reason = verdict if isinstance(verdict, tuple) else (verdict,)
+            if not verdict:
+                raise Missing("__virtual__ of {} refuses: {}".format(stem, (reason or ["no reason given"])[0]))
+            name = verdict if isinstance(verdict, str) else members.get("__virtualname__", stem)
+        aliases = members.get("__func_alias__", {})
+        return {
+            module + "." + aliases.get(function, function): member
+            for module in [name, *members.get("__virtual_aliases__", ())]
+            for function, member in list(members.items())
+            if not function.startswith("_") and (inspect.isfunction(member) or isinstance(member, functools.partial))
+        }
+
+    def find(self, kind: str, name: str) -> Function:
+        module = name.split(".")[0]
+        failure = Missing("there is no function '{}'".format(name))
+        for stem, text in self.stems(kind).items():
+            if stem == module or ("__virtual" in text and "'{}'".format(module) in text.replace('"', "'")):
+                try:
+                    functions = self.functions_of(kind, stem)
+                except Exception as cause:
+                    failure = Missing("{} is not available".format(name))
+                    failure.__cause__ = cause
+                    continue
+                if name in functions:
+                    return functions[name]
+        raise failure
+
+    def names(self, kind: str) -> List[str]:
+        """The functions of every module that loads."""
+        names: List[str] = []
+        for stem in self.stems(kind):
+            try:
+                names += self.functions_of(kind, stem)
+            except Exception:
+                continue
+        return names
+
+
+class TreeImporter:
+    """Finds `brine_treeN.KIND.NAME`, and lets a plain `import NAME` reach a module of `_utils` or `_modules`."""
+
+    def find_spec(self, name: str, *_: Any) -> Optional[importlib.machinery.ModuleSpec]:
+        session = getattr(current, "session", None)
+        if session is None:
+            return None
+        package, *parts = name.split(".")
+        if package == session.package and len(parts) < 2:
+            return importlib.machinery.ModuleSpec(name, None, is_package=True)
+        own = package == session.package
+        for stem in ["/".join(parts)] if own else [kind + "/" + name.replace(".", "/") for kind in ("utils", "modules")]:
+            is_package = any(path.startswith(stem + "/") for path in session.sources)
+            if is_package or stem + ".py" in session.sources:
+                path = stem + ("/__init__.py" if is_package else ".py")
+                source = session.sources.get(path, ["", path])
+                return importlib.machinery.ModuleSpec(name, self, loader_state=source, is_package=is_package)  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, _: Any) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        assert module.__spec__ is not None
+        text, location = module.__spec__.loader_state
+        run_source(vars(module), text, location)
+
+
+_compile = functools.lru_cache(maxsize=None)(compile)
+
+# The names that the tree's code has in tracebacks.
+tree_files = set()
+
+
+def run_source(namespace: Dict[str, Any], text: str, location: str) -> None:
+    tree_files.add(location)
+    namespace.update(current.session.dunders, __file__=location)
+    exec(_compile(text, location, "exec"), namespace)

@@ -1,0 +1,74 @@
+//! Runs the tree's own Python in one interpreter, which starts when it is first needed.
+//!
+//! A request starts a conversation: Python may call any number of brine's functions before it gives its outcome.
+//! Whoever started it passes each message on, so the controller can hold one with a host's Python.
+
+mod interpreter;
+mod json;
+
+pub(crate) use interpreter::exchange;
+
+use crate::arguments::{Call, FromValue};
+use crate::error::{Error, Place, Result};
+use crate::value::{Map, Value, map};
+
+/// The function of the host's table that passes one message to Python and gives its reply.
+pub(crate) const EXCHANGE: &str = "python.exchange";
+
+/// The function of the controller's table that gives a new session its modules and settings.
+pub(crate) const SETUP: &str = "python.setup";
+
+/// What comes before the name of a state when Python calls it through `__states__`.
+pub(crate) const STATE_PREFIX: &str = "state:";
+
+pub(crate) enum Outcome {
+    Done(Value),
+    /// No module of the tree gives the function that was asked for, and why.
+    Missing(Error),
+}
+
+impl Outcome {
+    pub fn required(self) -> Result<Value> {
+        match self {
+            Self::Done(value) => Ok(value),
+            Self::Missing(why) => Err(why),
+        }
+    }
+}
+
+/// Sends `request` with `exchange`, and answers Python's calls with `serve` until it has an outcome.
+pub(crate) fn converse(
+    request: Map,
+    exchange: &dyn Fn(Map) -> Result<Map>,
+    serve: &dyn Fn(&str, Call) -> Result<Value>,
+) -> Result<Outcome> {
+    let mut reply = exchange(request)?;
+    while let Some(function) = reply.take("call") {
+        let mut part = |name| reply.take(name).unwrap_or_default();
+        let call =
+            Call { positional: Vec::from_value(part("args"))?, named: Map::from_value(part("kwargs"))? };
+        let mut message = map! { "resume" => part("resume") };
+        match serve(&function.to_string(), call) {
+            Ok(answer) => message.set("answer", answer),
+            Err(cause) => message.set("failure", format!("{function}: {cause}")),
+        }
+        reply = exchange(message)?;
+    }
+    match reply.take("result") {
+        Some(result) => Ok(Outcome::Done(result)),
+        None if reply.flag("missing") => Ok(Outcome::Missing(failure(&reply))),
+        None => Err(failure(&reply)),
+    }
+}
+
+fn failure(reply: &Map) -> Error {
+    let mut error = Error::new(reply.text("error").unwrap_or("Python gave no result"));
+    if let Some(file) = reply.text("file") {
+        let line = reply.get("line").and_then(Value::as_int).and_then(|line| line.try_into().ok());
+        error = error.at(Place::new(file, line.unwrap_or(0)));
+    }
+    match reply.text("hint") {
+        Some(hint) => error.hint(hint),
+        None => error,
+    }
+}

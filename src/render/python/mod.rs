@@ -1,0 +1,163 @@
+//! The controller's side of the tree's own Python. It runs wherever the host's functions do.
+
+mod sources;
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+pub(super) use sources::{Kind, Sources};
+
+use super::renderer::Purpose;
+use super::{Library, Renderer, functions};
+use crate::arguments::{Call, FromValue};
+use crate::error::{Result, error};
+use crate::protocol::Step;
+use crate::python::{self, Outcome};
+use crate::system::locked;
+use crate::value::{Map, Value, map};
+
+/// The tree's Python, for each environment that a run has asked for.
+pub(super) type Cache = Mutex<HashMap<String, Result<Arc<Sources>>>>;
+
+/// A name for the modules and the `__context__` that the calls of one compile share.
+pub(super) fn new_session() -> u64 {
+    static STARTED: AtomicU64 = AtomicU64::new(0);
+    STARTED.fetch_add(1, Ordering::Relaxed)
+}
+
+impl Library {
+    fn python(&self, saltenv: &str) -> Result<Arc<Sources>> {
+        let gather = || Sources::gather(self, saltenv).map(Arc::new);
+        locked(&self.python).entry(saltenv.to_owned()).or_insert_with(gather).clone()
+    }
+}
+
+impl Renderer<'_> {
+    pub(super) fn python(&self) -> Result<&Sources> {
+        let sources = self.sources.get_or_init(|| self.library.python(self.default_environment()));
+        sources.as_deref().map_err(Clone::clone)
+    }
+
+    /// Marks the steps that the tree's `_states` give.
+    pub fn mark_python_states(&self, steps: &mut [Step]) -> Result<()> {
+        let sources = self.python()?;
+        for step in steps.iter_mut().filter(|_| sources.has_any(Kind::States)) {
+            let name = format!("{}.{}", step.module, step.function);
+            step.python = match crate::states::find(&name) {
+                Some(_) => sources.defines(Kind::States, &name),
+                None => sources.has_module(Kind::States, &name),
+            };
+        }
+        Ok(())
+    }
+
+    /// Whether the state module `module` is the tree's own and has a reaction for `watch`.
+    pub fn python_reacts(&self, module: &str) -> bool {
+        self.python().is_ok_and(|sources| sources.defines(Kind::States, &format!("{module}.mod_watch")))
+    }
+
+    /// The grains that the tree's `_grains` give. Without any, the host is not asked.
+    pub fn python_grains(&self) -> Result<Map> {
+        if !self.python()?.has_any(Kind::Grains) {
+            return Ok(Map::new());
+        }
+        Map::from_value(self.ask_python("_grains", map! { "action" => "grains" })?.required()?)
+    }
+
+    /// What the external pillar `name` of the tree's `_pillar` gives, or `None` if the tree has no such module.
+    pub fn python_pillar(&self, name: &str, call: &Call) -> Result<Option<Value>> {
+        let function = format!("{name}.ext_pillar");
+        if !self.python()?.has_module(Kind::Pillar, &function) {
+            return Ok(None);
+        }
+        let mut call = call.clone();
+        call.positional.splice(0..0, [self.host.id().into(), Value::Map((*self.pillar).clone())]);
+        self.call_python(Kind::Pillar, &function, call)?.required().map(Some)
+    }
+
+    pub(super) fn call_python(&self, kind: Kind, function: &str, call: Call) -> Result<Outcome> {
+        let request = map! {
+            "action" => "call",
+            "kind" => kind.name(),
+            "function" => function,
+            "args" => call.positional,
+            "kwargs" => call.named,
+        };
+        self.ask_python(function, request)
+    }
+
+    /// Whether a module of the tree gives `function` on this host.
+    pub(super) fn python_has(&self, function: &str) -> Result<bool> {
+        let (sources, kind) = (self.python()?, Kind::Modules);
+        if !sources.has_module(kind, function) {
+            return Ok(false);
+        }
+        if sources.defines(kind, function) && !sources.is_conditional(kind, function) {
+            return Ok(true);
+        }
+        let request = map! { "action" => "exists", "kind" => kind.name(), "function" => function };
+        let found = self.ask_python(function, request)?.required();
+        // A module that its `__virtual__` turns off is ordinary. One that cannot be loaded is not.
+        if let Some(why) = found.as_ref().err().filter(|why| why.place().is_some()) {
+            log::warn!("{}: {why}", self.host.id());
+        }
+        Ok(found.is_ok())
+    }
+
+    /// The full names of the tree's functions or states.
+    pub(super) fn python_names(&self, kind: Kind) -> Result<Vec<String>> {
+        if !self.python()?.has_any(kind) {
+            return Ok(Vec::new());
+        }
+        let request = map! { "action" => "list", "kind" => kind.name() };
+        Vec::from_value(self.ask_python(&format!("_{}", kind.name()), request)?.required()?)
+    }
+
+    /// What the function `run` of a `#!py` file or a `py` template returns.
+    pub(super) fn render_python(&self, text: &str, name: &str, variables: Map) -> Result<Value> {
+        let request = map! { "action" => "render", "text" => text, "name" => name, "kwargs" => variables };
+        self.ask_python(name, request)?.required()
+    }
+
+    /// What a new session of Python is told.
+    pub(super) fn python_setup(&self) -> Result<Map> {
+        Ok(map! {
+            "sources" => self.python()?.to_value(self.purpose == Purpose::Pillar),
+            "opts" => (**self.opts()).clone(),
+            "functions" => functions::names().chain(["mine.get"]).collect::<Value>(),
+            "states" => crate::states::all().map(|entry| entry.name).collect::<Value>(),
+        })
+    }
+
+    /// Whether a host may ask for `function`, though it is closed, because the tree's Python uses it.
+    pub(super) fn python_needs(&self, function: &str) -> Result<bool> {
+        Ok(function == "mine.get" && self.python()?.mentions(function))
+    }
+
+    fn ask_python(&self, wanted_by: &str, mut request: Map) -> Result<Outcome> {
+        request.set("session", self.session);
+        // Python may catch the error of a call. One from the fleet must end the render all the same.
+        let fleet_failure = OnceCell::new();
+        let exchange = |message: Map| {
+            let reply = self.host.call(python::EXCHANGE, Call::positional([message]));
+            Map::from_value(reply.map_err(|cause| cause.during(wanted_by))?.value)
+        };
+        let serve = |function: &str, call| {
+            let returned = match self.purpose {
+                _ if function.starts_with(python::STATE_PREFIX) => {
+                    Err(error!("states can be called only from a state").hint("use __salt__ here"))
+                }
+                Purpose::States => self.serving_host(function)?.call_built_in(function, call),
+                Purpose::Pillar => self.call_built_in(function, call),
+            };
+            if let Some(cause) = returned.as_ref().err().filter(|_| functions::is_for_fleet(function)) {
+                fleet_failure.get_or_init(|| cause.clone());
+            }
+            Ok(returned?.value)
+        };
+        let outcome = self.nested(|| python::converse(request, &exchange, &serve));
+        fleet_failure.into_inner().map_or(outcome, Err)
+    }
+}

@@ -1,0 +1,168 @@
+//! Finds the tree's Python: `_modules` and its kin in the file roots, and the directories that settings add.
+
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::error::Result;
+use crate::render::Library;
+use crate::tree;
+use crate::value::{Map, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Modules,
+    States,
+    Grains,
+    Pillar,
+    Utils,
+}
+
+impl Kind {
+    const ALL: [Self; 5] = [Self::Modules, Self::States, Self::Grains, Self::Pillar, Self::Utils];
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Modules => "modules",
+            Self::States => "states",
+            Self::Grains => "grains",
+            Self::Pillar => "pillar",
+            Self::Utils => "utils",
+        }
+    }
+}
+
+struct Source {
+    kind: Kind,
+    text: String,
+    location: Utf8PathBuf,
+    /// What it may be called by: its file's name, and what its `__virtual__` may return.
+    names: Vec<String>,
+}
+
+/// Each file by a path such as `modules/mine.py`.
+#[derive(Default)]
+pub(crate) struct Sources(BTreeMap<String, Source>);
+
+impl Sources {
+    /// Of two files with one name, the first found is used.
+    pub(super) fn gather(library: &Library, saltenv: &str) -> Result<Self> {
+        let (config, mut sources) = (&library.config, Self::default());
+        let configured =
+            config.get("file_roots").and_then(Value::as_map).into_iter().flat_map(|roots| roots.keys());
+        let environments: indexmap::IndexSet<_> =
+            [saltenv, "base"].into_iter().chain(configured.filter_map(Value::as_str)).collect();
+        let mut parents: Vec<Utf8PathBuf> = config.setting("module_dirs")?;
+        // By default this is where Salt keeps its own, perhaps stale, copies.
+        if config.place("extension_modules").is_some() {
+            parents.push(config.setting("extension_modules")?);
+        }
+        for kind in Kind::ALL {
+            let prefix = format!("_{}/", kind.name());
+            for environment in environments.iter().filter(|name| **name != "__env__") {
+                for path in library
+                    .states
+                    .list(environment, &prefix)?
+                    .files
+                    .iter()
+                    .filter(|path| path.ends_with(".py"))
+                {
+                    if let Some(file) = library.states.find(environment, path)? {
+                        sources.add(kind, path.trim_start_matches(&prefix), &file.location)?;
+                    }
+                }
+            }
+            for directory in
+                parents.iter().flat_map(|parent| [parent.join(kind.name()), parent.join(&prefix)])
+            {
+                sources.add_directory(kind, &directory)?;
+            }
+        }
+        Ok(sources)
+    }
+
+    fn add_directory(&mut self, kind: Kind, directory: &Utf8Path) -> Result<()> {
+        let pattern = Utf8PathBuf::from(glob::Pattern::escape(directory.as_str())).join("**/*.py");
+        for location in tree::expand_glob(&pattern)? {
+            let depth = directory.components().filter(|part| part.as_str() != ".").count();
+            let inside: Vec<_> = location.iter().filter(|part| *part != ".").skip(depth).collect();
+            self.add(kind, &inside.join("/"), &location)?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, kind: Kind, path: &str, location: &Utf8Path) -> Result<()> {
+        // A file in another encoding must not stop a run that never uses it.
+        let text =
+            String::from_utf8_lossy(&tree::read_bytes(location)?).trim_start_matches('\u{feff}').to_owned();
+        let stem = path.split(['/', '.']).next().unwrap_or_default();
+        let names = std::iter::once(stem).chain(virtual_names(&text)).map(str::to_owned).collect();
+        let source = Source { kind, text, location: location.to_owned(), names };
+        self.0.entry(format!("{}/{path}", kind.name())).or_insert(source);
+        Ok(())
+    }
+
+    fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Source> {
+        self.0.values().filter(move |source| source.kind == kind)
+    }
+
+    pub fn has_any(&self, kind: Kind) -> bool {
+        self.of_kind(kind).next().is_some()
+    }
+
+    /// The texts of the files that may give `function`, judged without running them.
+    fn candidates(&self, kind: Kind, function: &str) -> impl Iterator<Item = &str> {
+        let module = function.split('.').next().unwrap_or_default();
+        let named = move |source: &&Source| source.names.iter().any(|name| name == module);
+        self.of_kind(kind).filter(named).map(|source| source.text.as_str())
+    }
+
+    /// Whether the tree has a module that `function` would be in.
+    pub fn has_module(&self, kind: Kind, function: &str) -> bool {
+        self.candidates(kind, function).next().is_some()
+    }
+
+    /// Whether such a module has a `def` of that very name.
+    pub fn defines(&self, kind: Kind, function: &str) -> bool {
+        let name = function.split_once('.').map_or("", |(_, name)| name);
+        self.candidates(kind, function).any(|text| text.contains(&format!("def {name}(")))
+    }
+
+    /// Whether such a module decides for itself on which hosts it loads.
+    pub(super) fn is_conditional(&self, kind: Kind, function: &str) -> bool {
+        self.candidates(kind, function).any(|text| text.contains("def __virtual__"))
+    }
+
+    pub(super) fn mentions(&self, words: &str) -> bool {
+        self.0.values().any(|source| source.text.contains(words))
+    }
+
+    /// Each file's text and location, for Python. Pillar modules stay on the controller.
+    pub(super) fn to_value(&self, with_pillar: bool) -> Map {
+        let sent = self.0.iter().filter(|(_, source)| with_pillar || source.kind != Kind::Pillar);
+        sent.map(|(path, source)| (path, vec![source.text.as_str(), source.location.as_str()])).collect()
+    }
+}
+
+/// The quoted words that `__virtualname__` and `__virtual_aliases__` are set to, or that `__virtual__` returns.
+fn virtual_names(text: &str) -> impl Iterator<Item = &str> {
+    let mut inside = false;
+    let lines = text.lines().filter(move |line| {
+        if line.starts_with(|first: char| !first.is_whitespace() && first != '#') {
+            inside = line.starts_with("__virtual") || line.starts_with("def __virtual__");
+        }
+        inside && (line.starts_with("__virtual") || line.contains("return"))
+    });
+    lines.flat_map(|line| line.split(['"', '\'']).skip(1).step_by(2))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::virtual_names;
+
+    #[test]
+    fn virtual_names_are_found_without_running_the_module() {
+        let text = "__virtualname__ = 'one'\n\ndef __virtual__():\n    x = 'no'\n    return \"two\"\n\ndef f():\n    return 'no'\n";
+        assert_eq!(virtual_names(text).collect::<Vec<_>>(), ["one", "two"]);
+    }
+}
