@@ -108,8 +108,7 @@ impl SshFlags {
         ];
         let mut defaults = Map::new();
         for (key, config_key, given) in settings {
-            let configured = config.get(config_key).filter(|value| !is_salts_default(key, value));
-            match (given, configured) {
+            match (given, config.get(config_key)) {
                 (Value::None, None) => {}
                 (Value::None, Some(value)) => defaults.set(key, value),
                 (given, _) => defaults.set(key, given),
@@ -117,16 +116,4 @@ impl SshFlags {
         }
         Ok(defaults)
     }
-}
-
-/// The configuration is filled in with these, and they must not override the user's SSH configuration.
-fn is_salts_default(key: &str, value: &Value) -> bool {
-    matches!(
-        (key, value.to_string().as_str()),
-        ("user", "root")
-            | ("port", "22")
-            | ("timeout" | "keepalive_interval", "60")
-            | ("keepalive_count_max", "3")
-            | (_, "" | "None")
-    )
 }

@@ -1,6 +1,7 @@
 //! Versioned frames: the only thing that crosses the wire.
 
 mod frame;
+pub(crate) mod launch;
 mod steps;
 mod supplies;
 

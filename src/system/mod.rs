@@ -6,7 +6,9 @@ pub(crate) mod accounts;
 pub(crate) mod files;
 pub(crate) mod machine;
 pub(crate) mod network;
+pub(crate) mod own_process;
 pub(crate) mod process;
+pub(crate) mod sudo;
 mod umask;
 
 use std::any::{Any, TypeId};

@@ -1,19 +1,42 @@
 //! Reaching a host over SSH and starting the helper there.
 
+mod agent;
+mod algorithms;
+mod authenticate;
+mod bootstrap;
+mod connection;
 pub(crate) mod demo;
+mod dial;
+mod endpoint;
+mod groundwork;
 mod helpers;
+mod keys;
+mod known_hosts;
+mod login;
+mod options;
 mod prompt;
+mod remote;
+mod shell;
+mod socket;
+mod ssh_config;
+mod streams;
 mod time;
 
-use std::io::{Read, Write};
+use std::sync::Arc;
+
+use tokio::runtime::{Builder, Runtime};
 
 pub(crate) use helpers::embedded_helpers;
+pub(crate) use login::Login;
 pub(crate) use prompt::ask_password;
+pub(crate) use streams::{Ending, Streams};
 pub(crate) use time::length_of_time;
 
-use crate::error::{Error, Result, error};
-use crate::tree::Config;
-use crate::value::Map;
+use self::connection::Connection;
+use self::endpoint::Endpoint;
+use self::remote::Remote;
+use crate::error::{Error, OrFail, Result};
+use crate::protocol::launch::Launch;
 
 /// Why a host cannot be worked on.
 #[derive(Clone, Debug)]
@@ -23,40 +46,16 @@ pub(crate) struct Failure {
     pub unreachable: bool,
 }
 
+impl Failure {
+    fn unreachable(error: Error) -> Self {
+        Self { error, unreachable: true }
+    }
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self { error, unreachable: false }
     }
-}
-
-/// How to log in to one host.
-pub(crate) struct Login;
-
-impl Login {
-    pub fn from_entry(_id: &str, _entry: &Map, _config: &Config) -> Result<Self> {
-        Ok(Self)
-    }
-}
-
-/// A running helper, just after its greeting. Dropping `output` ends the helper's input.
-pub(crate) struct Streams {
-    pub input: Box<dyn Read + Send>,
-    pub output: Box<dyn Write + Send>,
-    pub ending: Ending,
-}
-
-/// Tells why a helper's streams ended.
-#[derive(Clone)]
-pub(crate) struct Ending;
-
-impl Ending {
-    /// Call it once a read or write has failed.
-    pub fn explain(&self) -> Failure {
-        error!("the helper ended").into()
-    }
-
-    /// Cuts the connection, which ends any read or write that is waiting on it.
-    pub fn hang_up(&self) {}
 }
 
 /// What a shell command gave.
@@ -67,18 +66,52 @@ pub(crate) struct RawOutput {
 }
 
 /// The I/O runtime and all that hosts share. Its methods block, and are called from a host's own thread.
-pub(crate) struct Network;
+pub(crate) struct Network {
+    configs: ssh_config::Files,
+    dialer: dial::Dialer,
+    runtime: Arc<Runtime>,
+}
 
 impl Network {
     pub fn new() -> Result<Self> {
-        Ok(Self)
+        let runtime = Builder::new_multi_thread().enable_all().build().or_fail(|| "cannot start threads")?;
+        Ok(Self { configs: Default::default(), dialer: Default::default(), runtime: Arc::new(runtime) })
     }
 
-    pub fn start_helper(&self, _login: &Login) -> Result<Streams, Failure> {
-        Err(error!("SSH is not built yet").into())
+    pub fn start_helper(&self, login: &Login) -> Result<Streams, Failure> {
+        self.runtime.block_on(async {
+            let connection = self.connect(login).await?;
+            let helper = bootstrap::start(&connection, login, &login.launch).await?;
+            log::debug!("{}: the helper is up", login.id);
+            Ok(Streams::new(&self.runtime, connection, helper, login.wipe))
+        })
     }
 
-    pub fn raw(&self, _login: &Login, _command: &str) -> Result<RawOutput, Failure> {
-        Err(error!("SSH is not built yet").into())
+    /// Runs a command in the login shell or, with sudo, in `/bin/sh` by way of the helper.
+    pub fn raw(&self, login: &Login, command: &str) -> Result<RawOutput, Failure> {
+        self.runtime.block_on(async {
+            let connection = self.connect(login).await?;
+            let remote = match login.launch.sudo_user.as_deref() {
+                Some(user) if user != connection.user => {
+                    let launch = Launch { command: Some(command.to_owned()), ..login.launch.clone() };
+                    bootstrap::start(&connection, login, &launch).await?
+                }
+                _ => Remote::start(&connection, command.to_owned()).await?,
+            };
+            let output = remote.finish(&[]).await;
+            tokio::spawn(connection.close());
+            output
+        })
+    }
+
+    async fn connect(&self, login: &Login) -> Result<Connection, Failure> {
+        let endpoint = Endpoint::of(login, &self.configs)?;
+        let connection = self.dialer.connect(&endpoint, login.wait).await.map_err(Failure::unreachable)?;
+        log::debug!("{}: logged in to {endpoint}", login.id);
+        if login.key_deploy && connection.used_password {
+            groundwork::deploy_key(&connection, self.dialer.keyring.first_public(&endpoint)?).await?;
+        }
+        groundwork::run_scripts(&connection, login).await?;
+        Ok(connection)
     }
 }

@@ -1,0 +1,193 @@
+//! From a login to a running helper: one exec request, which also takes the upload if one is needed.
+
+use std::io::Read;
+use std::time::Duration;
+
+use flate2::read::GzDecoder;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
+use tokio::time::timeout;
+
+use super::connection::Connection;
+use super::helpers::{Helper, embedded_helpers};
+use super::login::Login;
+use super::remote::{Exit, Remote, printable};
+use super::{Failure, shell};
+use crate::error::{Error, OrFail, error};
+use crate::protocol::GREETING;
+use crate::protocol::launch::{Launch, PROMPT, REFUSED, RUNNING, SIGN};
+
+const SCRIPT: &str = include_str!("bootstrap.sh");
+/// The most that a host may print before its helper greets.
+const MAX_NOISE: u64 = 1 << 20;
+/// One for each directory that the script may try.
+const MAX_UPLOADS: usize = 4;
+/// An upload is given up if it is slower than this.
+const SLOWEST_BYTES_PER_SECOND: u64 = 4096;
+
+pub(super) fn command_line(login: &Login, user: &str, mode: &str, launch: &Launch) -> String {
+    let name = format!("brine-{}", user.replace(|character: char| !character.is_ascii_alphanumeric(), "_"));
+    let for_another_user = launch.sudo_user.as_ref().is_some_and(|user| user != "root");
+    let table: String =
+        embedded_helpers().iter().map(|helper| format!(",{}={}", helper.platform(), helper.hash)).collect();
+    let arguments = [
+        mode,
+        &name,
+        login.thin_dir.as_deref().unwrap_or_default(),
+        if for_another_user { "022" } else { "077" },
+        if login.wipe { "wipe" } else { "keep" },
+        &table,
+        &launch.to_argument(),
+    ];
+    shell::run_script(SCRIPT, arguments)
+}
+
+/// Returns when the helper has greeted, or has started the command that `launch` names.
+pub(super) async fn start(
+    connection: &Connection,
+    login: &Login,
+    launch: &Launch,
+) -> Result<Remote, Failure> {
+    let mut mode = "start";
+    loop {
+        let mut remote =
+            Remote::start(connection, command_line(login, &connection.user, mode, launch)).await?;
+        let mut dialogue = Dialogue::new(login, connection.timeout);
+        if dialogue.follow(&mut remote).await? {
+            return Ok(remote);
+        }
+        let exit = remote.outcome.exit().await;
+        let refused = exit == Exit::Code(REFUSED.into());
+        // A cached copy may have been damaged, or its file system remounted.
+        if mode == "start" && dialogue.cached && !refused && matches!(exit, Exit::Code(_) | Exit::Signal(_)) {
+            mode = "replace";
+            continue;
+        }
+        let (what, hint) = match (dialogue.homeless, refused) {
+            (true, _) => (
+                "found no directory to run the helper from",
+                "set `thin_dir` in the roster to a writable directory that is not mounted noexec",
+            ),
+            (_, true) => {
+                ("cannot start the helper", "check that `sudo true` works for this user on the host")
+            }
+            _ => ("the helper did not start", "check that `ssh HOST /bin/sh -c true` works for this user"),
+        };
+        let mut failure = remote.outcome.failure(what, &dialogue.noise).await;
+        failure.error = failure.error.hint(hint);
+        return Err(failure);
+    }
+}
+
+struct Dialogue<'a> {
+    login: &'a Login,
+    timeout: Duration,
+    noise: Vec<u8>,
+    bytes_left: u64,
+    uploads: usize,
+    answered_prompt: Option<String>,
+    cached: bool,
+    homeless: bool,
+}
+
+impl<'a> Dialogue<'a> {
+    fn new(login: &'a Login, timeout: Duration) -> Self {
+        Self {
+            login,
+            timeout,
+            noise: Vec::new(),
+            bytes_left: MAX_NOISE,
+            uploads: 0,
+            answered_prompt: None,
+            cached: false,
+            homeless: false,
+        }
+    }
+
+    /// Does as the host asks. False means that its output ended before the helper was up.
+    async fn follow(&mut self, remote: &mut Remote) -> Result<bool, Error> {
+        let mut reply = Vec::new();
+        loop {
+            let limit = self.timeout + Duration::from_secs(reply.len() as u64 / SLOWEST_BYTES_PER_SECOND);
+            let exchange = async {
+                // If the host has stopped reading, what it says next tells why.
+                let _ = remote.stdin.write_all(&reply).await;
+                self.next_sign(remote).await
+            };
+            let Ok(sign) = timeout(limit, exchange).await else {
+                let said = remote.outcome.last_words(&self.noise);
+                return Err(error!("the helper did not start within {} s{said}", limit.as_secs())
+                    .hint("see whether the login shell or sudo waits for input, or raise `timeout`"));
+            };
+            let Some(sign) = sign? else { return Ok(false) };
+            if format!("{SIGN}{sign}\n").as_bytes() == GREETING || sign == RUNNING {
+                return Ok(true);
+            }
+            reply = self.reply_to(&sign)?;
+        }
+    }
+
+    async fn next_sign(&mut self, remote: &mut Remote) -> Result<Option<String>, Error> {
+        loop {
+            let mut line = Vec::new();
+            let mut allowed = (&mut remote.stdout).take(self.bytes_left);
+            let length =
+                allowed.read_until(b'\n', &mut line).await.or_fail(|| "cannot read from the host")?;
+            self.bytes_left = allowed.limit();
+            if self.bytes_left == 0 {
+                return Err(error!(
+                    "the host printed over {} MiB instead of starting the helper",
+                    MAX_NOISE >> 20
+                )
+                .hint("see what the login shell's start-up files print"));
+            }
+            if length == 0 {
+                return Ok(None);
+            }
+            match String::from_utf8_lossy(&line).rsplit_once(SIGN) {
+                Some((_, sign)) => return Ok(Some(sign.trim_end_matches('\n').to_owned())),
+                None => self.noise.extend(line),
+            }
+        }
+    }
+
+    fn reply_to(&mut self, sign: &str) -> Result<Vec<u8>, Error> {
+        if let Some(prompt) = sign.strip_prefix(PROMPT) {
+            return self.sudo_password(prompt);
+        }
+        match sign.split_once(' ') {
+            Some(("upload", request)) if self.uploads < MAX_UPLOADS => {
+                self.uploads += 1;
+                let (form, platform) = request.split_once(' ').unwrap_or_default();
+                return upload(Helper::for_platform(platform)?, form);
+            }
+            Some(("unsupported", platform)) => return Helper::for_platform(platform).map(|_| Vec::new()),
+            None if sign == "cached" && !self.cached => self.cached = true,
+            None if sign == "homeless" && !self.homeless => self.homeless = true,
+            _ => return Err(error!("the host broke the protocol with '{}'", printable(sign.as_bytes()))),
+        }
+        Ok(Vec::new())
+    }
+
+    fn sudo_password(&mut self, prompt: &str) -> Result<Vec<u8>, Error> {
+        let hint = "set `sudo_passwd` in the roster or BRINE_SUDO_PASSWD, or allow NOPASSWD in sudoers";
+        match (self.answered_prompt.replace(prompt.to_owned()), &self.login.sudo_password) {
+            (None, Some(password)) => Ok(format!("{password}\n").into_bytes()),
+            (None, None) => Err(error!("sudo asks for a password").hint(hint)),
+            (Some(first), _) if first == prompt => Err(error!("sudo refused the password").hint(hint)),
+            (Some(_), _) => Err(error!("sudo asks a second question: {}", printable(prompt.as_bytes()))
+                .hint("brine answers one password prompt; allow NOPASSWD in sudoers")),
+        }
+    }
+}
+
+fn upload(helper: &Helper, form: &str) -> Result<Vec<u8>, Error> {
+    let sent = if form == "gzip" { helper.gzip.len() } else { helper.size };
+    let mut bytes = format!("{sent} {}\n", helper.size).into_bytes();
+    if form == "gzip" {
+        bytes.extend(helper.gzip);
+    } else {
+        GzDecoder::new(helper.gzip).read_to_end(&mut bytes).or_fail(|| "cannot unpack the helper")?;
+    }
+    log::debug!("uploading the helper for {} ({sent} bytes)", helper.target);
+    Ok(bytes)
+}

@@ -1,0 +1,344 @@
+//! One SSH connection, from the handshake on.
+
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use russh::client::{self, ChannelOpenHandle, DisconnectReason, Handle, Msg, Session};
+use russh::keys::agent::AgentSessionBinding;
+use russh::keys::{PublicKey, PublicKeyOrCertificate};
+use russh::{Channel, Disconnect};
+use tokio::io::{copy_bidirectional, copy_bidirectional_with_sizes, duplex};
+use tokio::net::TcpStream;
+use tokio::task::AbortHandle;
+use tokio::time::{sleep, timeout};
+
+use super::authenticate::authenticate;
+use super::endpoint::{Endpoint, Forward};
+use super::keys::Keyring;
+use super::known_hosts::{Known, KnownHosts, Policy, Strictness, Verdict};
+use super::remote::printable;
+use super::socket::Socket;
+use super::{Failure, agent};
+use crate::error::{Error, Result, error};
+use crate::system::locked;
+
+/// More than a channel's window, so that a write never keeps the session from reading or from noticing silence.
+const RELAY_BYTES: usize = 4 << 20;
+const COPY_BYTES: usize = 64 << 10;
+
+/// What kind of failure to connect this is, which decides whether and when to try again.
+#[derive(Clone)]
+pub(super) enum Setback {
+    Lasting,
+    NotUp,
+    /// Closed before the keys were exchanged, as a busy or starting sshd does.
+    Dropped,
+    Denied,
+    /// The operator may yet accept it.
+    UnknownKey(Box<PublicKey>),
+}
+
+#[derive(Clone)]
+pub(super) struct Refusal {
+    pub setback: Setback,
+    pub error: Error,
+}
+
+impl Setback {
+    pub fn because(self, error: Error) -> Refusal {
+        Refusal { setback: self, error }
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Setback::Lasting.because(error)
+    }
+}
+
+/// What is known of a connection outside its session's task.
+pub(super) struct Link {
+    relay: AbortHandle,
+    loss: OnceLock<String>,
+    /// Whether the host proved who it is, or why it was turned away.
+    host_check: Mutex<Result<bool, Option<Refusal>>>,
+    binding: OnceLock<AgentSessionBinding>,
+}
+
+impl Link {
+    pub fn cut(&self) {
+        self.relay.abort();
+    }
+
+    /// Why the connection ended, if it has.
+    pub fn loss(&self) -> Option<&str> {
+        self.loss.get().map(String::as_str)
+    }
+
+    fn is_trusted(&self) -> bool {
+        matches!(*locked(&self.host_check), Ok(true))
+    }
+}
+
+struct CutOnDrop(Arc<Link>);
+
+impl Drop for CutOnDrop {
+    fn drop(&mut self) {
+        self.0.cut();
+    }
+}
+
+pub(super) struct Connection {
+    pub handle: Handle<Client>,
+    pub link: Arc<Link>,
+    pub user: String,
+    pub timeout: Duration,
+    pub used_password: bool,
+    forwards_agent: bool,
+    environment: Vec<(String, String)>,
+    _cut: CutOnDrop,
+}
+
+impl Connection {
+    /// `approved` is a host key that the operator has just accepted.
+    pub async fn establish(
+        mut socket: Box<dyn Socket>,
+        endpoint: &Endpoint,
+        known_hosts: &Arc<KnownHosts>,
+        keyring: &Keyring,
+        approved: Option<PublicKey>,
+    ) -> Result<Self, Refusal> {
+        let known = known_hosts.lookup(&endpoint.host_keys)?;
+        let mut config = client::Config { preferred: endpoint.algorithms.clone(), ..Default::default() };
+        known.order(&mut config.preferred);
+        if let Some((interval, misses)) = endpoint.keepalive {
+            (config.keepalive_interval, config.keepalive_max) = (Some(interval), misses.into());
+        }
+        let (stream, mut relayed) = duplex(RELAY_BYTES);
+        let relay = tokio::spawn(async move {
+            copy_bidirectional_with_sizes(&mut socket, &mut relayed, COPY_BYTES, COPY_BYTES).await
+        });
+        let link = Arc::new(Link {
+            relay: relay.abort_handle(),
+            loss: OnceLock::new(),
+            host_check: Mutex::new(Err(None)),
+            binding: OnceLock::new(),
+        });
+        let cut = CutOnDrop(link.clone());
+        let client = Client {
+            link: link.clone(),
+            known_hosts: known_hosts.clone(),
+            known,
+            policy: endpoint.host_keys.clone(),
+            approved,
+            forwarded_agent: endpoint.forwarded_agent.clone(),
+            forwards: endpoint.forwards.clone(),
+        };
+        let mut handle =
+            match timeout(endpoint.timeout, client::connect_stream(Arc::new(config), stream, client)).await {
+                Ok(Ok(handle)) => handle,
+                Ok(Err(cause)) => return Err(failed_handshake(&link, endpoint, &cause)),
+                Err(_) => return Err(no_answer(endpoint)),
+            };
+        if let Some(binding) = handle.agent_session_binding() {
+            link.binding.get_or_init(|| binding.clone());
+        }
+        let trusted = link.is_trusted();
+        let used_password = authenticate(&mut handle, endpoint, keyring, trusted).await?;
+        for Forward { listen: (address, port), .. } in &endpoint.forwards {
+            let request = timeout(endpoint.timeout, handle.tcpip_forward(address, (*port).into()));
+            if !trusted || !matches!(request.await, Ok(Ok(_))) {
+                return Err(error!("cannot forward port {port} of {}", endpoint.server())
+                    .hint("the port must be free, sshd must allow forwarding, and the host key must be unchanged")
+                    .into());
+            }
+        }
+        Ok(Self {
+            handle,
+            link,
+            user: endpoint.user.clone(),
+            timeout: endpoint.timeout,
+            used_password,
+            forwards_agent: trusted && endpoint.forwarded_agent.is_some(),
+            environment: endpoint.environment.clone(),
+            _cut: cut,
+        })
+    }
+
+    pub async fn exec(&self, command: String) -> Result<Channel<Msg>, Failure> {
+        let request = async {
+            let channel = self.open_session().await?;
+            if self.forwards_agent {
+                channel.agent_forward(false).await?;
+            }
+            for (name, value) in &self.environment {
+                channel.set_env(false, name, value).await?;
+            }
+            channel.exec(true, command).await.map(|()| channel)
+        };
+        let result = timeout(self.timeout, request).await.unwrap_or(Err(russh::Error::ConnectionTimeout));
+        result.map_err(|cause| match cause {
+            russh::Error::ChannelOpenFailure(_) => {
+                error!("the server allows no session").hint("see MaxSessions in its sshd_config").into()
+            }
+            _ => Failure::unreachable(error!(
+                "lost the connection: {}",
+                self.link.loss().unwrap_or(&explain(&cause))
+            )),
+        })
+    }
+
+    /// With `MaxSessions 1`, sshd may still be counting the session that has just closed.
+    async fn open_session(&self) -> Result<Channel<Msg>, russh::Error> {
+        for pause in [10, 50, 500] {
+            match self.handle.channel_open_session().await {
+                Err(russh::Error::ChannelOpenFailure(_)) => sleep(Duration::from_millis(pause)).await,
+                settled => return settled,
+            }
+        }
+        self.handle.channel_open_session().await
+    }
+
+    /// Says goodbye, which keeps a complaint out of the server's log.
+    pub async fn close(self) {
+        if self.handle.disconnect(Disconnect::ByApplication, "", "").await.is_ok() {
+            sleep(Duration::from_secs(1)).await;
+        }
+    }
+}
+
+pub(super) fn no_answer(endpoint: &Endpoint) -> Refusal {
+    let error = error!("no answer from {} within {} s", endpoint.server(), endpoint.timeout.as_secs());
+    Setback::NotUp.because(error.hint("check the address and any firewall, or raise `timeout`"))
+}
+
+fn failed_handshake(link: &Link, endpoint: &Endpoint, cause: &russh::Error) -> Refusal {
+    if let Err(Some(refusal)) = &*locked(&link.host_check) {
+        return refusal.clone();
+    }
+    let error = error!("cannot start SSH with {}: {}", endpoint.server(), explain(cause));
+    match cause {
+        russh::Error::IO(_) | russh::Error::Disconnect | russh::Error::HUP => {
+            Setback::Dropped.because(error.hint("check that sshd, and not another service, has this port"))
+        }
+        russh::Error::NoCommonAlgo { .. } => {
+            error.hint("allow one of the server's in `ssh_options`, as in HostKeyAlgorithms=+ssh-rsa").into()
+        }
+        _ => error.into(),
+    }
+}
+
+fn explain(cause: &russh::Error) -> String {
+    match cause {
+        russh::Error::KeepaliveTimeout => "the host stopped answering".into(),
+        russh::Error::IO(_) | russh::Error::Disconnect | russh::Error::HUP => {
+            "the other end closed it".into()
+        }
+        other => printable(other.to_string().as_bytes()),
+    }
+}
+
+/// Answers what the server starts.
+pub(super) struct Client {
+    link: Arc<Link>,
+    known_hosts: Arc<KnownHosts>,
+    known: Known,
+    policy: Policy,
+    approved: Option<PublicKey>,
+    forwarded_agent: Option<Utf8PathBuf>,
+    forwards: Vec<Forward>,
+}
+
+impl Client {
+    /// False lets the login go on without secrets.
+    fn check(&self, presented: &PublicKeyOrCertificate) -> Result<bool, Refusal> {
+        let (key, strictness) = (presented.public_key(), self.policy.strictness);
+        let mut verdict = self.known.judge(presented);
+        let approved = self.approved.as_ref().is_some_and(|approved| approved.key_data() == key.key_data());
+        if verdict == Verdict::Unknown
+            && (approved || matches!(strictness, Strictness::AcceptNew | Strictness::Off))
+        {
+            verdict = match self.known_hosts.record(&self.policy, &key) {
+                Err(error) if strictness != Strictness::AcceptNew => {
+                    log::warn!("{error}");
+                    Verdict::Trusted
+                }
+                recorded => {
+                    recorded.map_err(|error| error.hint("name a writable file with UserKnownHostsFile"))?
+                }
+            };
+        }
+        let refusal = self.policy.refusal(&verdict, &key);
+        match (verdict, strictness) {
+            (Verdict::Trusted, _) => Ok(true),
+            (Verdict::Changed(_), Strictness::Off) => {
+                log::warn!("{refusal}");
+                Ok(false)
+            }
+            (Verdict::Unknown, Strictness::Ask) => Err(Setback::UnknownKey(Box::new(key)).because(refusal)),
+            _ => Err(refusal.into()),
+        }
+    }
+}
+
+// A channel is refused by dropping its `reply`.
+impl client::Handler for Client {
+    type Error = russh::Error;
+
+    async fn check_server_key(&mut self, presented: &PublicKeyOrCertificate) -> Result<bool, Self::Error> {
+        let checked = self.check(presented).map_err(Some);
+        let go_on = checked.is_ok();
+        *locked(&self.link.host_check) = checked;
+        Ok(go_on)
+    }
+
+    async fn disconnected(&mut self, reason: DisconnectReason<Self::Error>) -> Result<(), Self::Error> {
+        self.link.loss.get_or_init(|| match reason {
+            DisconnectReason::ReceivedDisconnect(notice) => {
+                format!("the server said '{}'", printable(notice.message.as_bytes()))
+            }
+            DisconnectReason::Error(cause) => explain(&cause),
+        });
+        Ok(())
+    }
+
+    async fn server_channel_open_agent_forward(
+        &mut self,
+        channel: Channel<Msg>,
+        reply: ChannelOpenHandle,
+        _: &mut Session,
+    ) -> Result<(), Self::Error> {
+        if let Some(socket) = self.forwarded_agent.clone().filter(|_| self.link.is_trusted()) {
+            let link = self.link.clone();
+            tokio::spawn(async move {
+                let agent = agent::open(&socket, link.binding.get(), true).await?;
+                reply.accept().await;
+                copy_bidirectional(&mut channel.into_stream(), &mut agent.into_inner()).await.ok()
+            });
+        }
+        Ok(())
+    }
+
+    async fn server_channel_open_forwarded_tcpip(
+        &mut self,
+        channel: Channel<Msg>,
+        address: &str,
+        port: u32,
+        _: &str,
+        _: u32,
+        reply: ChannelOpenHandle,
+        _: &mut Session,
+    ) -> Result<(), Self::Error> {
+        let on_port = self.forwards.iter().filter(|forward| u32::from(forward.listen.1) == port);
+        let forward = on_port.max_by_key(|forward| forward.listen.0 == address);
+        if let Some(forward) = forward.filter(|_| self.link.is_trusted()).cloned() {
+            tokio::spawn(async move {
+                let mut target = TcpStream::connect(forward.connect).await?;
+                reply.accept().await;
+                copy_bidirectional(&mut channel.into_stream(), &mut target).await
+            });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,341 @@
+//! Host keys, checked and recorded as OpenSSH does.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD as BASE64;
+use camino::{Utf8Path, Utf8PathBuf};
+use hmac::{Hmac, KeyInit, Mac};
+use russh::Preferred;
+use russh::keys::ssh_key::public::KeyData;
+use russh::keys::{Algorithm, Certificate, HashAlg, PublicKey, PublicKeyOrCertificate};
+
+use super::ssh_config::{patterns_match, read_file};
+use crate::error::{Error, OrFail, Place, Result, error};
+use crate::system::locked;
+
+/// What to do about a host that has no key on record.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Strictness {
+    Refuse,
+    Ask,
+    AcceptNew,
+    /// Also lets a changed key pass, though no secret is then sent.
+    Off,
+}
+
+#[derive(Clone)]
+pub(super) struct Policy {
+    pub host: String,
+    pub port: u16,
+    /// New keys go in the first.
+    pub own_files: Vec<Utf8PathBuf>,
+    pub system_files: Vec<Utf8PathBuf>,
+    pub strictness: Strictness,
+    pub hash_names: bool,
+}
+
+impl Policy {
+    pub fn name(&self) -> String {
+        if self.port == 22 { self.host.clone() } else { format!("[{}]:{}", self.host, self.port) }
+    }
+
+    pub fn refusal(&self, verdict: &Verdict, key: &PublicKey) -> Error {
+        let (name, key) = (self.name(), describe(key));
+        match verdict {
+            Verdict::Revoked(place) => error!("the host key of {name} is revoked ({key})")
+                .at(place.clone())
+                .hint("give the host a new key"),
+            Verdict::Changed(place) => error!("the host key of {name} has changed; it is now {key}")
+                .at(place.clone())
+                .hint(format!("if the host was rebuilt, run: ssh-keygen -f '{}' -R '{name}'", place.file)),
+            Verdict::Unknown | Verdict::Trusted => error!("the host key of {name} is not known ({key})")
+                .hint("add it to known_hosts, or pass --accept-new-host-keys"),
+        }
+    }
+}
+
+pub(super) fn describe(key: &PublicKey) -> String {
+    format!("{} {}", key.algorithm(), key.fingerprint(HashAlg::Sha256))
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Verdict {
+    Trusted,
+    Unknown,
+    Changed(Place),
+    Revoked(Place),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Marker {
+    Plain,
+    Authority,
+    Revoked,
+}
+
+#[derive(Clone)]
+struct Record {
+    marker: Marker,
+    /// In base64, since only the few that match are worth decoding.
+    key: String,
+    place: Place,
+}
+
+impl Record {
+    fn key(&self) -> Option<KeyData> {
+        Some(PublicKey::from_bytes(&BASE64.decode(&self.key).ok()?).ok()?.into())
+    }
+}
+
+enum Names {
+    Patterns(String),
+    Hashed { salt: Vec<u8>, digest: Vec<u8> },
+}
+
+fn hash_name(salt: &[u8], name: &str) -> Option<Vec<u8>> {
+    Some(Hmac::<sha1::Sha1>::new_from_slice(salt).ok()?.chain_update(name).finalize().into_bytes().to_vec())
+}
+
+/// One file. Lines that make no sense are passed over, as ssh does.
+#[derive(Default)]
+struct Listing {
+    by_name: HashMap<String, Vec<Record>>,
+    others: Vec<(Names, Record)>,
+}
+
+impl Listing {
+    fn parse(text: &str, file: &Utf8Path) -> Self {
+        let mut listing = Self::default();
+        for (line, number) in text.lines().zip(1..) {
+            listing.add(line, Place::new(file.as_str(), number));
+        }
+        listing
+    }
+
+    fn add(&mut self, line: &str, place: Place) -> Option<()> {
+        let mut fields = line.split_whitespace();
+        let (marker, names) = match fields.next().filter(|first| !first.starts_with('#'))? {
+            "@cert-authority" => (Marker::Authority, fields.next()?),
+            "@revoked" => (Marker::Revoked, fields.next()?),
+            names => (Marker::Plain, names),
+        };
+        let record = Record { marker, key: fields.nth(1)?.to_owned(), place };
+        if let Some((salt, digest)) = names.strip_prefix("|1|").and_then(|hashed| hashed.split_once('|')) {
+            let names =
+                Names::Hashed { salt: BASE64.decode(salt).ok()?, digest: BASE64.decode(digest).ok()? };
+            self.others.push((names, record));
+        } else if names.contains(['*', '?', '!']) {
+            self.others.push((Names::Patterns(names.to_lowercase()), record));
+        } else {
+            for name in names.split(',') {
+                self.by_name.entry(name.to_lowercase()).or_default().push(record.clone());
+            }
+        }
+        Some(())
+    }
+
+    fn find(&self, name: &str) -> Vec<Record> {
+        let matching = self.others.iter().filter(|(names, _)| match names {
+            Names::Patterns(patterns) => patterns_match(patterns.split(','), name),
+            Names::Hashed { salt, digest } => hash_name(salt, name).as_ref() == Some(digest),
+        });
+        self.by_name
+            .get(name)
+            .into_iter()
+            .flatten()
+            .chain(matching.map(|(_, record)| record))
+            .cloned()
+            .collect()
+    }
+}
+
+/// What is on record for one host.
+pub(super) struct Known {
+    host: String,
+    records: Vec<Record>,
+    /// For its name without the port. Its keys vouch for a port that has none, but never against it.
+    portless: Vec<Record>,
+}
+
+impl Known {
+    fn new(policy: &Policy, listings: &[Arc<Listing>]) -> Self {
+        let find = |name: &str| listings.iter().flat_map(|listing| listing.find(name)).collect();
+        let records: Vec<Record> = find(&policy.name());
+        let mut portless = if policy.port == 22 { Vec::new() } else { find(&policy.host) };
+        if records.iter().any(|record| record.marker == Marker::Plain) {
+            portless.retain(|record| record.marker != Marker::Plain);
+        }
+        Self { host: policy.host.clone(), records, portless }
+    }
+
+    fn marked(&self, marker: Marker) -> impl Iterator<Item = &Record> {
+        self.records.iter().chain(&self.portless).filter(move |record| record.marker == marker)
+    }
+
+    /// Asks first for the kinds of key that can be checked.
+    pub fn order(&self, algorithms: &mut Preferred) {
+        let kinds: Vec<_> =
+            self.marked(Marker::Plain).filter_map(|record| Some(record.key()?.algorithm())).collect();
+        let is_rsa = |kind: &Algorithm| matches!(kind, Algorithm::Rsa { .. });
+        algorithms.key.to_mut().sort_by_key(|offered| {
+            kinds
+                .iter()
+                .position(|kind| kind == offered || (is_rsa(kind) && is_rsa(offered)))
+                .unwrap_or(usize::MAX)
+        });
+        if self.marked(Marker::Authority).next().is_some() {
+            algorithms.host_key_certificates = algorithms.key.clone();
+        }
+    }
+
+    pub fn judge(&self, presented: &PublicKeyOrCertificate) -> Verdict {
+        let key = presented.public_key();
+        let find =
+            |marker, key: &KeyData| self.marked(marker).find(|record| record.key().as_ref() == Some(key));
+        let certificate = presented.certificate();
+        let mut involved = std::iter::once(key.key_data()).chain(certificate.map(Certificate::signature_key));
+        if let Some(record) = involved.find_map(|key| find(Marker::Revoked, key)) {
+            return Verdict::Revoked(record.place.clone());
+        }
+        let certified = certificate.is_some_and(|certificate| {
+            find(Marker::Authority, certificate.signature_key()).is_some() && self.is_valid(certificate)
+        });
+        if certified || find(Marker::Plain, key.key_data()).is_some() {
+            return Verdict::Trusted;
+        }
+        let other =
+            self.records.iter().find(|record| record.marker == Marker::Plain && record.key().is_some());
+        other.map_or(Verdict::Unknown, |record| Verdict::Changed(record.place.clone()))
+    }
+
+    fn is_valid(&self, certificate: &Certificate) -> bool {
+        let names = certificate.valid_principals();
+        certificate.cert_type().is_host()
+            && certificate.critical_options().is_empty()
+            && (names.is_empty() || names.iter().any(|name| patterns_match([name.as_str()], &self.host)))
+            && certificate.validate([&certificate.signature_key().fingerprint(HashAlg::Sha256)]).is_ok()
+    }
+}
+
+/// Each file is read once for all hosts, and again before a key is added to it.
+#[derive(Default)]
+pub(super) struct KnownHosts(Mutex<HashMap<Utf8PathBuf, Arc<Listing>>>);
+
+impl KnownHosts {
+    pub fn lookup(&self, policy: &Policy) -> Result<Known> {
+        let mut cache = locked(&self.0);
+        let mut listings = Vec::new();
+        for path in policy.own_files.iter().chain(&policy.system_files) {
+            if !cache.contains_key(path) {
+                let text = if path.exists() { read_file(path)? } else { String::new() };
+                cache.insert(path.clone(), Arc::new(Listing::parse(&text, path)));
+            }
+            listings.extend(cache.get(path).cloned());
+        }
+        Ok(Known::new(policy, &listings))
+    }
+
+    /// Records the key of a new host, unless another process has just recorded one.
+    pub fn record(&self, policy: &Policy, key: &PublicKey) -> Result<Verdict> {
+        let Some(path) = policy.own_files.first() else { return Ok(Verdict::Trusted) };
+        let cannot = || format!("cannot record the host key in {path}");
+        let mut file = open_locked(path).or_fail(cannot)?;
+        let text = read_file(path)?;
+        let listing = Arc::new(Listing::parse(&text, path));
+        let verdict = Known::new(policy, &[listing]).judge(&key.clone().into());
+        if verdict == Verdict::Unknown {
+            let start = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+            // In one write, for the sake of readers and of ssh, which take no lock.
+            file.write_all(format!("{start}{}\n", line(policy, key)?).as_bytes()).or_fail(cannot)?;
+        }
+        locked(&self.0).remove(path);
+        Ok(if verdict == Verdict::Unknown { Verdict::Trusted } else { verdict })
+    }
+}
+
+fn open_locked(path: &Utf8Path) -> io::Result<File> {
+    let mut folders = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+    path.parent().map_or(Ok(()), |folder| folders.recursive(true).create(folder))?;
+    let file = File::options().create(true).append(true).open(path)?;
+    file.lock()?;
+    Ok(file)
+}
+
+fn line(policy: &Policy, key: &PublicKey) -> Result<String> {
+    let mut name = policy.name();
+    if name.contains(|letter: char| letter.is_whitespace() || ",*?!#|@".contains(letter)) {
+        return Err(error!("{name:?} cannot be written to known_hosts").hint("correct the host's address"));
+    }
+    let salt: [u8; 20] = std::array::from_fn(|_| fastrand::u8(..));
+    if let Some(digest) = hash_name(&salt, &name).filter(|_| policy.hash_names) {
+        name = format!("|1|{}|{}", BASE64.encode(salt), BASE64.encode(digest));
+    }
+    Ok(format!("{name} {}", key.to_openssh().or_fail(|| "cannot write out the host key")?.trim()))
+}
+
+#[cfg(test)]
+mod tests {
+    use russh::keys::PrivateKey;
+    use russh::keys::ssh_key::private::Ed25519Keypair;
+
+    use super::*;
+
+    fn key(seed: u8) -> PublicKey {
+        PrivateKey::from(Ed25519Keypair::from_seed(&[seed; 32])).public_key().clone()
+    }
+
+    fn policy(port: u16, own_files: Vec<Utf8PathBuf>) -> Policy {
+        let strictness = Strictness::AcceptNew;
+        Policy {
+            host: "web.lan".into(),
+            port,
+            own_files,
+            system_files: Vec::new(),
+            strictness,
+            hash_names: true,
+        }
+    }
+
+    #[test]
+    fn lines_vouch_for_and_against_a_key() {
+        let at = |line| Place::new("file", line);
+        for (text, port, verdict) in [
+            ("db,WEB.lan\tRIGHT note\r\n", 22, Verdict::Trusted),
+            ("web.lan WRONG\nweb.lan RIGHT", 22, Verdict::Trusted),
+            ("*.lan RIGHT", 22, Verdict::Trusted),
+            ("*.lan,!web.* RIGHT\n#web.lan RIGHT\nweb.lan junk junk", 22, Verdict::Unknown),
+            ("\nweb.lan WRONG", 22, Verdict::Changed(at(2))),
+            ("web.lan RIGHT\n@revoked * RIGHT", 22, Verdict::Revoked(at(2))),
+            ("@cert-authority web.lan RIGHT", 22, Verdict::Unknown),
+            ("[web.lan]:2200 RIGHT", 22, Verdict::Unknown),
+            ("[*.lan]:2200 RIGHT", 2200, Verdict::Trusted),
+            ("web.lan RIGHT", 2200, Verdict::Trusted),
+            ("web.lan WRONG", 2200, Verdict::Unknown),
+            ("[web.lan]:2200 WRONG\nweb.lan RIGHT", 2200, Verdict::Changed(at(1))),
+        ] {
+            let [right, wrong] = [1, 2].map(|seed| key(seed).to_openssh().unwrap());
+            let listing =
+                Listing::parse(&text.replace("RIGHT", &right).replace("WRONG", &wrong), "file".into());
+            let known = Known::new(&policy(port, Vec::new()), &[Arc::new(listing)]);
+            assert_eq!(known.judge(&key(1).into()), verdict, "{text}");
+        }
+    }
+
+    #[test]
+    fn of_two_runs_that_meet_a_new_host_the_first_sets_its_key() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = Utf8Path::from_path(folder.path()).unwrap().join("known_hosts");
+        fs::write(&path, "# no newline").unwrap();
+        let policy = policy(22, vec![path.clone()]);
+        let record = |seed| KnownHosts::default().record(&policy, &key(seed)).unwrap();
+        assert_eq!([record(1), record(1)], [Verdict::Trusted, Verdict::Trusted]);
+        assert_eq!(record(2), Verdict::Changed(Place::new(path.as_str(), 2)));
+        assert_eq!(fs::read_to_string(&path).unwrap().lines().count(), 2);
+    }
+}

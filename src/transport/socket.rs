@@ -1,0 +1,93 @@
+//! The byte streams that SSH runs over: a TCP connection or a proxy command.
+
+use std::io;
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::process::Stdio;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf, join};
+use tokio::net::tcp::OwnedReadHalf;
+use tokio::net::{TcpStream, lookup_host};
+use tokio::process::{Child, ChildStdout, Command};
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+
+pub(super) trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
+
+/// How long an address has to itself before the next is tried beside it.
+const HEAD_START: Duration = Duration::from_millis(250);
+
+pub(super) async fn tcp(host: &str, port: u16, ipv6: Option<bool>) -> io::Result<Box<dyn Socket>> {
+    let wanted = |address: &SocketAddr| ipv6.is_none_or(|ipv6| address.is_ipv6() == ipv6);
+    let mut addresses = lookup_host((host, port)).await?.filter(wanted);
+    let mut attempts = JoinSet::new();
+    let mut failure = io::Error::other("it has no address of the family that AddressFamily asks for");
+    loop {
+        if let Some(address) = addresses.next() {
+            attempts.spawn(TcpStream::connect(address));
+        }
+        tokio::select! {
+            () = sleep(HEAD_START) => {}
+            ended = attempts.join_next() => match ended.transpose()? {
+                Some(Ok(stream)) => {
+                    stream.set_nodelay(true)?;
+                    let (reader, writer) = stream.into_split();
+                    return Ok(Box::new(join(PromptAcks(reader), writer)));
+                }
+                Some(Err(cause)) => failure = cause,
+                None => return Err(failure),
+            },
+        }
+    }
+}
+
+/// Until a session starts, sshd holds each small packet back for the acknowledgement of the one before,
+/// which Linux would delay by 40 ms.
+struct PromptAcks(OwnedReadHalf);
+
+impl AsyncRead for PromptAcks {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        task: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let read = Pin::new(&mut self.0).poll_read(task, buffer);
+        #[cfg(target_os = "linux")]
+        if read.is_ready() {
+            // The setting does not last, and is only an optimisation.
+            let _ = self.0.as_ref().set_quickack(true);
+        }
+        read
+    }
+}
+
+pub(super) fn command(line: &str) -> io::Result<Box<dyn Socket>> {
+    // Ctrl-C must leave the connection up, so that the running state can end and be reported.
+    let mut child = Command::new("sh")
+        .args(["-c", &format!("trap '' INT; exec {line}")])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()?;
+    let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+    Ok(Box::new(join(ProxyOutput { stdout, _killed_on_drop: child }, stdin)))
+}
+
+struct ProxyOutput {
+    stdout: ChildStdout,
+    _killed_on_drop: Child,
+}
+
+impl AsyncRead for ProxyOutput {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        task: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stdout).poll_read(task, buffer)
+    }
+}

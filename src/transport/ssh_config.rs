@@ -1,0 +1,228 @@
+//! OpenSSH's configuration files: `Host`, `Match` and `Include`.
+
+use std::collections::HashMap;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::endpoint::{Target, expand_home, local_user};
+use super::options::Setting;
+use crate::error::{OrFail, Place, Result};
+use crate::pattern::wildcard;
+use crate::system::locked;
+
+/// As in ssh.
+const MAX_INCLUDE_DEPTH: usize = 16;
+
+enum Line {
+    Host(Setting),
+    Match(Setting),
+    Include(Vec<Line>),
+    Option(Setting),
+}
+
+/// Each configuration is read once for all hosts.
+#[derive(Default)]
+pub(super) struct Files(Mutex<HashMap<Option<Utf8PathBuf>, Result<Arc<Vec<Line>>>>>);
+
+impl Files {
+    /// Adds what `file`, or else the user's and the system's files, say about `target`.
+    pub fn apply(&self, file: Option<&Utf8Path>, target: &mut Target) -> Result<()> {
+        let key = file.map(Utf8Path::to_owned);
+        let lines = locked(&self.0).entry(key).or_insert_with(|| load(file).map(Arc::new)).clone()?;
+        let mut pass = Pass { target, is_final: false, wants_final: false };
+        pass.read(&lines)?;
+        if pass.wants_final {
+            pass.is_final = true;
+            pass.read(&lines)?;
+        }
+        Ok(())
+    }
+}
+
+fn load(file: Option<&Utf8Path>) -> Result<Vec<Line>> {
+    let (own, system) = (expand_home("~/.ssh"), Utf8Path::new("/etc/ssh"));
+    match file {
+        Some(file) if file == "none" => Ok(Vec::new()),
+        Some(file) if file != own.join("config") => parse(file, &own, 0),
+        _ => [(own.join("config"), own.as_path()), (system.join("ssh_config"), system)]
+            .iter()
+            .filter(|(file, _)| file.exists())
+            .map(|(file, folder)| parse(file, folder, 0).map(Line::Include))
+            .collect(),
+    }
+}
+
+/// A file of ssh's. Its comments may be in any encoding, since ssh never looks at them.
+pub(super) fn read_file(path: &Utf8Path) -> Result<String> {
+    let bytes = std::fs::read(path).or_fail(|| format!("cannot read {path}"))?;
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+}
+
+fn parse(file: &Utf8Path, folder: &Utf8Path, depth: usize) -> Result<Vec<Line>> {
+    let mut lines = Vec::new();
+    for (text, number) in read_file(file)?.lines().map(str::trim).zip(1..) {
+        if text.is_empty() || text.starts_with('#') {
+            continue;
+        }
+        let setting = Setting::parse(text, Some(Place::new(file.as_str(), number)))?;
+        match setting.keyword.to_lowercase().as_str() {
+            "host" => lines.push(Line::Host(setting)),
+            "match" => lines.push(Line::Match(setting)),
+            "include" if depth == MAX_INCLUDE_DEPTH => return Err(setting.error("files include each other")),
+            "include" => {
+                for pattern in &setting.words {
+                    let found = glob::glob(folder.join(expand_home(pattern)).as_str());
+                    let paths = found.map_err(|cause| setting.error(cause))?.flatten();
+                    for path in paths.flat_map(Utf8PathBuf::from_path_buf).filter(|path| path.is_file()) {
+                        lines.push(Line::Include(parse(&path, folder, depth + 1)?));
+                    }
+                }
+            }
+            _ => lines.push(Line::Option(setting)),
+        }
+    }
+    Ok(lines)
+}
+
+/// Whether some pattern matches and no `!pattern` does. Only `*` and `?` are special.
+pub(super) fn patterns_match<'a>(patterns: impl IntoIterator<Item = &'a str>, name: &str) -> bool {
+    let matches = |pattern: &str| wildcard(&pattern.replace('[', "[[]"), name);
+    let mut matched = false;
+    for pattern in patterns {
+        match pattern.strip_prefix('!') {
+            Some(negated) if matches(negated) => return false,
+            Some(_) => {}
+            None => matched = matched || matches(pattern),
+        }
+    }
+    matched
+}
+
+/// One reading of the configuration. `Match final` asks for a second, with the real host name.
+struct Pass<'a> {
+    target: &'a mut Target,
+    is_final: bool,
+    wants_final: bool,
+}
+
+impl Pass<'_> {
+    fn read(&mut self, lines: &[Line]) -> Result<()> {
+        let name = if self.is_final { self.target.hostname() } else { self.target.alias.clone() };
+        let mut active = true;
+        for line in lines {
+            match line {
+                Line::Host(patterns) => {
+                    active = patterns_match(patterns.words.iter().map(String::as_str), &name)
+                }
+                Line::Match(criteria) => active = self.meets(criteria)?,
+                Line::Include(lines) if active => self.read(lines)?,
+                Line::Option(setting) if active => self.target.options.add(setting),
+                Line::Include(_) | Line::Option(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn meets(&mut self, line: &Setting) -> Result<bool> {
+        let mut words = line.words.iter().map(String::as_str);
+        let mut met = true;
+        while let Some(word) = words.next() {
+            let (criterion, joined) =
+                word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+            let mut argument = || {
+                joined.or_else(|| words.next()).ok_or_else(|| line.error(format!("'{word}' needs a value")))
+            };
+            let mut lists = |name: &str| {
+                argument().map(|list| patterns_match(list.to_lowercase().split(','), &name.to_lowercase()))
+            };
+            let holds = match criterion.trim_start_matches('!').to_lowercase().as_str() {
+                "all" => true,
+                "final" => {
+                    self.wants_final = true;
+                    self.is_final
+                }
+                "canonical" => self.is_final,
+                "host" => lists(&self.target.hostname())?,
+                "originalhost" => lists(&self.target.alias)?,
+                "user" => lists(self.target.user())?,
+                "localuser" => lists(&local_user())?,
+                "tagged" => lists(self.target.options.word("Tag").unwrap_or_default())?,
+                "sessiontype" => lists("exec")?,
+                "exec" => {
+                    let command = argument()?;
+                    met && succeeds(&self.target.expand_command(line, command)?)?
+                }
+                other => {
+                    return Err(line
+                        .error(format!("brine cannot test '{other}'"))
+                        .hint("name a file without it in `ssh_config_file`"));
+                }
+            };
+            met &= holds != criterion.starts_with('!');
+        }
+        Ok(met)
+    }
+}
+
+fn succeeds(command: &str) -> Result<bool> {
+    let status = Command::new("sh").args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::null()).status();
+    Ok(status.or_fail(|| "cannot run the command of `Match exec`")?.success())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CONFIG: &str = "\u{feff}# Заметка\r
+        Host web? !web9\r
+          HostName %h.example.org
+          Include FOLDER/*.conf
+          user = alice
+        Match host *.example.org !user alice
+          Port 1
+        Match originalhost db,cache exec \"test %n = db\"
+          HostName 10.0.0.5
+          Port 2
+        Match final host 10.0.0.*
+          User late
+        Host *
+          Port 3
+    ";
+
+    fn resolve(config: &str, alias: &str) -> Result<String> {
+        let folder = tempfile::tempdir().unwrap();
+        let folder = Utf8Path::from_path(folder.path()).unwrap();
+        std::fs::write(folder.join("config"), config.replace("FOLDER", folder.as_str())).unwrap();
+        std::fs::write(folder.join("a.conf"), "Host web2\nUser bob\nHost db\nUser never\n").unwrap();
+        let mut target = Target::new(alias, "root".into(), &[]);
+        Files::default().apply(Some(&folder.join("config")), &mut target)?;
+        Ok(format!("{}@{}:{}", target.user(), target.hostname(), target.port()?))
+    }
+
+    /// The answers are those of `ssh -G`, run as root.
+    #[test]
+    fn blocks_apply_as_in_ssh() {
+        for (alias, expected) in [
+            ("web1", "alice@web1.example.org:3"),
+            ("web2", "bob@web2.example.org:1"),
+            ("web9", "root@web9:3"),
+            ("db", "late@10.0.0.5:2"),
+            ("cache", "root@cache:3"),
+        ] {
+            assert_eq!(resolve(CONFIG, alias).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn a_bad_line_is_named() {
+        for config in ["\nInclude FOLDER/config", "\nMatch host", "\nUser \"a", "\nPort many"] {
+            assert_eq!(
+                resolve(config, "a").unwrap_err().place().map(|place| place.line),
+                Some(2),
+                "{config}"
+            );
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! A running helper as blocking streams, for a host's own thread.
+
+use std::io::{self, Read, Write};
+use std::sync::Arc;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
+use tokio::runtime::Runtime;
+
+use super::Failure;
+use super::connection::Connection;
+use super::remote::{Outcome, Remote};
+
+/// A running helper, just after its greeting. Dropping `output` ends the helper's input.
+pub(crate) struct Streams {
+    pub input: Box<dyn Read + Send>,
+    pub output: Box<dyn Write + Send>,
+    pub ending: Ending,
+}
+
+/// Tells why a helper's streams ended.
+#[derive(Clone)]
+pub(crate) struct Ending {
+    runtime: Arc<Runtime>,
+    outcome: Outcome,
+}
+
+impl Ending {
+    /// Call it once a read or write has failed.
+    pub fn explain(&self) -> Failure {
+        self.runtime.block_on(self.outcome.failure("the helper ended", &[]))
+    }
+
+    /// Cuts the connection, which ends any read or write that is waiting on it.
+    pub fn hang_up(&self) {
+        self.outcome.link.cut();
+    }
+}
+
+struct Input {
+    runtime: Arc<Runtime>,
+    stream: BufReader<DuplexStream>,
+}
+
+impl Read for Input {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.runtime.block_on(self.stream.read(buffer))
+    }
+}
+
+struct Output {
+    ending: Ending,
+    stream: DuplexStream,
+    /// The host has something to do after the helper, which should be done when brine returns.
+    await_exit: bool,
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.ending.runtime.block_on(self.stream.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        if self.await_exit && self.ending.runtime.block_on(self.stream.shutdown()).is_ok() {
+            self.ending.runtime.block_on(self.ending.outcome.exit());
+        }
+    }
+}
+
+impl Streams {
+    /// The connection lasts as long as the helper does.
+    pub(super) fn new(
+        runtime: &Arc<Runtime>,
+        connection: Connection,
+        helper: Remote,
+        await_exit: bool,
+    ) -> Self {
+        let ending = Ending { runtime: runtime.clone(), outcome: helper.outcome.clone() };
+        runtime.spawn(async move {
+            helper.outcome.ended().await;
+            connection.close().await;
+        });
+        Self {
+            input: Box::new(Input { runtime: runtime.clone(), stream: helper.stdout }),
+            output: Box::new(Output { ending: ending.clone(), stream: helper.stdin, await_exit }),
+            ending,
+        }
+    }
+}
