@@ -1,15 +1,20 @@
 //! Execution functions that run on a host.
 
 pub(crate) mod cmd;
+mod cron;
 pub(crate) mod environ;
+mod git;
 pub(crate) mod grains;
+mod network;
 mod python;
 mod run;
+mod status;
 mod table;
 mod test;
+mod time;
 
 pub(crate) use run::Run;
-use table::functions;
+use table::{functions, pure_functions};
 
 use crate::arguments::{Arguments, Call, Signature};
 use crate::error::Result;
@@ -50,8 +55,22 @@ pub(crate) const fn pure_entry<F: PureFunction>(name: &'static str) -> Entry {
 }
 
 /// One line for each module.
-static MODULES: &[&[Entry]] =
-    &[cmd::FUNCTIONS, environ::FUNCTIONS, grains::FUNCTIONS, python::FUNCTIONS, test::FUNCTIONS];
+static MODULES: &[&[Entry]] = &[
+    cron::FUNCTIONS,
+    git::FUNCTIONS,
+    network::arithmetic::FUNCTIONS,
+    network::dns::FUNCTIONS,
+    network::hosts::FUNCTIONS,
+    network::http::FUNCTIONS,
+    network::FUNCTIONS,
+    status::FUNCTIONS,
+    time::FUNCTIONS,
+    cmd::FUNCTIONS,
+    environ::FUNCTIONS,
+    grains::FUNCTIONS,
+    python::FUNCTIONS,
+    test::FUNCTIONS,
+];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
     MODULES.iter().copied().flatten()

@@ -8,7 +8,7 @@ macro_rules! functions {
         $name:literal $(| $alias:literal)* $arguments:ident $fields:tt $(lacks($($lacked:ident),*))?
             => |$given:pat_param, $host:pat_param, $run:pat_param| $body:expr;
     )*) => {
-        pub(super) static FUNCTIONS: &[$crate::functions::Entry] = &[$(
+        pub(in crate::functions) static FUNCTIONS: &[$crate::functions::Entry] = &[$(
             $crate::functions::entry::<$arguments>($name),
             $($crate::functions::entry::<$arguments>($alias),)*
         )*];
@@ -35,3 +35,32 @@ macro_rules! functions {
     };
 }
 pub(crate) use functions;
+
+/// As [`functions!`], for functions that need no host; the body takes only the arguments.
+macro_rules! pure_functions {
+    ($(
+        $(#[doc = $doc:literal])*
+        $name:literal $(| $alias:literal)* $arguments:ident $fields:tt => |$given:pat_param| $body:expr;
+    )*) => {
+        pub(in crate::functions) static FUNCTIONS: &[$crate::functions::Entry] = &[$(
+            $crate::functions::pure_entry::<$arguments>($name),
+            $($crate::functions::pure_entry::<$arguments>($alias),)*
+        )*];
+
+        $(
+            $crate::arguments::arguments! {
+                $(#[doc = $doc])*
+                struct $arguments $fields
+            }
+
+            impl $crate::functions::PureFunction for $arguments {
+                fn compute(self) -> $crate::error::Result<$crate::protocol::Returned> {
+                    let $given = self;
+                    let outcome: $crate::error::Result<_> = $body;
+                    outcome.map(Into::into)
+                }
+            }
+        )*
+    };
+}
+pub(crate) use pure_functions;

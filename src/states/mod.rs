@@ -2,6 +2,7 @@
 
 mod cmd;
 mod contract;
+mod cron;
 mod environ;
 pub(crate) mod grains;
 mod test;
@@ -9,7 +10,7 @@ mod test;
 pub(crate) use contract::*;
 
 /// One line for each family.
-static FAMILIES: &[&[Entry]] = &[cmd::STATES, environ::STATES, grains::STATES, test::STATES];
+static FAMILIES: &[&[Entry]] = &[cron::STATES, cmd::STATES, environ::STATES, grains::STATES, test::STATES];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
     FAMILIES.iter().copied().flatten()

@@ -3,6 +3,7 @@
 //! Each subject adds its queries to [`Reader`] and its changes to [`Writer`].
 
 pub(crate) mod accounts;
+pub(crate) mod cron;
 pub(crate) mod files;
 pub(crate) mod machine;
 pub(crate) mod network;

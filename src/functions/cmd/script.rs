@@ -9,8 +9,9 @@ use crate::arguments::{Arguments, FromValue, Signature};
 use crate::error::{OrFail, Result, error};
 use crate::functions::{Entry, Function, Run};
 use crate::protocol::{Returned, Source};
-use crate::system::Writer;
+use crate::system::network::Request;
 use crate::system::process::{Command, Output, Script};
+use crate::system::{Reader, Writer};
 use crate::value::Value;
 
 pub(super) const RETCODE: Entry = Entry {
@@ -47,19 +48,28 @@ pub(crate) fn run_script(
     host: &Writer,
     run: &dyn Run,
 ) -> Result<Output> {
-    let content = if source.starts_with("salt://") {
-        from_tree(source, run)?
-    } else if templated {
-        return Err(
-            error!("only a script in the tree can be a template").hint("move it there, and use salt://")
-        );
-    } else {
-        let path = source.strip_prefix("file://").unwrap_or(source);
-        host.read(Utf8Path::new(path))?
-            .ok_or_else(|| error!("the host has no script {path}").hint("check its path"))?
-    };
+    let content = fetch(source, templated, host, run)?;
     let extension = Utf8Path::new(source.split('?').next().unwrap_or(source)).extension();
     host.execute_script(&Script { content: &content, extension, interpreter: None }, command)
+}
+
+/// A small file from the tree, the web or the host.
+pub(crate) fn fetch(source: &str, templated: bool, host: &Reader, run: &dyn Run) -> Result<Vec<u8>> {
+    if source.starts_with("salt://") {
+        return from_tree(source, run);
+    }
+    if templated {
+        return Err(
+            error!("only a file in the tree can be a template").hint("move it there, and use salt://")
+        );
+    }
+    if source.starts_with("http://") || source.starts_with("https://") {
+        return host.http(&Request::get(source))?.successful_body();
+    }
+    let path = Utf8Path::new(source.strip_prefix("file://").unwrap_or(source));
+    let content = if path.is_absolute() { host.read(path)? } else { None };
+    content
+        .ok_or_else(|| error!("the host has no file {path}").hint("give a salt:// URL or an absolute path"))
 }
 
 fn from_tree(url: &str, run: &dyn Run) -> Result<Vec<u8>> {

@@ -1,6 +1,7 @@
 //! What this machine is, read from files and system calls alone. Whatever cannot be read is left out.
 
 mod hardware;
+mod status;
 mod virtualization;
 
 use std::io::Read;

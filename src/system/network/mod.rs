@@ -1,5 +1,6 @@
 //! Interfaces, routes and names.
 
+mod http;
 mod interfaces;
 mod names;
 
@@ -7,6 +8,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
+pub(crate) use http::Request;
 pub(crate) use names::Family;
 
 #[derive(Default)]

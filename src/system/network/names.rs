@@ -34,8 +34,12 @@ fn parse_hosts(text: &str) -> Vec<HostsLine> {
 }
 
 impl Reader {
-    pub fn hosts_file(&self) -> Vec<HostsLine> {
-        parse_hosts(&read("/etc/hosts").unwrap_or_default())
+    pub fn hosts_text(&self) -> String {
+        read("/etc/hosts").unwrap_or_default()
+    }
+
+    fn hosts_file(&self) -> Vec<HostsLine> {
+        parse_hosts(&self.hosts_text())
     }
 
     /// The resolver's settings. Behind systemd-resolved, these are the servers that it asks.

@@ -1,0 +1,103 @@
+//! `dig.*` and `dnsutil.*`: DNS records, as the host sees them.
+
+use std::net::IpAddr;
+
+use crate::error::Result;
+use crate::functions::functions;
+use crate::system::Reader;
+use crate::system::network::Family;
+use crate::system::process::Command;
+use crate::value::Value;
+
+functions! {
+    /// A name's IPv4 addresses.
+    "dig.A" | "dig.a" | "dnsutil.A" A {
+        /// The name.
+        host: String,
+        /// The server to ask.
+        nameserver: Option<String>,
+    } => |given, host, _| addresses(host, &given.host, Family::V4, given.nameserver.as_deref());
+
+    /// A name's IPv6 addresses.
+    "dig.AAAA" | "dig.aaaa" | "dnsutil.AAAA" Aaaa {
+        /// The name.
+        host: String,
+        /// The server to ask.
+        nameserver: Option<String>,
+    } => |given, host, _| addresses(host, &given.host, Family::V6, given.nameserver.as_deref());
+
+    /// The name that a name is an alias of.
+    "dig.CNAME" | "dig.cname" Cname {
+        /// The name.
+        host: String,
+        /// The server to ask.
+        nameserver: Option<String>,
+    } => |given, host, _| Ok(dig(host, ["-t", "CNAME", "-q", &given.host], given.nameserver.as_deref())?.join("\n"));
+
+    /// A name's TXT records.
+    "dig.TXT" Txt {
+        /// The name.
+        host: String,
+        /// The server to ask.
+        nameserver: Option<String>,
+    } => |given, host, _| dig(host, ["-t", "TXT", "-q", &given.host], given.nameserver.as_deref());
+
+    /// An address's PTR records.
+    "dig.PTR" | "dig.ptr" Ptr {
+        /// The address.
+        host: String,
+        /// The server to ask.
+        nameserver: Option<String>,
+    } => |given, host, _| dig(host, ["-x", &given.host], given.nameserver.as_deref());
+
+    /// A domain's name servers.
+    "dig.NS" | "dig.ns" | "dnsutil.NS" Ns {
+        /// The domain.
+        domain: String,
+        /// Give their IPv4 addresses in place of their names.
+        resolve: bool = true,
+        /// The server to ask.
+        nameserver: Option<String>,
+    } => |given, host, _| {
+        let server = given.nameserver.as_deref();
+        let names = dig(host, ["-t", "NS", "-q", &given.domain], server)?;
+        let resolved = |name: String| if given.resolve { addresses(host, &name, Family::V4, server) } else { Ok(vec![name]) };
+        Ok(names.into_iter().map(resolved).collect::<Result<Vec<_>>>()?.concat())
+    };
+
+    /// A domain's mail servers, each as its priority and its name.
+    "dig.MX" | "dig.mx" | "dnsutil.MX" Mx {
+        /// The domain.
+        domain: String,
+        /// Give each one's first IPv4 address in place of its name.
+        resolve: bool = false,
+        /// The server to ask.
+        nameserver: Option<String>,
+    } => |given, host, _| {
+        let server = given.nameserver.as_deref();
+        let records = dig(host, ["-t", "MX", "-q", &given.domain], server)?;
+        let pairs = records.iter().filter_map(|record| record.split_once(' ')).map(|(priority, name)| {
+            let target = if given.resolve { addresses(host, name, Family::V4, server)?.first().into() } else { Value::from(name) };
+            Ok(vec![priority.into(), target])
+        });
+        pairs.collect::<Result<Vec<_>>>()
+    };
+}
+
+/// A server that does not answer is an error, where Salt returns an empty list as if there were no records.
+fn dig<const N: usize>(host: &Reader, question: [&str; N], server: Option<&str>) -> Result<Vec<String>> {
+    let command =
+        Command::new("dig").arg("+short").args(server.map(|server| format!("@{server}"))).args(question);
+    let printed = host.query(&command)?.checked()?.stdout;
+    Ok(printed.lines().filter(|line| !line.starts_with(';')).map(str::to_owned).collect())
+}
+
+fn addresses(host: &Reader, name: &str, family: Family, server: Option<&str>) -> Result<Vec<String>> {
+    if server.is_none() && host.which("dig").is_none() {
+        return Ok(host.addresses_of(name, family)?.iter().map(IpAddr::to_string).collect());
+    }
+    let mut records = dig(host, ["-t", if family == Family::V4 { "A" } else { "AAAA" }, "-q", name], server)?;
+    // The aliases on the way are printed too.
+    records.retain(|record| record.parse::<IpAddr>().is_ok());
+    Ok(records)
+}

@@ -1,0 +1,49 @@
+//! The machine's settings and load at this moment.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::read;
+use crate::system::Reader;
+
+impl Reader {
+    /// A kernel parameter, such as `net.ipv4.ip_forward`.
+    pub fn sysctl(&self, name: &str) -> Option<String> {
+        // As for sysctl(8): if a dot comes first, a slash stands for a dot inside a part, as in a VLAN's name.
+        let dotted = name.chars().find(|letter| "./".contains(*letter)) == Some('.');
+        let parts: Vec<_> =
+            name.split(if dotted { '.' } else { '/' }).map(|part| part.replace('/', ".")).collect();
+        if parts.iter().any(|part| part == "..") {
+            return None;
+        }
+        read(format!("/proc/sys/{}", parts.join("/")))
+    }
+
+    pub fn uptime_seconds(&self) -> Option<u32> {
+        read("/proc/uptime")?.split('.').next()?.parse().ok()
+    }
+
+    /// Over one, five and fifteen minutes.
+    pub fn load_averages(&self) -> Option<[f64; 3]> {
+        let averages: Vec<_> =
+            read("/proc/loadavg")?.split(' ').take(3).filter_map(|load| load.parse().ok()).collect();
+        averages.try_into().ok()
+    }
+
+    pub fn kernel_banner(&self) -> Option<String> {
+        read("/proc/version")
+    }
+
+    /// Such as `Europe/Kyiv`.
+    pub fn time_zone(&self) -> Option<String> {
+        let Ok(target) = Utf8Path::new("/etc/localtime").read_link_utf8() else {
+            return read("/etc/timezone")
+                .or_else(|| (!super::exists("/etc/localtime")).then(|| "UTC".into()));
+        };
+        target.as_str().split_once("zoneinfo/").map(|(_, zone)| zone.to_owned())
+    }
+
+    /// What the alternative `name` points at.
+    pub fn alternative(&self, name: &str) -> Option<Utf8PathBuf> {
+        Utf8PathBuf::from(format!("/etc/alternatives/{name}")).read_link_utf8().ok()
+    }
+}
