@@ -3,6 +3,7 @@
 pub(crate) mod cmd;
 mod cron;
 pub(crate) mod environ;
+pub(crate) mod file;
 mod git;
 pub(crate) mod grains;
 mod network;
@@ -67,6 +68,10 @@ static MODULES: &[&[Entry]] = &[
     time::FUNCTIONS,
     cmd::FUNCTIONS,
     environ::FUNCTIONS,
+    file::FUNCTIONS,
+    file::change::FUNCTIONS,
+    file::inspect::FUNCTIONS,
+    file::names::FUNCTIONS,
     grains::FUNCTIONS,
     python::FUNCTIONS,
     test::FUNCTIONS,

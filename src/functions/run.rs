@@ -4,7 +4,7 @@ use std::io::Read;
 
 use crate::arguments::Call;
 use crate::error::Result;
-use crate::protocol::{Blob, Content, Returned, Supplies};
+use crate::protocol::{Blob, Content, Returned, Step, Supplies};
 use crate::system::Writer;
 use crate::value::{Map, Value};
 
@@ -29,6 +29,12 @@ pub(crate) trait Run: Sync {
 
     /// Adds `text` to the accumulator `name` of the template that manages `file`.
     fn accumulate(&self, file: &str, name: &str, text: Vec<Value>);
+
+    /// The accumulators of the file that the current state names: a list of texts for each name.
+    fn accumulators(&self) -> Map;
+
+    /// The steps that the current one has as `Require` or `Watch` requisites, in any form.
+    fn required(&self) -> Vec<&Step>;
 
     /// Any execution function, on this host or on the controller.
     fn call(&self, host: &Writer, function: &str, call: Call) -> Result<Returned>;

@@ -4,13 +4,15 @@ mod cmd;
 mod contract;
 mod cron;
 mod environ;
+mod file;
 pub(crate) mod grains;
 mod test;
 
 pub(crate) use contract::*;
 
 /// One line for each family.
-static FAMILIES: &[&[Entry]] = &[cron::STATES, cmd::STATES, environ::STATES, grains::STATES, test::STATES];
+static FAMILIES: &[&[Entry]] =
+    &[cron::STATES, cmd::STATES, environ::STATES, file::STATES, grains::STATES, test::STATES];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
     FAMILIES.iter().copied().flatten()

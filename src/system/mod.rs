@@ -4,6 +4,7 @@
 
 pub(crate) mod accounts;
 pub(crate) mod cron;
+pub(crate) mod download;
 pub(crate) mod files;
 pub(crate) mod machine;
 pub(crate) mod network;

@@ -67,6 +67,14 @@ impl Run for &Recorder {
         Err(error!("no content here"))
     }
 
+    fn accumulators(&self) -> Map {
+        Map::new()
+    }
+
+    fn required(&self) -> Vec<&Step> {
+        Vec::new()
+    }
+
     fn accumulate(&self, _: &str, _: &str, _: Vec<Value>) {}
 
     fn call(&self, _: &Writer, function: &str, _: Call) -> Result<Returned> {

@@ -29,7 +29,8 @@ impl Location {
         &self.below
     }
 
-    pub(super) fn is_named(&self) -> bool {
+    /// Whether [`Self::child`] added nothing.
+    pub fn is_named(&self) -> bool {
         self.below == OsStr::new("")
     }
 }

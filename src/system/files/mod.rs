@@ -3,6 +3,7 @@
 //! Reading follows a link at the end of a named path. Changing never does: it acts on the link itself,
 //! so a caller that means the target passes [`Reader::real_path`].
 
+mod digest;
 mod location;
 mod mode;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
+pub(crate) use digest::Algorithm;
 pub(crate) use location::Location;
 pub(crate) use mode::Mode;
 use tempfile::NamedTempFile;
@@ -50,6 +52,8 @@ pub(crate) struct Entry {
     pub size: u64,
     /// The device and the inode: equal for two names of one file.
     pub identity: (u64, u64),
+    /// How many names it has.
+    pub names: u64,
     /// Seconds since 1970.
     pub accessed: i64,
     pub modified: i64,
@@ -331,6 +335,9 @@ impl Writer {
                     self.set_permissions(&copy, wanted(&entry))?;
                 }
                 Kind::Directory => {
+                    if self.entry(&copy)?.is_some_and(|there| there.is_directory()) {
+                        continue;
+                    }
                     self.make_dir(&copy, Permissions::mode(0o700))?;
                     directories.push((copy, wanted(&entry)));
                 }

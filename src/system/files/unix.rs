@@ -84,6 +84,7 @@ impl Anchored {
             gid: status.st_gid,
             size: status.st_size as u64,
             identity: (status.st_dev as u64, status.st_ino as u64),
+            names: status.st_nlink as u64,
             accessed: status.st_atime as i64,
             modified: status.st_mtime as i64,
             status_changed: status.st_ctime as i64,
@@ -140,7 +141,7 @@ pub(super) fn list(at: &Location) -> io::Result<Vec<PathBuf>> {
 pub(super) fn replace_file(at: &Location, content: &mut dyn Read, wanted: Permissions) -> io::Result<()> {
     let target = Anchored::new(at)?;
     let old = found(target.entry(false))?.filter(Entry::is_file);
-    let wanted = old.as_ref().map_or(wanted, |old| wanted.or(Permissions::of(old)));
+    let wanted = old.as_ref().map_or(wanted, |old| wanted.or(inherited(old, wanted)));
     let (mut draft, mut complete) = (None, false);
     let done = target.replace(|name| {
         // Nobody else can open it until it has its final owner and mode.
@@ -173,6 +174,14 @@ pub(super) fn replace_file(at: &Location, content: &mut dyn Read, wanted: Permis
         _ => return Err(cause),
     };
     overwrite(&target, source, wanted)
+}
+
+/// As with `chown`, the right to run as the old owner does not become a right to run as the new one.
+fn inherited(old: &Entry, wanted: Permissions) -> Permissions {
+    let same_owner =
+        wanted.uid.is_none_or(|uid| uid == old.uid) && wanted.gid.is_none_or(|gid| gid == old.gid);
+    let mode = if same_owner { old.mode } else { Mode(old.mode.0 & 0o1777) };
+    Permissions { mode: Some(mode), ..Permissions::of(old) }
 }
 
 /// For a file that no rename can replace.

@@ -1,0 +1,255 @@
+//! The `file.*` functions that change the host.
+
+use std::time::{Duration, SystemTime};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::access::{Access, Account};
+use super::inspect::existing;
+use super::path::{absolute, expand, through_link};
+use super::text::{BackupSuffix, TextFile, prepended, terminated};
+use crate::error::{Result, error};
+use crate::functions::functions;
+use crate::system::Writer;
+use crate::system::files::{Location, Mode, Permissions};
+use crate::value::{Map, Value, map};
+
+functions! {
+    /// Makes lines the whole of a file.
+    "file.write" Write {
+        /// The file.
+        path: String,
+        /// The lines.
+        * lines,
+        /// `args` may hold them instead.
+        .. named,
+    } => |given, host, _| {
+        let (text, count) = text_of(&given.lines, given.named)?;
+        host.replace_file(target(host, &given.path)?, text.as_bytes(), Permissions::KEEP)?;
+        Ok(format!("{count} lines written to {}", given.path))
+    };
+
+    /// Adds lines to the end of a file.
+    "file.append" Append {
+        /// The file.
+        path: String,
+        /// The lines.
+        * lines,
+        /// `args` may hold them instead.
+        .. named,
+    } => |given, host, _| {
+        let (text, count) = text_of(&given.lines, given.named)?;
+        let file = TextFile::require(host, &expand(host, &given.path)?)?;
+        file.save(host, &(terminated(&file.text) + &text), &BackupSuffix::default())?;
+        Ok(format!("{count} lines added to the end of {}", given.path))
+    };
+
+    /// Adds lines to the start of a file.
+    "file.prepend" Prepend {
+        /// The file, which is made if it is missing.
+        path: String,
+        /// The lines.
+        * lines,
+        /// `args` may hold them instead.
+        .. named,
+    } => |given, host, _| {
+        let (text, count) = text_of(&given.lines, given.named)?;
+        let path = target(host, &given.path)?;
+        let old = TextFile::load(host, &path)?.map(|file| file.text).unwrap_or_default();
+        host.replace_file(path, prepended(&text, &old).as_bytes(), Permissions::KEEP)?;
+        Ok(format!("{count} lines added to the start of {}", given.path))
+    };
+
+    /// Makes an empty file, or sets the times of one that exists.
+    "file.touch" Touch {
+        /// The path.
+        name: String,
+        /// The access time, in seconds since 1970; by default now.
+        atime: Option<Duration>,
+        /// The modification time, likewise.
+        mtime: Option<Duration>,
+    } => |given, host, _| {
+        let path = target(host, &given.name)?;
+        if host.entry(&path)?.is_none() {
+            host.replace_file(&path, std::io::empty(), Permissions::KEEP)?;
+        }
+        host.set_times(path, moment(given.atime)?, moment(given.mtime)?).map(|()| true)
+    };
+
+    /// Makes a directory and its missing parents.
+    "file.mkdir" Mkdir {
+        /// The directory.
+        dir_path: String,
+        /// The owner of what is made.
+        user: Account,
+        /// Its group.
+        group: Account,
+        /// Its octal permissions.
+        mode: Option<Mode>,
+    } => |given, host, _| {
+        let access = Access::new(host, &given.user, &given.group, given.mode)?;
+        host.make_dirs(expand(host, &given.dir_path)?, access.permissions).map(|()| true)
+    };
+
+    /// Makes the directories that a file would be in: all of the path up to its last slash.
+    "file.makedirs" Makedirs {
+        /// The file.
+        path: String,
+        /// The owner of what is made.
+        user: Account,
+        /// Its group.
+        group: Account,
+        /// Its octal permissions.
+        mode: Option<Mode>,
+    } => |given, host, _| {
+        let access = Access::new(host, &given.user, &given.group, given.mode)?;
+        host.make_dirs(expand(host, given.path.trim_end_matches(|c| c != '/'))?, access.permissions)
+    };
+
+    /// Removes a file, a link or a whole directory, and says whether it was there.
+    "file.remove" Remove {
+        /// The absolute path.
+        path: String,
+    } => |given, host, _| {
+        let path = absolute(host, &given.path)?;
+        let was_there = host.entry(&path)?.is_some();
+        host.remove(path).map(|()| was_there)
+    };
+
+    /// Removes an empty directory.
+    "file.rmdir" Rmdir {
+        /// The absolute path.
+        path: String,
+    } lacks(recurse, verbose, older_than) => |given, host, _| host.remove_empty_dir(absolute(host, &given.path)?).map(|()| true);
+
+    /// Copies a file with its owner and mode, or with `recurse` a directory.
+    "file.copy" CopyPath {
+        /// The absolute path of the original.
+        src: String,
+        /// That of the copy.
+        dst: String,
+        /// Allow directories.
+        recurse: bool = false,
+        /// Remove `dst` first; otherwise a directory is copied into what is there.
+        remove_existing: bool = false,
+    } => |given, host, _| copy(host, &given).map(|()| true);
+
+    /// Renames a path.
+    "file.rename" Rename {
+        /// The absolute path now.
+        src: String,
+        /// The new one.
+        dst: String,
+    } => |given, host, _| host.rename(absolute(host, &given.src)?, absolute(host, &given.dst)?).map(|()| true);
+
+    /// Moves a path, into `dst` if that is a directory.
+    "file.move" Move {
+        /// The absolute path now.
+        src: String,
+        /// The new one.
+        dst: String,
+    } lacks(disallow_copy_and_unlink) => |given, host, _| {
+        let (from, mut to) = (absolute(host, &given.src)?, absolute(host, &given.dst)?);
+        if host.is_directory(&to) {
+            to.extend(from.file_name());
+        }
+        host.rename(&from, &to).map(|()| map! { "result" => true, "comment" => format!("{from} is now {to}") })
+    };
+
+    /// Makes a symbolic link.
+    "file.symlink" Symlink {
+        /// What it points to.
+        src: Utf8PathBuf,
+        /// The link's absolute path.
+        path: String,
+        /// Replace a file or link that is there.
+        force: bool = false,
+        /// The same as `force`.
+        atomic: bool = false,
+    } => |given, host, _| {
+        let path = absolute(host, &given.path)?;
+        match host.entry(&path)? {
+            Some(entry) if entry.link_target() == Some(&given.src) => Ok(true),
+            Some(entry) if !given.force && !given.atomic => {
+                Err(error!("there is already {} at {path}", entry.noun()).hint("add force=True"))
+            }
+            _ => host.replace_with_link(path, &given.src).map(|()| true),
+        }
+    };
+
+    /// Sets a path's permissions, and returns them.
+    "file.set_mode" SetMode {
+        /// The path.
+        path: String,
+        /// Octal permissions.
+        mode: Mode,
+    } => |given, host, _| host.set_permissions(target(host, &given.path)?, Permissions::mode(given.mode.0)).map(|()| given.mode);
+
+    /// Sets a path's owner and group.
+    "file.chown" Chown {
+        /// The path.
+        path: String,
+        /// The owner, by name or number.
+        user: Account,
+        /// The group, by name or number.
+        group: Account,
+    } => |given, host, _| {
+        host.set_permissions(target(host, &given.path)?, Access::new(host, &given.user, &given.group, None)?.permissions)
+    };
+
+    /// Sets a path's group.
+    "file.chgrp" Chgrp {
+        /// The path.
+        path: String,
+        /// The group, by name or number.
+        group: Account,
+    } => |given, host, _| {
+        host.set_permissions(target(host, &given.path)?, Access::new(host, &Account::default(), &given.group, None)?.permissions)
+    };
+}
+
+/// A time given in seconds since 1970, or else now.
+pub(crate) fn moment(since_1970: Option<Duration>) -> Result<SystemTime> {
+    since_1970
+        .map_or(Some(SystemTime::now()), |time| SystemTime::UNIX_EPOCH.checked_add(time))
+        .ok_or_else(|| error!("the time is out of range").hint("give seconds since 1970"))
+}
+
+fn target(host: &Writer, path: &str) -> Result<Utf8PathBuf> {
+    through_link(host, &expand(host, path)?)
+}
+
+/// The lines as text, and how many they are.
+fn text_of(lines: &[Value], mut named: Map) -> Result<(String, usize)> {
+    let listed = named.take("args");
+    if let Some(name) = named.keys().next() {
+        return Err(error!("unknown argument `{name}`").hint("give a line with `=` in it as args='...'"));
+    }
+    let lines = listed.as_ref().map_or(lines, Value::one_or_many);
+    Ok((lines.iter().map(|line| line.to_string() + "\n").collect(), lines.len()))
+}
+
+/// Refuses a copy or move that would destroy its own source, or never end.
+pub(crate) fn require_apart(from: &Utf8Path, to: &Utf8Path) -> Result<()> {
+    if from.starts_with(to) || to.starts_with(from) {
+        return Err(
+            error!("{from} and {to} are the same, or one is inside the other").hint("check both paths")
+        );
+    }
+    Ok(())
+}
+
+fn copy(host: &Writer, given: &CopyPath) -> Result<()> {
+    let (from, to) = (host.real_path(absolute(host, &given.src)?)?, target(host, &given.dst)?);
+    let original = existing(host, from.as_str(), false)?;
+    require_apart(&from, &host.real_path(&to)?)?;
+    if (original.is_directory() && !given.recurse) || (original.is_file() && host.is_directory(&to)) {
+        return Err(
+            error!("cannot copy {from} to {to}").hint("name two files, or two directories with recurse=True")
+        );
+    }
+    if given.remove_existing && original.is_directory() {
+        host.remove(&to)?;
+    }
+    host.copy(&Location::from(from), &to.into(), &Permissions::of)
+}

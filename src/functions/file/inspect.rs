@@ -1,0 +1,307 @@
+//! The `file.*` functions that only read.
+
+use camino::Utf8PathBuf;
+
+use super::access::{group_name, user_name};
+use super::checksum::Checksum;
+use super::not_found;
+use super::path::{absolute, expand};
+use super::text::{TextFile, diff};
+use crate::error::{OrFail, Result, error};
+use crate::functions::functions;
+use crate::pattern::{Flags, Regex};
+use crate::system::Reader;
+use crate::system::files::{Algorithm, Entry, Kind};
+use crate::system::process::Command;
+use crate::value::{Map, Value, map};
+
+functions! {
+    /// Whether a path leads to a file.
+    "file.file_exists" FileExists {
+        /// The path.
+        path: String,
+    } => |given, host, _| Ok(host.is_file(expand(host, &given.path)?));
+
+    /// Whether a path leads to a directory.
+    "file.directory_exists" DirectoryExists {
+        /// The path.
+        path: String,
+    } => |given, host, _| Ok(host.is_directory(expand(host, &given.path)?));
+
+    /// Whether a wildcard matches any path.
+    "file.path_exists_glob" PathExistsGlob {
+        /// The wildcard.
+        path: String,
+    } => |given, host, _| Ok(!matching_paths(host, &given.path)?.is_empty());
+
+    /// Whether a path is a symbolic link.
+    "file.is_link" IsLink {
+        /// The path.
+        path: String,
+    } => |given, host, _| Ok(host.entry(expand(host, &given.path)?)?.is_some_and(|entry| entry.link_target().is_some()));
+
+    /// Whether a file has more than one name.
+    "file.is_hardlink" IsHardlink {
+        /// The path.
+        path: String,
+    } => |given, host, _| Ok(host.entry(expand(host, &given.path)?)?.is_some_and(|entry| entry.is_file() && entry.names > 1));
+
+    /// What a symbolic link points to.
+    "file.readlink" Readlink {
+        /// The link.
+        path: String,
+        /// Resolve every link, and give an absolute path.
+        canonicalize: bool = false,
+    } => |given, host, _| {
+        let path = absolute(host, &given.path)?;
+        match existing(host, &given.path, false)?.kind {
+            Kind::Link(_) if given.canonicalize => host.real_path(path),
+            Kind::Link(target) => Ok(target),
+            _ => Err(error!("{path} is not a symbolic link").hint("ask file.is_link first")),
+        }
+    };
+
+    /// The names in a directory, after `.` and `..`.
+    "file.readdir" Readdir {
+        /// The directory.
+        path: String,
+    } => |given, host, _| {
+        let names = host.list(absolute(host, &given.path)?)?;
+        Ok([".".into(), "..".into()].into_iter().chain(names.iter().map(|name| name.display().to_string())).collect::<Value>())
+    };
+
+    /// A file's content.
+    "file.read" Read {
+        /// The file.
+        path: String,
+        /// Give bytes, not text.
+        binary: bool = false,
+    } => |given, host, _| {
+        let path = expand(host, &given.path)?;
+        let bytes = host.read(&path)?.ok_or_else(|| not_found(&path))?;
+        if given.binary {
+            Ok(Value::Bytes(bytes))
+        } else {
+            String::from_utf8(bytes).map(Value::Str).or_fail(|| format!("{path} is not text; try binary=True"))
+        }
+    };
+
+    /// Whether a file holds some text.
+    "file.contains" Contains {
+        /// The file, which may be missing.
+        path: String,
+        /// The text, without the space around it.
+        text: String,
+    } => |given, host, _| Ok(host.read_text(expand(host, &given.path)?)?.is_some_and(|text| text.contains(given.text.trim())));
+
+    /// Whether a regular expression matches in any line of a file.
+    "file.contains_regex" ContainsRegex {
+        /// The file, which may be missing.
+        path: String,
+        /// The regular expression.
+        regex: String,
+        /// Characters to strip from the start of each line first.
+        lchar: String = "",
+    } => |given, host, _| {
+        let regex = Regex::new(&given.regex, Flags::NONE)?;
+        let text = host.read_text(expand(host, &given.path)?)?.unwrap_or_default();
+        let mut lines = text.split_inclusive('\n').map(|line| line.trim_start_matches(|c| given.lchar.contains(c)));
+        lines.try_fold(false, |found, line| Ok(found || regex.is_found(line)?))
+    };
+
+    /// Whether a regular expression matches anywhere in a file.
+    "file.search" Search {
+        /// The file.
+        path: String,
+        /// The regular expression.
+        pattern: String,
+        /// As for `file.replace`.
+        flags: Value = 8,
+        /// Has no effect: the file is always read whole.
+        bufsize: Option<Value>,
+        /// Answer False if there is no such file.
+        ignore_if_missing: bool = false,
+        /// Add `MULTILINE` to the flags.
+        multiline: bool = false,
+    } => |given, host, _| {
+        let _ = given.bufsize;
+        let flags = Flags::parse(&given.flags)? | Flags::ASCII | Flags::MULTILINE.when(given.multiline);
+        let path = expand(host, &given.path)?;
+        match host.read_text(&path)? {
+            Some(text) => Regex::new(&given.pattern, flags)?.is_found(&text),
+            None if given.ignore_if_missing => Ok(false),
+            None => Err(not_found(&path)),
+        }
+    };
+
+    /// Runs the host's grep, and returns `pid`, `retcode`, `stdout` and `stderr`.
+    "file.grep" Grep {
+        /// The file, or a wildcard.
+        path: String,
+        /// The pattern.
+        pattern: String,
+        /// Options for grep, one to an argument.
+        * options,
+    } => |given, host, _| {
+        let paths = Some(matching_paths(host, &given.path)?).filter(|paths| !paths.is_empty());
+        let grep = Command::new("grep").args(given.options.iter().map(ToString::to_string));
+        let grep = grep.args(["-e", &given.pattern, "--"]).args(paths.unwrap_or_else(|| vec![given.path.into()]));
+        let output = host.query(&grep)?.whole()?;
+        let (stdout, stderr) = (output.stdout.trim_end(), output.stderr.trim_end());
+        Ok(map! { "pid" => output.pid, "retcode" => output.code, "stdout" => stdout, "stderr" => stderr })
+    };
+
+    /// A unified diff of two text files on the host.
+    "file.get_diff" GetDiff {
+        /// The old file.
+        file1: String,
+        /// The new file.
+        file2: String,
+    } => |given, host, _| {
+        let [old, new] = [&given.file1, &given.file2].map(|path| TextFile::require(host, &absolute(host, path)?));
+        let (old, new) = (old?, new?);
+        let header = format!("--- {}\n+++ {}\n", old.path, new.path);
+        Ok(diff(&old.text, &new.text).replacen("--- \n+++ \n", &header, 1))
+    };
+
+    /// A file's digest, in hexadecimal.
+    "file.get_hash" | "file.get_sum" GetHash {
+        /// The file.
+        path: String,
+        /// `md5`, `sha1`, `sha224`, `sha256`, `sha384` or `sha512`.
+        form: Algorithm = Algorithm::SHA256,
+    } => |given, host, _| host.digest(expand(host, &given.path)?, given.form);
+
+    /// Whether a file has a digest.
+    "file.check_hash" CheckHash {
+        /// The file.
+        path: String,
+        /// `sha256=DIGEST`, `sha256:DIGEST` or a bare digest.
+        file_hash: String,
+    } => |given, host, _| Checksum::parse(&given.file_hash)?.matches(host, expand(host, &given.path)?);
+
+    /// A path's type, owner, mode, size and times.
+    "file.stats" Stats {
+        /// The path.
+        path: String,
+        /// Add its digest of this kind, as `sum`.
+        hash_type: Option<Algorithm>,
+        /// Describe a link's target.
+        follow_symlinks: bool = true,
+    } => |given, host, _| stats(host, &given);
+
+    /// The name of a path's owner.
+    "file.get_user" GetUser {
+        /// The path.
+        path: String,
+        /// Describe a link's target.
+        follow_symlinks: bool = true,
+    } => |given, host, _| user_name(host, existing(host, &given.path, given.follow_symlinks)?.uid);
+
+    /// The name of a path's group.
+    "file.get_group" GetGroup {
+        /// The path.
+        path: String,
+        /// Describe a link's target.
+        follow_symlinks: bool = true,
+    } => |given, host, _| group_name(host, existing(host, &given.path, given.follow_symlinks)?.gid);
+
+    /// The number of a path's owner.
+    "file.get_uid" GetUid {
+        /// The path.
+        path: String,
+        /// Describe a link's target.
+        follow_symlinks: bool = true,
+    } => |given, host, _| Ok(existing(host, &given.path, given.follow_symlinks)?.uid);
+
+    /// The number of a path's group.
+    "file.get_gid" GetGid {
+        /// The path.
+        path: String,
+        /// Describe a link's target.
+        follow_symlinks: bool = true,
+    } => |given, host, _| Ok(existing(host, &given.path, given.follow_symlinks)?.gid);
+
+    /// A path's permissions, as four octal digits.
+    "file.get_mode" GetMode {
+        /// The path.
+        path: String,
+        /// Describe a link's target.
+        follow_symlinks: bool = true,
+    } => |given, host, _| Ok(existing(host, &given.path, given.follow_symlinks)?.mode);
+
+    /// A user's number, or '' if there is no such user.
+    "file.user_to_uid" UserToUid {
+        /// The name.
+        user: Value,
+    } => |given, host, _| Ok(match given.user {
+        Value::Str(name) => host.user(&name)?.map_or("".into(), |user| user.uid.into()),
+        number => number,
+    });
+
+    /// A group's number, or '' if there is no such group.
+    "file.group_to_gid" GroupToGid {
+        /// The name.
+        group: Value,
+    } => |given, host, _| Ok(match given.group {
+        Value::Str(name) => host.group(&name)?.map_or("".into(), |group| group.gid.into()),
+        number => number,
+    });
+
+    /// A user's name, or the number if it has none.
+    "file.uid_to_user" UidToUser {
+        /// The number.
+        uid: u32,
+    } => |given, host, _| user_name(host, given.uid);
+
+    /// A group's name, or the number if it has none.
+    "file.gid_to_group" GidToGroup {
+        /// The number.
+        gid: u32,
+    } => |given, host, _| group_name(host, given.gid);
+}
+
+/// A broken link is described itself, even with `follow`.
+pub(super) fn existing(host: &Reader, path: &str, follow: bool) -> Result<Entry> {
+    let path = expand(host, path)?;
+    let followed = if follow { host.followed(&path)? } else { None };
+    followed.map_or_else(|| host.entry(&path)?.ok_or_else(|| not_found(&path)), Ok)
+}
+
+fn matching_paths(host: &Reader, pattern: &str) -> Result<Vec<Utf8PathBuf>> {
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let paths = glob::glob_with(expand(host, pattern)?.as_str(), options)
+        .or_fail(|| format!("bad wildcard '{pattern}'"))?;
+    Ok(paths.flatten().filter_map(|path| path.try_into().ok()).collect())
+}
+
+fn stats(host: &Reader, given: &Stats) -> Result<Map> {
+    let (path, entry) = (expand(host, &given.path)?, existing(host, &given.path, given.follow_symlinks)?);
+    let kind = match entry.kind {
+        Kind::File => "file",
+        Kind::Directory => "dir",
+        Kind::Link(_) => "link",
+        Kind::Pipe => "pipe",
+        Kind::Socket => "socket",
+        Kind::BlockDevice => "block",
+        Kind::CharacterDevice => "char",
+    };
+    let mut stats = map! {
+        "inode" => entry.identity.1,
+        "uid" => entry.uid,
+        "gid" => entry.gid,
+        "group" => group_name(host, entry.gid)?,
+        "user" => user_name(host, entry.uid)?,
+        "atime" => entry.accessed as f64,
+        "mtime" => entry.modified as f64,
+        "ctime" => entry.status_changed as f64,
+        "size" => entry.size,
+        "mode" => entry.mode,
+    };
+    if let Some(algorithm) = given.hash_type {
+        stats.set("sum", host.digest(&path, algorithm)?);
+    }
+    stats.set("type", kind);
+    stats.set("target", if given.follow_symlinks { host.real_path(path)? } else { path });
+    Ok(stats)
+}

@@ -1,0 +1,53 @@
+//! Paths as trees write them, and which links among them may be followed.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::error::{Result, error};
+use crate::system::Reader;
+use crate::system::files::Location;
+
+/// Expands a leading `~` or `~user`.
+pub(crate) fn expand(host: &Reader, path: &str) -> Result<Utf8PathBuf> {
+    let Some(tail) = path.strip_prefix('~') else { return Ok(path.into()) };
+    let (name, rest) = tail.split_once('/').unwrap_or((tail, ""));
+    let user = if name.is_empty() { host.user_by_id(host.own_ids().0)? } else { host.user(name)? };
+    Ok(user.map_or_else(|| path.into(), |user| user.home.join(rest.trim_start_matches('/'))))
+}
+
+/// An absolute path without doubled or final slashes.
+pub(crate) fn absolute(host: &Reader, path: &str) -> Result<Utf8PathBuf> {
+    let expanded = expand(host, path)?;
+    if !expanded.is_absolute() {
+        return Err(error!("'{path}' is not an absolute path").hint("start it with `/`"));
+    }
+    Ok(expanded.components().collect())
+}
+
+/// What a change to `path` should act on: itself, or what it links to. A link that another user may
+/// have planted is followed only to something of that user's own.
+pub(crate) fn through_link(host: &Reader, path: &Utf8Path) -> Result<Utf8PathBuf> {
+    let Some(link) = host.entry(path)?.filter(|entry| entry.link_target().is_some()) else {
+        return Ok(path.to_owned());
+    };
+    let real = host.real_path(path)?;
+    let holder = host.followed(path.parent().unwrap_or(path))?;
+    let is_closed = holder.is_some_and(|holder| holder.is_trusted() && holder.mode.0 & 0o022 == 0);
+    let reached = real.ancestors().find_map(|ancestor| host.entry(ancestor).ok().flatten());
+    if link.is_trusted() || is_closed || reached.is_some_and(|entry| entry.uid == link.uid) {
+        return Ok(real);
+    }
+    Err(error!("{path} is a link of user {} to {real}, which that user does not own", link.uid)
+        .hint("remove the link, or name its target"))
+}
+
+/// The target of something found inside a directory, if it is a link that root or this user made.
+pub(crate) fn trusted_target(host: &Reader, at: &Location) -> Result<Option<Location>> {
+    let Some(link) = host.entry(at)?.filter(|entry| entry.link_target().is_some() && entry.is_trusted())
+    else {
+        return Ok(None);
+    };
+    let real = host.real_path(at.path())?;
+    // It may have been swapped while it was being resolved.
+    let unchanged = host.entry(at)?.is_some_and(|now| (now.identity, now.kind) == (link.identity, link.kind));
+    Ok(unchanged.then(|| real.into()))
+}

@@ -1,0 +1,204 @@
+//! Where content comes from: the tree, the host's own disk, or a URL.
+
+use std::io::Read;
+
+use camino::Utf8PathBuf;
+use tempfile::NamedTempFile;
+
+use super::checksum::Checksum;
+use super::path;
+use crate::error::{OrFail, Result, error};
+use crate::functions::Run;
+use crate::protocol::{Blob, Source};
+use crate::system::Reader;
+use crate::system::download::Url;
+use crate::system::files::{Algorithm, Location, Mode};
+use crate::value::Value;
+
+const LARGEST_TEXT: u64 = 64 << 20;
+
+/// Content that has been found, and is read only if it is needed.
+pub(crate) enum Payload {
+    Bytes(Vec<u8>),
+    Tree(Blob),
+    Local(Utf8PathBuf),
+    Remote(Url, Option<Checksum>),
+    Downloaded(NamedTempFile),
+}
+
+/// A `source` argument with its companions.
+#[derive(Default)]
+pub(crate) struct Request<'a> {
+    /// Alternatives, of which the first that exists is taken. Each is a location or `{location: hash}`.
+    pub sources: &'a [Value],
+    /// A digest, or the location of a file of checksums. Only downloads are checked against it.
+    pub hash: Option<&'a str>,
+    /// Names to look for in a file of checksums, before the source's own.
+    pub hash_names: &'a [&'a str],
+    /// Whether a download may go without a hash.
+    pub skip_verify: bool,
+    pub skip_certificate: bool,
+}
+
+pub(crate) struct Found {
+    pub payload: Payload,
+    /// The source's own mode; a download has none.
+    pub mode: Option<Mode>,
+}
+
+impl Request<'_> {
+    pub fn find(&self, host: &Reader, run: &dyn Run) -> Result<Option<Found>> {
+        for (location, hash) in self.alternatives() {
+            if let Some(found) = self.locate(host, run, &location, hash)? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Like [`Self::find`], but finding nothing is an error.
+    pub fn require(&self, host: &Reader, run: &dyn Run) -> Result<Found> {
+        self.find(host, run)?.ok_or_else(|| {
+            let shown =
+                |location: String| Url::parse(&location, true).map_or(location, |url| url.to_string());
+            let tried: Vec<_> = self.alternatives().map(|(location, _)| shown(location)).collect();
+            error!("no source was found at {}", tried.join(" or ")).hint("check the path and the environment")
+        })
+    }
+
+    /// The alternatives that are paths on the host.
+    pub fn local_paths(&self) -> impl Iterator<Item = Utf8PathBuf> {
+        self.alternatives().filter_map(|(location, _)| local_path(&location).map(Utf8PathBuf::from))
+    }
+
+    fn alternatives(&self) -> impl Iterator<Item = (String, Option<&str>)> {
+        self.sources.iter().map(|source| match source.as_map().and_then(|entries| entries.first()) {
+            Some((location, hash)) => (location.to_string(), hash.as_str().or(self.hash)),
+            None => (source.to_string(), self.hash),
+        })
+    }
+
+    fn locate(
+        &self,
+        host: &Reader,
+        run: &dyn Run,
+        location: &str,
+        hash: Option<&str>,
+    ) -> Result<Option<Found>> {
+        if location.starts_with("salt://") {
+            return match run.supplies().sources.get(location) {
+                Some(Source::File(file)) => {
+                    let payload = Payload::Tree(run.resolve(&file.content)?);
+                    Ok(Some(Found { payload, mode: Some(Mode(file.mode & 0o7777)) }))
+                }
+                Some(Source::Directory(_)) => {
+                    Err(error!("{location} is a directory").hint("use file.recurse"))
+                }
+                None => Ok(None),
+            };
+        }
+        if let Some(local) = local_path(location) {
+            let local = path::absolute(host, local)?;
+            return match host.followed(&local)? {
+                Some(entry) if !entry.is_file() => {
+                    Err(error!("the source {local} is {}", entry.noun()).hint("name a file"))
+                }
+                entry => {
+                    Ok(entry.map(|entry| Found { payload: Payload::Local(local), mode: Some(entry.mode) }))
+                }
+            };
+        }
+        let url = Url::parse(location, !self.skip_certificate).ok_or_else(|| {
+            let start = location.split_inclusive("://").next().unwrap_or_default();
+            error!("brine cannot fetch the source '{start}'")
+                .hint("use salt://, an absolute path, http://, https:// or ftp://")
+        })?;
+        if self.sources.len() > 1 && !host.can_download(&url)? {
+            return Ok(None);
+        }
+        let checksum = match hash.map(str::trim).filter(|hash| !hash.is_empty()) {
+            _ if self.skip_verify => None,
+            Some(hash) => Some(self.checksum(host, run, hash, location)?),
+            None => {
+                return Err(error!("{url} has no hash to check it against")
+                    .hint("add `source_hash`, or `skip_verify: True`"));
+            }
+        };
+        Ok(Some(Found { payload: Payload::Remote(url, checksum), mode: None }))
+    }
+
+    fn checksum(&self, host: &Reader, run: &dyn Run, hash: &str, location: &str) -> Result<Checksum> {
+        if !hash.contains('/') {
+            return Checksum::parse(hash).map_err(|cause| cause.during("`source_hash`"));
+        }
+        let request = Request { sources: &[hash.into()], skip_verify: true, ..*self };
+        let listing = request.require(host, run)?.payload.text(host, run)?;
+        let own_name = location.split(['?', '#']).next().and_then(|path| path.rsplit('/').next());
+        let names: Vec<_> = self.hash_names.iter().copied().chain(own_name).collect();
+        Checksum::find(&listing, &names).ok_or_else(|| {
+            error!("the file that `source_hash` names holds no digest").hint("check its address")
+        })
+    }
+}
+
+fn local_path(location: &str) -> Option<&str> {
+    Some(location.strip_prefix("file://").unwrap_or(location)).filter(|path| path.starts_with(['/', '~']))
+}
+
+impl Payload {
+    /// Downloads it, if it is remote and has not been, and checks its hash.
+    pub fn fetch(&mut self, host: &Reader) -> Result<()> {
+        let Self::Remote(url, checksum) = self else { return Ok(()) };
+        let file = host.download(url)?;
+        if let Some(Checksum { algorithm, hex }) = checksum {
+            let actual = host.digest(file.path(), *algorithm)?;
+            if actual != *hex {
+                return Err(error!("{url} has the {} digest {actual}, not {hex}", algorithm.name)
+                    .hint("check `source_hash`, and that the download can be trusted"));
+            }
+        }
+        *self = Self::Downloaded(file);
+        Ok(())
+    }
+
+    pub fn open<'a>(&'a mut self, host: &Reader, run: &'a dyn Run) -> Result<Box<dyn Read + 'a>> {
+        match self {
+            Self::Bytes(bytes) => Ok(Box::new(bytes.as_slice())),
+            Self::Tree(blob) => run.open(blob),
+            Self::Local(path) => Ok(Box::new(host.open(&*path)?)),
+            Self::Downloaded(file) => Ok(Box::new(host.open(file.path())?)),
+            Self::Remote(..) => {
+                self.fetch(host)?;
+                self.open(host, run)
+            }
+        }
+    }
+
+    /// Whether the file at `at` has this content. Nothing is fetched if a digest is known.
+    pub fn is_at(&mut self, host: &Reader, run: &dyn Run, at: &Location) -> Result<bool> {
+        let algorithm = Algorithm::SHA256;
+        let hex = match self {
+            Self::Remote(_, Some(checksum)) => return checksum.matches(host, at),
+            Self::Tree(blob) => hex::encode(blob.sha256),
+            _ => algorithm.digest(self.open(host, run)?).or_fail(|| "cannot read the source")?,
+        };
+        Checksum { algorithm, hex }.matches(host, at)
+    }
+
+    /// All of it, or `None` if it is over `limit` bytes.
+    pub fn bytes(&mut self, host: &Reader, run: &dyn Run, limit: u64) -> Result<Option<Vec<u8>>> {
+        if matches!(self, Self::Tree(blob) if blob.size > limit) {
+            return Ok(None);
+        }
+        let mut bytes = Vec::new();
+        self.open(host, run)?.take(limit + 1).read_to_end(&mut bytes).or_fail(|| "cannot read the source")?;
+        Ok(Some(bytes).filter(|bytes| bytes.len() as u64 <= limit))
+    }
+
+    pub fn text(&mut self, host: &Reader, run: &dyn Run) -> Result<String> {
+        let too_large =
+            || error!("the source is over 64 MiB, too large to use as text").hint("use file.managed");
+        let bytes = self.bytes(host, run, LARGEST_TEXT)?.ok_or_else(too_large)?;
+        String::from_utf8(bytes).or_fail(|| "the source is not UTF-8 text")
+    }
+}

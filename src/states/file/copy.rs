@@ -1,0 +1,155 @@
+//! `file.copy` and `file.rename`.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::plan::{Operation, Plan, Planner};
+use crate::arguments::arguments;
+use crate::error::Result;
+use crate::functions::file::access::{Access, Account};
+use crate::functions::file::change::require_apart;
+use crate::functions::file::path;
+use crate::functions::file::source::Payload;
+use crate::states::Inspect;
+use crate::system::files::{Entry, Mode, Permissions};
+use crate::system::{Creation, Reader};
+use crate::value::{Map, map};
+
+arguments! {
+    /// Copies a file or directory that is on the host, unless the copy exists.
+    pub(super) struct CopyPath {
+        /// The copy's absolute path.
+        name: String,
+        /// The original.
+        source: String,
+        /// Replace what is at `name`.
+        force: bool = false,
+        /// Make missing parent directories.
+        makedirs: bool = false,
+        /// Give the copy the original's owner, group and mode.
+        preserve: bool = false,
+        /// The owner; by default the user that brine runs as.
+        user: Account,
+        /// The group; by default the owner's.
+        group: Account,
+        /// Octal permissions; by default the original's.
+        mode: Option<Mode>,
+        /// Octal permissions for the parents that `makedirs` makes.
+        dir_mode: Option<Mode>,
+        /// If `name` is a directory, copy into it.
+        subdir: bool = false,
+    }
+}
+
+impl Planner for CopyPath {
+    fn plan(&self, on: &Inspect) -> Result<Plan> {
+        let (mut name, source) = (path::absolute(on.host, &self.name)?, path::expand(on.host, &self.source)?);
+        let from = on.host.real_path(path::through_link(on.host, &source)?)?;
+        if self.subdir && on.host.is_directory(&name) {
+            name.extend(source.file_name());
+        }
+        let Some(original) = on.host.entry(&from)? else {
+            let mut plan = Plan::awaiting(on.host, &source)?;
+            plan.creates(Creation::File, name);
+            return Ok(plan);
+        };
+        let old = on.host.entry(&name)?;
+        if old.is_some() && !self.force {
+            return Ok(kept(&name));
+        }
+        require_apart(&from, &in_real_parent(on.host, &name)?)?;
+        let access = if self.preserve {
+            Access::default()
+        } else {
+            Access::new(on.host, &self.user, &self.group, self.mode)?.or_default_owner(on.host)?
+        };
+        let wanted = access.permissions.or(Permissions::of(&original));
+        let mut plan = Plan::new(&name);
+        let mut changes = map! { &name => source };
+        match &old {
+            Some(old) if old.is_file() && original.is_file() => {
+                if Permissions::of(old) == wanted
+                    && Payload::Local(from.clone()).is_at(on.host, on.run, &(&name).into())?
+                {
+                    return Ok(plan);
+                }
+            }
+            Some(_) => plan.add(Operation::Remove((&name).into()), Map::new()),
+            None => {
+                let mode = self.dir_mode.or(wanted.mode.map(Mode::searchable));
+                plan.ensure_parent(on.host, &name, self.makedirs.then_some(Permissions { mode, ..wanted }))?;
+            }
+        }
+        changes.extend(access.differences_from(on.host.own_ids(), Some(original.mode)));
+        plan.verb = "copied";
+        foresee(&mut plan, &name, &original);
+        let owner = if original.is_directory() { access.with_mode(None).permissions } else { wanted };
+        plan.add(Operation::Copy { from: from.into(), to: (&name).into(), owner }, changes);
+        plan.add(Operation::SetPermissions(name.into(), wanted), Map::new());
+        Ok(plan)
+    }
+}
+
+arguments! {
+    /// Moves a path, if it is still there and its new place is free.
+    pub(super) struct Rename {
+        /// The new absolute path.
+        name: String,
+        /// The old one.
+        source: String,
+        /// Replace what is at `name`.
+        force: bool = false,
+        /// Make missing parent directories.
+        makedirs: bool = false,
+    }
+}
+
+impl Planner for Rename {
+    fn plan(&self, on: &Inspect) -> Result<Plan> {
+        let (name, source) = (path::absolute(on.host, &self.name)?, path::absolute(on.host, &self.source)?);
+        let old = on.host.entry(&name)?;
+        if old.is_some() && !self.force {
+            return Ok(kept(&name));
+        }
+        let Some(original) = on.host.entry(&source)? else {
+            let foreseen = on.host.foresees(&Creation::File(source.clone()));
+            return if foreseen {
+                Plan::awaiting(on.host, &source)
+            } else {
+                Ok(Plan::idle(format!("{source} is gone already")))
+            };
+        };
+        require_apart(&in_real_parent(on.host, &source)?, &in_real_parent(on.host, &name)?)?;
+        let mut plan = Plan::new(&name);
+        match old {
+            // A rename replaces anything else in one step.
+            Some(old)
+                if old.is_directory() || original.is_directory() || old.identity == original.identity =>
+            {
+                plan.add(Operation::Remove((&name).into()), Map::new());
+            }
+            Some(_) => {}
+            None => plan.ensure_parent(on.host, &name, self.makedirs.then_some(Permissions::KEEP))?,
+        }
+        plan.verb = "moved into place";
+        foresee(&mut plan, &name, &original);
+        plan.add(Operation::Rename { from: (&source).into(), to: (&name).into() }, map! { name => source });
+        Ok(plan)
+    }
+}
+
+fn kept(name: &Utf8Path) -> Plan {
+    Plan::idle(format!("{name} exists, and `force` is off"))
+}
+
+/// A directory may bring any path with it.
+fn foresee(plan: &mut Plan, name: &Utf8Path, original: &Entry) {
+    plan.creates(if original.is_file() { Creation::File } else { |_| Creation::Unknown }, name);
+}
+
+/// `path` with every link resolved except one at its end.
+fn in_real_parent(host: &Reader, path: &Utf8Path) -> Result<Utf8PathBuf> {
+    match path.parent().zip(path.file_name()) {
+        Some((parent, name)) => Ok(host.real_path(parent)?.join(name)),
+        None => host.real_path(path),
+    }
+}

@@ -1,0 +1,228 @@
+//! Files made from data: `file.serialize` and `file.decode`.
+
+use base64::Engine;
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::plan::{Plan, Planner};
+use super::write::Manner;
+use crate::arguments::{Arguments, Call, FromValue, arguments};
+use crate::error::{OrFail, Result, error};
+use crate::functions::file::access::{Access, Account};
+use crate::functions::file::path;
+use crate::functions::file::source::Payload;
+use crate::functions::file::text::{self, TextFile};
+use crate::states::Inspect;
+use crate::system::files::{Algorithm, Mode};
+use crate::value::json::{self, JsonOptions};
+use crate::value::merge::{Strategy, merge};
+use crate::value::{Map, Value, map};
+use crate::yaml::{self, DumpOptions};
+
+arguments! {
+    /// Writes data to a file as YAML or JSON.
+    pub(super) struct Serialize {
+        /// The file's absolute path.
+        name: String,
+        /// The data.
+        dataset: Option<Value>,
+        /// The pillar key that holds the data.
+        dataset_pillar: Option<String>,
+        /// `yaml`, the default, or `json`.
+        serializer: Option<String>,
+        /// Another name for `serializer`.
+        formatter: Option<String>,
+        /// A list of options, such as `indent`, `sort_keys` and `default_flow_style`.
+        serializer_opts: Vec<Map>,
+        /// Merge the data into what the file holds.
+        merge_if_exists: bool = false,
+        /// Only `utf-8`, which leaves text beyond ASCII unescaped in YAML.
+        encoding: Option<String>,
+        /// The owner, by name or number.
+        user: Account,
+        /// The group, by name or number.
+        group: Account,
+        /// Octal permissions.
+        mode: Option<Mode>,
+        /// Make missing parent directories.
+        makedirs: bool = false,
+        /// Make the file if it is missing.
+        create: bool = true,
+        /// `minion` keeps each replaced file under /var/cache/salt/minion/file_backup.
+        backup: Option<String>,
+        /// Report a diff.
+        show_changes: bool = true,
+        /// A command that is given the path of a trial copy, and must succeed for the file to be written.
+        check_cmd: Vec<String>,
+        /// Where that copy is made.
+        tmp_dir: Option<Utf8PathBuf>,
+        /// What its name ends in.
+        tmp_ext: Option<String>,
+    }
+    lacks: deserializer_opts
+}
+
+arguments! {
+    /// The `serializer_opts` of JSON.
+    struct JsonLayout {
+        indent: Option<u32> = Some(2_u32),
+        sort_keys: bool = true,
+        ensure_ascii: bool = false,
+        separators: Vec<String>,
+    }
+}
+
+arguments! {
+    /// The `serializer_opts` of YAML.
+    struct YamlLayout {
+        indent: u32 = 2_u32,
+        width: u32 = 80_u32,
+        sort_keys: bool = true,
+        default_flow_style: Option<bool> = Some(false),
+        allow_unicode: Option<bool>,
+        explicit_start: bool = false,
+        explicit_end: bool = false,
+    }
+}
+
+impl Planner for Serialize {
+    fn plan(&self, on: &Inspect) -> Result<Plan> {
+        let name = path::absolute(on.host, &self.name)?;
+        let real = path::through_link(on.host, &name)?;
+        let old = on.host.entry(&real)?;
+        if old.is_none() && !self.create {
+            return Ok(Plan::idle(format!("{name} is missing, and `create` is off")));
+        }
+        let access = Access::new(on.host, &self.user, &self.group, self.mode)?;
+        let mut plan = Plan::new(&name);
+        let parents = access.with_mode(self.mode.map(Mode::searchable)).permissions;
+        plan.ensure_parent(on.host, &real, self.makedirs.then_some(parents))?;
+        let manner = Manner {
+            show_changes: self.show_changes,
+            backup: self.backup.clone(),
+            check_commands: self.check_cmd.clone(),
+            check_directory: self.tmp_dir.clone(),
+            check_suffix: self.tmp_ext.clone(),
+            new_file_diff: false,
+        };
+        let payload = Payload::Bytes(self.text(on, &real)?.into_bytes());
+        manner.ensure(&mut plan, on, (&real.into(), old), payload, &access)?;
+        Ok(plan)
+    }
+}
+
+impl Serialize {
+    fn text(&self, on: &Inspect, path: &Utf8Path) -> Result<String> {
+        text::require_utf8(self.encoding.as_deref())?;
+        let is_json = match self
+            .serializer
+            .as_ref()
+            .or(self.formatter.as_ref())
+            .map(|name| name.to_lowercase())
+            .as_deref()
+        {
+            None | Some("yaml") => false,
+            Some("json") => true,
+            Some(other) => return Err(error!("brine has no serializer '{other}'").hint("use yaml or json")),
+        };
+        let mut data = match (&self.dataset, self.dataset_pillar.as_deref().filter(|key| !key.is_empty())) {
+            (Some(data), None) => data.clone(),
+            (data, Some(key)) if !data.as_ref().is_some_and(Value::is_truthy) => {
+                super::pillar_value(on, key)?.clone()
+            }
+            _ => {
+                return Err(
+                    error!("one of `dataset` and `dataset_pillar` is needed").hint("give exactly one")
+                );
+            }
+        };
+        let file = if self.merge_if_exists { TextFile::load(on.host, path)? } else { None };
+        if let Some(file) = file.filter(|file| !file.text.trim().is_empty()) {
+            let text = file.text.trim_start_matches('\u{feff}');
+            let held = if is_json {
+                json::loads(text)
+            } else {
+                yaml::load(text, path.as_str()).map(|document| document.value)
+            };
+            let held = held.map_err(|cause| cause.during(format_args!("cannot merge into {path}")))?;
+            let mut merged = Map::from_value(held.clone())?;
+            merge(&mut merged, Map::from_value(data)?, Strategy::Recurse, false);
+            data = merged.into();
+            if data == held {
+                return Ok(file.text);
+            }
+        }
+        let options = Call::named(self.serializer_opts.iter().cloned().flatten().collect());
+        let text = if is_json { as_json(&data, options) } else { self.as_yaml(&data, options) };
+        text.map_err(|cause| cause.during("`serializer_opts`"))
+    }
+
+    fn as_yaml(&self, data: &Value, options: Call) -> Result<String> {
+        let layout = YamlLayout::bind(options)?;
+        let options = DumpOptions {
+            flow_style: layout.default_flow_style,
+            allow_unicode: layout.allow_unicode.unwrap_or(self.encoding.is_some()),
+            sort_keys: layout.sort_keys,
+            sort_ordered: layout.sort_keys,
+            indent: layout.indent.try_into().unwrap_or(i32::MAX),
+            width: layout.width.try_into().unwrap_or(i32::MAX),
+            explicit_start: layout.explicit_start,
+            explicit_end: layout.explicit_end,
+            ..DumpOptions::default()
+        };
+        let text = yaml::dump(data, &options);
+        Ok(text.strip_suffix("\n...\n").map_or(text.clone(), |body| format!("{body}\n")))
+    }
+}
+
+fn as_json(data: &Value, options: Call) -> Result<String> {
+    const WIDEST_INDENT: u32 = 64;
+    let JsonLayout { indent, sort_keys, ensure_ascii, separators } = JsonLayout::bind(options)?;
+    let [item, key] = separators.try_into().unwrap_or_else(|_| [",".into(), ": ".into()]);
+    let indent = indent.map(|width| width.min(WIDEST_INDENT) as usize);
+    Ok(json::dumps(data, &JsonOptions { indent, sort_keys, ensure_ascii, separators: Some((item, key)) })
+        + "\n")
+}
+
+arguments! {
+    /// Writes a file from base64 text.
+    pub(super) struct Decode {
+        /// The file's absolute path.
+        name: String,
+        /// The text.
+        encoded_data: Option<String>,
+        /// The pillar key that holds the text.
+        contents_pillar: Option<String>,
+        /// Only `base64`.
+        encoding_type: String = "base64",
+        /// The kind of digest that is reported as `old` and `new`.
+        checksum: String = "md5",
+    }
+}
+
+impl Planner for Decode {
+    fn plan(&self, on: &Inspect) -> Result<Plan> {
+        let mut encoded = match (&self.encoded_data, &self.contents_pillar, self.encoding_type.as_str()) {
+            (Some(text), None, "base64") => text.clone(),
+            (None, Some(key), "base64") => super::pillar_value(on, key)?.to_string(),
+            _ => {
+                return Err(
+                    error!("base64 text is needed").hint("give one of `encoded_data` and `contents_pillar`")
+                );
+            }
+        };
+        encoded.retain(|character| !character.is_whitespace());
+        let bytes =
+            base64::engine::general_purpose::STANDARD.decode(encoded).or_fail(|| "the text is not base64")?;
+        let name = path::absolute(on.host, &self.name)?;
+        let real = path::through_link(on.host, &name)?;
+        let algorithm = Algorithm::from_value(self.checksum.as_str().into())?;
+        let new = algorithm.digest(bytes.as_slice()).or_fail(|| "cannot hash the content")?;
+        let old = on.host.is_file(&real).then(|| on.host.digest(&real, algorithm)).transpose()?;
+        let mut plan = Plan::new(&name);
+        plan.ensure_parent(on.host, &real, None)?;
+        let place = (&(&real).into(), on.host.entry(&real)?);
+        Manner::default().ensure(&mut plan, on, place, Payload::Bytes(bytes), &Access::default())?;
+        plan.report_only(map! { "old" => old, "new" => new });
+        Ok(plan)
+    }
+}

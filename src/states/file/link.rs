@@ -1,0 +1,150 @@
+//! `file.symlink` and `file.hardlink`.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::plan::{Operation, Plan, Planner, in_the_way};
+use crate::arguments::arguments;
+use crate::error::{Result, error};
+use crate::functions::file::access::{Access, Account};
+use crate::functions::file::path;
+use crate::states::Inspect;
+use crate::system::Creation;
+use crate::system::files::{Entry, Location, Mode, Permissions};
+use crate::value::{Map, map};
+
+arguments! {
+    /// Makes a symbolic link, or points it elsewhere, in one step.
+    pub(super) struct Symlink {
+        /// The link's absolute path.
+        name: String,
+        /// What it points to, which need not exist.
+        target: Utf8PathBuf,
+        /// Replace a file or a whole directory that is in the way.
+        force: bool = false,
+        /// Replace a file that is in the way.
+        atomic: bool = false,
+        /// Move what is in the way to this path, or to this name beside it.
+        backupname: Option<String>,
+        /// Make missing parent directories.
+        makedirs: bool = false,
+        /// The link's owner; by default the user that brine runs as.
+        user: Account,
+        /// Another name for `user`.
+        owner: Account,
+        /// The link's group; by default the owner's.
+        group: Account,
+        /// Without `user` or `group`, keep those of the link that is there.
+        inherit_user_and_group: bool = false,
+        /// Octal permissions for the parents that `makedirs` makes.
+        mode: Option<Mode>,
+    }
+    lacks: disallow_copy_and_unlink
+}
+
+impl Planner for Symlink {
+    fn plan(&self, on: &Inspect) -> Result<Plan> {
+        let name = path::absolute(on.host, &self.name)?;
+        let mut old = on.host.entry(&name)?;
+        let old_link = old.as_ref().filter(|entry| entry.link_target().is_some());
+        let mut owner = Access::new(on.host, self.user.or(&self.owner), &self.group, None)?;
+        match old_link.filter(|_| self.inherit_user_and_group) {
+            Some(link) => owner.permissions = owner.permissions.or(Permissions::of(link)),
+            None => owner = owner.or_default_owner(on.host)?,
+        }
+        let owner = owner.with_mode(None);
+        let mut plan = Plan::new(&name);
+        plan.ensure_parent(on.host, &name, self.makedirs.then_some(owner.with_mode(self.mode).permissions))?;
+        if let Some(backup) = self.backupname.as_ref().filter(|_| old.is_some() && old_link.is_none()) {
+            plan.move_aside(on.host, &name, backup, self.force)?;
+            old = None;
+        }
+        let force = self.force || (self.atomic && !old.as_ref().is_some_and(Entry::is_directory));
+        ensure(&mut plan, (&(&name).into(), old), &self.target, &owner, force)?;
+        if on.host.is_directory(name.parent().unwrap_or(&name).join(&self.target)) {
+            // Any path may then exist below the link.
+            plan.creates(|_| Creation::Unknown, &name);
+        }
+        Ok(plan)
+    }
+}
+
+/// Plans whatever makes `at`, where `old` is now, a link to `target`.
+pub(super) fn ensure(
+    plan: &mut Plan,
+    (at, old): (&Location, Option<Entry>),
+    target: &Utf8Path,
+    owner: &Access,
+    force: bool,
+) -> Result<()> {
+    let mut foreseen = "new";
+    if let Some(entry) = old {
+        match entry.link_target() {
+            Some(current) if current == target => {
+                if !owner.differences(&entry).is_empty() {
+                    let changes = map! { "ownership" => owner.owner() };
+                    plan.add(Operation::SetPermissions(at.clone(), owner.permissions), changes);
+                }
+                return Ok(());
+            }
+            Some(_) => foreseen = "change",
+            None if !force => return Err(in_the_way(at, &entry)),
+            None if entry.is_directory() => plan.add(Operation::Remove(at.clone()), Map::new()),
+            None => {}
+        }
+    }
+    plan.verb = "linked";
+    plan.foreseen.set(foreseen, at.to_string());
+    plan.creates(Creation::File, at);
+    plan.creates(Creation::Directory, at);
+    let link = Operation::Link { at: at.clone(), target: target.to_owned(), owner: owner.permissions };
+    plan.add_unforeseen(link, map! { "new" => at.to_string() });
+    Ok(())
+}
+
+arguments! {
+    /// Gives a file another name.
+    pub(super) struct Hardlink {
+        /// The new name's absolute path.
+        name: String,
+        /// The file's absolute path.
+        target: String,
+        /// Replace another file that is in the way.
+        force: bool = false,
+        /// Make missing parent directories.
+        makedirs: bool = false,
+        /// Their owner.
+        user: Account,
+        /// Their group.
+        group: Account,
+        /// Their octal permissions.
+        dir_mode: Option<Mode>,
+    }
+}
+
+impl Planner for Hardlink {
+    fn plan(&self, on: &Inspect) -> Result<Plan> {
+        let name = path::absolute(on.host, &self.name)?;
+        let target = path::through_link(on.host, &path::absolute(on.host, &self.target)?)?;
+        let Some(file) = on.host.entry(&target)? else { return Plan::awaiting(on.host, &target) };
+        if file.is_directory() || on.host.is_directory(&name) {
+            return Err(error!("a directory cannot be either end of a hard link").hint("use file.symlink"));
+        }
+        let mut plan = Plan::new(&name);
+        let mut changes = map! { "new" => &name };
+        plan.foreseen = changes.clone();
+        match on.host.entry(&name)? {
+            Some(entry) if entry.identity == file.identity => return Ok(plan),
+            Some(entry) if entry.names > 1 => plan.foreseen = map! { "change" => &name },
+            Some(entry) if self.force => changes.set("forced", format!("Replaces {}", entry.noun())),
+            Some(entry) => return Err(in_the_way(&name, &entry)),
+            None => {}
+        }
+        let parents =
+            Access::new(on.host, &self.user, &self.group, self.dir_mode)?.or_default_owner(on.host)?;
+        plan.ensure_parent(on.host, &name, self.makedirs.then_some(parents.permissions))?;
+        plan.verb = "linked";
+        plan.creates(Creation::File, &name);
+        plan.add_unforeseen(Operation::HardLink { at: name.into(), target }, changes);
+        Ok(plan)
+    }
+}

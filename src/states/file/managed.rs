@@ -1,0 +1,243 @@
+//! `file.managed`.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::plan::{Plan, Planner, may_appear};
+use super::write::{FileMode, Manner, Write};
+use crate::arguments::arguments;
+use crate::error::{Result, error};
+use crate::functions::file::access::{Access, Account};
+use crate::functions::file::source::{Found, Payload, Request};
+use crate::functions::file::{path, text};
+use crate::states::Inspect;
+use crate::system::Creation;
+use crate::system::files::{Location, Mode};
+use crate::value::{Value, map};
+
+arguments! {
+    /// Gives a file its content, owner and mode.
+    pub(super) struct Managed {
+        /// The file's absolute path.
+        name: String,
+        /// A `salt://` URL, a path on the host or an HTTP(S) URL; of a list, the first that exists.
+        source: Vec<Value>,
+        /// For a download: `sha256=DIGEST`, a bare digest, or the location of a file of checksums.
+        source_hash: Option<String>,
+        /// The name to look for in that file of checksums.
+        source_hash_name: Option<String>,
+        /// Download without a `source_hash`, on every run.
+        skip_verify: bool = false,
+        /// Check the certificate of an HTTPS source.
+        verify_ssl: bool = true,
+        /// Has no effect: sources are never cached on the host.
+        keep_source: bool = true,
+        /// The content itself: text, or a list of lines.
+        contents: Option<Value>,
+        /// The pillar key that holds the content, or a list of keys.
+        contents_pillar: Vec<String>,
+        /// The grain that holds the content, or a list of grains.
+        contents_grains: Vec<String>,
+        /// End those contents with a newline.
+        contents_newline: bool = true,
+        /// What separates the parts of those keys.
+        contents_delimiter: String = ":",
+        /// Accept empty contents.
+        allow_empty: bool = true,
+        /// Only `utf-8`.
+        encoding: Option<String>,
+        /// Render the source or the contents with this engine, such as `jinja`.
+        template: Option<String>,
+        /// Variables for the template.
+        defaults: Option<Value>,
+        /// Variables for the template, which override `defaults`.
+        context: Option<Value>,
+        /// The owner, by name or number.
+        user: Account,
+        /// Another name for `user`.
+        owner: Account,
+        /// The group, by name or number.
+        group: Account,
+        /// Octal permissions, or `keep` for those of the source.
+        mode: Option<FileMode>,
+        /// Make missing parent directories, with the same owner.
+        makedirs: bool = false,
+        /// Their mode; by default the file's, made searchable.
+        dir_mode: Option<Mode>,
+        /// Overwrite the content of a file that exists; owner and mode are set either way.
+        replace: bool = true,
+        /// Make the file if it is missing.
+        create: bool = true,
+        /// If `name` is a link, manage its target; otherwise the link is replaced.
+        follow_symlinks: bool = true,
+        /// `minion` keeps each replaced file under /var/cache/salt/minion/file_backup.
+        backup: Option<String>,
+        /// Report a diff.
+        show_changes: bool = true,
+        /// An older name for `show_changes`.
+        show_diff: bool = true,
+        /// Report a diff for a new file too.
+        new_file_diff: bool = false,
+        /// A command that is given the path of a trial copy, and must succeed for the file to be written.
+        check_cmd: Vec<String>,
+        /// Where that copy is made.
+        tmp_dir: Option<Utf8PathBuf>,
+        /// What its name ends in.
+        tmp_ext: Option<String>,
+    }
+    lacks: attrs, selinux, use_etag, signature, source_hash_sig, signed_by_any, signed_by_all,
+        ignore_ordering, ignore_whitespace, ignore_comment_characters
+}
+
+impl Planner for Managed {
+    fn plan(&self, on: &Inspect) -> Result<Plan> {
+        // The controller renders with the first two.
+        let _ = (&self.defaults, &self.context, self.keep_source);
+        let name = path::absolute(on.host, &self.name)?;
+        let inline = self.inline(on)?;
+        let real = if self.follow_symlinks { path::through_link(on.host, &name)? } else { name.clone() };
+        let (at, old) = (Location::from(&real), on.host.entry(&real)?);
+        if old.is_none() && !self.create && !on.host.foresees(&Creation::File(name.clone())) {
+            return Ok(Plan::idle(format!("{name} is missing, and `create` is off")));
+        }
+        if on.host.is_directory(&name) {
+            return Err(error!("{name} is a directory").hint("remove it first, or use file.directory"));
+        }
+        let fixed_mode = self.mode.and_then(|mode| mode.given(None));
+        let access = Access::new(on.host, self.user.or(&self.owner), &self.group, fixed_mode)?;
+        let mut plan = Plan::new(&name);
+        let has_content = inline.is_some() || !self.sources().is_empty();
+        if let Some(entry) = old.as_ref().filter(|_| !(self.replace && has_content)) {
+            plan.ensure_access(&at, entry, &access);
+            return Ok(plan);
+        }
+        let found = match inline {
+            Some(bytes) => Some(Found { payload: Payload::Bytes(bytes), mode: None }),
+            None if has_content => match self.find_source(on, &name)? {
+                Ok(found) => Some(found),
+                Err(awaited) => {
+                    plan = Plan::awaiting(on.host, &awaited)?;
+                    plan.creates(Creation::File, &name);
+                    return Ok(plan);
+                }
+            },
+            None => None,
+        };
+        let mode = self.mode.and_then(|mode| mode.given(found.as_ref().and_then(|found| found.mode)));
+        let access = access.with_mode(mode);
+        let directories = access.with_mode(self.dir_mode.or(mode.map(Mode::searchable))).permissions;
+        plan.ensure_parent(on.host, &real, self.makedirs.then_some(directories))?;
+        match found {
+            Some(found) => self.manner().ensure(&mut plan, on, (&at, old), found.payload, &access)?,
+            None => {
+                let mut changes = map! { "new" => format!("file {name} created") };
+                changes.extend(access.differences_from(on.host.own_ids(), Some(Mode(0o600))));
+                plan.add_unforeseen(Write::create(&real, String::new(), access.permissions), changes);
+                (plan.verb, plan.foreseen) = ("created", map! { "newfile" => &name });
+                plan.creates(Creation::File, &name);
+            }
+        }
+        Ok(plan)
+    }
+}
+
+impl Managed {
+    /// Formulas pass an empty `source` for none.
+    fn sources(&self) -> &[Value] {
+        if self.source.iter().any(Value::is_truthy) { &self.source } else { &[] }
+    }
+
+    fn is_template(&self) -> bool {
+        self.template.as_deref().is_some_and(|engine| !matches!(engine, "" | "False"))
+    }
+
+    fn manner(&self) -> Manner {
+        Manner {
+            show_changes: self.show_changes && self.show_diff,
+            new_file_diff: self.new_file_diff,
+            backup: self.backup.clone(),
+            check_commands: self.check_cmd.clone(),
+            check_directory: self.tmp_dir.clone(),
+            check_suffix: self.tmp_ext.clone(),
+        }
+    }
+
+    /// The source, or else the path of one that an earlier state of this dry run may make.
+    fn find_source(&self, on: &Inspect, name: &Utf8Path) -> Result<Result<Found, Utf8PathBuf>> {
+        let request = Request {
+            sources: self.sources(),
+            hash: self.source_hash.as_deref(),
+            hash_names: &[self.source_hash_name.as_deref(), name.file_name()].map(Option::unwrap_or_default),
+            skip_verify: self.skip_verify,
+            skip_certificate: !self.verify_ssl,
+        };
+        if let Some(awaited) = request.local_paths().find(|path| may_appear(on.host, path))
+            && request.find(on.host, on.run)?.is_none()
+        {
+            return Ok(Err(awaited));
+        }
+        let found = request.require(on.host, on.run)?;
+        if self.is_template() && !matches!(found.payload, Payload::Tree(_)) {
+            return Err(super::template_outside_tree());
+        }
+        Ok(Ok(found))
+    }
+
+    /// The content that `contents`, `contents_pillar` or `contents_grains` gives.
+    fn inline(&self, on: &Inspect) -> Result<Option<Vec<u8>>> {
+        let Some(value) = self.inline_value(on)? else { return Ok(None) };
+        text::require_utf8(self.encoding.as_deref())?;
+        if self.mode == Some(FileMode::Keep) {
+            return Err(error!("`mode: keep` needs a `source`").hint("give the mode in digits"));
+        }
+        if !value.is_truthy() && (!self.allow_empty || value.as_list().is_some()) {
+            return Err(
+                error!("the contents are empty").hint("to allow that, give '' and leave `allow_empty` on")
+            );
+        }
+        let parts = match value {
+            Value::Bytes(bytes) => return Ok(Some(bytes)),
+            Value::List(items) => items,
+            one => vec![one],
+        };
+        let mut joined = String::new();
+        for part in parts.iter().map(ToString::to_string).filter(|part| !part.is_empty()) {
+            joined += &self.rendered(on, &part)?.replace("\r\n", "\n");
+            joined += if part.ends_with('\n') { "" } else { "\n" };
+        }
+        Ok(Some(if self.contents_newline { &joined } else { joined.trim_end_matches('\n') }.into()))
+    }
+
+    fn inline_value(&self, on: &Inspect) -> Result<Option<Value>> {
+        let (pillar, grains) = (&self.contents_pillar, &self.contents_grains);
+        let given =
+            [!self.sources().is_empty(), self.contents.is_some(), !pillar.is_empty(), !grains.is_empty()];
+        if given.into_iter().filter(|given| *given).count() > 1 {
+            return Err(error!(
+                "`source`, `contents`, `contents_pillar` and `contents_grains` exclude each other"
+            )
+            .hint("keep one"));
+        }
+        let from_grains = grains.iter().map(|key| {
+            let value = on.run.grains().traverse(key, &self.contents_delimiter).cloned();
+            value.ok_or_else(|| error!("there is no grain '{key}'").hint("check `contents_grains`"))
+        });
+        let from_pillar = pillar.iter().map(|key| super::pillar_value(on, key).cloned());
+        let mut values = from_pillar.chain(from_grains).collect::<Result<Vec<_>>>()?;
+        match values.len() {
+            0 => Ok(self.contents.clone()),
+            1 => Ok(values.pop()),
+            _ => Ok(Some(values.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n").into())),
+        }
+    }
+
+    fn rendered(&self, on: &Inspect, part: &str) -> Result<String> {
+        if !self.is_template() {
+            return Ok(part.to_owned());
+        }
+        match on.run.supplies().inline.get(part) {
+            Some(content) => Payload::Tree(on.run.resolve(content)?).text(on.host, on.run),
+            None if super::has_markup(part) => Err(super::template_outside_tree()),
+            None => Ok(part.to_owned()),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Giving one file its whole content: the core of `managed`, `recurse` and `serialize`.
+
+use std::io;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::plan::{Operation, Plan};
+use crate::arguments::FromValue;
+use crate::error::{OrFail, Result, error};
+use crate::functions::file::access::Access;
+use crate::functions::file::source::Payload;
+use crate::functions::file::text::{HIDDEN_DIFF, diff};
+use crate::states::{Apply, Inspect};
+use crate::system::files::{Entry, Location, Mode, Permissions};
+use crate::system::process::Command;
+use crate::system::{Creation, Writer};
+use crate::value::{Map, Value, map};
+
+const LARGEST_DIFFED: u64 = 1 << 20;
+
+/// Where a minion keeps them, so that its tools find ours.
+const BACKUPS: &str = "/var/cache/salt/minion/file_backup";
+
+/// Salt starts a new file with this mode, and reports any other as a change.
+const UNREPORTED_MODE: Mode = Mode(0o600);
+
+/// A mode, or `keep` for that of the source.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum FileMode {
+    Keep,
+    Exactly(Mode),
+}
+
+impl FromValue for FileMode {
+    fn from_value(value: Value) -> Result<Self> {
+        let keep = value.as_str().is_some_and(|text| text.eq_ignore_ascii_case("keep"));
+        if keep { Ok(Self::Keep) } else { Mode::from_value(value).map(Self::Exactly) }
+    }
+}
+
+impl FileMode {
+    pub fn given(self, of_source: Option<Mode>) -> Option<Mode> {
+        match self {
+            Self::Keep => of_source,
+            Self::Exactly(mode) => Some(mode),
+        }
+    }
+}
+
+/// How content is written and reported.
+#[derive(Clone, Default)]
+pub(super) struct Manner {
+    pub show_changes: bool,
+    pub new_file_diff: bool,
+    /// `minion` or `both` keep a dated copy of the old file.
+    pub backup: Option<String>,
+    pub check_commands: Vec<String>,
+    pub check_directory: Option<Utf8PathBuf>,
+    pub check_suffix: Option<String>,
+}
+
+pub(super) struct Write {
+    at: Location,
+    payload: Payload,
+    permissions: Permissions,
+    manner: Manner,
+    old: Option<Entry>,
+}
+
+impl Manner {
+    /// Plans whatever gives `at`, where `old` is now, this content and access.
+    pub fn ensure(
+        &self,
+        plan: &mut Plan,
+        on: &Inspect,
+        (at, old): (&Location, Option<Entry>),
+        mut payload: Payload,
+        access: &Access,
+    ) -> Result<()> {
+        let mut changes = Map::new();
+        match &old {
+            Some(entry) if entry.is_file() => {
+                if payload.is_at(on.host, on.run, at)? {
+                    plan.ensure_access(at, entry, access);
+                    return Ok(());
+                }
+                let small = if entry.size <= LARGEST_DIFFED { on.host.read(at)? } else { None };
+                changes.set("diff", self.describe(on, small, &mut payload)?);
+                changes.extend(access.differences(entry));
+                plan.foreseen.extend(changes.clone());
+            }
+            Some(entry) if entry.link_target().is_some() => {
+                changes.set("diff", "Link replaced by a file");
+                plan.foreseen.extend(changes.clone());
+            }
+            Some(entry) => return Err(error!("{at} is {}, not a file", entry.noun()).hint("remove it first")),
+            None => {
+                if self.new_file_diff {
+                    changes.set("diff", self.describe(on, Some(Vec::new()), &mut payload)?);
+                    plan.foreseen.extend(changes.clone());
+                } else {
+                    changes.set("diff", "New file");
+                    plan.foreseen.set("newfile", at.to_string());
+                }
+                changes.extend(access.differences_from(on.host.own_ids(), Some(UNREPORTED_MODE)));
+                plan.verb = "created";
+                plan.creates(Creation::File, at);
+            }
+        }
+        let write =
+            Write { at: at.clone(), payload, permissions: access.permissions, manner: self.clone(), old };
+        plan.add_unforeseen(Operation::Write(write), changes);
+        Ok(())
+    }
+
+    fn describe(&self, on: &Inspect, old: Option<Vec<u8>>, new: &mut Payload) -> Result<String> {
+        if !self.show_changes {
+            return Ok(HIDDEN_DIFF.into());
+        }
+        let new = if old.is_some() { new.bytes(on.host, on.run, LARGEST_DIFFED)? } else { None };
+        Ok(match old.zip(new) {
+            None => "Content differs, and is over 1 MiB".into(),
+            Some((old, new)) if old.contains(&0) || new.contains(&0) => "Binary content differs".into(),
+            Some((old, new)) => Some(diff(&String::from_utf8_lossy(&old), &String::from_utf8_lossy(&new)))
+                .filter(|diff| !diff.is_empty())
+                .unwrap_or_else(|| "Bytes that are not UTF-8 differ".into()),
+        })
+    }
+}
+
+impl Write {
+    /// The operation that makes a file with `text`, where there is none.
+    pub fn create(at: &Utf8Path, text: String, permissions: Permissions) -> Operation {
+        let payload = Payload::Bytes(text.into_bytes());
+        Operation::Write(Self { at: at.into(), payload, permissions, manner: Manner::default(), old: None })
+    }
+
+    /// Fetches the content and has it checked, changing nothing.
+    pub fn prepare(&mut self, on: &Apply) -> Result<()> {
+        self.payload.fetch(on.host)?;
+        let Manner { check_commands, check_directory, check_suffix, .. } = &self.manner;
+        for line in check_commands.iter().filter(|line| !line.trim().is_empty()) {
+            let suffix = check_suffix.as_deref().unwrap_or_default();
+            let mut copy = on.host.scratch_file(check_directory.as_deref(), suffix)?;
+            io::copy(&mut self.payload.open(on.host, on.run)?, &mut copy)
+                .or_fail(|| "cannot write a trial copy")?;
+            let copy = copy.into_temp_path();
+            let private = self.permissions.mode.map(|mode| Mode(mode.0 & 0o700));
+            on.host.set_permissions(&*copy, Permissions { mode: private, ..self.permissions })?;
+            let path = copy.to_string_lossy();
+            let word = shlex::try_quote(&path).or_fail(|| "bad `tmp_dir` or `tmp_ext`")?;
+            let command = Command::shell(format!("{} {word}", line.trim_end())).merge_stderr(true);
+            let output = on.host.execute(&command)?;
+            if !output.succeeded() {
+                let said = if self.manner.show_changes { output.stdout.trim_end() } else { "" };
+                return Err(error!(
+                    "`check_cmd` refused the new {} with status {}\n{said}",
+                    self.at, output.code
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn perform(mut self, on: &Apply) -> Result<Map> {
+        let wants_backup = matches!(self.manner.backup.as_deref(), Some("minion" | "both"));
+        if let Some(old) = self.old.as_ref().filter(|old| wants_backup && old.is_file()) {
+            back_up(on.host, &self.at, old)?;
+        }
+        on.host.replace_file(&self.at, self.payload.open(on.host, on.run)?, self.permissions)?;
+        // For a file made from a source, Salt also reports the mode that the umask gave it.
+        if self.old.is_some() || self.permissions.mode.is_some() || matches!(self.payload, Payload::Bytes(_))
+        {
+            return Ok(Map::new());
+        }
+        let mode = on.host.entry(&self.at)?.map(|entry| entry.mode).filter(|mode| *mode != UNREPORTED_MODE);
+        Ok(mode.map_or_else(Map::new, |mode| map! { "mode" => mode }))
+    }
+}
+
+fn back_up(host: &Writer, at: &Location, old: &Entry) -> Result<()> {
+    let real = host.real_path(at.path())?;
+    let stamp = chrono::Local::now().format("%a_%b_%d_%H:%M:%S_%6f_%Y");
+    let copy = Utf8PathBuf::from(format!("{BACKUPS}{real}_{stamp}"));
+    // The original's directory may be all that kept it private.
+    host.make_dirs(copy.parent().unwrap_or(&copy), Permissions::mode(0o700))?;
+    host.replace_file(&copy, host.open(at)?, Permissions::of(old))
+}
