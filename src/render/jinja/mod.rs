@@ -1,25 +1,27 @@
-//! PLACEHOLDER with the evaluator's interface. On a conflict, take the evaluator's own mod.rs whole.
+//! Jinja as Salt sets it up: minijinja's parser, and an evaluator that follows Python.
+
+mod args;
+mod eval;
+mod filters;
+mod globals;
+mod limits;
+mod methods;
+mod object;
+mod output;
+mod predicates;
+mod syntax;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
+pub(crate) use output::Rendered;
+pub(crate) use syntax::Cache;
+
 use crate::arguments::Call;
-use crate::error::{Place, Result, error};
+use crate::error::Result;
 use crate::tree::TreeFile;
 use crate::value::{Map, Value};
-
-#[derive(Default)]
-pub(crate) struct Cache {}
-
-pub(crate) struct Rendered {
-    pub text: String,
-    file: String,
-}
-
-impl Rendered {
-    pub fn place(&self, line: u32) -> Place {
-        Place::new(&self.file, line)
-    }
-}
 
 /// The template to render.
 #[derive(Clone, Copy)]
@@ -55,13 +57,16 @@ pub(crate) trait World {
     fn load(&self, env: &str, path: &str) -> Result<Option<Arc<TreeFile>>>;
 }
 
-pub(crate) fn render(_: &Cache, source: Source<'_>, _: Map, _: &Options, _: &dyn World) -> Result<Rendered> {
-    let (text, file) = match source {
-        Source::File(file) => (file.text()?, file.location.as_str()),
-        Source::Inline { text, name } => (text, name),
-    };
-    if ["{{", "{%", "{#"].iter().any(|mark| text.contains(mark)) {
-        return Err(error!("the Jinja evaluator has not landed yet"));
-    }
-    Ok(Rendered { text: text.into(), file: file.into() })
+/// `variables` holds `sls`, `tpldir`, `saltenv` and the like. Relative imports start from its `tpldir`.
+pub(crate) fn render(
+    cache: &Cache,
+    source: Source<'_>,
+    variables: Map,
+    options: &Options,
+    world: &dyn World,
+) -> Result<Rendered> {
+    let _budget = limits::Budget::open();
+    let settings = syntax::Settings::configured(&world.opts(), options.sls)?;
+    let template = cache.main_template(source, &settings)?;
+    eval::Machine::new(cache, world, options, variables, &template).render(&template)
 }

@@ -1,0 +1,137 @@
+//! To and from the values that the rest of brine uses.
+
+use super::{Dict, Object, SequenceKind, Text};
+use crate::error::{Result, error};
+use crate::render::jinja::eval::Special;
+use crate::render::jinja::limits;
+use crate::value::{Map, Value};
+
+macro_rules! object_from {
+    ($($source:ty => |$it:ident| $object:expr;)*) => {$(
+        impl From<$source> for Object {
+            fn from($it: $source) -> Self {
+                $object
+            }
+        }
+    )*};
+}
+
+object_from! {
+    bool => |flag| Object::Bool(flag);
+    i64 => |number| Object::Int(number);
+    usize => |number| Object::Int(number as i64);
+    f64 => |number| Object::Float(number);
+    String => |text| Object::Str(Text::new(text));
+    &str => |text| text.to_owned().into();
+    char => |character| character.to_string().into();
+    Special => |special| Object::Special(special.into());
+    Value => |value| match value {
+        Value::None => Object::None,
+        Value::Bool(flag) => Object::Bool(flag),
+        Value::Int(number) => Object::Int(number),
+        Value::Float(number) => Object::Float(number),
+        Value::Str(text) => text.into(),
+        Value::Bytes(bytes) => Object::bytes(bytes),
+        Value::List(items) => items.into_iter().collect(),
+        Value::Map(entries) => Object::Dict(Dict::sharing(entries.into())),
+    };
+}
+
+impl<T: Into<Object>> From<Option<T>> for Object {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::None, Into::into)
+    }
+}
+
+impl<T: Into<Object>> FromIterator<T> for Object {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        Self::list(items.into_iter().map(Into::into).collect())
+    }
+}
+
+impl Object {
+    /// A list can be a key only as a tuple.
+    pub(super) fn key_from(value: Value) -> Self {
+        match value {
+            Value::List(items) => Self::tuple(items.into_iter().map(Self::key_from).collect::<Vec<_>>()),
+            Value::Map(_) => value.to_string().into(),
+            scalar => scalar.into(),
+        }
+    }
+
+    /// A deep copy. Tuples, sets and the like become lists.
+    pub fn to_value(&self) -> Result<Value> {
+        self.copy_out(0, &mut 0)
+    }
+
+    /// Parts that are shared get copied many times, so `size` is counted as it grows.
+    fn copy_out(&self, depth: usize, size: &mut usize) -> Result<Value> {
+        limits::value_depth(depth)?;
+        *size += 32 + self.binary_len();
+        limits::text_size(*size)?;
+        let mut inner = |object: &Self| object.copy_out(depth + 1, size);
+        Ok(match self {
+            Self::Undefined(missing) if missing.lenient => Value::None,
+            Self::Undefined(missing) => return Err(missing.error()),
+            Self::None => Value::None,
+            Self::Bool(flag) => Value::Bool(*flag),
+            Self::Int(number) => Value::Int(*number),
+            Self::Float(number) => Value::Float(*number),
+            Self::Str(text) | Self::Markup(text) => Value::Str(text.to_string()),
+            Self::Bytes(bytes) => Value::Bytes(bytes.to_vec()),
+            Self::Sequence(sequence) if sequence.kind != SequenceKind::Generator => {
+                Value::List(sequence.items().iter().map(inner).collect::<Result<_>>()?)
+            }
+            Self::Sequence(_) | Self::Set(_) => {
+                Value::List(self.iterate()?.iter().map(inner).collect::<Result<_>>()?)
+            }
+            Self::Dict(dict) => {
+                if let Some(entries) = dict.untouched() {
+                    *size += map_size(&entries);
+                    limits::text_size(*size)?;
+                    return Ok(Value::Map(entries.clone()));
+                }
+                let entries = dict.entries();
+                let pairs = entries.iter().map(|(key, value)| Ok((inner(key)?, inner(value)?)));
+                let mut map: Map = pairs.collect::<Result<_>>()?;
+                map.ordered = dict.ordered;
+                Value::Map(map)
+            }
+            Self::Special(_) => {
+                return Err(error!("{} is not data", self.kind()).hint("call it, or take a value out of it"));
+            }
+        })
+    }
+
+    fn binary_len(&self) -> usize {
+        if let Self::Bytes(bytes) = self { bytes.len() } else { self.as_str().map_or(0, str::len) }
+    }
+
+    /// Makes this value equal to `new` in place. Dictionaries and equal values inside it keep their identity.
+    pub fn overwrite(&self, new: &Self) -> Result<()> {
+        let (Self::Dict(dict), Self::Dict(new)) = (self, new) else { return Ok(()) };
+        limits::check()?;
+        for (key, value) in new.pairs() {
+            match dict.get(&key) {
+                Some(old @ Self::Dict(_)) if matches!(value, Self::Dict(_)) => old.overwrite(&value)?,
+                Some(old @ Self::Sequence(_)) if old.to_value()? == value.to_value()? => {}
+                _ => dict.insert(key, value)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn map_size(entries: &Map) -> usize {
+    entries.iter().map(|(key, value)| value_size(key) + value_size(value)).sum()
+}
+
+fn value_size(value: &Value) -> usize {
+    32 + match value {
+        Value::Str(text) => text.len(),
+        Value::Bytes(bytes) => bytes.len(),
+        Value::List(items) => items.iter().map(value_size).sum(),
+        Value::Map(entries) => map_size(entries),
+        _ => 0,
+    }
+}
