@@ -17,6 +17,11 @@ pub(crate) trait State: Arguments + Send + Sync + 'static {
     /// Reads the machine. A dry run is this alone.
     fn check(&self, on: &Inspect) -> Result<Verdict<Self::Action>>;
 
+    /// Takes the place of `check` when nothing will be applied. Only for a tree's own dry-run command.
+    fn rehearse(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
+        self.check(on)
+    }
+
     /// Takes the place of `check` when something watched has changed and this state itself has not.
     fn react(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
         self.check(on)
@@ -107,6 +112,7 @@ pub(crate) type Deferred<'a> = Box<dyn FnOnce(&mut Apply) -> Result<String> + 'a
 /// A state with its arguments, as the walker holds it.
 pub(crate) trait Bound: Send + Sync {
     fn check(&self, on: &Inspect) -> Result<Verdict<Deferred<'_>>>;
+    fn rehearse(&self, on: &Inspect) -> Result<Verdict<Deferred<'_>>>;
     fn react(&self, on: &Inspect) -> Result<Verdict<Deferred<'_>>>;
     fn notify(&mut self, changed: &[String]);
     fn foreseen_status(&self) -> Status;
@@ -123,6 +129,10 @@ impl<S: State> Typed<S> {
 impl<S: State> Bound for Typed<S> {
     fn check(&self, on: &Inspect) -> Result<Verdict<Deferred<'_>>> {
         Ok(self.defer(self.0.check(on)?))
+    }
+
+    fn rehearse(&self, on: &Inspect) -> Result<Verdict<Deferred<'_>>> {
+        Ok(self.defer(self.0.rehearse(on)?))
     }
 
     fn react(&self, on: &Inspect) -> Result<Verdict<Deferred<'_>>> {

@@ -4,7 +4,7 @@ mod options;
 mod script;
 
 pub(crate) use options::*;
-pub(crate) use script::{arguments_of, fetch, run_script};
+pub(crate) use script::{fetch, script_command};
 
 use super::{Entry, Function, Run, entry};
 use crate::arguments::{Arguments, Call, FromValue, Signature, arguments};

@@ -10,7 +10,7 @@ use crate::error::{OrFail, Result, error};
 use crate::functions::{Entry, Function, Run};
 use crate::protocol::{Returned, Source};
 use crate::system::network::Request;
-use crate::system::process::{Command, Output, Script};
+use crate::system::process::{Command, Script};
 use crate::system::{Reader, Writer};
 use crate::value::Value;
 
@@ -32,25 +32,25 @@ fn only(key: &str, returned: Returned) -> Returned {
     Returned { value: returned.value.get(key).into(), ..returned }
 }
 
-/// A command that holds a script's arguments, given as a list or as text to split.
-pub(crate) fn arguments_of(args: Option<&Value>) -> Result<Command> {
+/// The command that runs the script at `source`. Its arguments are a list, or text to split.
+pub(crate) fn script_command(
+    source: &str,
+    args: Option<&Value>,
+    templated: bool,
+    host: &Reader,
+    run: &dyn Run,
+) -> Result<Command> {
     let words = match args {
         Some(Value::Str(text)) => split_words(text)?,
         other => Vec::from_value(other.cloned().unwrap_or_default())?,
     };
-    Ok(Command::new("the script").args(words))
-}
-
-pub(crate) fn run_script(
-    source: &str,
-    templated: bool,
-    command: Command,
-    host: &Writer,
-    run: &dyn Run,
-) -> Result<Output> {
-    let content = fetch(source, templated, host, run)?;
-    let extension = Utf8Path::new(source.split('?').next().unwrap_or(source)).extension();
-    host.execute_script(&Script { content: &content, extension, interpreter: None }, command)
+    let extension = Utf8Path::new(source.split('?').next().unwrap_or(source)).extension().map(str::to_owned);
+    Ok(Command::script(Script {
+        content: fetch(source, templated, host, run)?,
+        extension,
+        interpreter: None,
+    })
+    .args(words))
 }
 
 /// A small file from the tree, the web or the host.
@@ -101,9 +101,8 @@ command_arguments! {
 
 impl Function for RunScript {
     fn call(self, host: &Writer, run: &dyn Run) -> Result<Returned> {
-        let command = self.configure(arguments_of(self.args.as_ref())?)?;
-        let report =
-            self.report(run_script(&self.source, self.template.is_some(), command, host, run)?.whole()?);
+        let command = script_command(&self.source, self.args.as_ref(), self.template.is_some(), host, run)?;
+        let report = self.report(host.execute(&self.configure(command)?)?.whole()?);
         Ok(Returned { value: report.to_map().into(), succeeded: report.succeeded() || self.ignore_retcode })
     }
 }
@@ -124,9 +123,13 @@ command_arguments! {
 
 impl Function for ExecCodeAll {
     fn call(self, host: &Writer, _: &dyn Run) -> Result<Returned> {
-        let script = Script { content: self.code.as_bytes(), extension: None, interpreter: Some(&self.lang) };
-        let command = self.configure(Command::new(&self.lang).args(&self.args))?;
-        let report = self.report(host.execute_script(&script, command)?.whole()?);
+        let script = Script {
+            content: self.code.clone().into(),
+            extension: None,
+            interpreter: Some(self.lang.clone()),
+        };
+        let report =
+            self.report(host.execute(&self.configure(Command::script(script).args(&self.args))?)?.whole()?);
         Ok(Returned { value: report.to_map().into(), succeeded: report.succeeded() || self.ignore_retcode })
     }
 }

@@ -237,9 +237,10 @@ impl<'a> Performance<'a> {
         let on = Inspect { host: self.walker.host, run: self.run };
         let changed = match self.purpose {
             Purpose::Listen(changed) => changed,
-            Purpose::Foretell => return self.act(state, state.check(&on)),
+            Purpose::Foretell => return self.act(state, state.rehearse(&on)),
             Purpose::Run(changed) => {
-                let own = self.act(state, state.check(&on));
+                let own =
+                    self.act(state, if self.check_only { state.rehearse(&on) } else { state.check(&on) });
                 let settled = own.status == Status::Failed || !own.changes.is_empty();
                 if changed.is_empty() || self.entry.is_none_or(|entry| !entry.reacts) || settled {
                     return own;

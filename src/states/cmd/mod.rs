@@ -9,7 +9,7 @@ use crate::arguments::{Arguments, Call, Signature};
 use crate::error::{Result, error};
 use crate::functions::cmd::{self, Report, command_arguments, given};
 use crate::system::Creation;
-use crate::system::process::{OUTPUT_LIMIT, Output};
+use crate::system::process::{Command, OUTPUT_LIMIT, Output};
 use crate::value::{Map, Value, map};
 
 pub(super) static STATES: &[Entry] = &[
@@ -34,23 +34,21 @@ command_arguments! {
     lacks: template, root
 }
 
-impl State for RunCommand {
-    type Action = ();
-    const REACTS: bool = true;
-
-    fn check(&self, _: &Inspect) -> Result<Verdict<()>> {
-        Ok(pending(&self.name))
+impl Launch for RunCommand {
+    fn subject(&self) -> (&str, &Stateful) {
+        (&self.name, &self.stateful)
     }
 
-    fn apply(&self, (): (), on: &mut Apply) -> Result<String> {
-        let command = cmd::parse(&self.name.as_str().into(), self.python_shell != Some(false))?;
-        let output = on.host.execute(&self.configure(command)?)?;
-        warn_if_cut(&output, on);
+    fn command(&self, name: &str, _: &Inspect) -> Result<Command> {
+        self.configure(cmd::parse(&name.into(), self.python_shell != Some(false))?)
+    }
+
+    fn judge(&self, output: Output) -> Report {
         let mut report = self.report(output);
         if report.timed_out && self.ignore_timeout {
             report.retcode = Some(0);
         }
-        conclude(&report, &self.stateful, on)
+        report
     }
 }
 
@@ -76,41 +74,71 @@ command_arguments! {
     lacks: root
 }
 
-impl State for RunScript {
+impl Launch for RunScript {
+    fn subject(&self) -> (&str, &Stateful) {
+        (&self.name, &self.stateful)
+    }
+
+    fn command(&self, name: &str, on: &Inspect) -> Result<Command> {
+        let in_name = self.source.as_ref().and(name.split_once(' ')).map(|(_, rest)| Value::from(rest));
+        let args = self.args.as_ref().filter(|args| args.is_truthy()).or(in_name.as_ref());
+        let source = self.source.as_deref().unwrap_or(name);
+        self.configure(cmd::script_command(source, args, given(&self.template).is_some(), on.host, on.run)?)
+    }
+
+    fn judge(&self, output: Output) -> Report {
+        self.report(output)
+    }
+}
+
+/// What differs between a command and a script.
+trait Launch: Arguments + Send + Sync + 'static {
+    fn subject(&self) -> (&str, &Stateful);
+
+    /// What runs for `name`, which is the state's own or its `test_name`.
+    fn command(&self, name: &str, on: &Inspect) -> Result<Command>;
+
+    fn judge(&self, output: Output) -> Report;
+}
+
+impl<L: Launch> State for L {
     type Action = ();
     const REACTS: bool = true;
 
     fn check(&self, _: &Inspect) -> Result<Verdict<()>> {
-        Ok(pending(&self.name))
+        let changes = map! { "cmd" => self.subject().0 };
+        Ok(Verdict::change((), "The command would run", changes).creating([Creation::Unknown]))
+    }
+
+    fn rehearse(&self, on: &Inspect) -> Result<Verdict<()>> {
+        let stateful = self.subject().1;
+        let Some(test_name) = &stateful.test_name else { return self.check(on) };
+        let mut changes = Map::new();
+        let comment =
+            conclude(&self.judge(on.host.query(&self.command(test_name, on)?)?), stateful, &mut changes)?;
+        if changes.is_empty() {
+            return Ok(Verdict::in_place(comment));
+        }
+        Ok(Verdict::change((), comment, changes).creating([Creation::Unknown]))
     }
 
     fn apply(&self, (): (), on: &mut Apply) -> Result<String> {
-        let in_name = self.source.as_ref().and(self.name.split_once(' ')).map(|(_, rest)| Value::from(rest));
-        let args = self.args.as_ref().filter(|args| args.is_truthy()).or(in_name.as_ref());
-        let command = self.configure(cmd::arguments_of(args)?)?;
-        let source = self.source.as_ref().unwrap_or(&self.name);
-        let output = cmd::run_script(source, given(&self.template).is_some(), command, on.host, on.run)?;
-        warn_if_cut(&output, on);
-        conclude(&self.report(output), &self.stateful, on)
+        let (name, stateful) = self.subject();
+        let output = on.host.execute(&self.command(name, &on.inspect())?)?;
+        if output.truncated {
+            on.warnings.push(format!("Only the first {} MiB of the output were kept", OUTPUT_LIMIT >> 20));
+        }
+        conclude(&self.judge(output), stateful, &mut on.changes)
     }
 }
 
-fn pending(name: &str) -> Verdict<()> {
-    Verdict::change((), "The command would run", map! { "cmd" => name }).creating([Creation::Unknown])
-}
-
-fn warn_if_cut(output: &Output, on: &mut Apply) {
-    if output.truncated {
-        on.warnings.push(format!("Only the first {} MiB of the output were kept", OUTPUT_LIMIT >> 20));
-    }
-}
-
-fn conclude(report: &Report, stateful: &Stateful, on: &mut Apply) -> Result<String> {
-    on.changes = report.to_map();
+/// Fills in what changed, and gives the comment.
+fn conclude(report: &Report, stateful: &Stateful, changes: &mut Map) -> Result<String> {
+    *changes = report.to_map();
     let mut own_comment = None;
     if stateful.enabled {
         match stateful::read(report) {
-            Ok(told) => (on.changes, own_comment) = (told.changes, told.comment),
+            Ok(told) => (*changes, own_comment) = (told.changes, told.comment),
             // The exit status says more than the report that a failing command never printed.
             Err(_) if !report.succeeded() => {}
             Err(cause) => return Err(cause),

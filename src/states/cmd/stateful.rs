@@ -8,11 +8,15 @@ use crate::value::{Map, Value, json};
 #[derive(Default)]
 pub(super) struct Stateful {
     pub enabled: bool,
+    /// What a dry run runs in place of the command.
+    pub test_name: Option<String>,
 }
 
 impl FromValue for Stateful {
     fn from_value(value: Value) -> Result<Self> {
-        Ok(Self { enabled: bool::from_value(value)? })
+        let test_name =
+            value.one_or_many().iter().find_map(|item| item.get("test_name")).map(ToString::to_string);
+        Ok(Self { enabled: bool::from_value(value)?, test_name })
     }
 }
 

@@ -29,6 +29,7 @@ enum Program {
 #[derive(Clone, Debug)]
 pub(crate) struct Command {
     program: Program,
+    script: Option<Script>,
     from_tree: bool,
     shell: Option<String>,
     cwd: Option<Utf8PathBuf>,
@@ -56,9 +57,15 @@ impl Command {
         Self::of(Program::Line(line.into())).written_in_tree()
     }
 
+    /// A script that is written to a private file, run and removed.
+    pub fn script(script: Script) -> Self {
+        Self { script: Some(script), ..Self::new("the script") }
+    }
+
     fn of(program: Program) -> Self {
         Self {
             program,
+            script: None,
             from_tree: false,
             shell: None,
             cwd: None,

@@ -7,38 +7,38 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Command, Output, Program, spawn};
 use crate::error::{OrFail, Result, error};
-use crate::system::Writer;
+use crate::system::Reader;
 
-pub(crate) struct Script<'a> {
-    pub content: &'a [u8],
+#[derive(Clone, Debug)]
+pub(crate) struct Script {
+    pub content: Vec<u8>,
     /// Kept, since some interpreters go by it.
-    pub extension: Option<&'a str>,
+    pub extension: Option<String>,
     /// Runs the script in place of its `#!` line.
-    pub interpreter: Option<&'a str>,
+    pub interpreter: Option<String>,
 }
 
-impl Writer {
-    /// Runs `script` with the arguments and settings of `command`, whose own program is not used.
-    pub fn execute_script(&self, script: &Script, mut command: Command) -> Result<Output> {
-        let temporary = || self.variable("TMPDIR").filter(|path| !path.is_empty()).unwrap_or("/tmp".into());
+impl Script {
+    pub(super) fn run(&self, host: &Reader, mut command: Command) -> Result<Output> {
+        let temporary = || host.variable("TMPDIR").filter(|path| !path.is_empty()).unwrap_or("/tmp".into());
         let directory = command.cwd.clone().unwrap_or_else(|| temporary().into());
         let failed = || format!("cannot write the script in {directory}");
-        let suffix = script.extension.map(|extension| format!(".{extension}")).unwrap_or_default();
+        let suffix = self.extension.as_ref().map(|extension| format!(".{extension}")).unwrap_or_default();
         let mut file = tempfile::Builder::new()
             .prefix("brine-")
             .suffix(&suffix)
             .tempfile_in(&directory)
             .or_fail(failed)?;
-        file.write_all(script.content).or_fail(failed)?;
+        file.write_all(&self.content).or_fail(failed)?;
         file.as_file().set_permissions(PermissionsExt::from_mode(0o500)).or_fail(failed)?;
-        if let Some(user) = command.user.as_deref().map(|name| self.user(name)).transpose()?.flatten() {
+        if let Some(user) = command.user.as_deref().map(|name| host.user(name)).transpose()?.flatten() {
             fchown(file.as_file(), Some(user.uid), None).or_fail(failed)?;
         }
         let mut file = file.into_temp_path();
         let path = Utf8PathBuf::try_from(file.to_path_buf()).or_fail(failed)?;
 
-        let shell = command.shell.clone().unwrap_or_else(|| self.default_shell());
-        let mut argv = launcher(script, &path, shell)?;
+        let shell = command.shell.clone().unwrap_or_else(|| host.default_shell());
+        let mut argv = launcher(self, &path, shell)?;
         argv.push(path.to_string());
         if let Program::Argv(_, arguments) = &mut command.program {
             argv.append(arguments);
@@ -48,7 +48,7 @@ impl Writer {
             argv.splice(0..0, ["/bin/sh", "-c", r#""$@"; rm -f -- "$0""#, path.as_str()].map(String::from));
         }
         command.program = Program::Argv(argv.remove(0), argv);
-        let output = self.execute(&command)?;
+        let output = spawn::run(host, &command)?;
         file.disable_cleanup(command.background);
         Ok(output)
     }
@@ -56,7 +56,7 @@ impl Writer {
 
 /// What goes before the script's path. Naming the interpreter also works on a `noexec` mount.
 fn launcher(script: &Script, path: &Utf8Path, shell: String) -> Result<Vec<String>> {
-    if let Some(interpreter) = script.interpreter {
+    if let Some(interpreter) = &script.interpreter {
         return Ok(vec![interpreter.to_owned()]);
     }
     if script.content.starts_with(b"\x7fELF") {

@@ -19,6 +19,9 @@ pub(super) fn is_executable(file: &Utf8Path) -> bool {
 }
 
 pub(super) fn run(host: &Reader, command: &Command) -> Result<Output> {
+    if let Some(script) = &command.script {
+        return script.run(host, Command { script: None, ..command.clone() });
+    }
     let failed = || format!("cannot run {}", command.label());
     let mut prepared = prepare(host, command)?;
     let input = command.stdin.as_deref();
