@@ -63,6 +63,20 @@ impl Error {
         self
     }
 
+    /// Turns the place into mere text. A host must not be able to have a controller's file opened and shown.
+    pub fn untrusted(mut self) -> Self {
+        match self.0.place.take() {
+            Some(place) => self.during(place),
+            None => self,
+        }
+    }
+
+    /// Passes the message and the hint through `change`.
+    pub fn rewrite(&mut self, change: impl Fn(&str) -> String) {
+        self.0.message = change(&self.0.message);
+        self.0.hint = self.0.hint.as_deref().map(change);
+    }
+
     pub fn message(&self) -> &str {
         &self.0.message
     }

@@ -49,6 +49,8 @@ pub(crate) struct Edge {
 #[derive(Default)]
 struct Settings {
     disabled_requisites: Vec<String>,
+    /// Go on past states and requisites that are missing.
+    lenient: bool,
 }
 
 impl Settings {
@@ -57,7 +59,7 @@ impl Settings {
             return Err(error!("brine does not support the setting `global_state_conditions`")
                 .hint("remove it, and match in the top file or in Jinja"));
         }
-        Ok(Self { disabled_requisites: config.setting("disabled_requisites")? })
+        Ok(Self { disabled_requisites: config.setting("disabled_requisites")?, lenient: false })
     }
 
     fn disables(&self, requisite: &str) -> bool {
@@ -95,16 +97,26 @@ impl Graph {
         Self::compile(high, &Settings::read(config).map_err(|error| vec![error])?)
     }
 
+    /// Whatever can be made of data that [`Graph::build`] refuses, for looking ahead. Never to be applied whole.
+    pub fn salvage(high: High, config: &Config) -> Option<Self> {
+        Self::compile(high, &Settings { lenient: true, ..Settings::read(config).ok()? }).ok()
+    }
+
     fn compile(mut high: High, settings: &Settings) -> Result<Self, Vec<Error>> {
         let mut faults = Faults::default();
         high.apply_extensions(&mut faults);
+        if settings.lenient {
+            faults = Faults::default();
+        }
         high.faults().into_iter().for_each(|fault| faults.add(|| fault));
         faults.check()?;
         high.apply_reversed(settings, &mut faults);
         high.apply_exclusions();
         let mut chunks = chunk::expand(high, &mut faults);
         let mut links = Links::new(&chunks, settings, &mut faults);
-        faults.check()?;
+        if !settings.lenient {
+            faults.check()?;
+        }
         for (index, chunk) in chunks.iter_mut().enumerate() {
             chunk.warnings.append(&mut links.warnings[index]);
             for (kind, _) in links.requisites(index) {

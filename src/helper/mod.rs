@@ -1,7 +1,29 @@
 //! The request loop and graph walker that run on a host.
 
-mod walker;
+mod content;
+mod controller;
+mod host;
+mod launch;
+mod request;
+mod serve;
+pub(crate) mod walker;
 
-pub(crate) fn main() -> std::process::ExitCode {
-    std::process::ExitCode::FAILURE
+use std::io::Write;
+use std::process::ExitCode;
+
+pub(crate) use serve::serve;
+
+use crate::protocol::GREETING;
+use crate::system::places::Places;
+
+pub(crate) fn main() -> ExitCode {
+    if let Some(code) = launch::prepare() {
+        return code;
+    }
+    let mut output = std::io::stdout();
+    if output.write_all(GREETING).is_err() {
+        return ExitCode::FAILURE;
+    }
+    serve(Box::new(std::io::stdin()), Box::new(output), Places::of_this_machine());
+    ExitCode::SUCCESS
 }

@@ -42,19 +42,17 @@ impl Pillar {
 }
 
 /// Goes on past a file or source that fails, so as to report them all. Nothing may be applied after an error.
-pub(crate) fn compile(library: &Library, host: &dyn Host, request: &Request) -> Result<Pillar, Vec<Error>> {
-    let mut compiler = Compiler::new(library, host, request).map_err(|error| vec![error])?;
+pub(crate) fn compile(library: &Library, host: &dyn Host, request: &Request) -> (Pillar, Vec<Error>) {
+    let mut compiler = match Compiler::new(library, host, request) {
+        Ok(compiler) => compiler,
+        Err(error) => return (Pillar::default(), vec![error]),
+    };
     let result = compiler.run(&request.overrides);
     let Compiler { top, files, mut errors, .. } = compiler;
-    match result {
-        Ok(Sourced { data, parts }) if errors.is_empty() => {
-            Ok(Pillar { data: Arc::new(data), top, files, parts })
-        }
-        result => {
-            errors.extend(result.err());
-            Err(errors.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect())
-        }
-    }
+    let (data, parts) =
+        result.map(|whole| (whole.data, whole.parts)).map_err(|error| errors.push(error)).unwrap_or_default();
+    let distinct = errors.into_iter().collect::<indexmap::IndexSet<_>>();
+    (Pillar { data: Arc::new(data), top, files, parts }, distinct.into_iter().collect())
 }
 
 struct Compiler<'a> {

@@ -41,26 +41,45 @@ pub(crate) fn write_frame(out: &mut dyn Write, message: &impl Serialize) -> io::
     out.flush()
 }
 
-/// Reads one frame. The end of the input is an `UnexpectedEof` error.
-pub(crate) fn read_frame<T: DeserializeOwned>(input: &mut dyn Read) -> io::Result<T> {
-    let mut header = [0; 4];
-    input.read_exact(&mut header)?;
-    let header = u32::from_be_bytes(header);
-    let length = (header & !DEFLATED) as usize;
-    if length > MAX_BYTES {
-        return Err(too_large());
+/// Reads frames until their bodies add up to a budget.
+pub(crate) struct FrameReader<R> {
+    input: R,
+    budget: u64,
+}
+
+impl<R: Read> FrameReader<R> {
+    pub fn new(input: R, budget: u64) -> Self {
+        Self { input, budget }
     }
-    let mut body = Vec::new();
-    if input.take(length as u64).read_to_end(&mut body)? < length {
-        return Err(io::ErrorKind::UnexpectedEof.into());
+
+    /// The end of the input is an `UnexpectedEof` error.
+    pub fn read<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+        let body = self.body()?;
+        self.budget = (self.budget.checked_sub(body.len() as u64))
+            .ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it sent more than a run may"))?;
+        let mut decoder = rmp_serde::Deserializer::from_read_ref(&body);
+        decoder.set_max_depth(MAX_DEPTH + ENVELOPE_DEPTH);
+        T::deserialize(&mut decoder).map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, cause))
     }
-    if header & DEFLATED != 0 {
-        let deflated = std::mem::take(&mut body);
-        DeflateDecoder::new(&*deflated).take(WORTH_DEFLATING.end as u64).read_to_end(&mut body)?;
+
+    fn body(&mut self) -> io::Result<Vec<u8>> {
+        let mut header = [0; 4];
+        self.input.read_exact(&mut header)?;
+        let header = u32::from_be_bytes(header);
+        let length = (header & !DEFLATED) as usize;
+        if length > MAX_BYTES {
+            return Err(too_large());
+        }
+        let mut body = Vec::new();
+        if self.input.by_ref().take(length as u64).read_to_end(&mut body)? < length {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        if header & DEFLATED != 0 {
+            let deflated = std::mem::take(&mut body);
+            DeflateDecoder::new(&*deflated).take(WORTH_DEFLATING.end as u64).read_to_end(&mut body)?;
+        }
+        Ok(body)
     }
-    let mut decoder = rmp_serde::Deserializer::from_read_ref(&body);
-    decoder.set_max_depth(MAX_DEPTH + ENVELOPE_DEPTH);
-    T::deserialize(&mut decoder).map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, cause))
 }
 
 #[cfg(test)]
@@ -75,13 +94,14 @@ mod tests {
             let mut wire = Vec::new();
             write_frame(&mut wire, &sent).unwrap();
             assert!(wire.len() < 5000);
-            assert_eq!(read_frame::<Value>(&mut &*wire).unwrap(), sent.into());
+            assert_eq!(FrameReader::new(&*wire, 1 << 20).read::<Value>().unwrap(), sent.into());
+            assert!(FrameReader::new(&*wire, 10).read::<Value>().is_err());
         }
     }
 
     #[test]
     fn huge_deep_and_cut_frames_are_refused() {
-        let kind = |wire: &[u8]| read_frame::<Value>(&mut &*wire).unwrap_err().kind();
+        let kind = |wire: &[u8]| FrameReader::new(wire, u64::MAX).read::<Value>().unwrap_err().kind();
         assert_eq!(kind(b"garbage"), io::ErrorKind::InvalidData);
         assert_eq!(kind(&[0, 0, 0, 9, 1]), io::ErrorKind::UnexpectedEof);
         let nested_lists = [&100_000_u32.to_be_bytes()[..], &[0x91; 100_000]].concat();

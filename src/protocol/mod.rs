@@ -7,12 +7,12 @@ mod supplies;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use frame::{read_frame, write_frame};
+pub(crate) use frame::{FrameReader, write_frame};
 pub(crate) use steps::*;
 pub(crate) use supplies::*;
 
 use crate::arguments::Call;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::value::{Map, Value};
 
 /// The first thing a helper writes; whatever comes before it is a shell's noise. It ends in the
@@ -26,41 +26,46 @@ pub(crate) type RequestId = u32;
 pub(crate) enum ToHelper {
     /// What the controller knows of the host. Sent before any request, and not answered.
     Introduce(Identity),
-    /// Runs an execution function; answered by `Returned`.
-    Call {
-        id: RequestId,
-        function: String,
-        call: Call,
-    },
-    /// Walks a graph; answered by `Started` and `Finished` for each step, and then `Walked`.
-    Walk(Walk),
-    Answer {
-        id: RequestId,
-        answer: Result<Answer>,
-    },
+    /// Several requests may be open at once.
+    Request(RequestId, Request),
+    Answer(RequestId, Result<Answer>),
     /// Start no more states.
     Stop,
+    /// This run will change nothing more.
+    Unlock,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Request {
+    /// Runs an execution function; ends with `Returned`.
+    Call { function: String, call: Call, supplies: Supplies },
+    /// Computes one of the costly grains; ends with `Returned`.
+    Grain(String),
+    /// Walks a graph: `Started` and `Finished` for each step, and then `Walked`.
+    Walk(Walk),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum ToController {
     /// The first frame, sent unasked.
     Grains(Result<HostGrains>),
-    Returned {
-        id: RequestId,
-        returned: Result<Returned>,
-    },
+    About(RequestId, News),
+}
+
+/// What the helper has to say about an open request.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum News {
     /// The step with this index is about to run.
     Started(usize),
     Finished(StateResult),
     /// A line for the operator, such as whose run this one is waiting for.
     Notice(String),
-    Ask {
-        id: RequestId,
-        question: Question,
-    },
-    /// The walk is over. Carries the stored grains if it changed them.
-    Walked(Result<Option<Map>>),
+    Ask(RequestId, Question),
+    Returned(Returned),
+    /// The walk is over. Carries the host's stored grains.
+    Walked(Map),
+    /// The request as a whole failed.
+    Failed(Error),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -73,8 +78,7 @@ pub(crate) struct HostGrains {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Identity {
-    pub id: String,
-    /// Grains from the roster and the configuration, which win over the host's own.
+    /// The id, and grains from the roster and the configuration, which win over the host's own.
     pub grains: Map,
     /// Who started the run, for another run that has to wait for it.
     pub operator: String,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
+use sha2::{Digest, Sha256};
 
 use super::Returned;
 use crate::arguments::Call;
@@ -16,6 +17,12 @@ pub(crate) struct Blob {
     #[serde(with = "serde_bytes")]
     pub sha256: [u8; 32],
     pub size: u64,
+}
+
+impl Blob {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self { sha256: Sha256::digest(bytes).into(), size: bytes.len() as u64 }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -62,6 +69,17 @@ pub(crate) enum Content {
     Failed(Error),
 }
 
+impl Content {
+    /// The digest, where it is known before the state runs.
+    pub fn blob(&self) -> Option<Blob> {
+        match self {
+            Self::Plain(blob) => Some(*blob),
+            Self::Template { ahead, .. } => *ahead,
+            Self::Failed(_) => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Question {
     /// Whole small blobs, in this order.
@@ -69,9 +87,9 @@ pub(crate) enum Question {
     /// Up to [`CHUNK_BYTES`] of a blob; answered as one item of `Bytes`.
     Chunk { blob: Blob, offset: u64 },
     /// Renders a template now; answered by `Rendered`.
-    Render { template: u32, stored_grains: Option<Map>, accumulators: Map },
+    Render { template: u32, stored_grains: Map, accumulators: Map },
     /// A function that lives on the controller, such as `pillar.get` in a slot.
-    Call { function: String, call: Call },
+    Call { function: String, call: Call, stored_grains: Map },
 }
 
 /// The largest piece of content that travels at once.

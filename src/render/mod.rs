@@ -76,6 +76,9 @@ pub(crate) trait Host: Sync {
     fn settings(&self) -> Map {
         Map::new()
     }
+
+    /// Told at the end of each SLS and top file, so that the grains behind a failure can be known.
+    fn file_ended(&self, _rendered: bool) {}
 }
 
 /// Renders a file that belongs to no host, such as a roster. Its functions run on `controller`.

@@ -108,7 +108,9 @@ impl Renderer<'_> {
     pub fn sls(&self, file: &Arc<TreeFile>, name: &str, defaults: Map) -> Result<Data> {
         let mut variables = variables::of_sls(file, name);
         variables.extend(defaults);
-        self.file_as_data(file, None, variables)
+        let data = self.file_as_data(file, None, variables);
+        self.host.file_ended(data.is_ok());
+        data
     }
 
     /// The top files of states or of pillar, rendered, merged and matched against this host.

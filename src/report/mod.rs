@@ -1,1 +1,168 @@
 //! Events in; text, JSON, YAML and progress out.
+
+mod diagnostics;
+mod format;
+mod highstate;
+mod host;
+mod logger;
+mod nested;
+mod paint;
+mod progress;
+mod secrets;
+
+use std::io::Write;
+use std::sync::Mutex;
+
+pub(crate) use diagnostics::{print_error, print_warning};
+pub(crate) use format::{Format, Style};
+pub(crate) use highstate::Detail;
+pub(crate) use host::{Body, HostReport, Outcome, StateReport};
+pub(crate) use logger::start_logging;
+pub(crate) use paint::{Palette, printable};
+pub(crate) use progress::say;
+pub(crate) use secrets::Secrets;
+
+use crate::error::{OrFail, Result};
+use crate::system::locked;
+use diagnostics::Diagnostics;
+use progress::Progress;
+
+pub(crate) enum Event<'a> {
+    /// These many hosts are targeted.
+    Targeted(usize),
+    /// What a host is busy with.
+    Working {
+        host: &'a str,
+        task: &'a str,
+    },
+    /// Something the operator should see at once.
+    Notice {
+        host: &'a str,
+        text: &'a str,
+    },
+    Finished(HostReport),
+}
+
+/// How many hosts ended in each way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Tally {
+    pub ok: usize,
+    pub changed: usize,
+    pub failed: usize,
+    pub unreachable: usize,
+    pub skipped: usize,
+}
+
+/// Results go to `output`, and everything else to stderr.
+pub(crate) struct Reporter(Mutex<Reporting>);
+
+struct Reporting {
+    style: Style,
+    output: Box<dyn Write + Send>,
+    output_failure: Option<std::io::Error>,
+    progress: Progress,
+    diagnostics: Diagnostics,
+    /// Held back until the end by `--static`.
+    held: Vec<HostReport>,
+    tally: Tally,
+}
+
+impl Reporter {
+    pub fn new(style: Style, output: Box<dyn Write + Send>) -> Self {
+        Self(Mutex::new(Reporting {
+            progress: Progress::new(style.fleet),
+            style,
+            output,
+            output_failure: None,
+            diagnostics: Diagnostics::default(),
+            held: Vec::new(),
+            tally: Tally::default(),
+        }))
+    }
+
+    pub fn tell(&self, event: Event) {
+        let mut reporting = locked(&self.0);
+        match event {
+            Event::Targeted(hosts) => reporting.progress.start(hosts),
+            Event::Working { host, task } => reporting.progress.working(host, task),
+            Event::Notice { host, text } => progress::say(&printable(&format!("{host}: {text}"))),
+            Event::Finished(report) => reporting.finished(report),
+        }
+    }
+
+    /// Prints what was held back, the errors and the last line.
+    pub fn finish(&self) -> Result<Tally> {
+        let mut reporting = locked(&self.0);
+        reporting.progress.end();
+        let mut held = std::mem::take(&mut reporting.held);
+        if reporting.style.all_at_once {
+            held.sort_by(|a, b| a.id.cmp(&b.id));
+            reporting.print(&held);
+        }
+        reporting.diagnostics.print(reporting.style.stderr);
+        if reporting.style.fleet {
+            progress::say(&reporting.tally.line(reporting.style.stderr));
+        }
+        match reporting.output_failure.take() {
+            // Whoever closed the pipe has seen enough.
+            Some(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+                Err(cause).or_fail(|| "cannot write the results")
+            }
+            _ => Ok(reporting.tally),
+        }
+    }
+}
+
+impl Reporting {
+    fn finished(&mut self, report: HostReport) {
+        let outcome = report.outcome();
+        self.tally.count(outcome);
+        self.diagnostics.collect(&report);
+        self.progress.finished(&report.id, outcome);
+        if self.style.all_at_once {
+            self.held.push(report);
+        } else {
+            self.print(&[report]);
+        }
+    }
+
+    fn print(&mut self, reports: &[HostReport]) {
+        let text = self.style.render(reports);
+        let output = &mut self.output;
+        let written = progress::aside(|| output.write_all(text.as_bytes()).and_then(|()| output.flush()));
+        self.output_failure = self.output_failure.take().or(written.err());
+    }
+}
+
+impl Tally {
+    fn count(&mut self, outcome: Outcome) {
+        *match outcome {
+            Outcome::Ok => &mut self.ok,
+            Outcome::Changed => &mut self.changed,
+            Outcome::Failed => &mut self.failed,
+            Outcome::Unreachable => &mut self.unreachable,
+            Outcome::Skipped => &mut self.skipped,
+        } += 1;
+    }
+
+    pub fn all_succeeded(&self) -> bool {
+        self.failed + self.unreachable + self.skipped == 0
+    }
+
+    fn line(&self, palette: Palette) -> String {
+        let counts = [
+            (self.ok, Outcome::Ok),
+            (self.changed, Outcome::Changed),
+            (self.failed, Outcome::Failed),
+            (self.unreachable, Outcome::Unreachable),
+            (self.skipped, Outcome::Skipped),
+        ];
+        let hosts: usize = counts.iter().map(|(count, _)| count).sum();
+        let shown = counts.into_iter().filter(|&(count, outcome)| count > 0 || outcome != Outcome::Skipped);
+        let parts = shown.map(|(count, outcome)| match format!("{count} {}", outcome.word()) {
+            text if count > 0 => palette.paint(outcome.colour(), &text),
+            text => text,
+        });
+        format!("{hosts} host{}: {}", if hosts == 1 { "" } else { "s" }, parts.collect::<Vec<_>>().join(", "))
+    }
+}

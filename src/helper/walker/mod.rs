@@ -39,17 +39,14 @@ pub(crate) trait Session: Sync {
     fn reload_grains(&self);
 }
 
-/// Walks the graph. Steps with an earlier result, and steps left out by `failhard` or a stop, report nothing.
+/// Walks the graph. Steps that keep their earlier result, and steps left out by `failhard` or a stop, report nothing.
 pub(crate) fn walk(walk: &Walk, host: &Writer, session: &dyn Session) {
-    let seen_earlier = |step: &Step| match &step.earlier {
-        Some(result) => OnceLock::from(Some(Seen::earlier(result))),
-        None => OnceLock::new(),
-    };
     let walker = Walker {
         walk,
         host,
         session,
-        seen: walk.steps.iter().map(seen_earlier).collect(),
+        seen: walk.steps.iter().map(|_| OnceLock::new()).collect(),
+        fresh: walk.steps.iter().map(|_| AtomicBool::new(false)).collect(),
         foretold: walk.steps.iter().map(|_| OnceLock::new()).collect(),
         halted: AtomicBool::new(false),
         changes_pending: AtomicBool::new(false),
@@ -65,6 +62,8 @@ struct Walker<'a> {
     session: &'a dyn Session,
     /// How each step ended, once it has; `None` for one that the walk was halted before.
     seen: Vec<OnceLock<Option<Seen>>>,
+    /// Whether each step ended in this walk, and not in an earlier pass.
+    fresh: Vec<AtomicBool>,
     /// What a dry run of each `prereq` target said.
     foretold: Vec<OnceLock<Seen>>,
     /// Set by a `failhard` failure.
@@ -102,6 +101,11 @@ impl Walker<'_> {
                 if self.seen[index].get().is_some() {
                     continue;
                 }
+                if let Some(earlier) = step.earlier.as_ref().filter(|earlier| !self.is_woken(index, earlier))
+                {
+                    self.seen[index].get_or_init(|| Some(Seen::earlier(earlier)));
+                    continue;
+                }
                 let parallel = step.arguments.flag("parallel");
                 // A target of `prereq` may be reported early, which only this thread may do.
                 if !parallel || targets(step, RequisiteKind::Prereq).next().is_some() {
@@ -135,7 +139,26 @@ impl Walker<'_> {
     }
 
     fn seen(&self, index: usize) -> Option<Seen> {
-        *self.seen.get(index)?.get()?
+        let earlier = || self.walk.steps[index].earlier.as_ref().map(Seen::earlier);
+        self.seen.get(index)?.get().map_or_else(earlier, |seen| *seen)
+    }
+
+    fn fresh(&self, index: usize) -> Option<Seen> {
+        self.seen(index).filter(|_| self.fresh[index].load(Ordering::SeqCst))
+    }
+
+    /// Whether something in this walk calls for a step that has run in an earlier pass to run again.
+    fn is_woken(&self, index: usize, earlier: &StateResult) -> bool {
+        use RequisiteKind::*;
+        self.await_requisites(index, index);
+        self.walk.steps[index].requisites.iter().any(|requisite| {
+            self.fresh(requisite.step).is_some_and(|seen| match requisite.kind {
+                Watch | WatchAny | OnChanges | OnChangesAny if seen.changed => true,
+                OnFail | OnFailAny | OnFailAll => seen.status == Status::Failed,
+                Listen | ListenIn => false,
+                _ => earlier.status == Status::Failed && seen.status != Status::Failed,
+            })
+        })
     }
 
     fn gate(&self, index: usize) -> Gate {
@@ -167,6 +190,7 @@ impl Walker<'_> {
     /// Reports a step's outcome, and only then lets the steps that wait for it go on.
     fn conclude(&self, index: usize, ran: bool, work: impl FnOnce() -> Outcome) {
         let seen = Seen { ran, ..self.report(index, false, work) };
+        self.fresh[index].store(true, Ordering::SeqCst);
         self.seen[index].get_or_init(|| Some(seen));
     }
 
@@ -241,7 +265,7 @@ impl Walker<'_> {
                 let (Some(listening), Some(changing)) = (steps.get(listener), steps.get(source)) else {
                     continue;
                 };
-                let answered = listening.earlier.is_some() && changing.earlier.is_some();
+                let answered = listening.earlier.is_some() && self.fresh(source).is_none();
                 if !answered && self.seen(source).is_some_and(|seen| seen.changed) {
                     heard.entry(listener).or_default().insert(gate::label(changing));
                 }

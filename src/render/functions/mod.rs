@@ -3,6 +3,7 @@
 mod config;
 mod cp;
 mod defaults;
+pub(crate) mod fleet;
 mod grains;
 mod hashutil;
 mod log;
@@ -88,7 +89,8 @@ pub(crate) fn find(name: &str) -> Option<&'static Entry> {
 
 /// The names of all of brine's own functions, the host's included. Some come twice.
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-    all().map(|entry| entry.name).chain(crate::functions::all().map(|entry| entry.name))
+    let own = all().map(|entry| entry.name).chain(fleet::SIGNATURES.iter().map(|(name, _)| *name));
+    own.chain(crate::functions::all().map(|entry| entry.name))
 }
 
 pub(super) fn is_built_in(name: &str) -> bool {
@@ -97,5 +99,5 @@ pub(super) fn is_built_in(name: &str) -> bool {
 
 /// Whether the answer comes from other hosts.
 pub(super) fn is_for_fleet(name: &str) -> bool {
-    name.starts_with("mine.") || name.starts_with("fleet.") || name == "saltutil.runner"
+    fleet::SIGNATURES.iter().any(|(known, _)| *known == name)
 }

@@ -55,7 +55,9 @@ type Catalogue = BTreeMap<String, Option<&'static Signature>>;
 
 fn functions(renderer: &Renderer) -> Result<Catalogue> {
     let hosts = crate::functions::all().map(|entry| (entry.name, entry.signature));
-    let own = hosts.chain(super::all().map(|entry| (entry.name, entry.signature)));
+    let own = hosts
+        .chain(super::fleet::SIGNATURES.iter().copied())
+        .chain(super::all().map(|entry| (entry.name, entry.signature)));
     let public = own.filter(|(name, _)| ![python::EXCHANGE, python::SETUP].contains(name));
     Ok(catalogue(public, renderer.python_names(Kind::Modules)?))
 }

@@ -1,0 +1,3 @@
+role: db
+shop:
+  port: 5432

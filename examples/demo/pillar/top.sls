@@ -1,0 +1,7 @@
+base:
+  '*':
+    - shop
+  'web*':
+    - web
+  'db*':
+    - db

@@ -1,0 +1,3 @@
+role: web
+shop:
+  port: 8080

@@ -1,0 +1,93 @@
+//! `brine call`: the same engine on this machine, as `salt-call --local`.
+
+use camino::Utf8PathBuf;
+
+use super::exit::Exit;
+use super::setup::{TreeFlags, conduct};
+use super::{fleet, output};
+use crate::error::Result;
+use crate::inventory::Entry;
+use crate::render::Library;
+use crate::rollout::{Here, Reach, Rollout};
+use crate::tree::{self, Config, ConfigKind};
+use crate::value::{Value, map};
+
+#[derive(clap::Args)]
+#[command(args_override_self = true)]
+pub(super) struct Arguments {
+    /// The function and its arguments, such as state.apply test=True
+    #[arg(value_name = "FUNCTION", required_unless_present_any = ["grains", "doc"], allow_negative_numbers = true)]
+    words: Vec<String>,
+    /// This machine's id [default: as configured, else its full name]
+    #[arg(long)]
+    id: Option<String>,
+    /// The only root of states
+    #[arg(long, value_name = "DIR")]
+    file_root: Option<Utf8PathBuf>,
+    /// The only root of pillar
+    #[arg(long, value_name = "DIR")]
+    pillar_root: Option<Utf8PathBuf>,
+    /// More folders with Python modules; may be repeated
+    #[arg(short, long, value_name = "DIR", value_delimiter = ',')]
+    module_dirs: Vec<Utf8PathBuf>,
+    /// Show all grains
+    #[arg(short, long)]
+    grains: bool,
+    /// Show the documentation of the function, or of all
+    #[arg(short, long, alias = "documentation")]
+    doc: bool,
+    /// Pass these named arguments as text, not as YAML
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', hide_short_help = true)]
+    no_parse: Vec<String>,
+    /// salt-call's flags for what is always so here.
+    #[arg(long, hide = true, action = clap::ArgAction::Count)]
+    #[arg(aliases = ["retcode-passthrough", "refresh-grains-cache", "no-return-event", "hard-crash"])]
+    local: u8,
+    #[command(flatten)]
+    tree: TreeFlags,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Exit {
+    match call(arguments) {
+        Ok(Exit::HostFailed) => Exit::CallFailed,
+        Ok(exit) => exit,
+        Err(error) => arguments.tree.refuse(&error),
+    }
+}
+
+fn call(arguments: &Arguments) -> Result<Exit> {
+    let only_root = |root: &Option<Utf8PathBuf>| {
+        root.as_ref()
+            .map(|root| map! { "base" => vec![camino::absolute_utf8(root).unwrap_or_else(|_| root.clone())] })
+    };
+    let settings = map! {
+        "id" => arguments.id.clone(),
+        "file_roots" => only_root(&arguments.file_root),
+        "pillar_roots" => only_root(&arguments.pillar_root),
+        "module_dirs" => Some(arguments.module_dirs.clone()).filter(|folders| !folders.is_empty()),
+    };
+    let config = arguments.tree.config(ConfigKind::Minion, settings)?;
+    let shortcut = [(arguments.grains, "grains.items"), (arguments.doc, "sys.doc")];
+    let shortcut = shortcut.into_iter().find(|(chosen, _)| *chosen).map(|(_, function)| function.to_owned());
+    let words: Vec<_> = shortcut.into_iter().chain(arguments.words.iter().cloned()).collect();
+    let job = fleet::job(&words, &arguments.no_parse, &arguments.tree, &config)?;
+
+    let here = Here::default();
+    let id = minion_id(&config, &here)?;
+    let roster = [Entry { settings: map! { "host" => &id }, id, place: None }];
+    let library = Library::new(config)?;
+    let reporter = output::reporter(&library.config, false)?;
+    let rollout = Rollout::new(&library, &reporter, &here, &roster, Reach::Local, job)?;
+    conduct(&rollout, &reporter, &library.config, || {
+        rollout.aim_at_all();
+        rollout.run();
+        Ok(())
+    })
+}
+
+/// As configured, else as a minion has noted it beside its configuration, else the machine's name.
+fn minion_id(config: &Config, here: &Here) -> Result<String> {
+    let noted = || tree::read_text(&config.dir().join("minion_id")).ok().map(|text| text.trim().to_owned());
+    let id = config.get("id").filter(|id| id.is_truthy()).map(Value::to_string).or_else(noted);
+    id.filter(|id| !id.is_empty()).map_or_else(|| here.fqdn(), Ok)
+}

@@ -1,0 +1,168 @@
+//! The flags that shape output and logs. Each is also a setting.
+
+use std::fs::File;
+use std::io::{IsTerminal, Write};
+
+use camino::Utf8PathBuf;
+use clap::ValueEnum;
+use log::LevelFilter;
+
+use crate::error::{OrFail, Result, error};
+use crate::report::{self, Detail, Format, Palette, Reporter, Style};
+use crate::tree::{Config, expand_home};
+use crate::value::{Map, Value, map};
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Output")]
+pub(super) struct OutputFlags {
+    /// The format of results
+    #[arg(long, alias = "output", value_name = "FORMAT", ignore_case = true)]
+    pub out: Option<Format>,
+    /// Indent JSON by this much; -1 puts each document on one line
+    #[arg(
+        long,
+        alias = "output-indent",
+        value_name = "N",
+        allow_negative_numbers = true,
+        hide_short_help = true
+    )]
+    out_indent: Option<i64>,
+    /// Write results to this file
+    #[arg(long, alias = "output-file", value_name = "FILE", hide_short_help = true)]
+    out_file: Option<Utf8PathBuf>,
+    /// Add to that file instead of replacing it
+    #[arg(long, alias = "output-file-append", hide_short_help = true)]
+    out_file_append: bool,
+    /// Print one document for all hosts, at the end
+    #[arg(short, long)]
+    r#static: bool,
+    /// full, terse, mixed or changes, each also with _id
+    #[arg(long, alias = "state_output", value_name = "DETAIL")]
+    state_output: Option<String>,
+    /// False leaves out the states that had nothing to do
+    #[arg(long, alias = "state_verbose", value_name = "BOOL")]
+    state_verbose: Option<String>,
+    /// Never use colour, as with NO_COLOR
+    #[arg(long, alias = "no-colour", hide_short_help = true)]
+    no_color: bool,
+    /// Use colour even without a terminal
+    #[arg(long, alias = "force-colour", hide_short_help = true)]
+    force_color: bool,
+    /// Mask no secrets, and show every diff
+    #[arg(long)]
+    show_secrets: bool,
+    /// quiet, error, warning, info, debug or trace
+    #[arg(short, long, value_name = "LEVEL")]
+    log_level: Option<String>,
+    /// Also log to this file
+    #[arg(long, value_name = "FILE", hide_short_help = true)]
+    log_file: Option<Utf8PathBuf>,
+    /// The level for that file
+    #[arg(long, value_name = "LEVEL", hide_short_help = true)]
+    log_file_level: Option<String>,
+}
+
+impl OutputFlags {
+    pub fn settings(&self) -> Map {
+        let format =
+            self.out.and_then(|format| format.to_possible_value()).map(|name| name.get_name().to_owned());
+        map! {
+            "output" => format,
+            "output_indent" => self.out_indent,
+            "output_file" => self.out_file.clone(),
+            "output_file_append" => self.out_file_append.then_some(true),
+            "static" => self.r#static.then_some(true),
+            "state_output" => self.state_output.clone(),
+            "state_verbose" => self.state_verbose.clone(),
+            "no_color" => self.no_color.then_some(true),
+            "force_color" => self.force_color.then_some(true),
+            "show_secrets" => self.show_secrets.then_some(true),
+            "log_level" => self.log_level.clone(),
+            "ssh_log_file" => self.log_file.clone(),
+            "log_level_logfile" => self.log_file_level.clone(),
+        }
+    }
+
+    /// For an error that comes before the configuration is read.
+    pub fn stderr_palette(&self) -> Palette {
+        let forced = self.force_color.then_some(true).or(self.no_color.then_some(false));
+        Palette::choose(std::io::stderr().is_terminal(), forced)
+    }
+}
+
+fn switch(config: &Config, key: &str) -> Result<Option<bool>> {
+    config.setting(key)
+}
+
+pub(super) fn style(config: &Config, fleet: bool) -> Result<Style> {
+    let format = config.setting::<Option<String>>("output")?.map_or(Ok(Format::default()), |name| {
+        Format::from_str(&name, true).map_err(|_| {
+            config.blame(
+                "output",
+                error!("brine has no output format '{name}'").hint("use nested, json or yaml"),
+            )
+        })
+    })?;
+    let mut detail = config
+        .setting::<Option<String>>("state_output")?
+        .map_or(Ok(Detail::default()), |text| text.parse())?;
+    detail.verbose =
+        switch(config, "state_verbose")? != Some(false) && switch(config, "state_output_diff")? != Some(true);
+    let refused = switch(config, "no_color")? == Some(true) || switch(config, "color")? == Some(false);
+    let forced = switch(config, "force_color")?.filter(|forced| *forced).or(refused.then_some(false));
+    let to_terminal = std::io::stdout().is_terminal() && config.get("output_file").is_none_or(Value::is_none);
+    let indent = config.get("output_indent").and_then(Value::as_int).unwrap_or(4);
+    Ok(Style {
+        format,
+        detail,
+        indent: usize::try_from(indent.min(64)).ok(),
+        all_at_once: switch(config, "static")? == Some(true),
+        fleet,
+        stdout: Palette::choose(to_terminal, forced),
+        stderr: Palette::choose(std::io::stderr().is_terminal(), forced),
+    })
+}
+
+pub(super) fn reporter(config: &Config, fleet: bool) -> Result<Reporter> {
+    let output: Box<dyn Write + Send> = match config.setting::<Option<Utf8PathBuf>>("output_file")? {
+        Some(path) => Box::new(open(&path, switch(config, "output_file_append")? == Some(true))?),
+        None => Box::new(std::io::stdout()),
+    };
+    Ok(Reporter::new(style(config, fleet)?, output))
+}
+
+pub(super) fn start_logging(config: &Config) -> Result<()> {
+    let console = level(config, "log_level")?.unwrap_or(LevelFilter::Warn);
+    let file_level = level(config, "log_level_logfile")?.unwrap_or(console);
+    let file =
+        config.setting::<Option<Utf8PathBuf>>("ssh_log_file")?.map(|path| open(&path, true)).transpose()?;
+    report::start_logging(console, file.map(|file| (file, file_level)));
+    Ok(())
+}
+
+fn level(config: &Config, key: &str) -> Result<Option<LevelFilter>> {
+    let Some(name) = config.setting::<Option<String>>(key)? else { return Ok(None) };
+    Ok(Some(match name.to_lowercase().as_str() {
+        "quiet" => LevelFilter::Off,
+        "critical" | "error" => LevelFilter::Error,
+        "warning" | "warn" => LevelFilter::Warn,
+        "info" | "profile" => LevelFilter::Info,
+        "debug" => LevelFilter::Debug,
+        "trace" | "garbage" | "all" => LevelFilter::Trace,
+        _ => {
+            return Err(
+                error!("'{name}' is not a log level").hint("use quiet, error, warning, info, debug or trace")
+            );
+        }
+    }))
+}
+
+fn open(path: &Utf8PathBuf, append: bool) -> Result<File> {
+    let path = expand_home(path);
+    let opened = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+    let opened = opened
+        .and_then(|()| File::options().create(true).write(true).append(append).truncate(!append).open(&path));
+    opened
+        .or_fail(|| format!("cannot write {path}"))
+        .map_err(|error| error.hint("name a file that you may write"))
+}

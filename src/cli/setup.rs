@@ -1,0 +1,103 @@
+//! What every verb that works on a tree starts from: its configuration, and a way to run a rollout.
+
+use std::io::Write;
+use std::sync::mpsc::channel;
+
+use camino::Utf8PathBuf;
+
+use super::exit::Exit;
+use super::output::{self, OutputFlags};
+use super::saltfile;
+use crate::arguments::FromValue;
+use crate::error::{Error, Result};
+use crate::report::{self, Format, Reporter};
+use crate::rollout::Rollout;
+use crate::tree::{Config, ConfigKind, expand_home};
+use crate::value::{Map, map};
+
+#[derive(clap::Args, Default)]
+pub(super) struct TreeFlags {
+    /// The directory that holds the configuration
+    #[arg(short, long, value_name = "DIR")]
+    pub config_dir: Option<Utf8PathBuf>,
+    /// Defaults for these flags [default: ./Saltfile, then ~/.salt/Saltfile]
+    #[arg(long, value_name = "FILE", env = "SALT_SALTFILE", hide_env = true, hide_short_help = true)]
+    saltfile: Option<Utf8PathBuf>,
+    /// Use git remotes as they were last fetched
+    #[arg(long, hide_short_help = true)]
+    offline: bool,
+    /// How many times a run may compile again because grains changed; 1 is Salt [default: 5]
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    max_passes: Option<u32>,
+    /// Exit with 2 on success if anything changed, or would in a dry run
+    #[arg(long)]
+    detailed_exitcode: bool,
+    #[command(flatten)]
+    pub output: OutputFlags,
+}
+
+impl TreeFlags {
+    /// The configuration files, under the Saltfile, under these flags and the verb's own.
+    pub fn config(&self, kind: ConfigKind, of_verb: Map) -> Result<Config> {
+        let program = if kind == ConfigKind::Master { "salt-ssh" } else { "salt-call" };
+        let mut saltfile = saltfile::load(self.saltfile.as_deref(), program)?;
+        let named_dir = Option::<Utf8PathBuf>::from_value(saltfile.take("config_dir").unwrap_or_default())?;
+        let dir = self.config_dir.clone().or(named_dir).map(|dir| expand_home(&dir));
+        let mut config = Config::load(kind, dir.as_deref())?;
+        let own = map! {
+            "offline" => self.offline.then_some(true),
+            "max_passes" => self.max_passes,
+            "detailed_exitcode" => self.detailed_exitcode.then_some(true),
+        };
+        for (key, value) in [saltfile, own, self.output.settings(), of_verb].into_iter().flatten() {
+            if !value.is_none() {
+                config.set(&key.to_string(), value);
+            }
+        }
+        output::start_logging(&config)?;
+        Ok(config)
+    }
+
+    /// Ends a run that never reached a host. Whoever parses stdout still gets a document.
+    pub fn refuse(&self, error: &Error) -> Exit {
+        if matches!(self.output.out, Some(Format::Json | Format::Yaml)) {
+            let _ = writeln!(std::io::stdout(), "{{}}");
+        }
+        report::print_error(error, self.output.stderr_palette());
+        Exit::Usage
+    }
+}
+
+/// Does `work` with Ctrl-C and SIGTERM routed to the rollout, and then closes the report.
+pub(super) fn conduct(
+    rollout: &Rollout,
+    reporter: &Reporter,
+    config: &Config,
+    work: impl FnOnce() -> Result<()>,
+) -> Result<Exit> {
+    let detailed = config.setting::<Option<bool>>("detailed_exitcode")? == Some(true);
+    let (sender, interruptions) = channel();
+    let done = sender.clone();
+    let mut signals = 0;
+    // Only the first rollout of a process gets the handler, and only the demo has a second.
+    let _ = ctrlc::set_handler(move || {
+        signals += 1;
+        if signals > 1 || sender.send(true).is_err() {
+            std::process::exit(Exit::Interrupted as i32);
+        }
+    });
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            if interruptions.recv() == Ok(true) {
+                report::say(
+                    "Interrupted: letting the running states end. Press Ctrl-C again to stop at once.",
+                );
+                rollout.interrupt();
+            }
+        });
+        let worked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+        let _ = done.send(false);
+        worked.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })?;
+    Ok(Exit::of(reporter.finish()?, rollout.is_interrupted(), detailed))
+}

@@ -1,0 +1,55 @@
+//! The request loop: a thread for each request, so that calls are answered while a walk waits.
+
+use std::io::{Read, Write};
+use std::sync::Arc;
+use std::thread;
+
+use super::controller::Controller;
+use super::host::Host;
+use super::request;
+use crate::error::OrFail;
+use crate::protocol::{FrameReader, News, Request, ToController, ToHelper};
+use crate::system::places::Places;
+
+const REQUEST_STACK_BYTES: usize = 8 << 20;
+
+/// Serves one controller until its input ends.
+pub(crate) fn serve(input: Box<dyn Read + Send>, output: Box<dyn Write + Send>, places: Places) {
+    let controller = Controller::new(output);
+    let (host, grains) = Host::discover(places);
+    if controller.send(&ToController::Grains(grains)).is_err() {
+        return;
+    }
+    let shared = Arc::new((host, controller));
+    let (host, controller) = &*shared;
+
+    let mut walks = Vec::new();
+    let mut frames = FrameReader::new(input, u64::MAX);
+    while let Ok(message) = frames.read() {
+        match message {
+            ToHelper::Introduce(identity) => host.introduce(identity),
+            ToHelper::Answer(question, answer) => controller.deliver(question, answer),
+            ToHelper::Stop => host.request_stop(),
+            ToHelper::Unlock => host.release_lock(),
+            ToHelper::Request(id, request) => {
+                let is_walk = matches!(request, Request::Walk(_));
+                let shared = Arc::clone(&shared);
+                let spawned = thread::Builder::new()
+                    .stack_size(REQUEST_STACK_BYTES)
+                    .spawn(move || request::handle(&shared.0, &shared.1, id, request));
+                match spawned.or_fail(|| "cannot start a thread on the host") {
+                    Ok(thread) if is_walk => walks.push(thread),
+                    Ok(_) => {}
+                    Err(error) => controller.tell(id, News::Failed(error)),
+                }
+            }
+        }
+    }
+
+    // The controller is gone. A state that has begun is left to end, since half a change is the worst outcome.
+    host.request_stop();
+    controller.hang_up();
+    for walk in walks {
+        let _ = walk.join();
+    }
+}

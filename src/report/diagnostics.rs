@@ -1,0 +1,85 @@
+//! Errors and warnings for people: each once, with the hosts that share it and the line it is about.
+
+use camino::Utf8Path;
+use console::Color;
+use indexmap::IndexMap;
+
+use super::{HostReport, Palette, printable, progress, secrets};
+use crate::error::{Error, Place};
+use crate::tree;
+
+const HOSTS_NAMED: usize = 5;
+const SOURCE_COLUMNS: usize = 160;
+
+#[derive(Default)]
+pub(super) struct Diagnostics {
+    warnings: IndexMap<Error, Vec<String>>,
+    errors: IndexMap<Error, Vec<String>>,
+}
+
+impl Diagnostics {
+    pub fn collect(&mut self, report: &HostReport) {
+        for (known, new) in [(&mut self.warnings, &report.warnings), (&mut self.errors, &report.errors)] {
+            for error in new {
+                let hosts = known.entry(error.clone()).or_default();
+                if hosts.last() != Some(&report.id) {
+                    hosts.push(report.id.clone());
+                }
+            }
+        }
+    }
+
+    pub fn print(&self, palette: Palette) {
+        for (label, colour, found) in
+            [("warning", Color::Yellow, &self.warnings), ("error", Color::Red, &self.errors)]
+        {
+            for (error, hosts) in found {
+                progress::say(&describe(&palette.paint(colour, label), error, &name_hosts(hosts)));
+            }
+        }
+    }
+}
+
+/// Prints an error that belongs to no host.
+pub(crate) fn print_error(error: &Error, palette: Palette) {
+    progress::say(&describe(&palette.paint(Color::Red, "error"), error, ""));
+}
+
+pub(crate) fn print_warning(warning: &Error, palette: Palette) {
+    progress::say(&describe(&palette.paint(Color::Yellow, "warning"), warning, ""));
+}
+
+fn name_hosts(hosts: &[String]) -> String {
+    let mut hosts = hosts.to_vec();
+    hosts.sort();
+    match hosts.len() {
+        1 => format!(" (host: {})", hosts[0]),
+        ..=HOSTS_NAMED => format!(" (hosts: {})", hosts.join(", ")),
+        all => format!(" (hosts: {} and {} more)", hosts[..HOSTS_NAMED].join(", "), all - HOSTS_NAMED),
+    }
+}
+
+fn describe(label: &str, error: &Error, hosts: &str) -> String {
+    let (headline, rest) = error.message().split_once('\n').unwrap_or((error.message(), ""));
+    let mut text = format!(": {headline}{hosts}");
+    let gutter = " ".repeat(error.place().map_or(1, |place| place.line.to_string().len()));
+    for line in rest.lines() {
+        text += &format!("\n{gutter} {line}");
+    }
+    if let Some(place) = error.place() {
+        text += &format!("\n{gutter} ┌─ {place}");
+        if let Some(line) = source_line(place) {
+            text += &format!("\n{} │ {line}", place.line);
+        }
+    }
+    if let Some(hint) = error.next_step() {
+        text += &format!("\n{gutter} = {hint}");
+    }
+    format!("{label}{}", printable(&secrets::mask_known(&text)))
+}
+
+fn source_line(place: &Place) -> Option<String> {
+    let text = tree::read_text(Utf8Path::new(&place.file)).ok()?;
+    let line = text.lines().nth((place.line as usize).checked_sub(1)?)?;
+    Some(secrets::mask_source(line).chars().take(SOURCE_COLUMNS).collect())
+}

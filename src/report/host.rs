@@ -1,0 +1,169 @@
+//! How one host's job ended, and that as the data Salt would return.
+
+use console::Color;
+
+use crate::error::Error;
+use crate::protocol::{Returned, StateResult, Status};
+use crate::value::{Map, Value, map};
+
+#[derive(Debug, Default)]
+pub(crate) struct HostReport {
+    pub id: String,
+    pub body: Body,
+    /// Any error fails the host, whatever the body holds.
+    pub errors: Vec<Error>,
+    pub warnings: Vec<Error>,
+    /// Why each further pass ran.
+    pub passes: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) enum Body {
+    /// The errors say why.
+    #[default]
+    Nothing,
+    Unreachable,
+    /// The run was interrupted before this host's turn.
+    Skipped,
+    Value(Returned),
+    /// In the order they ran.
+    States(Vec<StateReport>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct StateReport {
+    pub id: String,
+    pub sls: Option<String>,
+    pub module: String,
+    pub function: String,
+    /// The name as declared, which a slot may have changed in the result.
+    pub name: String,
+    pub result: StateResult,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Ok,
+    /// Changes were made, or are pending in a dry run.
+    Changed,
+    Failed,
+    Unreachable,
+    Skipped,
+}
+
+impl Outcome {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Changed => "changed",
+            Self::Failed => "failed",
+            Self::Unreachable => "unreachable",
+            Self::Skipped => "skipped",
+        }
+    }
+
+    pub(super) fn colour(self) -> Color {
+        match self {
+            Self::Ok => Color::Green,
+            Self::Changed => Color::Cyan,
+            Self::Failed | Self::Unreachable => Color::Red,
+            Self::Skipped => Color::Yellow,
+        }
+    }
+}
+
+impl HostReport {
+    pub fn new(id: &str, body: Body) -> Self {
+        Self { id: id.to_owned(), body, ..Self::default() }
+    }
+
+    pub fn failed(id: &str, errors: Vec<Error>) -> Self {
+        Self { errors, ..Self::new(id, Body::Nothing) }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        let any = |states: &[StateReport], status| states.iter().any(|state| state.result.status == status);
+        match &self.body {
+            Body::Unreachable => Outcome::Unreachable,
+            Body::Skipped => Outcome::Skipped,
+            _ if !self.errors.is_empty() => Outcome::Failed,
+            Body::Nothing | Body::Value(Returned { succeeded: false, .. }) => Outcome::Failed,
+            Body::States(states) if any(states, Status::Failed) => Outcome::Failed,
+            Body::States(states) if any(states, Status::Pending) => Outcome::Changed,
+            Body::States(states) if states.iter().any(|state| !state.result.changes.is_empty()) => {
+                Outcome::Changed
+            }
+            Body::Value(_) | Body::States(_) => Outcome::Ok,
+        }
+    }
+
+    /// As salt-ssh: a map of states, a function's value, a list of errors, or a string for a host not reached.
+    pub fn data(&self) -> Value {
+        let errors = self.errors.iter().map(ToString::to_string);
+        match &self.body {
+            Body::Unreachable => errors.collect::<Vec<_>>().join("; ").into(),
+            Body::Skipped => "skipped: the run was interrupted".into(),
+            Body::Nothing => errors.collect(),
+            Body::Value(returned) => returned.value.clone(),
+            Body::States(states) => {
+                let mut by_key = Map::new();
+                by_key.ordered = true;
+                for (number, state) in states.iter().enumerate() {
+                    let mut key = state.key();
+                    // Masking can make two keys alike.
+                    if by_key.contains_key(&*key) {
+                        key = key.replacen("_|-", &format!("_|-{number}:"), 1);
+                    }
+                    by_key.set(key, state.data(number));
+                }
+                by_key.into()
+            }
+        }
+    }
+}
+
+impl StateReport {
+    /// Stands for a run that broke off, so that a program which only reads the states sees a failure.
+    pub fn for_broken_run(error: &Error) -> Self {
+        Self {
+            id: "run".into(),
+            sls: None,
+            module: "brine".into(),
+            function: "finish".into(),
+            name: "run".into(),
+            result: StateResult::failure(0, "run", error.to_string()),
+        }
+    }
+
+    pub fn key(&self) -> String {
+        [&*self.module, &self.id, &self.name, &self.function].join("_|-")
+    }
+
+    fn data(&self, number: usize) -> Map {
+        let result = &self.result;
+        let mut data = map! {
+            "name" => &result.name,
+            "changes" => result.changes.clone(),
+            "result" => self.succeeded(),
+            "comment" => &result.comment,
+            "__sls__" => self.sls.clone(),
+            "__run_num__" => number,
+            "start_time" => &result.start_time,
+            "duration" => result.duration_ms,
+            "__id__" => &self.id,
+        };
+        if !result.warnings.is_empty() {
+            data.set("warnings", result.warnings.clone());
+        }
+        data
+    }
+
+    /// Salt's `result`: true, false, or none for a pending change.
+    pub(super) fn succeeded(&self) -> Value {
+        match self.result.status {
+            Status::Succeeded => true.into(),
+            Status::Failed => false.into(),
+            Status::Pending => Value::None,
+        }
+    }
+}

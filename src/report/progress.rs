@@ -1,0 +1,88 @@
+//! Progress on stderr: bars on a terminal, plain lines elsewhere.
+
+use std::collections::HashMap;
+use std::io::{IsTerminal, Write};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use super::{Outcome, printable};
+
+/// Hosts beyond these work without a line of their own.
+const HOST_LINES: usize = 8;
+const TICK: Duration = Duration::from_millis(120);
+
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Runs `print` with the bars out of the way.
+pub(super) fn aside<T>(print: impl FnOnce() -> T) -> T {
+    BARS.suspend(print)
+}
+
+/// Writes a line to stderr. If that is closed, there is nobody to tell.
+pub(crate) fn say(line: &str) {
+    let _ = aside(|| std::io::stderr().write_all(format!("{line}\n").as_bytes()));
+}
+
+pub(super) struct Progress {
+    wanted: bool,
+    hosts: usize,
+    finished: usize,
+    /// Only on a terminal.
+    overall: Option<ProgressBar>,
+    lines: HashMap<String, ProgressBar>,
+}
+
+impl Progress {
+    pub fn new(wanted: bool) -> Self {
+        Self { wanted, hosts: 0, finished: 0, overall: None, lines: HashMap::new() }
+    }
+
+    pub fn start(&mut self, hosts: usize) {
+        self.hosts = hosts;
+        if self.wanted && std::io::stderr().is_terminal() {
+            let bar = add(ProgressBar::new(hosts as u64), "{bar:24.cyan/blue} {pos}/{len} hosts, {elapsed}");
+            bar.enable_steady_tick(TICK);
+            self.overall = Some(bar);
+        }
+    }
+
+    pub fn working(&mut self, host: &str, task: &str) {
+        if self.overall.is_some() && self.lines.len() < HOST_LINES && !self.lines.contains_key(host) {
+            self.lines.insert(host.to_owned(), add(ProgressBar::no_length(), "  {wide_msg}"));
+        }
+        if let Some(line) = self.lines.get(host) {
+            line.set_message(printable(&format!("{host}: {task}")).replace(['\n', '\t'], " "));
+        }
+    }
+
+    pub fn finished(&mut self, host: &str, outcome: Outcome) {
+        self.finished += 1;
+        if let Some(line) = self.lines.remove(host) {
+            line.finish_and_clear();
+            BARS.remove(&line);
+        }
+        match &self.overall {
+            Some(bar) => bar.inc(1),
+            None if self.wanted && self.hosts > 1 => {
+                say(&printable(&format!("[{}/{}] {host}: {}", self.finished, self.hosts, outcome.word())));
+            }
+            None => {}
+        }
+    }
+
+    pub fn end(&mut self) {
+        for bar in self.lines.drain().map(|(_, line)| line).chain(self.overall.take()) {
+            bar.finish_and_clear();
+        }
+    }
+}
+
+fn add(bar: ProgressBar, template: &str) -> ProgressBar {
+    BARS.add(
+        bar.with_style(
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()),
+        ),
+    )
+}

@@ -1,0 +1,125 @@
+//! Compiles a host's pillar and states, again only when something that they read has changed.
+
+use std::sync::{Arc, Mutex};
+
+use super::job::StateJob;
+use super::view::{Calls, Premise, Record, View};
+use crate::error::{Error, Result};
+use crate::graph::{self, Gathered, Graph};
+use crate::pillar::{self, Pillar};
+use crate::protocol::Step;
+use crate::render::Renderer;
+use crate::system::locked;
+use crate::value::Map;
+
+/// One host's compiles so far.
+#[derive(Default)]
+pub(super) struct Compiles {
+    pillars: Mutex<Vec<Arc<CompiledPillar>>>,
+    states: Mutex<Vec<Arc<CompiledStates>>>,
+}
+
+pub(super) struct CompiledPillar {
+    /// With errors, only what the files that did render gave.
+    pub pillar: Pillar,
+    pub errors: Vec<Error>,
+    pub record: Record,
+    stored: Option<Map>,
+}
+
+pub(super) struct CompiledStates {
+    pub pillar: Arc<CompiledPillar>,
+    pub gathered: Gathered,
+    /// With errors, whatever could be made of the rest, which only the look-ahead may use.
+    pub graph: Option<Graph>,
+    pub steps: Vec<Step>,
+    errors: Vec<Error>,
+    pub record: Record,
+    stored: Option<Map>,
+}
+
+impl CompiledPillar {
+    pub fn data(&self) -> Result<Arc<Map>> {
+        match self.errors.first() {
+            Some(error) => Err(error.clone().during("the pillar does not compile")),
+            None => Ok(self.pillar.data.clone()),
+        }
+    }
+}
+
+impl CompiledStates {
+    /// The pillar's, if it has any: those of the states would only follow from them.
+    pub fn errors(&self) -> &[Error] {
+        if self.pillar.errors.is_empty() { &self.errors } else { &self.pillar.errors }
+    }
+}
+
+/// No lock is held meanwhile, since a compile may ask about the fleet and so about this very host.
+fn reuse_or_make<T>(
+    made: &Mutex<Vec<Arc<T>>>,
+    still_holds: impl Fn(&T) -> bool,
+    make: impl FnOnce() -> T,
+) -> Arc<T> {
+    let known = locked(made).clone();
+    known.into_iter().rfind(|compiled| still_holds(compiled)).unwrap_or_else(|| {
+        let compiled = Arc::new(make());
+        locked(made).push(Arc::clone(&compiled));
+        compiled
+    })
+}
+
+impl Premise<'_> {
+    pub fn pillar(&self) -> Arc<CompiledPillar> {
+        let holds = |known: &CompiledPillar| self.upholds(&known.record, known.stored.as_ref());
+        reuse_or_make(&self.member.compiles.pillars, holds, || self.compile_pillar(Calls::OnController))
+    }
+
+    pub fn compile_pillar(&self, calls: Calls) -> CompiledPillar {
+        log::debug!("{}: compiling pillar", self.member.id);
+        let view = View::new(self, calls);
+        let (pillar, errors) = pillar::compile(self.rollout.library, &view, &self.rollout.job.pillar);
+        self.member.secrets().learn_from(&pillar.data);
+        self.rollout.learn_decrypted(self.member);
+        CompiledPillar { pillar, errors, record: view.take_record(), stored: self.stored.clone() }
+    }
+
+    pub fn states(&self, job: &StateJob) -> Arc<CompiledStates> {
+        let pillar = self.pillar();
+        let holds = |known: &CompiledStates| {
+            Arc::ptr_eq(&known.pillar, &pillar) && self.upholds(&known.record, known.stored.as_ref())
+        };
+        reuse_or_make(&self.member.compiles.states, holds, || self.compile_states(job, Arc::clone(&pillar)))
+    }
+
+    fn compile_states(&self, job: &StateJob, pillar: Arc<CompiledPillar>) -> CompiledStates {
+        log::debug!("{}: compiling states", self.member.id);
+        // With a broken pillar this is only a look ahead, which must not run commands made of wrong values.
+        let view = View::new(self, if pillar.errors.is_empty() { Calls::OnHost } else { Calls::Nowhere });
+        let gathered = job.gather(&self.renderer(&view, pillar.pillar.data.clone()));
+        self.rollout.learn_decrypted(self.member);
+
+        let config = &self.rollout.library.config;
+        let (mut graph, faults) = match Graph::build(gathered.high.clone(), config) {
+            Ok(graph) => (Some(graph), Vec::new()),
+            Err(faults) => (Graph::salvage(gathered.high.clone(), config), faults),
+        };
+        let mut errors = if gathered.errors.is_empty() { faults } else { gathered.errors.clone() };
+        if let Some(id) = &job.only_id {
+            graph = graph.and_then(|graph| graph.only(id).map_err(|error| errors.push(error)).ok());
+        }
+        let steps = graph.as_ref().map(Graph::steps).unwrap_or_default();
+        CompiledStates {
+            pillar,
+            gathered,
+            graph,
+            steps,
+            errors,
+            record: view.take_record(),
+            stored: self.stored.clone(),
+        }
+    }
+
+    pub fn renderer<'a>(&'a self, view: &'a View, pillar: Arc<Map>) -> Renderer<'a> {
+        Renderer::for_states(self.rollout.library, view, pillar, self.rollout.job.render.clone())
+    }
+}

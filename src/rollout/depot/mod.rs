@@ -1,0 +1,117 @@
+//! What one request offers a host from the tree, and the answers to the host's questions about it.
+//!
+//! A host gets only the content that its own steps name.
+
+mod stock;
+mod template;
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use serde_bytes::ByteBuf;
+
+pub(super) use template::Rendering;
+
+use super::view::{Calls, Premise, View};
+use crate::arguments::Call;
+use crate::error::{OrFail, Result, error};
+use crate::protocol::{Answer, Blob, CHUNK_BYTES, Question, Request, Returned, Step};
+use crate::system::locked;
+use crate::tree::TreeFile;
+use crate::value::Map;
+use template::Template;
+
+/// The most that one answer of whole blobs may hold.
+const BATCH_BYTES: u64 = 32 << 20;
+
+pub(super) struct Depot<'a> {
+    premise: Premise<'a>,
+    pillar: OnceLock<Result<Arc<Map>>>,
+    blobs: Mutex<HashMap<Blob, Shelved>>,
+    /// By their numbers.
+    templates: Vec<Template>,
+}
+
+#[derive(Clone)]
+enum Shelved {
+    File(Arc<TreeFile>),
+    Text(Arc<str>),
+}
+
+impl<'a> Depot<'a> {
+    pub fn new(premise: &Premise<'a>) -> Self {
+        Self {
+            premise: premise.clone(),
+            pillar: OnceLock::new(),
+            blobs: Mutex::default(),
+            templates: Vec::new(),
+        }
+    }
+
+    pub fn with_pillar(premise: &Premise<'a>, pillar: Arc<Map>) -> Self {
+        Self { pillar: OnceLock::from(Ok(pillar)), ..Self::new(premise) }
+    }
+
+    /// Runs a function on the host, with the files that its arguments name.
+    pub fn call(mut self, function: &str, call: Call) -> Result<Returned> {
+        let (rollout, member) = (self.premise.rollout, self.premise.member);
+        let link = member.link(rollout)?;
+        log::debug!("{}: calling {function}", member.id);
+        let mut arguments = call.named.clone();
+        arguments.set("name", call.positional.clone());
+        let environment = rollout.job.render.saltenv.clone();
+        let mut step = Step { arguments, environment, ..Step::default() };
+        self.stock(std::slice::from_mut(&mut step));
+        let request = Request::Call { function: function.to_owned(), call, supplies: step.supplies };
+        link.value(request, &|question| self.answer(question))
+    }
+
+    pub fn answer(&self, question: Question) -> Result<Answer> {
+        match question {
+            Question::Blobs(blobs) => {
+                if blobs.iter().fold(0, |sum: u64, blob| sum.saturating_add(blob.size)) > BATCH_BYTES {
+                    return Err(error!("the host asked for too much content at once"));
+                }
+                blobs.iter().map(|blob| self.read(blob, 0)).collect::<Result<_>>().map(Answer::Bytes)
+            }
+            Question::Chunk { blob, offset } => Ok(Answer::Bytes(vec![self.read(&blob, offset)?])),
+            Question::Render { template, stored_grains, accumulators } => {
+                self.render_late(template, stored_grains, accumulators).map(Answer::Rendered)
+            }
+            Question::Call { function, call, stored_grains } => {
+                let premise = self.premise.with_grains(stored_grains);
+                let view = View::new(&premise, Calls::OnHost);
+                premise.renderer(&view, self.pillar()?).call_back(&function, call).map(Answer::Returned)
+            }
+        }
+    }
+
+    fn pillar(&self) -> Result<Arc<Map>> {
+        self.pillar.get_or_init(|| self.premise.pillar().data()).clone()
+    }
+
+    fn read(&self, blob: &Blob, offset: u64) -> Result<ByteBuf> {
+        let shelved = locked(&self.blobs).get(blob).cloned();
+        match shelved.ok_or_else(|| error!("the host asked for content that none of its states names"))? {
+            Shelved::Text(text) => {
+                let rest = text.as_bytes().get(offset as usize..).unwrap_or_default();
+                Ok(ByteBuf::from(&rest[..rest.len().min(CHUNK_BYTES as usize)]))
+            }
+            Shelved::File(file) => {
+                let mut bytes = Vec::new();
+                let read = File::open(&file.location).and_then(|mut opened| {
+                    opened.seek(SeekFrom::Start(offset))?;
+                    opened.take(CHUNK_BYTES).read_to_end(&mut bytes)
+                });
+                read.or_fail(|| format!("cannot read {}", file.location)).map(|_| bytes.into())
+            }
+        }
+    }
+
+    /// The steps whose templates, as last rendered, hold a secret.
+    pub fn steps_with_secrets(&self) -> HashSet<usize> {
+        self.templates.iter().filter(|template| template.has_secret()).map(|template| template.step).collect()
+    }
+}

@@ -1,0 +1,146 @@
+//! Finds what each step names in the tree and in the pillar.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::template::Origin;
+use super::{Depot, Shelved};
+use crate::error::{Result, error};
+use crate::protocol::{Content, Source, SourceEntry, SourceFile, Step, Supplies};
+use crate::system::locked;
+use crate::tree::{SaltUrl, TreeFile};
+use crate::value::Value;
+
+/// Arguments that are data, in which a `salt://` is only text.
+const DATA: &[&str] = &["context", "defaults", "dataset", "env", "repl", "contents", "content", "text"];
+/// The files under these are what `template` applies to.
+const SOURCES: &[&str] = &["source", "sources", "name"];
+/// The strings under these are templates too.
+const INLINE: &[&str] = &["contents", "content", "text"];
+
+/// The step that is being stocked.
+pub(super) struct Order<'a> {
+    pub index: usize,
+    pub step: &'a Step,
+    pub environment: &'a str,
+    pub engine: Option<&'a str>,
+}
+
+impl Depot<'_> {
+    /// Fills in each step's supplies. No template is rendered yet.
+    pub fn stock(&mut self, steps: &mut [Step]) {
+        for (index, step) in steps.iter_mut().enumerate() {
+            let environment =
+                step.arguments.text("saltenv").or(step.environment.as_deref()).unwrap_or("base");
+            let engine = step.arguments.text("template").filter(|engine| !engine.is_empty());
+            match self.supplies(&Order { index, step, environment, engine }) {
+                Ok(supplies) => step.supplies = supplies,
+                Err(error) => step.refusal = step.refusal.take().or(Some(error)),
+            }
+        }
+    }
+
+    fn supplies(&mut self, order: &Order) -> Result<Supplies> {
+        let arguments = &order.step.arguments;
+        let mut supplies = Supplies::default();
+        for (name, value) in arguments {
+            let Some(name) = name.as_str().filter(|name| !DATA.contains(name)) else { continue };
+            if name.ends_with("_pillar") {
+                let delimiter = arguments.text("contents_delimiter").unwrap_or(":");
+                for key in strings(value) {
+                    let found = self.pillar()?.traverse(key, delimiter).cloned();
+                    supplies.pillar.extend(found.map(|found| (key.to_owned(), found)));
+                }
+                continue;
+            }
+            for spelled in strings(value) {
+                let Some(url) = SaltUrl::parse(spelled, order.environment) else { continue };
+                let Some(source) = self.source(order, name, spelled, &url)? else { continue };
+                supplies.sources.insert(spelled.to_owned(), source);
+                // A list under `source` gives alternatives, and the first that exists is the one.
+                if name == "source" {
+                    break;
+                }
+            }
+        }
+        if order.engine.is_some() {
+            let written = INLINE.iter().filter_map(|name| arguments.get(*name));
+            let texts: Vec<_> =
+                written.chain(supplies.pillar.values()).flat_map(strings).map(String::from).collect();
+            for text in texts {
+                let content = self.add_template(order, Origin::Inline(text.clone()), &order.step.name, None);
+                supplies.inline.insert(text, content);
+            }
+        }
+        Ok(supplies)
+    }
+
+    fn source(
+        &mut self,
+        order: &Order,
+        argument: &str,
+        spelled: &str,
+        url: &SaltUrl,
+    ) -> Result<Option<Source>> {
+        let roots = &self.premise.rollout.library.states;
+        if let Some(file) = roots.find(&url.env, &url.path)? {
+            let templated = SOURCES.contains(&argument).then_some((order.step.name.as_str(), spelled));
+            return Ok(Some(Source::File(self.file(order, file, templated))));
+        }
+        if order.step.function != "recurse" {
+            return Ok(None);
+        }
+        let folder = url.path.trim_matches('/');
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let listing = roots.list(&url.env, &prefix)?;
+        let below =
+            |path: &String| path.strip_prefix(&prefix).filter(|rest| !rest.is_empty()).map(String::from);
+
+        let mut entries = BTreeMap::new();
+        if order.step.arguments.flag("keep_symlinks") {
+            let links = listing.links.iter().filter_map(|(path, to)| Some((below(path)?, to)));
+            entries.extend(links.map(|(path, to)| (path, SourceEntry::Link(to.clone()))));
+        }
+        let links: Vec<_> = entries.keys().map(|link| format!("{link}/")).collect();
+        let unlinked =
+            |path| below(path).filter(|rest| !links.iter().any(|link| format!("{rest}/").starts_with(link)));
+        entries.extend(
+            listing.directories.iter().filter_map(unlinked).map(|path| (path, SourceEntry::Directory)),
+        );
+        for (path, rest) in listing.files.iter().filter_map(|path| Some((path, unlinked(path)?))) {
+            let file = roots
+                .find(&url.env, path)?
+                .ok_or_else(|| error!("salt://{path} vanished").hint("run again"))?;
+            let destination = format!("{}/{rest}", order.step.name.trim_end_matches('/'));
+            let file = self.file(order, file, Some((&destination, &format!("salt://{path}"))));
+            entries.insert(rest, SourceEntry::File(file));
+        }
+        let exists = !entries.is_empty() || roots.list(&url.env, folder)?.directories.contains(folder);
+        Ok(exists.then_some(Source::Directory(entries)))
+    }
+
+    /// `templated` gives the destination and the URL, where `template` would apply to this file.
+    fn file(&mut self, order: &Order, file: Arc<TreeFile>, templated: Option<(&str, &str)>) -> SourceFile {
+        let mode = file.mode();
+        let content = match templated.filter(|_| order.engine.is_some()) {
+            Some((destination, url)) => self.add_template(order, Origin::File(file), destination, Some(url)),
+            None => file.blob().map_or_else(Content::Failed, |blob| {
+                locked(&self.blobs).insert(blob, Shelved::File(file));
+                Content::Plain(blob)
+            }),
+        };
+        SourceFile { content, mode }
+    }
+}
+
+/// Every string in a value, keys included.
+fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Str(text) => vec![text],
+        Value::List(items) => items.iter().flat_map(strings).collect(),
+        Value::Map(entries) => {
+            entries.iter().flat_map(|(key, value)| [key, value]).flat_map(strings).collect()
+        }
+        _ => Vec::new(),
+    }
+}

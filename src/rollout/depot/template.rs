@@ -1,0 +1,186 @@
+//! File templates: rendered ahead where they need no host, and otherwise when their state runs.
+
+use std::sync::{Arc, Mutex};
+
+use super::stock::Order;
+use super::{Depot, Shelved};
+use crate::error::{Result, error};
+use crate::protocol::{Blob, Content, GrainsRead, Source, SourceEntry, Step};
+use crate::render::{self, Renderer};
+use crate::rollout::view::{Calls, Premise, Record, View, needed_host};
+use crate::system::locked;
+use crate::tree::TreeFile;
+use crate::value::merge::{Strategy, merge};
+use crate::value::{Map, Value, map};
+
+pub(super) struct Template {
+    pub step: usize,
+    origin: Origin,
+    engine: String,
+    /// What Salt tells a template about its state.
+    about: Map,
+    /// The state's `defaults` and `context`, shared by all its templates.
+    context: Arc<Map>,
+    last: Mutex<Option<Rendering>>,
+}
+
+pub(super) enum Origin {
+    File(Arc<TreeFile>),
+    Inline(String),
+}
+
+/// What a template gave, and from what.
+#[derive(Clone)]
+pub(in crate::rollout) struct Rendering {
+    /// `None` if it failed.
+    pub blob: Option<Blob>,
+    pub record: Record,
+    pub stored: Option<Map>,
+    has_secret: bool,
+}
+
+impl Template {
+    pub fn has_secret(&self) -> bool {
+        locked(&self.last).as_ref().is_some_and(|last| last.has_secret)
+    }
+}
+
+impl Depot<'_> {
+    pub(super) fn add_template(
+        &mut self,
+        order: &Order,
+        origin: Origin,
+        name: &str,
+        url: Option<&str>,
+    ) -> Content {
+        let arguments = &order.step.arguments;
+        let same_step = self.templates.last().filter(|last| last.step == order.index);
+        let context = match same_step.map_or_else(|| context(arguments), |last| Ok(Arc::clone(&last.context)))
+        {
+            Ok(context) => context,
+            Err(error) => return Content::Failed(error),
+        };
+        let mut about = map! { "name" => name, "source" => url, "saltenv" => order.environment };
+        for key in ["user", "group", "attrs"] {
+            about.set(key, arguments.get(key));
+        }
+        let mode = arguments.given("mode").or(arguments.given("file_mode"));
+        about.set("mode", mode.map(|mode| format!("{:0>4}", mode.to_string().trim_start_matches('0'))));
+        let engine = order.engine.unwrap_or_default().to_owned();
+        self.templates.push(Template {
+            step: order.index,
+            origin,
+            engine,
+            about,
+            context,
+            last: Mutex::default(),
+        });
+        Content::Template { number: self.templates.len() as u32 - 1, ahead: None }
+    }
+
+    /// Renders every template that needs no host, and returns the grains that they read.
+    pub fn render_ahead(&self, steps: &mut [Step]) -> Result<GrainsRead> {
+        let view = View::new(&self.premise, Calls::Nowhere);
+        let renderer = self.premise.renderer(&view, self.pillar()?);
+        let accumulates = steps.iter().any(|step| step.function == "accumulated");
+        for content in steps.iter_mut().flat_map(contents) {
+            let Content::Template { number, ahead } = content else { continue };
+            let template = &self.templates[*number as usize];
+            match self.render(template, &self.premise, &renderer, &view, Map::new()) {
+                Ok(blob) => *ahead = Some(blob),
+                // A grain or an accumulator may yet be set, so a failure is final only if it can depend on neither.
+                Err(error) => {
+                    let last = locked(&template.last).take();
+                    let read_grains = last.is_some_and(|last| last.record.grains != GrainsRead::default());
+                    if !(needed_host(&error) || read_grains || accumulates) {
+                        *content = Content::Failed(error);
+                    }
+                }
+            }
+        }
+        Ok(self.grains_read())
+    }
+
+    pub(super) fn render_late(&self, number: u32, stored_grains: Map, accumulators: Map) -> Result<Blob> {
+        let template =
+            self.templates.get(number as usize).ok_or_else(|| error!("there is no such template"))?;
+        let premise = self.premise.with_grains(stored_grains);
+        let view = View::new(&premise, Calls::OnHost);
+        self.render(template, &premise, &premise.renderer(&view, self.pillar()?), &view, accumulators)
+    }
+
+    fn render(
+        &self,
+        template: &Template,
+        premise: &Premise,
+        renderer: &Renderer,
+        view: &View,
+        accumulators: Map,
+    ) -> Result<Blob> {
+        let mut variables = template.about.clone();
+        variables.extend(Map::clone(&template.context));
+        if !accumulators.is_empty() {
+            variables.set("accumulator", accumulators);
+        }
+        let source = match &template.origin {
+            Origin::File(file) => render::Template::File(file),
+            Origin::Inline(text) => render::Template::Inline(text),
+        };
+        let text = renderer.template(source, &template.engine, variables);
+        premise.rollout.learn_decrypted(premise.member);
+        let has_secret = text.as_ref().is_ok_and(|text| premise.member.secrets().occur_in(text.as_bytes()));
+        let blob = text.map(|text| {
+            let blob = Blob::of(text.as_bytes());
+            locked(&self.blobs).insert(blob, Shelved::Text(text.into()));
+            blob
+        });
+        let (record, stored) = (view.take_record(), premise.stored.clone());
+        *locked(&template.last) = Some(Rendering { blob: blob.clone().ok(), record, stored, has_secret });
+        blob
+    }
+
+    /// The last rendering of each template of a step.
+    pub fn renderings(&self, step: usize) -> Vec<Option<Rendering>> {
+        let first = self.templates.partition_point(|template| template.step < step);
+        let of_step = self.templates[first..].iter().take_while(|template| template.step == step);
+        of_step.map(|template| locked(&template.last).clone()).collect()
+    }
+
+    /// The grains that all templates read when they were last rendered.
+    pub fn grains_read(&self) -> GrainsRead {
+        let mut read = GrainsRead::default();
+        for template in &self.templates {
+            locked(&template.last).iter().for_each(|last| read.absorb(&last.record.grains));
+        }
+        read
+    }
+}
+
+fn context(arguments: &Map) -> Result<Arc<Map>> {
+    let mut merged = Map::new();
+    for name in ["defaults", "context"] {
+        match arguments.given(name) {
+            None => {}
+            Some(Value::Map(entries)) => merge(&mut merged, entries.clone(), Strategy::Recurse, false),
+            Some(other) => {
+                return Err(error!("`{name}` is {}, not a dictionary", other.kind())
+                    .hint("indent its keys four spaces further than the dash"));
+            }
+        }
+    }
+    Ok(Arc::new(merged))
+}
+
+fn contents(step: &mut Step) -> Vec<&mut Content> {
+    let mut all: Vec<_> = step.supplies.inline.values_mut().collect();
+    for source in step.supplies.sources.values_mut() {
+        match source {
+            Source::File(file) => all.push(&mut file.content),
+            Source::Directory(entries) => all.extend(entries.values_mut().filter_map(|entry| match entry {
+                SourceEntry::File(file) => Some(&mut file.content),
+                _ => None,
+            })),
+        }
+    }
+    all
+}

@@ -1,0 +1,93 @@
+//! A host's mine functions: where they are defined, and what they give.
+
+use super::Peer;
+use crate::arguments::Call;
+use crate::error::{Result, error};
+use crate::render::Host;
+use crate::rollout::view::{Calls, Premise, View};
+use crate::system::locked;
+use crate::tree::flattened;
+use crate::value::{Map, Value};
+
+/// What a name in `mine_functions` stands for.
+pub(super) struct Definition {
+    pub function: String,
+    pub call: Call,
+}
+
+impl Definition {
+    /// Arguments are a dictionary, or a list whose one-entry dictionaries are named. Either may hold the alias.
+    pub fn read(name: &str, written: &Value) -> Self {
+        let mut call = Call::default();
+        for item in written.one_or_many() {
+            match item {
+                Value::Map(named) if named.len() == 1 || written.as_map().is_some() => {
+                    call.named.extend(named.clone())
+                }
+                positional => call.positional.push(positional.clone()),
+            }
+        }
+        let function =
+            call.named.take("mine_function").map_or_else(|| name.to_owned(), |alias| alias.to_string());
+        Self { function, call }
+    }
+}
+
+fn defined_in(settings: Option<&Value>) -> Map {
+    settings.map(flattened).unwrap_or_default()
+}
+
+fn of_roster(premise: &Premise) -> Map {
+    let settings = &premise.member.entry.settings;
+    let mut defined = defined_in(settings.traverse("minion_opts:mine_functions", ":"));
+    defined.extend(defined_in(settings.get("mine_functions")));
+    defined
+}
+
+/// The roster's definitions win over the pillar's, and those over the configuration's.
+pub(super) fn definitions(premise: &Premise, pillar: &Map) -> Map {
+    let mut defined = defined_in(premise.rollout.library.config.get("mine_functions"));
+    defined.extend(defined_in(pillar.get("mine_functions")));
+    defined.extend(of_roster(premise));
+    defined
+}
+
+/// What a host publishes under `name`, if anything.
+pub(super) fn value(peer: &Peer, name: &str) -> Result<Option<Value>> {
+    let premise = peer.premise()?;
+    let sent = locked(&premise.rollout.fleet.sent)
+        .get(premise.member.id.as_str())
+        .and_then(|sent| sent.get(name).cloned());
+    if sent.is_some() {
+        return Ok(sent);
+    }
+    let pillar = peer.shared_pillar()?;
+    let Some(written) = definitions(premise, pillar).take(name) else { return Ok(None) };
+    let Definition { function, call } = Definition::read(name, &written);
+    if call.named.contains_key("allow_tgt") {
+        return Err(
+            error!("brine does not support `allow_tgt` in the mine function {name}").hint("remove it")
+        );
+    }
+    let view = View::new(premise, Calls::OnHostOnce);
+    let returned = premise.renderer(&view, pillar.clone()).call(&function, call);
+    peer.absorb(view.take_record());
+    match returned.map_err(|error| error.during(format!("the mine function {name}")))? {
+        returned if returned.succeeded => Ok(Some(returned.value)),
+        _ => Err(error!("the mine function {name} failed").hint(format!("try {function} on that host"))),
+    }
+}
+
+impl Premise<'_> {
+    /// Runs this host's mine functions before its first change, since a template may ask for them after it.
+    pub fn fill_mine(&self, pillar: &Map) {
+        let view = View::new(self, Calls::OnHostOnce);
+        for (name, written) in definitions(self, pillar) {
+            let Definition { function, call } = Definition::read(&name.to_string(), &written);
+            if crate::functions::find(&function).is_some() {
+                // The outcome is kept, failure and all, for whoever asks.
+                let _ = view.call(&function, call);
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! What has run on a host in this run, so that a later pass runs only what is new or different.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::depot::Rendering;
+use super::walk::Shipment;
+use crate::protocol::{StateResult, Status, Step};
+use crate::report::StateReport;
+use crate::value::Map;
+
+#[derive(Default)]
+pub(super) struct History {
+    /// By Salt's key, in the order they last ran.
+    reports: IndexMap<String, (usize, StateReport)>,
+    runs: usize,
+    ran: HashMap<String, Ran>,
+    /// The steps of the walk before this one.
+    previous: HashSet<String>,
+}
+
+/// A step as it ran.
+struct Ran {
+    step: Step,
+    pillar: Arc<Map>,
+    renderings: Vec<Option<Rendering>>,
+}
+
+impl History {
+    /// Whether two steps are written the same.
+    pub fn alike(a: &Step, b: &Step) -> bool {
+        key(a) == key(b) && a.arguments == b.arguments && a.refusal == b.refusal
+    }
+
+    /// Gives each step that has run already, just so, its earlier result.
+    pub fn mark_repeats(&self, shipment: &mut Shipment) {
+        for index in 0..shipment.steps.len() {
+            let key = key(&shipment.steps[index]);
+            // A grain state that went away and came back has a grain to put right, which is how a flip shows.
+            let is_back = shipment.steps[index].module == "grains"
+                && !self.previous.contains(&key)
+                && shipment.premise.predict([&shipment.steps[index]]).ok().as_ref()
+                    != shipment.premise.stored.as_ref();
+            if !is_back && self.ran.get(&key).is_some_and(|ran| ran.is_repeated_by(shipment, index)) {
+                shipment.steps[index].earlier =
+                    self.reports.get(&key).map(|(_, report)| report.result.clone());
+            }
+        }
+    }
+
+    pub fn note(&mut self, shipment: &Shipment, results: &[StateResult], dry_run: bool) {
+        let first_run = self.runs;
+        self.previous = shipment.steps.iter().map(key).collect();
+        for result in results {
+            let step = &shipment.steps[result.step];
+            let mut report = report_of(step, result);
+            if let Some((run, earlier)) = self.reports.get(&report.key()) {
+                carry_over(&mut report.result, &earlier.result, *run >= first_run, dry_run);
+            }
+            if !result.listener {
+                let (pillar, renderings) =
+                    (Arc::clone(&shipment.pillar), shipment.depot.renderings(result.step));
+                self.ran.insert(key(step), Ran { step: step.clone(), pillar, renderings });
+            }
+            self.reports.insert(report.key(), (self.runs, report));
+            self.runs += 1;
+        }
+    }
+
+    pub fn into_reports(mut self) -> Vec<StateReport> {
+        self.reports.sort_by_cached_key(|_, (run, _)| *run);
+        self.reports.into_values().map(|(_, report)| report).collect()
+    }
+}
+
+impl Ran {
+    fn is_repeated_by(&self, shipment: &Shipment, index: usize) -> bool {
+        let step = &shipment.steps[index];
+        let same_pillar = || Arc::ptr_eq(&self.pillar, &shipment.pillar) || self.pillar == shipment.pillar;
+        let same_output = |(then, now): (&Option<Rendering>, Option<Rendering>)| match then {
+            Some(then) if then.blob.is_some() && then.blob == now.and_then(|now| now.blob) => true,
+            Some(then) => same_pillar() && shipment.premise.upholds(&then.record, then.stored.as_ref()),
+            None => same_pillar(),
+        };
+        History::alike(&self.step, step)
+            && self.step.supplies.pillar == step.supplies.pillar
+            && self.renderings.iter().zip(shipment.depot.renderings(index)).all(same_output)
+    }
+}
+
+fn key(step: &Step) -> String {
+    [&*step.module, &step.id, &step.name, &step.function].join("_|-")
+}
+
+fn report_of(step: &Step, result: &StateResult) -> StateReport {
+    let (id, function) = match result.listener {
+        true => (format!("listener_{}", step.id), "mod_watch".to_owned()),
+        false => (step.id.clone(), step.function.clone()),
+    };
+    let (sls, module, name) = (step.sls.clone(), step.module.clone(), step.name.clone());
+    StateReport { id, sls, module, function, name, result: result.clone() }
+}
+
+/// A state that ran twice has one entry, which must hide neither a change nor a failure.
+fn carry_over(result: &mut StateResult, earlier: &StateResult, same_walk: bool, dry_run: bool) {
+    if dry_run && !same_walk {
+        return;
+    }
+    if earlier.status == Status::Failed && same_walk {
+        (result.status, result.comment) = (Status::Failed, earlier.comment.clone());
+    } else if earlier.status == Status::Failed && earlier.comment != result.comment {
+        result.warnings.push(format!("It failed in an earlier pass: {}", earlier.comment));
+    } else if !earlier.changes.is_empty() && earlier.comment != result.comment {
+        result.comment = format!("{}\nIn a later pass: {}", earlier.comment, result.comment);
+    }
+    let later = std::mem::replace(&mut result.changes, earlier.changes.clone());
+    result.changes.extend(later);
+    result.duration_ms += earlier.duration_ms;
+}

@@ -1,0 +1,228 @@
+//! What a command line asks of each host.
+
+use crate::arguments::{Arguments, Call, FromValue, arguments};
+use crate::error::{Error, Result, closest, error};
+use crate::graph::{self, Gathered, High, Selection};
+use crate::pillar;
+use crate::render::{self, Renderer};
+use crate::tree::Config;
+use crate::value::{Map, Value};
+
+pub(crate) struct Job {
+    pub(super) task: Task,
+    pub(super) pillar: pillar::Request,
+    pub(super) render: render::Options,
+    /// About arguments that nothing reads.
+    pub warnings: Vec<Error>,
+}
+
+pub(super) enum Task {
+    /// A command for the login shell.
+    Raw(String),
+    Function(String, Call),
+    States(Box<StateJob>),
+}
+
+pub(super) struct StateJob {
+    pub source: StateSource,
+    pub only_id: Option<String>,
+    pub action: Action,
+}
+
+pub(super) enum StateSource {
+    Tree(Selection),
+    /// Given on the command line.
+    Data(High),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Action {
+    Apply,
+    ShowTop,
+    ShowHigh,
+    ShowLow,
+    ShowSlsNames,
+}
+
+arguments! {
+    /// What every `state.*` function takes.
+    struct RunOptions {
+        /// Only report what would change.
+        test: Option<bool>,
+        /// Pillar that overrides the compiled one.
+        pillar: Option<Map>,
+        /// The environment of states.
+        saltenv: Option<String>,
+        /// The only environment of pillar to read.
+        pillarenv: Option<String>,
+    }
+    lacks: mock, pillar_enc, localconfig, whitelist, cache, cache_name, state_events, force, concurrent
+}
+
+/// Arguments of Salt's that ask for what brine always does.
+const ALWAYS_SO: &[&str] = &["queue", "sync_mods", "extra_filerefs"];
+
+const STATE_FUNCTIONS: &[&str] = &[
+    "apply",
+    "test",
+    "highstate",
+    "sls",
+    "sls_id",
+    "top",
+    "single",
+    "high",
+    "low",
+    "show_top",
+    "show_highstate",
+    "show_sls",
+    "show_lowstate",
+    "show_low_sls",
+    "show_states",
+];
+
+impl Job {
+    pub fn raw(command: String) -> Self {
+        Self::of(Task::Raw(command))
+    }
+
+    fn of(task: Task) -> Self {
+        Self {
+            task,
+            pillar: pillar::Request::default(),
+            render: render::Options::default(),
+            warnings: Vec::new(),
+        }
+    }
+
+    pub fn new(function: &str, call: Call, config: &Config) -> Result<Self> {
+        match function.strip_prefix("state.") {
+            Some(name) if STATE_FUNCTIONS.contains(&name) => {
+                Self::for_states(name, call, config).map_err(|error| error.during(function))
+            }
+            Some(name) if render::functions::find(function).is_none() => {
+                Err(error!("brine has no function '{function}'")
+                    .suggest(name, STATE_FUNCTIONS)
+                    .hint(format!("it has state.{}", STATE_FUNCTIONS.join(", "))))
+            }
+            _ => Ok(Self::of(Task::Function(function.to_owned(), call))),
+        }
+    }
+
+    fn for_states(function: &str, mut call: Call, config: &Config) -> Result<Self> {
+        let (options, named) = RunOptions::bind_loosely(Call::named(std::mem::take(&mut call.named)))?;
+        call.named = named;
+        call.named.retain(|name, _| name.as_str().is_none_or(|name| !ALWAYS_SO.contains(&name)));
+        // Salt ignores `tset=True`, and applies for real.
+        if let Some(slip) =
+            call.named.keys().map(Value::to_string).find(|name| is_meant_as_test(function, name))
+        {
+            return Err(error!("unknown argument `{slip}`").hint("for a dry run, write test=True"));
+        }
+        let states = StateJob::take_from(function, &mut call)?;
+        if let Some(extra) = call.positional.first() {
+            return Err(error!("what to do with the argument '{extra}' is unclear")
+                .hint("join SLS names with commas, and give the rest as name=value"));
+        }
+        let configured = config.setting::<Option<bool>>("test")?;
+        let test = function == "test" || options.test.or(configured).unwrap_or_default();
+        let RunOptions { saltenv, pillarenv, pillar, .. } = options;
+        let saltenv = saltenv.or(config.setting("saltenv")?);
+        let unread =
+            |name| error!("state.{function} does not read `{name}`").hint("it was ignored, as Salt does");
+        Ok(Self {
+            task: Task::States(Box::new(states)),
+            render: render::Options { saltenv: saltenv.clone(), test },
+            pillar: pillar::Request { saltenv, pillarenv, overrides: pillar.unwrap_or_default() },
+            warnings: call.named.keys().map(unread).collect(),
+        })
+    }
+
+    /// The states to apply, for real or in a dry run, if that is the job.
+    pub(super) fn applied_states(&self) -> Option<&StateJob> {
+        match &self.task {
+            Task::States(states) if states.action == Action::Apply => Some(states),
+            _ => None,
+        }
+    }
+}
+
+fn is_meant_as_test(function: &str, name: &str) -> bool {
+    let is_own_argument = function == "single" && matches!(name, "text" | "dest");
+    let is_synonym =
+        matches!(name.to_lowercase().as_str(), "dry_run" | "dry-run" | "dryrun" | "noop" | "check");
+    !is_own_argument && (is_synonym || closest(name, ["test"]).is_some())
+}
+
+impl StateJob {
+    /// Takes the arguments that say which states, and leaves the rest in `call`.
+    fn take_from(function: &str, call: &mut Call) -> Result<Self> {
+        let only_id = if function == "sls_id" { Some(call.take("id_", None)?) } else { None };
+        let source = match function {
+            "apply" | "test" => match names(call.take("mods", None)?)? {
+                Some(names) => StateSource::Tree(Selection::Sls { names, exclude: exclusions(call) }),
+                None => StateSource::Tree(Selection::Top { file: None, exclude: exclusions(call) }),
+            },
+            "sls" | "sls_id" | "show_sls" | "show_low_sls" => {
+                let names = names(Some(call.take("mods", None)?))?.unwrap_or_default();
+                StateSource::Tree(Selection::Sls { names, exclude: exclusions(call) })
+            }
+            "top" => StateSource::Tree(Selection::Top {
+                file: Some(call.take("topfn", None)?),
+                exclude: exclusions(call),
+            }),
+            "single" => {
+                let (state, name): (String, Value) = (call.take("fun", None)?, call.take("name", None)?);
+                call.named.set("name", name);
+                StateSource::Data(High::single(&state, std::mem::take(&mut call.named))?)
+            }
+            "high" => {
+                let high = High::from_value(&call.take("data", None)?);
+                StateSource::Data(
+                    high.map_err(|errors| errors.into_iter().next().unwrap_or(error!("bad data")))?,
+                )
+            }
+            "low" => StateSource::Data(High::from_low(call.take("data", None)?)?),
+            _ => StateSource::Tree(Selection::Top { file: None, exclude: exclusions(call) }),
+        };
+        let action = match function {
+            "show_top" => Action::ShowTop,
+            "show_highstate" | "show_sls" => Action::ShowHigh,
+            "show_lowstate" | "show_low_sls" => Action::ShowLow,
+            "show_states" => Action::ShowSlsNames,
+            _ => Action::Apply,
+        };
+        Ok(Self { source, only_id, action })
+    }
+
+    pub fn gather(&self, renderer: &Renderer) -> Gathered {
+        match &self.source {
+            StateSource::Tree(selection) => graph::gather(renderer, selection),
+            StateSource::Data(high) => Gathered { high: high.clone(), ..Gathered::default() },
+        }
+    }
+}
+
+/// SLS names from a list, or from text with commas.
+fn names(given: Option<Value>) -> Result<Option<Vec<String>>> {
+    let Some(given) = given else { return Ok(None) };
+    let listed = Vec::<String>::from_value(given)?;
+    let names: Vec<_> = listed
+        .iter()
+        .flat_map(|item| item.split(','))
+        .map(str::trim)
+        .filter(|name| !name.is_empty())
+        .map(String::from)
+        .collect();
+    // An empty variable in a script must not turn one SLS into the whole highstate.
+    if names.is_empty() {
+        return Err(error!("the list of SLS names is empty").hint("name one, or leave the argument out"));
+    }
+    Ok(Some(names))
+}
+
+fn exclusions(call: &mut Call) -> Vec<Value> {
+    match call.named.take("exclude").unwrap_or_default() {
+        Value::Str(names) => names.split(',').map(|name| name.trim().into()).collect(),
+        other => other.one_or_many().to_vec(),
+    }
+}

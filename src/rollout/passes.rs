@@ -1,0 +1,282 @@
+//! Applies states to one host in as many passes as its grains need.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::compile::CompiledStates;
+use super::history::History;
+use super::job::StateJob;
+use super::look_ahead::{Outlook, Setters, Stage, excerpt, grain_of, with_requisites};
+use super::schedule::Turn;
+use super::view::Premise;
+use super::walk::{Manner, Shipment};
+use crate::error::{Error, Result, error};
+use crate::protocol::{GrainsRead, Status, Step};
+use crate::report::{Body, HostReport, StateReport};
+use crate::tree;
+use crate::value::Map;
+
+pub(super) fn apply(premise: &Premise, job: &StateJob, turn: &mut Turn) -> HostReport {
+    let manner = if premise.rollout.job.render.test { Manner::DryRun } else { Manner::Apply };
+    let mut run =
+        Passes { job, manner, history: History::default(), setters: Setters::default(), reasons: Vec::new() };
+    let errors = run.until_stable(premise, turn).err().map_or_else(Vec::new, |Stopped(errors)| errors);
+    let mut states = run.history.into_reports();
+    if states.is_empty() && !errors.is_empty() {
+        return HostReport::failed(&premise.member.id, errors);
+    }
+    if states.iter().all(|state| state.result.status != Status::Failed) {
+        states.extend(errors.first().map(StateReport::for_broken_run));
+    }
+    HostReport { errors, passes: run.reasons, ..HostReport::new(&premise.member.id, Body::States(states)) }
+}
+
+/// Why a host's run went no further.
+pub(super) struct Stopped(pub Vec<Error>);
+
+impl From<Error> for Stopped {
+    fn from(error: Error) -> Self {
+        Self(vec![error])
+    }
+}
+
+struct Passes<'a> {
+    job: &'a StateJob,
+    manner: Manner,
+    history: History,
+    setters: Setters,
+    reasons: Vec<String>,
+}
+
+/// A pass that is ready to run.
+struct Plan<'a> {
+    outlook: Outlook,
+    rest: Shipment<'a>,
+}
+
+impl Passes<'_> {
+    fn until_stable(&mut self, premise: &Premise, turn: &mut Turn) -> Result<(), Stopped> {
+        let Premise { rollout, member, .. } = *premise;
+        let max_passes = rollout.settings.max_passes;
+        rollout.working(member, "compiling");
+        let mut plan = self.first_plan(premise, turn)?;
+        if self.manner == Manner::Apply {
+            premise.fill_mine(&plan.rest.pillar);
+        }
+        for pass in 1.. {
+            for stage in &plan.outlook.stages {
+                self.run_stage(premise, stage, &plan.outlook.compiled)?;
+            }
+            let Some(stored) = self.run(&mut plan.rest)? else { break };
+
+            let compiled = &plan.outlook.compiled;
+            let mut read = plan.rest.depot.grains_read();
+            read.absorb(&compiled.pillar.record.grains);
+            read.absorb(&compiled.record.grains);
+            let mut changed = read.changed(&plan.outlook.stored, &stored);
+            changed.retain(|grain| !member.given_grains.contains_key(grain.as_str()));
+            if changed.is_empty() || max_passes == 1 {
+                break;
+            }
+            if pass == max_passes {
+                return Err(self.setters.never_settles(&changed, max_passes).into());
+            }
+            let why = self.setters.describe(&changed);
+            self.reasons.push(format!(
+                "Pass {} ran because the tree reads what pass {pass} changed: {why}",
+                pass + 1
+            ));
+            plan = self.plan(&premise.with_grains(stored), &rollout.fleet.grains_read())?;
+        }
+        Ok(())
+    }
+
+    fn first_plan<'a>(&self, premise: &Premise<'a>, turn: &mut Turn) -> Result<Plan<'a>, Stopped> {
+        let plan = self.plan(premise, &GrainsRead::default())?;
+        let sets_more = plan.rest.premise.predict(&plan.rest.steps)? != plan.outlook.stored;
+        if !sets_more || premise.rollout.settings.max_passes == 1 {
+            turn.compiled();
+            return Ok(plan);
+        }
+        // Whether those grains go first depends on what every other host's compile asks about the fleet.
+        turn.await_compiles();
+        let asked_about = premise.rollout.fleet.grains_read();
+        if asked_about == GrainsRead::default() { Ok(plan) } else { self.plan(premise, &asked_about) }
+    }
+
+    fn plan<'a>(&self, premise: &Premise<'a>, also: &GrainsRead) -> Result<Plan<'a>, Stopped> {
+        let outlook = checked_outlook(premise, self.job, also)?;
+        let (pillar, steps) = (outlook.compiled.pillar.data()?, outlook.compiled.steps.clone());
+        let rest = Shipment::prepare(&premise.with_grains(outlook.stored.clone()), pillar, steps)?;
+        Ok(Plan { outlook, rest })
+    }
+
+    /// Applies the grain states that the look-ahead counted on, and makes sure that they did as predicted.
+    fn run_stage(&mut self, premise: &Premise, stage: &Stage, last: &CompiledStates) -> Result<(), Stopped> {
+        let steps = excerpt(&stage.compiled.steps, &with_requisites(&stage.compiled.steps, &stage.setters));
+        let pillar = stage.compiled.pillar.data().or_else(|_| last.pillar.data())?;
+        let mut shipment = Shipment::prepare(&premise.with_grains(stage.before.clone()), pillar, steps)?;
+        let stored = self.run(&mut shipment)?;
+
+        let predicted = GrainsRead { names: stage.grains(), all: false };
+        let why = self.setters.describe(&predicted.names);
+        if stored.is_none_or(|stored| !predicted.changed(&stage.after, &stored).is_empty()) {
+            return Err(error!(
+                "{why}, did not turn out as the look-ahead predicted, so nothing more was applied"
+            )
+            .hint("see the result of that state and of its requisites, and run again")
+            .into());
+        }
+        self.reasons.push(format!("Applied first, because the compile depends on it: {why}"));
+        Ok(())
+    }
+
+    /// Runs what is new or different. Gives the grains file afterwards, or nothing if `failhard` ended the run.
+    fn run(&mut self, shipment: &mut Shipment) -> Result<Option<Map>> {
+        self.history.mark_repeats(shipment);
+        let walked = shipment.walk(self.manner);
+        self.history.note(shipment, &walked.results, self.manner == Manner::DryRun);
+        let stored = walked.stored?;
+        let rollout = shipment.premise.rollout;
+
+        let ran: HashSet<_> = walked.results.iter().map(|result| result.step).collect();
+        let unrun = shipment
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|(index, step)| step.earlier.is_none() && !ran.contains(index));
+        let unrun = unrun.count();
+        if rollout.is_interrupted() {
+            return Err(
+                error!("the run was interrupted, with {unrun} states still to run").hint("run it again")
+            );
+        }
+        let fails_hard = |step: &Step| {
+            step.arguments.get("failhard").map_or(rollout.settings.failhard, |flag| flag.is_truthy())
+        };
+        let failed = walked.results.iter().filter(|result| result.status == Status::Failed);
+        if self.manner == Manner::Apply && failed.map(|result| &shipment.steps[result.step]).any(fails_hard) {
+            return Ok(None);
+        }
+        if unrun > 0 {
+            return Err(error!("the host gave no result for {unrun} states").hint("run again with -l debug"));
+        }
+
+        let changing = walked
+            .results
+            .iter()
+            .filter(|result| result.status == Status::Pending || !result.changes.is_empty());
+        let changing: Vec<_> = changing.map(|result| &shipment.steps[result.step]).collect();
+        changing.iter().for_each(|step| self.setters.note(step));
+        Ok(Some(if self.manner == Manner::Apply { stored } else { shipment.premise.predict(changing)? }))
+    }
+}
+
+impl Stage {
+    fn grains(&self) -> BTreeSet<String> {
+        self.setters
+            .iter()
+            .filter_map(|&step| grain_of(&self.compiled.steps[step]))
+            .map(String::from)
+            .collect()
+    }
+}
+
+/// A look-ahead whose end compiles, and whose stages are safe to apply.
+pub(super) fn checked_outlook(
+    premise: &Premise,
+    job: &StateJob,
+    also: &GrainsRead,
+) -> Result<Outlook, Stopped> {
+    let outlook = premise.look_ahead(job, also)?;
+    let last = &outlook.compiled;
+    if !last.errors().is_empty() {
+        return Err(Stopped(
+            last.errors().iter().map(|error| with_hint_on_grain_states(error, last)).collect(),
+        ));
+    }
+    if premise.rollout.settings.max_passes > 1 {
+        last.steps.iter().try_for_each(|step| refuse_overridden(premise, step))?;
+    }
+    outlook.stages.iter().try_for_each(|stage| refuse_cycle(stage, last))?;
+    Ok(outlook)
+}
+
+/// The look-ahead cannot see a grain state in a file that needs that very grain to render.
+fn with_hint_on_grain_states(error: &Error, compiled: &CompiledStates) -> Error {
+    let text = error.place().and_then(|place| tree::read_text(place.file.as_ref()).ok()).unwrap_or_default();
+    let sets_grains = ["grains.present:", "grains.append:", "grains.list_present:"]
+        .iter()
+        .any(|state| text.contains(state));
+    if !sets_grains || !compiled.gathered.errors.contains(error) {
+        return error.clone();
+    }
+    let hint = "a grain state cannot run while its own SLS fails to render; if this needs that grain, move the \
+                grain state to an SLS of its own";
+    let mut hinted = Error::new(error.message())
+        .hint(error.next_step().map_or(hint.into(), |own| format!("{own}; {hint}")));
+    for place in error.place().cloned() {
+        hinted = hinted.at(place);
+    }
+    hinted
+}
+
+/// A stored grain that the roster overrides would be set on every run, and never be seen.
+fn refuse_overridden(premise: &Premise, step: &Step) -> Result<()> {
+    let given = &premise.member.given_grains;
+    let Some(grain) = grain_of(step).filter(|grain| given.contains_key(*grain)) else { return Ok(()) };
+    if premise.with_grains(given.clone()).predict([step])? == *given {
+        return Ok(());
+    }
+    let error = error!(
+        "the state '{}' sets the grain '{grain}', which the roster or the configuration overrides",
+        step.id
+    )
+    .hint("take the grain out of the roster, or remove the state");
+    Err(step.place.iter().cloned().fold(error, Error::at))
+}
+
+/// What must run before a grain is set cannot itself depend on that grain.
+fn refuse_cycle(stage: &Stage, last: &CompiledStates) -> Result<()> {
+    let early = &stage.compiled.steps;
+    let identity = |step: &Step| (step.module.clone(), step.id.clone());
+    let mut in_the_end: HashMap<_, Vec<_>> = HashMap::new();
+    last.steps
+        .iter()
+        .enumerate()
+        .for_each(|(index, step)| in_the_end.entry(identity(step)).or_default().push(index));
+    let counterparts = |step: &Step| in_the_end.get(&identity(step)).cloned().unwrap_or_default();
+    let is_among = |step: &Step, steps: &[Step], among: &[usize]| {
+        among.iter().any(|&other| History::alike(step, &steps[other]))
+    };
+
+    for &setter in &stage.setters {
+        let needed = with_requisites(early, &[setter]);
+        let changed = needed
+            .iter()
+            .filter(|step| !stage.setters.contains(step) || !stage.compiled.pillar.errors.is_empty())
+            .map(|&step| &early[step])
+            .find(|step| {
+                let later = counterparts(step);
+                // A state may do away with itself, unless it was compiled from a broken pillar.
+                !(is_among(step, &last.steps, &later)
+                    || (later.is_empty() && stage.compiled.pillar.errors.is_empty()))
+            });
+        let later = counterparts(&early[setter]);
+        let gained = with_requisites(&last.steps, &later)
+            .into_iter()
+            .filter(|step| !later.contains(step))
+            .map(|step| &last.steps[step]);
+        let mut gained =
+            gained.filter(|step| !needed.iter().any(|&known| identity(&early[known]) == identity(step)));
+        if let Some(requisite) = changed.or_else(|| gained.next()) {
+            let (setter, grain) = (&early[setter], grain_of(&early[setter]).unwrap_or_default());
+            let error = error!(
+                "a cycle: '{}' sets the grain '{grain}' and needs '{}', which depends on that grain",
+                setter.id, requisite.id
+            )
+            .hint("drop the requisite, or make that state independent of the grain");
+            return Err(requisite.place.iter().cloned().fold(error, Error::at));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,97 @@
+//! Does the job on one host.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::fleet::Round;
+use super::job::{Action, StateJob, Task};
+use super::member::Member;
+use super::schedule::Turn;
+use super::view::{Calls, Premise, View};
+use super::{Rollout, passes};
+use crate::arguments::Call;
+use crate::error::{Error, Result};
+use crate::graph::Graph;
+use crate::protocol::Returned;
+use crate::report::{Body, HostReport};
+use crate::value::{Value, map};
+
+impl Rollout<'_> {
+    pub(super) fn serve(&self, member: &Member, turn: &mut Turn) -> HostReport {
+        let premise = Premise { rollout: self, member, stored: None, round: Round::Settled };
+        self.working(member, "starting");
+        let returned = match &self.job.task {
+            Task::Raw(command) => return self.raw(member, command),
+            Task::Function(function, call) => {
+                connected(&premise).and_then(|()| call_function(&premise, function, call))
+            }
+            Task::States(job) => match connected(&premise) {
+                Ok(()) if job.action == Action::Apply => return passes::apply(&premise, job, turn),
+                Ok(()) => show(&premise, job).map(Returned::from),
+                Err(errors) => Err(errors),
+            },
+        };
+        match returned {
+            Ok(returned) => HostReport::new(&member.id, Body::Value(returned)),
+            Err(errors) => HostReport::failed(&member.id, errors),
+        }
+    }
+
+    fn raw(&self, member: &Member, command: &str) -> HostReport {
+        let ran = || self.network()?.raw(&member.login(&self.library.config)?, command);
+        match ran() {
+            Ok(output) => {
+                let value =
+                    map! { "retcode" => output.code, "stdout" => output.stdout, "stderr" => output.stderr };
+                HostReport::new(
+                    &member.id,
+                    Body::Value(Returned { value: value.into(), succeeded: output.code == 0 }),
+                )
+            }
+            Err(failure) => HostReport {
+                body: if failure.unreachable { Body::Unreachable } else { Body::Nothing },
+                ..HostReport::failed(&member.id, vec![failure.error])
+            },
+        }
+    }
+}
+
+/// A targeted host is always reached, even by a job that could do without it: success means that it is there.
+fn connected(premise: &Premise) -> Result<(), Vec<Error>> {
+    premise.member.reported(premise.rollout).map(|_| ()).map_err(|error| vec![error])
+}
+
+fn checked_pillar(premise: &Premise) -> Result<Arc<crate::value::Map>, Vec<Error>> {
+    let compiled = premise.pillar();
+    compiled.data().map_err(|_| compiled.errors.clone())
+}
+
+fn call_function(premise: &Premise, function: &str, call: &Call) -> Result<Returned, Vec<Error>> {
+    let reads_no_pillar = crate::functions::find(function).is_some()
+        || ["grains.", "sys.", "fleet."].iter().any(|module| function.starts_with(module));
+    let pillar = if reads_no_pillar { Arc::default() } else { checked_pillar(premise)? };
+    let view = View::new(premise, Calls::OnHost);
+    premise.renderer(&view, pillar).call(function, call.clone()).map_err(|error| vec![error])
+}
+
+fn show(premise: &Premise, job: &StateJob) -> Result<Value, Vec<Error>> {
+    let pillar = checked_pillar(premise)?;
+    if job.action == Action::ShowTop {
+        let view = View::new(premise, Calls::OnHost);
+        let top = premise.renderer(&view, pillar).top(premise.rollout.job.render.saltenv.as_deref(), None);
+        return top.map(|top| top.matches().into()).map_err(|error| vec![error]);
+    }
+    let compiled = premise.states(job);
+    let errors = if job.action == Action::ShowHigh { &compiled.gathered.errors } else { compiled.errors() };
+    if !errors.is_empty() {
+        return Err(errors.to_vec());
+    }
+    Ok(match job.action {
+        Action::ShowHigh => compiled.gathered.high.to_value(),
+        Action::ShowSlsNames => {
+            compiled.steps.iter().flat_map(|step| &step.sls).collect::<IndexSet<_>>().into_iter().collect()
+        }
+        _ => compiled.graph.as_ref().map(Graph::lowstate).unwrap_or_default(),
+    })
+}

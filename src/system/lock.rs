@@ -1,0 +1,62 @@
+//! The lock that lets one run at a time change a host. The system releases it when its holder ends.
+
+use std::fs::{File, TryLockError};
+use std::io::{Read, Seek, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+
+use camino::Utf8Path;
+
+use crate::error::{OrFail, Result, error};
+
+pub(crate) struct RunLock(File);
+
+impl RunLock {
+    pub fn open(path: &Utf8Path) -> Result<Self> {
+        let opened = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| {
+            let mut options = File::options();
+            let file = options.read(true).write(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
+            let file = file.open(path)?;
+            Ok((file.metadata()?.uid(), file))
+        });
+        let (owner, file) = opened.or_fail(|| format!("cannot open the run lock {path}"))?;
+        if owner != nix::unistd::geteuid().as_raw() {
+            return Err(error!("the run lock {path} belongs to another user").hint("remove it"));
+        }
+        Ok(Self(file))
+    }
+
+    /// Takes the lock in the name of `operator`, or says who holds it.
+    pub fn try_take(&self, operator: &str) -> Result<Option<String>> {
+        let mut file = &self.0;
+        match file.try_lock() {
+            Ok(()) => {
+                // The name is a courtesy: a full disk must not stop the run that would clear it.
+                let _ = file
+                    .set_len(0)
+                    .and_then(|()| file.rewind())
+                    .and_then(|()| file.write_all(operator.as_bytes()));
+                Ok(None)
+            }
+            Err(TryLockError::WouldBlock) => {
+                let mut holder = String::new();
+                let _ = file.rewind().and_then(|()| file.read_to_string(&mut holder));
+                Ok(Some(if holder.is_empty() { "someone else".to_owned() } else { holder }))
+            }
+            Err(TryLockError::Error(cause)) => Err(error!("cannot take the run lock: {cause}")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_second_run_learns_who_holds_the_lock() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = Utf8Path::from_path(folder.path()).unwrap().join("run.lock");
+        let (first, second) = (RunLock::open(&path).unwrap(), RunLock::open(&path).unwrap());
+        assert_eq!(first.try_take("ann@laptop").unwrap(), None);
+        assert_eq!(second.try_take("ci@runner").unwrap().as_deref(), Some("ann@laptop"));
+    }
+}
