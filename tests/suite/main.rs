@@ -4,3 +4,5 @@
 mod harness;
 
 mod hosts;
+mod python;
+mod renderers;

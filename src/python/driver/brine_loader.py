@@ -232,7 +232,9 @@ class TreeImporter:
         if package == session.package and len(parts) < 2:
             return importlib.machinery.ModuleSpec(name, None, is_package=True)
         own = package == session.package
-        for stem in ["/".join(parts)] if own else [kind + "/" + name.replace(".", "/") for kind in ("utils", "modules")]:
+        for stem in (
+            ["/".join(parts)] if own else [kind + "/" + name.replace(".", "/") for kind in ("utils", "modules")]
+        ):
             is_package = any(path.startswith(stem + "/") for path in session.sources)
             if is_package or stem + ".py" in session.sources:
                 path = stem + ("/__init__.py" if is_package else ".py")

@@ -70,8 +70,13 @@ def render(session: Session, request: Message) -> Any:
     namespace = {"__name__": "brine_py_renderer"}
     run_source(namespace, request["text"], request["name"])
     variables = request["kwargs"]
-    namespace.update({name: session.dunders["__{}__".format(name)] for name in ("salt", "grains", "pillar", "opts")
-                      if name not in namespace})
+    namespace.update(
+        {
+            name: session.dunders["__{}__".format(name)]
+            for name in ("salt", "grains", "pillar", "opts")
+            if name not in namespace
+        }
+    )
     namespace.update(variables, __env__=variables["saltenv"], __sls__=variables.get("sls", ""))
     run: Any = namespace.get("run")
     if run is None:

@@ -171,7 +171,13 @@ def on_platform(prefix: str) -> Function:
     return lambda: sys.platform.startswith(prefix)
 
 
-OTHER_EXCEPTIONS = ("ArgumentValueError", "CommandNotFoundError", "MinionError", "SaltClientError", "SaltConfigurationError")
+OTHER_EXCEPTIONS = (
+    "ArgumentValueError",
+    "CommandNotFoundError",
+    "MinionError",
+    "SaltClientError",
+    "SaltConfigurationError",
+)
 
 SIX = {
     "PY2": False,
