@@ -1,6 +1,7 @@
 //! Execution functions that run on a host.
 
 pub(crate) mod cmd;
+mod cp;
 mod cron;
 pub(crate) mod environ;
 pub(crate) mod file;
@@ -57,6 +58,7 @@ pub(crate) const fn pure_entry<F: PureFunction>(name: &'static str) -> Entry {
 
 /// One line for each module.
 static MODULES: &[&[Entry]] = &[
+    cp::FUNCTIONS,
     cron::FUNCTIONS,
     git::FUNCTIONS,
     network::arithmetic::FUNCTIONS,

@@ -5,7 +5,6 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::Mutex;
 
 use super::json;
-use crate::arguments::FromValue;
 use crate::error::{Error, OrFail, Result, error};
 use crate::system::{Reader, locked};
 use crate::value::{Map, map};
@@ -48,7 +47,7 @@ pub(crate) fn exchange(host: &Reader, message: Map) -> Result<Map> {
     };
     let reply = interpreter.ask(&line).map_err(|cause| interpreter.failure(&cause))?;
     *running = Some(interpreter);
-    Map::from_value(json::decode(&reply)?)
+    json::decode(reply.as_bytes())
 }
 
 impl Interpreter {

@@ -1,16 +1,17 @@
 //! Values as Python's side spells them in JSON: what JSON lacks goes in a tagged dictionary.
 
+use crate::arguments::FromValue;
 use crate::error::{OrFail, Result};
 use crate::value::{Map, Value, map};
 
 const TAG: &str = "\0";
 
-pub(super) fn encode(message: Map) -> Result<String> {
+pub(crate) fn encode(message: Map) -> Result<String> {
     serde_json::to_string(&pack(message.into())).or_fail(|| "cannot write to Python")
 }
 
-pub(super) fn decode(line: &str) -> Result<Value> {
-    serde_json::from_str(line).map(unpack).or_fail(|| "cannot read what Python gave")
+pub(crate) fn decode(line: &[u8]) -> Result<Map> {
+    Map::from_value(serde_json::from_slice(line).map(unpack).or_fail(|| "cannot read what Python gave")?)
 }
 
 fn pack(value: Value) -> Value {

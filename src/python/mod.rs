@@ -7,6 +7,7 @@ mod interpreter;
 mod json;
 
 pub(crate) use interpreter::exchange;
+pub(crate) use json::{decode, encode};
 
 use crate::arguments::{Call, FromValue};
 use crate::error::{Error, Place, Result};
@@ -42,22 +43,34 @@ pub(crate) fn converse(
     exchange: &dyn Fn(Map) -> Result<Map>,
     serve: &dyn Fn(&str, Call) -> Result<Value>,
 ) -> Result<Outcome> {
-    let mut reply = exchange(request)?;
-    while let Some(function) = reply.take("call") {
-        let mut part = |name| reply.take(name).unwrap_or_default();
-        let call =
-            Call { positional: Vec::from_value(part("args"))?, named: Map::from_value(part("kwargs"))? };
-        let mut message = map! { "resume" => part("resume") };
-        match serve(&function.to_string(), call) {
-            Ok(answer) => message.set("answer", answer),
-            Err(cause) => message.set("failure", format!("{function}: {cause}")),
-        }
-        reply = exchange(message)?;
-    }
+    let mut reply = answer_calls(request, exchange, &|_| true, serve)?;
     match reply.take("result") {
         Some(result) => Ok(Outcome::Done(result)),
         None if reply.flag("missing") => Ok(Outcome::Missing(failure(&reply))),
         None => Err(failure(&reply)),
+    }
+}
+
+/// Sends `message`, answers the calls of functions that it `knows`, and gives the first reply that is not one.
+pub(crate) fn answer_calls(
+    mut message: Map,
+    exchange: &dyn Fn(Map) -> Result<Map>,
+    knows: &dyn Fn(&str) -> bool,
+    serve: &dyn Fn(&str, Call) -> Result<Value>,
+) -> Result<Map> {
+    loop {
+        let mut reply = exchange(message)?;
+        let Some(function) = reply.text("call").filter(|name| knows(name)).map(str::to_owned) else {
+            return Ok(reply);
+        };
+        let mut part = |name| reply.take(name).unwrap_or_default();
+        let call =
+            Call { positional: Vec::from_value(part("args"))?, named: Map::from_value(part("kwargs"))? };
+        message = map! { "resume" => part("resume") };
+        match serve(&function, call) {
+            Ok(answer) => message.set("answer", answer),
+            Err(cause) => message.set("failure", format!("{function}: {cause}")),
+        }
     }
 }
 

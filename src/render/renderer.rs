@@ -170,7 +170,9 @@ impl<'a> Renderer<'a> {
     pub(super) fn serving_host(&self, function: &str) -> Result<Self> {
         let closed = match functions::find(function) {
             Some(entry) => !entry.open_to_hosts,
-            None => functions::is_for_fleet(function) && !self.python_needs(function)?,
+            None if functions::is_for_fleet(function) => !self.python_needs(function)?,
+            // The host has these itself, and from here they would bring along any file that it names.
+            None => crate::functions::find(function).is_some(),
         };
         let asked_by_host = self.library.pushes();
         if closed && asked_by_host {

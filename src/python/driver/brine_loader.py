@@ -6,9 +6,8 @@ import importlib.machinery
 import inspect
 import itertools
 import sys
-from collections.abc import Mapping, MutableMapping
 from types import ModuleType
-from typing import Any, Callable, Dict, Iterator, List, Optional
+from typing import Any, Callable, Dict, Iterator, List, Mapping, MutableMapping, Optional, Set
 
 from brine_salt import CommandExecutionError
 from brine_wire import Refused, call, current
@@ -30,7 +29,7 @@ def call_function(_name: str, *args: Any, **kwargs: Any) -> Any:
         raise CommandExecutionError(str(refusal)) from None
 
 
-class Fetched(MutableMapping):
+class Fetched(MutableMapping[Any, Any]):
     """A dictionary that brine sends only when it is read."""
 
     def __init__(self, function: str) -> None:
@@ -90,7 +89,7 @@ class Grains(Fetched):
         return self._known[key]
 
 
-class Functions(Mapping):
+class Functions(Mapping[str, Function]):
     """`__salt__`, `__states__` or `__utils__`: the tree's functions first, then brine's."""
 
     def __init__(self, session: "Session", kind: str, built_in: Dict[str, Function]) -> None:
@@ -125,7 +124,7 @@ class Session:
         setup = call("python.setup")
         # By a path such as `modules/mine.py`: its text, and where it is on the controller.
         self.sources: Dict[str, List[str]] = setup["sources"]
-        self.package = "brine_tree{}".format(next(self._numbers))
+        self.package = f"brine_tree{next(self._numbers)}"
         self.opts: Dict[str, Any] = setup["opts"]
         self.grains, self.pillar = Grains(), Fetched("pillar.items")
         self._loaded: Dict[str, Dict[str, Function]] = {}
@@ -164,7 +163,7 @@ class Session:
         # A failure is not remembered: a later state may install what the module needs.
         if key not in self._loaded:
             if key in self._loading:
-                raise Missing("{} is still being loaded".format(stem))
+                raise Missing(f"{stem} is still being loaded")
             self._loading.append(key)
             try:
                 self._loaded[key] = self._load(key, stem)
@@ -197,13 +196,13 @@ class Session:
 
     def find(self, kind: str, name: str) -> Function:
         module = name.split(".")[0]
-        failure = Missing("there is no function '{}'".format(name))
+        failure = Missing(f"there is no function '{name}'")
         for stem, text in self.stems(kind).items():
-            if stem == module or ("__virtual" in text and "'{}'".format(module) in text.replace('"', "'")):
+            if stem == module or ("__virtual" in text and f"'{module}'" in text.replace('"', "'")):
                 try:
                     functions = self.functions_of(kind, stem)
                 except Exception as cause:
-                    failure = Missing("{} is not available".format(name))
+                    failure = Missing(f"{name} is not available")
                     failure.__cause__ = cause
                     continue
                 if name in functions:
@@ -254,7 +253,7 @@ class TreeImporter:
 _compile = functools.lru_cache(maxsize=None)(compile)
 
 # The names that the tree's code has in tracebacks.
-tree_files = set()
+tree_files: Set[str] = set()
 
 
 def run_source(namespace: Dict[str, Any], text: str, location: str) -> None:

@@ -60,7 +60,9 @@ def gather_grains(session: Session, request: Message) -> Any:
                 except ImportError:
                     raise
                 except Exception as cause:  # Salt goes on too, and trees lean on that
-                    logging.warning("no grains from %s.%s: %s", stem, function.__name__, describe(cause)["error"])
+                    logging.getLogger(stem).warning(
+                        "no grains from %s.%s: %s", stem, function.__name__, describe(cause)["error"]
+                    )
                     continue
                 grains.update(found if isinstance(found, Mapping) else {})
     return grains
@@ -71,11 +73,7 @@ def render(session: Session, request: Message) -> Any:
     run_source(namespace, request["text"], request["name"])
     variables = request["kwargs"]
     namespace.update(
-        {
-            name: session.dunders["__{}__".format(name)]
-            for name in ("salt", "grains", "pillar", "opts")
-            if name not in namespace
-        }
+        {name: session.dunders[f"__{name}__"] for name in ("salt", "grains", "pillar", "opts") if name not in namespace}
     )
     namespace.update(variables, __env__=variables["saltenv"], __sls__=variables.get("sls", ""))
     run: Any = namespace.get("run")
@@ -96,7 +94,7 @@ ACTIONS: Dict[str, Callable[[Session, Message], Any]] = {
 
 def perform(request: Message) -> Message:
     name = request["session"]
-    session = sessions[name] = sessions.pop(name, None) or Session(brine_salt.utilities())
+    session = sessions[name] = sessions.pop(name) if name in sessions else Session(brine_salt.utilities())
     if len(sessions) > MAX_SESSIONS:
         sessions.popitem(last=False)[1].close()
     current.session = session
@@ -120,7 +118,7 @@ def describe(cause: BaseException) -> Message:
         frames.append((cause.filename, cause.lineno))
         text = cause.msg
     plain = isinstance(cause, (Missing, Refused, brine_salt.SaltException))
-    outcome: Message = {"error": text if plain else "{}: {}".format(type(cause).__name__, text)}
+    outcome: Message = {"error": text if plain else f"{type(cause).__name__}: {text}"}
     for file, line in frames:
         if file in tree_files:
             outcome.update(file=file, line=line)
@@ -142,7 +140,7 @@ class BrineLog(logging.Handler):
 
 def main() -> None:
     brine_salt.install()
-    sys.meta_path.append(TreeImporter())  # type: ignore[arg-type]
+    sys.meta_path.append(TreeImporter())
     handler = BrineLog(logging.WARNING)
     # A call back sets this thread aside, and it must not hold a lock meanwhile.
     handler.lock = None

@@ -60,7 +60,7 @@ def needs_program(names: Any) -> Function:
         @functools.wraps(function)
         def checked(*args: Any, **kwargs: Any) -> Any:
             if not which_bin([names] if isinstance(names, str) else names):
-                raise CommandExecutionError("{} is not installed".format(names))
+                raise CommandExecutionError(f"{names} is not installed")
             return function(*args, **kwargs)
 
         return checked
@@ -132,12 +132,12 @@ def dump_yaml(value: Any, stream: Any = None, **options: Any) -> Any:
 
 def mac2eui64(mac: str, prefix: Optional[str] = None) -> Optional[str]:
     digits = re.sub(r"[.:-]", "", mac).lower()
-    eui64 = "{:02x}{}fffe{}".format(int(digits[:2], 16) ^ 2, digits[2:6], digits[6:])
+    eui64 = f"{int(digits[:2], 16) ^ 2:02x}{digits[2:6]}fffe{digits[6:]}"
     if prefix is None:
         return ":".join(re.findall("....", eui64))
     try:
         network = ipaddress.ip_network(prefix, strict=False)
-        return "{}/{}".format(network[int(eui64, 16)], network.prefixlen)
+        return f"{network[int(eui64, 16)]}/{network.prefixlen}"
     except (ValueError, IndexError):
         return None
 
@@ -153,7 +153,7 @@ class Version:
     def _key(self) -> List[Tuple[bool, Any]]:
         return [(isinstance(part, str), part) for part in self.version]
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
         return self._key() == Version(other)._key()
 
     def __lt__(self, other: Any) -> bool:
@@ -194,7 +194,8 @@ SIX = {
 MODULES: Dict[str, Dict[str, Any]] = {
     "salt": {},
     "salt.exceptions": {
-        **{kind.__name__: kind for kind in (SaltException, *SaltException.__subclasses__())},
+        "SaltException": SaltException,
+        **{kind.__name__: kind for kind in SaltException.__subclasses__()},
         **{name: type(name, (SaltException,), {}) for name in OTHER_EXCEPTIONS},
     },
     "salt.ext": {},

@@ -14,6 +14,7 @@ use crate::value::{Map, Value, map};
 pub(super) const FUNCTIONS: &[Entry] = &[
     closed::<Environments>("cp.envs"),
     closed::<GetFileStr>("cp.get_file_str"),
+    closed::<GetTemplate>("cp.get_template"),
     closed::<GetUrl>("cp.get_url"),
     closed::<HashFile>("cp.hash_file"),
     entry::<List>("cp.list_master", |call, on| Ok(list(call, on)?.files.iter().collect())).closed(),
@@ -118,26 +119,72 @@ fn download(url: &str) -> Result<String> {
 }
 
 arguments! {
-    /// Gives the text at an address, or False if there is no such file.
+    /// Gives the text at an address (False if there is no such file), or copies it to the host.
     struct GetUrl {
-        /// A `salt://` or HTTP address, which the controller reads, or a path on the host.
+        /// A `salt://` or HTTP address, or a path on the host.
         path: String,
-        /// Must be None, which asks for the text rather than a copy.
+        /// None for the text, which the controller fetches, or else where the host should put it.
         dest: Value = "",
         /// The environment.
         saltenv: Option<String>,
+        /// With `dest`, make the directories above it.
+        makedirs: bool = false,
+        /// With `dest`, the digest that a download must have.
+        source_hash: Option<String>,
     }
-    lacks: makedirs, source_hash
 }
 
 impl Function for GetUrl {
     fn call(self, renderer: &Renderer) -> Result<Value> {
-        if self.dest.as_str().is_some() {
-            return Err(
-                error!("cp.get_url saves no copies").hint("pass dest=None for the text, or use file.managed")
-            );
+        let Self { path, dest, saltenv, makedirs, source_hash } = self;
+        match dest.as_str() {
+            Some("") => {
+                Err(error!("brine keeps no cache to put it in")
+                    .hint("give a `dest`, or dest=None for the text"))
+            }
+            Some(_) => {
+                let named =
+                    map! { "saltenv" => saltenv, "makedirs" => makedirs, "source_hash" => source_hash };
+                Ok(renderer
+                    .host
+                    .call("cp.get_file", Call { positional: vec![path.into(), dest], named })?
+                    .value)
+            }
+            None if source_hash.is_some() => {
+                Err(error!("`source_hash` is checked only for a copy").hint("give a `dest`"))
+            }
+            None => GetFileStr { path, saltenv }.call(renderer),
         }
-        GetFileStr { path: self.path, saltenv: self.saltenv }.call(renderer)
+    }
+}
+
+arguments! {
+    /// Renders a template of the tree, writes it on the host, and gives where it went.
+    struct GetTemplate {
+        /// A `salt://` address.
+        path: String,
+        /// The absolute path to write, or a directory to write it in.
+        dest: String,
+        /// The engine.
+        template: String = "jinja",
+        /// The environment.
+        saltenv: Option<String>,
+        /// Make the directories above it.
+        makedirs: bool = false,
+        /// Variables for the template.
+        .. variables,
+    }
+}
+
+impl Function for GetTemplate {
+    /// A source is rendered for a host only if the call names its engine, so the default is spelled out.
+    fn call(self, renderer: &Renderer) -> Result<Value> {
+        let Self { path, dest, template, saltenv, makedirs, variables } = self;
+        let named = map! { "template" => template, "saltenv" => saltenv, "makedirs" => makedirs, "context" => variables };
+        Ok(renderer
+            .host
+            .call("cp.get_template", Call { positional: vec![path.into(), dest.into()], named })?
+            .value)
     }
 }
 

@@ -141,6 +141,8 @@ impl Renderer<'_> {
         // Python may catch the error of a call. One from the fleet must end the render all the same.
         let fleet_failure = OnceCell::new();
         let exchange = |message: Map| {
+            // As bytes, so that no `salt://` address in it, which the host may have chosen, is supplied.
+            let message = Value::Bytes(python::encode(message)?.into_bytes());
             let reply = self.host.call(python::EXCHANGE, Call::positional([message]));
             Map::from_value(reply.map_err(|cause| cause.during(wanted_by))?.value)
         };
