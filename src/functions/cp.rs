@@ -7,7 +7,7 @@ use super::{Run, functions};
 use crate::error::{Result, error};
 use crate::protocol::{Content, Source, SourceEntry};
 use crate::system::Writer;
-use crate::system::files::Permissions;
+use crate::system::files::{Mode, Permissions};
 use crate::value::Value;
 
 functions! {
@@ -26,7 +26,7 @@ functions! {
         /// Accepted; what travels is compressed anyway.
         gzip: Option<Value>,
     } lacks(template) => |given, host, run| {
-        copy(&given.path, given.source_hash.as_deref(), given.dest, given.makedirs, host, run)
+        copy(&given.path, given.source_hash.as_deref(), given.dest, given.makedirs, None, host, run)
     };
 
     /// Renders a template of the tree, writes it on the host, and returns where it went.
@@ -47,7 +47,8 @@ functions! {
         Some(Source::File(file)) if matches!(file.content, Content::Plain(_)) => {
             Err(error!("{} was not rendered", given.path).hint("give `template: jinja`"))
         }
-        Some(_) => copy(&given.path, None, given.dest, given.makedirs, host, run),
+        // It may hold pillar, so it is private, as in Salt.
+        Some(_) => copy(&given.path, None, given.dest, given.makedirs, Some(Mode(0o600)), host, run),
         None => Err(missing(&given.path)),
     };
 
@@ -104,6 +105,7 @@ fn copy(
     hash: Option<&str>,
     dest: Utf8PathBuf,
     makedirs: bool,
+    mode: Option<Mode>,
     host: &Writer,
     run: &dyn Run,
 ) -> Result<Utf8PathBuf> {
@@ -117,6 +119,6 @@ fn copy(
     if let Some(parent) = dest.parent().filter(|_| makedirs) {
         host.make_dirs(parent, Permissions::KEEP)?;
     }
-    host.replace_file(&dest, payload.open(host, run)?, Permissions::KEEP)?;
+    host.replace_file(&dest, payload.open(host, run)?, Permissions { mode, ..Permissions::KEEP })?;
     Ok(dest)
 }

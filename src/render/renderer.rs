@@ -246,8 +246,8 @@ impl jinja::World for Renderer<'_> {
         self.opts().clone()
     }
 
-    fn has_function(&self, name: &str) -> bool {
-        self.has_function(name).unwrap_or(true)
+    fn has_function(&self, name: &str) -> Result<bool> {
+        self.has_function(name)
     }
 
     fn call(&self, name: &str, call: Call) -> Result<Value> {

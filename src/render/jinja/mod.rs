@@ -50,7 +50,7 @@ pub(crate) trait World {
     fn grains(&self) -> Result<Map>;
     fn pillar(&self) -> Arc<Map>;
     fn opts(&self) -> Arc<Map>;
-    fn has_function(&self, name: &str) -> bool;
+    fn has_function(&self, name: &str) -> Result<bool>;
     /// A function that changes an argument in Salt returns the result, which is written back here.
     fn call(&self, name: &str, call: Call) -> Result<Value>;
     /// A file to import or include; `path` is normalised and relative to the roots.

@@ -118,7 +118,7 @@ impl Machine<'_> {
             }
             let holds = match right.as_special() {
                 Some(Special::Salt) if is_membership => {
-                    self.world.has_function(left.text()?) == (*comparison == Comparison::In)
+                    self.world.has_function(left.text()?)? == (*comparison == Comparison::In)
                 }
                 _ => compare(&left, *comparison, &right)?,
             };

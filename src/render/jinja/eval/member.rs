@@ -79,9 +79,9 @@ impl Machine<'_> {
 
     fn special_attribute(&self, special: &Special, key: &Object, name: &str) -> Result<Option<Object>> {
         Ok(match special {
-            Special::Salt if name.contains('.') => self.salt_function(name.to_owned()),
+            Special::Salt if name.contains('.') => self.salt_function(name.to_owned())?,
             Special::Salt => Some(Special::SaltName(name.to_owned()).into()),
-            Special::SaltName(module) => self.salt_function(format!("{module}.{name}")),
+            Special::SaltName(module) => self.salt_function(format!("{module}.{name}"))?,
             Special::Module(scope, _) => scope.exported(name),
             Special::Namespace(attributes) => attributes.get(key),
             Special::Loop(state) => state.attribute(self, name)?,
@@ -107,8 +107,8 @@ impl Machine<'_> {
         })
     }
 
-    pub fn salt_function(&self, name: String) -> Option<Object> {
-        self.world.has_function(&name).then(|| Special::SaltName(name).into())
+    pub fn salt_function(&self, name: String) -> Result<Option<Object>> {
+        Ok(self.world.has_function(&name)?.then(|| Special::SaltName(name).into()))
     }
 }
 

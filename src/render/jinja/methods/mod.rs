@@ -101,5 +101,5 @@ fn move_cycler(cycler: &Object, args: Args, next: fn(usize) -> usize) -> Result<
 
 const SALT_METHODS: Table = &[("get", |machine, _, args| {
     let [name, default] = args.bind(["key", "default"])?;
-    Ok(machine.salt_function(name.text()?.to_owned()).unwrap_or_else(|| default.or(Object::None)))
+    Ok(machine.salt_function(name.text()?.to_owned())?.unwrap_or_else(|| default.or(Object::None)))
 })];
