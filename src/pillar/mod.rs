@@ -139,3 +139,6 @@ fn dictionary(value: Value) -> Result<Map> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -8,7 +8,7 @@ use ipnet::IpNet;
 
 use super::Config;
 use super::config::flattened;
-use super::nested_match::Comparison;
+use super::nested_match::{Comparison, any};
 use crate::error::{Result, error};
 use crate::pattern::{Flags, Regex, wildcard};
 use crate::value::{Map, Value};
@@ -113,27 +113,17 @@ impl Test {
             }
             Self::Grain(nested) => {
                 match nested.expression.split(&nested.delimiter).next().unwrap_or_default() {
-                    "*" => nested.is_in(&subject.grains()?),
-                    name => {
-                        nested.is_in(&subject.grain(name)?.map(|grain| (name, grain)).into_iter().collect())
-                    }
+                    "*" => nested.is_in(&subject.grains()?)?,
+                    name => nested
+                        .is_in(&subject.grain(name)?.map(|grain| (name, grain)).into_iter().collect())?,
                 }
             }
-            Self::Pillar(nested) => nested.is_in(subject.pillar()?),
+            Self::Pillar(nested) => nested.is_in(subject.pillar()?)?,
             Self::Not(inner) => !inner.matches(subject)?,
-            Self::All(tests) => !any_gives(false, tests, subject)?,
-            Self::Any(tests) => any_gives(true, tests, subject)?,
+            Self::All(tests) => !any(tests, |test| Ok(!test.matches(subject)?))?,
+            Self::Any(tests) => any(tests, |test| test.matches(subject))?,
         })
     }
-}
-
-fn any_gives(answer: bool, tests: &[Test], subject: &dyn Subject) -> Result<bool> {
-    for test in tests {
-        if test.matches(subject)? == answer {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 impl Nested {
@@ -145,10 +135,11 @@ impl Nested {
         if parts.max(expression.matches(':').count()) > MAX_KEY_PARTS {
             return Err(error!("it has more than {MAX_KEY_PARTS} keys").hint("match on a shorter path"));
         }
+        comparison.check(expression, delimiter)?;
         Ok(Self { expression: expression.into(), delimiter: delimiter.into(), comparison })
     }
 
-    fn is_in(&self, data: &Map) -> bool {
+    fn is_in(&self, data: &Map) -> Result<bool> {
         self.comparison.finds(data, &self.expression, &self.delimiter)
     }
 }
@@ -196,16 +187,16 @@ impl Parser<'_> {
     }
 
     fn alternatives(&mut self, words: &mut Words) -> Result<Test> {
-        let mut any = Vec::new();
+        let mut either = Vec::new();
         loop {
             let mut all = vec![self.term(words)?];
             // `a not b` means `a and not b`.
             while words.next_if_eq(&"and").is_some() || words.peek() == Some(&"not") {
                 all.push(self.term(words)?);
             }
-            any.push(Test::All(all));
+            either.push(Test::All(all));
             if words.next_if_eq(&"or").is_none() {
-                return Ok(Test::Any(any));
+                return Ok(Test::Any(either));
             }
         }
     }

@@ -70,3 +70,59 @@ fn recurse(into: &mut Map, from: Map, merge_lists: bool) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::{map, sample};
+
+    fn merged(old: &Map, new: &Map, strategy: Strategy, merge_lists: bool) -> Map {
+        let mut all = old.clone();
+        merge(&mut all, new.clone(), strategy, merge_lists);
+        all
+    }
+
+    /// Whether all that `part` says is in `whole`.
+    fn holds(whole: &Map, part: &Map, merge_lists: bool) -> bool {
+        part.iter().all(|(key, value)| match (whole.get(key), value) {
+            (Some(Value::Map(whole)), Value::Map(part)) => holds(whole, part, merge_lists),
+            (Some(Value::List(whole)), Value::List(part)) if merge_lists => {
+                part.iter().all(|item| whole.contains(item))
+            }
+            (found, _) => found == Some(value),
+        })
+    }
+
+    #[test]
+    fn the_new_wins_the_old_keeps_its_place_and_a_second_merge_changes_nothing() {
+        for seed in 0..1000 {
+            let random = &mut fastrand::Rng::with_seed(seed);
+            let (old, new, merge_lists) =
+                (sample::dictionary(random, 3), sample::dictionary(random, 3), random.bool());
+            for strategy in [Strategy::Recurse, Strategy::Overwrite, Strategy::None] {
+                let all = merged(&old, &new, strategy, merge_lists);
+                assert!(holds(&all, &new, merge_lists && strategy == Strategy::Recurse), "seed {seed}");
+                assert!(
+                    old.iter().all(|(key, value)| new.contains_key(key) || all[key] == *value),
+                    "seed {seed}"
+                );
+                assert!(
+                    all.keys().eq(old.keys().chain(new.keys().filter(|key| !old.contains_key(*key)))),
+                    "seed {seed}"
+                );
+                assert_eq!(merged(&all, &new, strategy, merge_lists), all, "seed {seed}");
+            }
+        }
+    }
+
+    #[test]
+    fn each_strategy_has_its_own_result() {
+        let old = map! { "a" => map! { "list" => vec![1, 2], "kept" => 1 } };
+        let new = map! { "a" => map! { "list" => vec![2, 3] }, "b" => 1 };
+        let by = |name: &str| Value::from(merged(&old, &new, name.parse().unwrap(), true)).to_string();
+        assert_eq!(by("smart"), "{'a': {'list': [1, 2, 3], 'kept': 1}, 'b': 1}");
+        assert_eq!(by("none"), "{'a': {'list': [2, 3], 'kept': 1}, 'b': 1}");
+        assert_eq!(by("aggregate"), "{'a': {'list': [2, 3]}, 'b': 1}");
+        assert_eq!(by("list"), "{'a': [{'list': [1, 2], 'kept': 1}, {'list': [2, 3]}]}");
+    }
+}

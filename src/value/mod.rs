@@ -6,6 +6,8 @@ mod map;
 pub(crate) mod merge;
 mod path;
 mod repr;
+#[cfg(test)]
+pub(crate) mod sample;
 mod serial;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};

@@ -1,5 +1,6 @@
 //! Text to values, over libyaml's events.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -38,7 +39,30 @@ fn read(text: &str, file: &str, ordered: bool) -> Result<Document> {
         return Err(refusal.at(Place::new(file, 0)).hint("split it up"));
     }
     let text = text.trim_start_matches('\u{feff}');
-    // The parser panics on a block scalar that runs into the end of its input.
+    // The parser panics on a tag that a comma follows, as in `[!, a]`. With another mark there, it reports it.
+    if let Some(marked) = commas_after_tags_marked(text)
+        && let Err(error) = parse(&marked, file, ordered)
+        && error.message().ends_with("while scanning a tag")
+    {
+        return Err(error);
+    }
+    parse(text, file, ordered)
+}
+
+/// The text with `^` for each comma that may end a tag, if there is any.
+fn commas_after_tags_marked<'t>(text: &'t str) -> Option<String> {
+    if !text.contains('!') {
+        return None;
+    }
+    let mark = |word: &'t str| match word.strip_suffix(',') {
+        Some(start) if start.contains('!') => Cow::Owned(format!("{start}^")),
+        _ => Cow::Borrowed(word),
+    };
+    Some(text.split_inclusive([',', ' ', '\n']).map(mark).collect::<String>()).filter(|marked| marked != text)
+}
+
+fn parse(text: &str, file: &str, ordered: bool) -> Result<Document> {
+    // The parser also panics on a block scalar that runs into the end of its input.
     let padded = (!text.ends_with(['\n', '\r'])).then(|| format!("{text}\n"));
     let mut parser = Parser::new();
     parser.set_input(padded.as_deref().unwrap_or(text).as_bytes());
@@ -113,6 +137,7 @@ impl Loader<'_> {
         }
         let rest = usize::try_from(mark.index).ok().and_then(|index| self.text.get(index..));
         let hint = match rest.and_then(|rest| rest.chars().next()) {
+            _ if message.ends_with("a tag") => "put text that starts with '!' in quotes",
             Some('\t') => "indent with spaces, not tabs",
             Some('%' | '@' | '`' | '*' | '&') => "put a value that starts with this character in quotes",
             Some(':') => "check the indentation, and put a value that holds ': ' in quotes",
@@ -196,7 +221,7 @@ impl Loader<'_> {
         Ok(node)
     }
 
-    /// Takes the newline that [`read`] added off a block scalar that it ended up in.
+    /// Takes the newline that [`parse`] added off a block scalar that it ended up in.
     fn drop_padding(&self, value: &mut String, end: Mark) {
         let Some(unpadded) = value.strip_suffix('\n').filter(|_| end.index > self.text.len() as u64) else {
             return;

@@ -4,6 +4,8 @@ mod dump;
 mod lines;
 mod load;
 mod scalar;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use dump::{DumpOptions, dump};
 pub(crate) use lines::Lines;

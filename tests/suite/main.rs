@@ -3,6 +3,9 @@
 #[allow(dead_code, unused_imports)]
 mod harness;
 
+mod configuration;
+mod git;
 mod hosts;
+mod pillar;
 mod python;
 mod renderers;

@@ -58,12 +58,17 @@ impl Compiler<'_> {
         if let Some(data) = self.renderer(pillar).python_pillar(name, &call)? {
             return from_source(name, data);
         }
+        // The tree's own `_pillar` comes first, as it does in Salt.
+        if let Some(data) = self.renderer(pillar).python_pillar(name, &call)? {
+            return from_source(name, data);
+        }
         let names = || SOURCES.iter().map(|(known, _)| *known);
         match SOURCES.iter().find(|(known, _)| *known == name) {
             Some((_, source)) => source(self, call, pillar),
-            None => Err(error!("brine has no such source")
-                .suggest(name, names())
-                .hint(format!("use one of {}", names().collect::<Vec<_>>().join(", ")))),
+            None => Err(error!("brine has no such source").suggest(name, names()).hint(format!(
+                "use one of {}, or add it to _pillar/",
+                names().collect::<Vec<_>>().join(", ")
+            ))),
         }
     }
 }

@@ -71,7 +71,7 @@ impl Reader<'_> {
             reads_grains: false,
             ignore_missing: false,
             sls: Vec::new(),
-            subfilters: Vec::new(),
+
             order: 0,
         };
         if items.as_map().is_some() {
@@ -100,7 +100,9 @@ impl Reader<'_> {
             "match" => entry.matcher = Some(String::from_value(value.clone()).map_err(placed)?),
             "order" => entry.order = i64::from_value(value.clone()).unwrap_or(0),
             "ignore_missing" => entry.ignore_missing = bool::from_value(value.clone()).map_err(placed)?,
-            "subfilter" if for_states => entry.subfilters.extend(self.targets(&entry.env, value, path)?),
+            "subfilter" => {
+                return Err(placed(error!("this is not supported").hint("join the targets with 'and'")));
+            }
             env if for_states && self.request.roots.serves(env) => {
                 entry.sls.push(self.sls(env, value, path)?)
             }

@@ -96,7 +96,6 @@ impl Merged {
         );
         earlier.matcher = entry.matcher.or(earlier.matcher.take());
         earlier.ignore_missing |= entry.ignore_missing;
-        earlier.subfilters.extend(entry.subfilters);
     }
 
     fn into_entries(self) -> Vec<Entry> {

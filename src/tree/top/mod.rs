@@ -60,8 +60,7 @@ pub(crate) struct Entry {
     pub reads_grains: bool,
     pub ignore_missing: bool,
     pub sls: Vec<Sls>,
-    /// Targets that are tried only if this one matches.
-    subfilters: Vec<Entry>,
+
     order: i64,
 }
 
@@ -79,25 +78,19 @@ pub(crate) fn compile<'r>(
     render: &dyn Fn(&Arc<TreeFile>) -> Result<Rendered<'r>>,
     subject: &dyn Subject,
 ) -> Result<Top> {
-    let (merged, files) = merging::read_and_merge(request, render)?;
-    let mut top = Top { entries: Vec::new(), files };
-    for entry in merged.into_iter().filter(|entry| request.only.is_none_or(|only| only == entry.env)) {
-        top.add(entry, true, request.config, subject)?;
+    let (mut entries, files) = merging::read_and_merge(request, render)?;
+    entries.retain(|entry| request.only.is_none_or(|only| only == entry.env));
+    for entry in &mut entries {
+        let matcher =
+            Matcher::parse(&entry.target, entry.matcher.as_deref().unwrap_or("compound"), request.config)
+                .map_err(|error| error.at(entry.place.clone()))?;
+        entry.reads_grains = matcher.reads_grains();
+        entry.matched = matcher.matches(subject)?;
     }
-    Ok(top)
+    Ok(Top { entries, files })
 }
 
 impl Top {
-    fn add(&mut self, mut entry: Entry, reached: bool, config: &Config, subject: &dyn Subject) -> Result<()> {
-        let matcher = Matcher::parse(&entry.target, entry.matcher.as_deref().unwrap_or("compound"), config)
-            .map_err(|error| error.at(entry.place.clone()))?;
-        entry.reads_grains = matcher.reads_grains();
-        entry.matched = reached && matcher.matches(subject)?;
-        let (matched, subfilters) = (entry.matched, std::mem::take(&mut entry.subfilters));
-        self.entries.push(entry);
-        subfilters.into_iter().try_for_each(|inner| self.add(inner, matched, config, subject))
-    }
-
     fn by_environment(&self) -> IndexMap<&str, Vec<&Sls>> {
         let mut named: IndexMap<&str, Vec<&Sls>> = IndexMap::new();
         for entry in self.entries.iter().filter(|entry| entry.matched) {

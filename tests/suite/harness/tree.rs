@@ -47,4 +47,10 @@ impl Tree {
     pub fn brine(&self, arguments: &[&str]) -> Outcome {
         Outcome::of(&mut self.command(arguments))
     }
+
+    /// What a `brine call` that changes nothing returns.
+    #[track_caller]
+    pub fn value(&self, arguments: &[&str]) -> serde_json::Value {
+        self.brine(&[&["call", "--out", "json"], arguments].concat()).succeeds().json()["local"].take()
+    }
 }
