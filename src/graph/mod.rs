@@ -55,9 +55,14 @@ struct Settings {
 
 impl Settings {
     fn read(config: &Config) -> Result<Self> {
-        if config.get("global_state_conditions").is_some_and(Value::is_truthy) {
-            return Err(error!("brine does not support the setting `global_state_conditions`")
-                .hint("remove it, and match in the top file or in Jinja"));
+        for (setting, instead) in [
+            ("global_state_conditions", "match in the top file or in Jinja"),
+            ("state_max_parallel", "chain parallel states with `require`"),
+        ] {
+            if config.get(setting).is_some_and(Value::is_truthy) {
+                let error = error!("brine does not support the setting `{setting}`");
+                return Err(error.hint(format!("remove it, and {instead}")));
+            }
         }
         Ok(Self { disabled_requisites: config.setting("disabled_requisites")?, lenient: false })
     }

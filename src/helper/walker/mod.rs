@@ -29,7 +29,7 @@ pub(crate) trait Session: Sync {
     /// What the step with this index may ask of the run.
     fn run_for(&self, step: usize) -> Box<dyn Run + '_>;
 
-    /// Comes before every `finished`. Parallel steps start in order, but may finish in any.
+    /// Always followed by one `finished`. Parallel steps start in order, but may finish in any.
     fn started(&self, step: usize);
 
     fn finished(&self, result: StateResult);
@@ -176,6 +176,9 @@ impl Walker<'_> {
         };
         let waited = step.arguments.flag("parallel") && !step.requisites.is_empty();
         if step.requisites.iter().any(abandoned) || (waited && self.is_over()) {
+            self.report(index, false, || {
+                Outcome::new(Status::Failed, "Not run, because the run ended first")
+            });
             self.seen[index].get_or_init(|| None);
             return;
         }

@@ -130,7 +130,10 @@ fn failhard_holds_back_what_waits_for_a_parallel_state() {
         step("nop", map! { "parallel" => true }, &[(RequisiteKind::OnFail, 0)]),
         step("nop", map! {}, &[(RequisiteKind::Require, 1)]),
     ];
-    assert_eq!(Recorder::default().play(&steps, false).len(), 1);
+    let recorder = Recorder::default();
+    let results = recorder.play(&steps, false);
+    assert!(results.iter().all(|result| result.status == Status::Failed && result.step < 2), "{results:?}");
+    assert_eq!(results.len(), recorder.starts.into_inner());
 }
 
 #[test]
