@@ -32,8 +32,8 @@ impl Error {
     }
 
     /// Says where it happened. The first place given is the innermost, so it is kept.
-    pub fn at(mut self, place: Place) -> Self {
-        self.0.place.get_or_insert(place);
+    pub fn at(mut self, place: impl Into<Option<Place>>) -> Self {
+        self.0.place = self.0.place.take().or(place.into());
         self
     }
 

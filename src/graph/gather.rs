@@ -33,6 +33,8 @@ pub(crate) enum Selection {
 pub(crate) struct Gathered {
     pub high: High,
     pub errors: Vec<Error>,
+    /// Whether the error is that the top files give this host nothing.
+    pub nothing_selected: bool,
     /// The top files' targets, matched or not.
     pub top: Option<Top>,
     /// In the order they were rendered.
@@ -100,6 +102,7 @@ impl<'a> Gatherer<'a> {
                 let top = self.gathered.top.insert(top).clone();
                 let selected = top.selected(self.roots())?;
                 if selected.is_empty() {
+                    self.gathered.nothing_selected = true;
                     return Err(self.nothing_selected(&top, file.as_deref()));
                 }
                 self.environments = top.matches().keys().map(ToString::to_string).collect();

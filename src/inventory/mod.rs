@@ -5,7 +5,7 @@ mod target;
 
 pub(crate) use target::Target;
 
-use crate::error::{Error, Place, Result, error};
+use crate::error::{Place, Result, error};
 use crate::render::{self, Library};
 use crate::value::Map;
 
@@ -16,13 +16,6 @@ pub(crate) struct Entry {
     /// Salt's roster keys: `host`, `user`, `grains` and the rest.
     pub settings: Map,
     pub place: Option<Place>,
-}
-
-impl Entry {
-    /// Points an error at this entry.
-    pub fn locate(&self, error: Error) -> Error {
-        self.place.iter().cloned().fold(error, Error::at)
-    }
 }
 
 /// Reads the roster. An entry's own keys win over `roster_defaults`, and those over `defaults`.

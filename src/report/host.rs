@@ -125,14 +125,18 @@ impl HostReport {
 impl StateReport {
     /// Stands for a run that broke off, so that a program which only reads the states sees a failure.
     pub fn for_broken_run(error: &Error) -> Self {
-        Self {
-            id: "run".into(),
-            sls: None,
-            module: "brine".into(),
-            function: "finish".into(),
-            name: "run".into(),
-            result: StateResult::failure(0, "run", error.to_string()),
-        }
+        Self::of_error(["brine", "run", "finish"], error)
+    }
+
+    /// Salt's entry for a host that the top file gives nothing.
+    pub fn for_empty_top(error: &Error) -> Self {
+        Self::of_error(["no", "states", "None"], error)
+    }
+
+    fn of_error(names: [&str; 3], error: &Error) -> Self {
+        let [module, name, function] = names.map(String::from);
+        let result = StateResult::failure(0, &name, error.to_string());
+        Self { id: name.clone(), sls: None, module, function, name, result }
     }
 
     pub fn key(&self) -> String {

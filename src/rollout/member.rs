@@ -50,7 +50,7 @@ impl Member {
         for layer in of_config.into_iter().chain(of_roster).flatten() {
             let layer = Map::from_value(layer.clone())
                 .map_err(|error| error.during(format!("the grains of {}", entry.id)));
-            given_grains.extend(layer.map_err(|error| entry.locate(error))?);
+            given_grains.extend(layer.map_err(|error| error.at(entry.place.clone()))?);
         }
         given_grains.set("id", &entry.id);
         Ok(Self {
@@ -75,7 +75,7 @@ impl Member {
     }
 
     pub fn login(&self, config: &Config) -> Result<Login> {
-        Login::from_entry(&self.id, &self.entry.settings, config).map_err(|error| self.entry.locate(error))
+        Login::from_entry(&self.id, &self.entry.settings, config).map_err(|error| error.at(self.entry.place.clone()))
     }
 
     pub fn link(&self, rollout: &Rollout) -> Result<&Link> {

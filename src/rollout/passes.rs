@@ -21,8 +21,12 @@ pub(super) fn apply(premise: &Premise, job: &StateJob, turn: &mut Turn) -> HostR
         Passes { job, manner, history: History::default(), setters: Setters::default(), reasons: Vec::new() };
     let errors = run.until_stable(premise, turn).err().map_or_else(Vec::new, |Stopped(errors)| errors);
     let mut states = run.history.into_reports();
-    if states.is_empty() && !errors.is_empty() {
-        return HostReport::failed(&premise.member.id, errors);
+    if let Some(first) = errors.first().filter(|_| states.is_empty()) {
+        let compiled = premise.states(job);
+        if !(compiled.gathered.nothing_selected && compiled.pillar.errors.is_empty()) {
+            return HostReport::failed(&premise.member.id, errors);
+        }
+        states.push(StateReport::for_empty_top(first));
     }
     if states.iter().all(|state| state.result.status != Status::Failed) {
         states.extend(errors.first().map(StateReport::for_broken_run));
@@ -212,12 +216,8 @@ fn with_hint_on_grain_states(error: &Error, compiled: &CompiledStates) -> Error 
     }
     let hint = "a grain state cannot run while its own SLS fails to render; if this needs that grain, move the \
                 grain state to an SLS of its own";
-    let mut hinted = Error::new(error.message())
-        .hint(error.next_step().map_or(hint.into(), |own| format!("{own}; {hint}")));
-    for place in error.place().cloned() {
-        hinted = hinted.at(place);
-    }
-    hinted
+    let hint = error.next_step().map_or(hint.into(), |own| format!("{own}; {hint}"));
+    Error::new(error.message()).hint(hint).at(error.place().cloned())
 }
 
 /// A stored grain that the roster overrides would be set on every run, and never be seen.
@@ -232,7 +232,7 @@ fn refuse_overridden(premise: &Premise, step: &Step) -> Result<()> {
         step.id
     )
     .hint("take the grain out of the roster, or remove the state");
-    Err(step.place.iter().cloned().fold(error, Error::at))
+    Err(error.at(step.place.clone()))
 }
 
 /// What must run before a grain is set cannot itself depend on that grain.
@@ -275,7 +275,7 @@ fn refuse_cycle(stage: &Stage, last: &CompiledStates) -> Result<()> {
                 setter.id, requisite.id
             )
             .hint("drop the requisite, or make that state independent of the grain");
-            return Err(requisite.place.iter().cloned().fold(error, Error::at));
+            return Err(error.at(requisite.place.clone()));
         }
     }
     Ok(())

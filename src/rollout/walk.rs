@@ -1,6 +1,6 @@
 //! Sends steps to a host and collects their results.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::depot::Depot;
@@ -35,6 +35,15 @@ pub(super) struct Walked {
     pub stored: Result<Map>,
 }
 
+/// Steps are numbered as they start, since parallel ones end in any order.
+#[derive(Default)]
+struct Heard {
+    started: usize,
+    /// Each running step's number.
+    running: BTreeMap<usize, usize>,
+    results: BTreeMap<usize, StateResult>,
+}
+
 impl<'a> Shipment<'a> {
     pub fn prepare(premise: &Premise<'a>, pillar: Arc<Map>, mut steps: Vec<Step>) -> Result<Self> {
         let mut depot = Depot::with_pillar(premise, Arc::clone(&pillar));
@@ -44,26 +53,14 @@ impl<'a> Shipment<'a> {
     }
 
     pub fn walk(&self, manner: Manner) -> Walked {
-        let mut results = Vec::new();
-        let mut running = BTreeSet::new();
-        let stored = self.exchange(manner, &mut running, &mut results).map_err(|error| {
-            for &step in &running {
-                let comment =
-                    format!("The run broke off during this state, so its outcome is unknown: {error}");
-                results.push(StateResult::failure(step, &self.steps[step].name, comment));
-            }
-            self.while_running(&running, error)
-        });
+        let mut heard = Heard::default();
+        let stored = self.exchange(manner, &mut heard).map_err(|error| self.broken_off(&mut heard, error));
+        let mut results: Vec<_> = heard.results.into_values().collect();
         self.hide_secret_diffs(&mut results);
         Walked { results, stored }
     }
 
-    fn exchange(
-        &self,
-        manner: Manner,
-        running: &mut BTreeSet<usize>,
-        results: &mut Vec<StateResult>,
-    ) -> Result<Map> {
+    fn exchange(&self, manner: Manner, heard: &mut Heard) -> Result<Map> {
         let Premise { rollout, member, .. } = self.premise;
         let link = member.link(rollout)?;
         if rollout.is_interrupted() {
@@ -77,32 +74,36 @@ impl<'a> Shipment<'a> {
             compiled_grains: self.premise.stored_grains()?.clone(),
             template_grains: self.template_grains.clone(),
         };
+        let out_of_turn = || error!("news of states out of turn");
         link.request(Request::Walk(walk), &|question| self.depot.answer(question), |news| {
             match news {
                 News::Started(index) => {
-                    let step = self
-                        .steps
-                        .get(index)
-                        .ok_or_else(|| error!("news of a state that it was not sent"))?;
-                    running.insert(index);
+                    // Each step has at most a result and a reaction.
+                    let step = self.steps.get(index).filter(|_| heard.started < 2 * self.steps.len());
+                    let step = step.ok_or_else(out_of_turn)?;
+                    heard.running.insert(index, heard.started);
+                    heard.started += 1;
                     rollout.working(member, &format!("{}.{} {}", step.module, step.function, step.id));
                 }
-                // Each step has at most a result and a reaction.
-                News::Finished(result)
-                    if running.remove(&result.step) && results.len() < 2 * self.steps.len() =>
-                {
-                    results.push(result);
+                News::Finished(result) => {
+                    heard.results.insert(heard.running.remove(&result.step).ok_or_else(out_of_turn)?, result);
                 }
                 News::Notice(text) => rollout.reporter.tell(Event::Notice { host: &member.id, text: &text }),
-                News::Walked(stored) if running.is_empty() => return Ok(Some(stored)),
-                _ => return Err(error!("news of states out of turn")),
+                News::Walked(stored) if heard.running.is_empty() => return Ok(Some(stored)),
+                _ => return Err(out_of_turn()),
             }
             Ok(None)
         })
     }
 
-    fn while_running(&self, running: &BTreeSet<usize>, error: Error) -> Error {
-        let ids: Vec<_> = running.iter().map(|&step| format!("'{}'", self.steps[step].id)).collect();
+    /// Fails the states that were running, and names them in the error.
+    fn broken_off(&self, heard: &mut Heard, error: Error) -> Error {
+        let mut ids = Vec::new();
+        for (&step, &number) in &heard.running {
+            let comment = format!("The run broke off during this state, so its outcome is unknown: {error}");
+            heard.results.insert(number, StateResult::failure(step, &self.steps[step].name, comment));
+            ids.push(format!("'{}'", self.steps[step].id));
+        }
         if ids.is_empty() { error } else { error.during(format!("during the state {}", ids.join(", "))) }
     }
 

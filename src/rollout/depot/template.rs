@@ -10,7 +10,6 @@ use crate::render::{self, Renderer};
 use crate::rollout::view::{Calls, Premise, Record, View, needed_host};
 use crate::system::locked;
 use crate::tree::TreeFile;
-use crate::value::merge::{Strategy, merge};
 use crate::value::{Map, Value, map};
 
 pub(super) struct Template {
@@ -161,7 +160,7 @@ fn context(arguments: &Map) -> Result<Arc<Map>> {
     for name in ["defaults", "context"] {
         match arguments.given(name) {
             None => {}
-            Some(Value::Map(entries)) => merge(&mut merged, entries.clone(), Strategy::Recurse, false),
+            Some(Value::Map(entries)) => merged.extend(entries.clone()),
             Some(other) => {
                 return Err(error!("`{name}` is {}, not a dictionary", other.kind())
                     .hint("indent its keys four spaces further than the dash"));
