@@ -75,7 +75,8 @@ impl Member {
     }
 
     pub fn login(&self, config: &Config) -> Result<Login> {
-        Login::from_entry(&self.id, &self.entry.settings, config).map_err(|error| error.at(self.entry.place.clone()))
+        Login::from_entry(&self.id, &self.entry.settings, config)
+            .map_err(|error| error.at(self.entry.place.clone()))
     }
 
     pub fn link(&self, rollout: &Rollout) -> Result<&Link> {

@@ -19,7 +19,8 @@ fn every_kind_of_target_chooses_its_hosts() {
         ("pillar/top.sls", "base:\n  host3: [db]\n"),
         ("pillar/db.sls", "role: db\n"),
     ]);
-    let chosen = |target: &[&str]| ids(tree.brine(&[target, &["test.ping", "--out=json", "--static"]].concat()));
+    let chosen =
+        |target: &[&str]| ids(tree.brine(&[target, &["test.ping", "--out=json", "--static"]].concat()));
     assert_eq!(chosen(&["host[12]"]), ["host1", "host2"]);
     assert_eq!(chosen(&["-L", "host3,host1"]), ["host1", "host3"]);
     assert_eq!(chosen(&["-E", r"host(2|3)$"]), ["host2", "host3"]);
@@ -47,7 +48,8 @@ fn a_target_that_matches_nothing_is_a_usage_error() {
 #[test]
 fn a_saltfile_finds_the_configuration_and_flags_win_over_it() {
     let fleet = Fleet::new(1, Kind::Plain);
-    let roster = format!("{{% set note = 'from jinja' %}}\n{}  grains: {{note: {{{{ note }}}}}}\n", fleet.roster());
+    let roster =
+        format!("{{% set note = 'from jinja' %}}\n{}  grains: {{note: {{{{ note }}}}}}\n", fleet.roster());
     let tree = Tree::new(&[
         ("Saltfile", "salt-ssh:\n  config_dir: etc\n  max_procs: 2\n  output: yaml\n"),
         ("etc/master", "roster_file: hosts\n"),
@@ -75,7 +77,8 @@ fn compile_errors_name_their_line_and_apply_nothing() {
         ("loop", "cycle"),
     ] {
         let names = format!("touch,{sls}");
-        let outcome = tree.brine(&["*", "state.apply", &names, "--out=json", "--static"]).exits(20).says(message);
+        let outcome =
+            tree.brine(&["*", "state.apply", &names, "--out=json", "--static"]).exits(20).says(message);
         assert!(outcome.json()["host2"][0].is_string());
         assert_eq!(outcome.stderr.matches("(hosts: host1, host2)").count(), 1, "{}", outcome.stderr);
     }
@@ -92,8 +95,13 @@ fn one_bad_host_neither_stops_nor_hides_the_others() {
     let fleet = Fleet::new(2, Kind::Plain);
     let tree = fleet.tree(&[("salt/main.sls", "test {{ grains.id }} = host1: cmd.run\n")]);
     tree.write("roster", format!("closed: {{host: 127.0.0.1, port: 1}}\n{}", fleet.roster()));
-    let outcome = tree.brine(&["*", "state.apply", "main", "--out=json", "--static", "--max-procs=1"]).exits(20);
-    assert!(outcome.stderr.ends_with("3 hosts: 0 ok, 1 changed, 1 failed, 1 unreachable\n"), "{}", outcome.stderr);
+    let outcome =
+        tree.brine(&["*", "state.apply", "main", "--out=json", "--static", "--max-procs=1"]).exits(20);
+    assert!(
+        outcome.stderr.ends_with("3 hosts: 0 ok, 1 changed, 1 failed, 1 unreachable\n"),
+        "{}",
+        outcome.stderr
+    );
     let results = outcome.json();
     assert!(results["closed"].is_string());
     assert_eq!(results["host1"]["cmd_|-test host1 = host1_|-test host1 = host1_|-run"]["result"], true);
@@ -105,11 +113,14 @@ fn one_bad_host_neither_stops_nor_hides_the_others() {
 fn a_dry_run_an_apply_and_a_repeat_each_have_their_text_and_exit_code() {
     let fleet = Fleet::new(1, Kind::Plain);
     let tree = fleet.tree(&[TOUCH]);
-    let apply = |more: &[&str]| tree.brine(&[&["*", "state.apply", "touch", "--detailed-exitcode"], more].concat());
+    let apply =
+        |more: &[&str]| tree.brine(&[&["*", "state.apply", "touch", "--detailed-exitcode"], more].concat());
     apply(&["test=1", "clean=1"]).exits(2).says("      Result: None\n").says("does not read `clean`");
     fleet.hosts[0].sh("test ! -e /srv/touched");
     apply(&[]).exits(2).says("Succeeded: 1 (changed=1)\nFailed:    0\n").never_says("\x1b");
-    apply(&["--state-output=terse"]).exits(0).says("  Name: /srv/touched - Function: file.managed - Result: Clean");
+    apply(&["--state-output=terse"])
+        .exits(0)
+        .says("  Name: /srv/touched - Function: file.managed - Result: Clean");
     apply(&["--state-verbose=False"]).exits(0).never_says("/srv/touched");
     apply(&["--force-color"]).exits(0).says("\x1b[32m");
 }
@@ -149,7 +160,10 @@ fn a_file_of_many_chunks_arrives_whole() {
 fn call_fails_with_1_and_reports_as_local() {
     let tree = Tree::new(&[("salt/main.sls", "a: test.fail_without_changes\n")]);
     let host = Host::with_tree(&tree, Kind::Plain);
-    assert_eq!(host.call(&["--local", "--id=x", "grains.get", "id", "--out=json"]).succeeds().json(), json!({"local": "x"}));
+    assert_eq!(
+        host.call(&["--local", "--id=x", "grains.get", "id", "--out=json"]).succeeds().json(),
+        json!({"local": "x"})
+    );
     host.call(&["state.apply", "main"]).exits(1).says("Summary for local");
 }
 
@@ -162,7 +176,9 @@ fn the_demo_runs_for_an_ordinary_user_and_leaves_nothing() {
         crate::harness::brine().display()
     );
     let output = host.sh(&script);
-    for expected in ["peers = web1, web2", "3 hosts: 0 ok, 3 changed, 0 failed", "3 hosts: 3 ok, 0 changed", "left:\n"] {
+    for expected in
+        ["peers = web1, web2", "3 hosts: 0 ok, 3 changed, 0 failed", "3 hosts: 3 ok, 0 changed", "left:\n"]
+    {
         assert!(output.contains(expected), "{expected:?} is not in:\n{output}");
     }
 }

@@ -40,7 +40,8 @@ fn what_is_sent_to_the_mine_is_there_for_the_rest_of_the_run() {
 fn fifty_hosts_that_all_read_the_mine_are_each_asked_once_before_any_change() {
     let fleet = Fleet::new(50, Kind::Plain);
     let sls = "/srv/changed: file.touch\n/srv/peers: {file.managed: [source: salt://peers.jinja, template: jinja]}\n";
-    let template = "{{ salt['file.file_exists']('/srv/changed') }} {{ salt['mine.get']('*', 'seen').values() | join }}";
+    let template =
+        "{{ salt['file.file_exists']('/srv/changed') }} {{ salt['mine.get']('*', 'seen').values() | join }}";
     let mine = "mine_functions:\n  seen: [mine_function: cmd.shell, 'echo >> /srv/asked; ls /srv | grep -c changed; true']\n";
     let tree = fleet.tree(&[("salt/main.sls", sls), ("salt/peers.jinja", template), ("master", mine)]);
     tree.brine(&["*", "state.apply", "main", "--max-procs=7"]).succeeds();

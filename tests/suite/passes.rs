@@ -17,7 +17,10 @@ fn host(files: &[(&str, &str)]) -> Host {
 /// Each state's ID and result, in the order they ran.
 fn results(outcome: &Outcome) -> Vec<String> {
     let states = outcome.json()["local"].as_object().unwrap().clone();
-    states.values().map(|state| format!("{} {}", state["__id__"].as_str().unwrap(), state["result"])).collect()
+    states
+        .values()
+        .map(|state| format!("{} {}", state["__id__"].as_str().unwrap(), state["result"]))
+        .collect()
 }
 
 fn log_line(id: &str, text: &str) -> String {
@@ -27,11 +30,14 @@ fn log_line(id: &str, text: &str) -> String {
 #[test]
 fn a_dry_run_shows_the_end_of_the_chain_and_stores_nothing() {
     let host = host(&[("salt/use.sls", &log_line("use", "{{ pillar['version'] }}"))]);
-    let outcome = host.call(&["state.apply", "use,role", "test=True", "--out=json"]).succeeds().says("echo 1.30");
+    let outcome =
+        host.call(&["state.apply", "use,role", "test=True", "--out=json"]).succeeds().says("echo 1.30");
     assert_eq!(results(&outcome), ["role null", "use null"]);
     assert_eq!(host.call(&["grains.get", "role", "--out=json"]).json()["local"], "");
 
-    host.call(&["state.apply", "use,role"]).succeeds().says("Applied first, because the compile depends on it: the grain 'role'");
+    host.call(&["state.apply", "use,role"])
+        .succeeds()
+        .says("Applied first, because the compile depends on it: the grain 'role'");
     assert_eq!(host.sh("cat /srv/log"), "1.30\n");
 }
 
@@ -81,7 +87,8 @@ fn a_watcher_reacts_again_when_its_file_changes_in_a_later_pass() {
 
 #[test]
 fn a_grain_that_nobody_reads_costs_no_second_compile() {
-    let sls = "{% do salt['cmd.shell']('echo compiled >> /srv/log') %}\nunread: {grains.present: [value: 1]}\n";
+    let sls =
+        "{% do salt['cmd.shell']('echo compiled >> /srv/log') %}\nunread: {grains.present: [value: 1]}\n";
     let host = host(&[("salt/main.sls", sls)]);
     host.call(&["state.apply", "main"]).succeeds().never_says("Pass 2");
     assert_eq!(host.sh("cat /srv/log"), "compiled\n");
@@ -93,7 +100,10 @@ fn a_chain_that_flips_names_the_grain_and_its_states() {
                 {% else %}\nto-a: {grains.present: [name: NAME, value: a]}\n{% endif %}\n";
     let (late, early) = (flip.replace("NAME", "side"), flip.replace("NAME", "role"));
     let host = host(&[("salt/late.sls", &late), ("salt/early.sls", &early)]);
-    host.call(&["state.apply", "late"]).exits(1).says("the grain 'side', set by 'to-a' (").says("and 'to-b' (");
+    host.call(&["state.apply", "late"])
+        .exits(1)
+        .says("the grain 'side', set by 'to-a' (")
+        .says("and 'to-b' (");
     host.call(&["state.apply", "early"]).exits(1).says("still changing: the grain 'role'");
     assert_eq!(host.call(&["grains.get", "role", "--out=json"]).json()["local"], "");
 }
@@ -104,7 +114,9 @@ fn a_requisite_that_depends_on_the_grain_is_a_cycle() {
     let use_strictly = log_line("use", "{{ pillar['version'] }}") + "    - require_in: [role]\n";
     let host = host(&[("salt/default.sls", &use_default), ("salt/strict.sls", &use_strictly)]);
     for sls in ["default,role", "strict,role"] {
-        host.call(&["state.apply", sls]).exits(1).says("a cycle: 'role' sets the grain 'role' and needs 'use'");
+        host.call(&["state.apply", sls])
+            .exits(1)
+            .says("a cycle: 'role' sets the grain 'role' and needs 'use'");
     }
     host.sh("test ! -e /srv/log");
 }
@@ -113,7 +125,10 @@ fn a_requisite_that_depends_on_the_grain_is_a_cycle() {
 fn an_outcome_that_was_not_predicted_stops_the_host() {
     let sls = "gate: {cmd.run: [name: 'false', require_in: [role]]}\n".to_owned() + &log_line("rest", "rest");
     let host = host(&[("salt/main.sls", &sls)]);
-    let outcome = host.call(&["state.apply", "main,role", "--out=json"]).exits(1).says("did not turn out as the look-ahead");
+    let outcome = host
+        .call(&["state.apply", "main,role", "--out=json"])
+        .exits(1)
+        .says("did not turn out as the look-ahead");
     assert_eq!(results(&outcome), ["gate false", "role false"]);
     host.sh("test ! -e /srv/log");
 }

@@ -24,9 +24,17 @@ echo {{ secret }}; echo {{ secret }} >&2; false: cmd.run
         ("salt/broken.sls", "a: {test.nop: [require: [{{ pillar['db']['password'] }}]]}\n"),
     ]);
     let run = |more: &[&str]| tree.brine(&[&["*", "state.apply", "-l", "debug"], more].concat());
-    run(&["main", "test=True", "--show-secrets"]).succeeds().says("-password=old-secret").says("echo new-secret");
+    run(&["main", "test=True", "--show-secrets"])
+        .succeeds()
+        .says("-password=old-secret")
+        .says("echo new-secret");
     run(&["main", "test=True", "--out=json"]).succeeds().never_says("-secret\\n").never_says("new-secret");
-    run(&["main"]).exits(20).says("echo ********").says("+postgres").never_says("old-secret").never_says("new-secret");
+    run(&["main"])
+        .exits(20)
+        .says("echo ********")
+        .says("+postgres")
+        .never_says("old-secret")
+        .never_says("new-secret");
     run(&["broken"]).exits(20).never_says("new-secret");
     assert_eq!(host.sh("cat /srv/plain /srv/keyed /srv/templated /srv/edited | grep -c new-secret"), "4\n");
     tree.brine(&["*", "pillar.get", "db:password"]).succeeds().says("new-secret");

@@ -97,6 +97,10 @@ impl Host {
         self.folder.path().join("known_hosts")
     }
 
+    pub fn logins(&self) -> usize {
+        self.sshd_log().matches("Accepted ").count()
+    }
+
     pub fn sshd_log(&self) -> String {
         self.read("sshd.log")
     }

@@ -7,4 +7,5 @@ mod tree;
 
 pub use host::{Fleet, Host, Kind};
 pub use outcome::Outcome;
+pub use program::brine;
 pub use tree::Tree;

@@ -1,0 +1,1 @@
+role: controlplane

@@ -1,0 +1,3 @@
+kubelet:
+  pkg.installed:
+    - version: {{ pillar['k8sversion'] }}

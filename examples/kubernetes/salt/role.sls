@@ -1,0 +1,3 @@
+role:
+  grains.present:
+    - value: {{ pillar['role'] }}

@@ -1,0 +1,7 @@
+base:
+  'k8s*':
+    - kubelet
+  'lb*':
+    - haproxy
+  '*':
+    - role
