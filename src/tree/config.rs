@@ -77,9 +77,11 @@ impl Config {
                 .hint(format!("name the directory that holds '{}'", kind.file_name())));
         }
         let mut config = Self::defaults(kind, found)?;
-        if dir.is_none() && config.dir == "." {
+        // A directory named with -c is Salt's own if it holds Salt's configuration, and then has Salt's defaults.
+        if dir.map_or(config.dir == ".", |_| !config.dir.join(kind.file_name()).exists()) {
             for (setting, folder) in [("file_roots", "salt"), ("pillar_roots", "pillar")] {
-                if Utf8Path::new(folder).is_dir() {
+                let folder = if dir.is_some() { config.dir.join(folder) } else { folder.into() };
+                if folder.is_dir() {
                     config.set(setting, map! { "base" => vec![folder] });
                 }
             }

@@ -48,8 +48,8 @@ fn a_target_that_matches_nothing_is_a_usage_error() {
 #[test]
 fn a_saltfile_finds_the_configuration_and_flags_win_over_it() {
     let fleet = Fleet::new(1, Kind::Plain);
-    let roster =
-        format!("{{% set note = 'from jinja' %}}\n{}  grains: {{note: {{{{ note }}}}}}\n", fleet.roster());
+    let roster = "{% set note = 'from jinja' %}\n".to_owned()
+        + &fleet.roster_ending_with("grains: {note: {{ note }} }");
     let tree = Tree::new(&[
         ("Saltfile", "salt-ssh:\n  config_dir: etc\n  max_procs: 2\n  output: yaml\n"),
         ("etc/master", "roster_file: hosts\n"),

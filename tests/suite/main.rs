@@ -3,15 +3,15 @@
 #[allow(dead_code, unused_imports)]
 mod harness;
 
+mod command_line;
 mod configuration;
 mod git;
 mod hosts;
-mod pillar;
-mod command_line;
 mod hosts;
+mod kubernetes;
 mod other_hosts;
 mod passes;
+mod pillar;
 mod python;
 mod renderers;
 mod secrets;
-mod kubernetes;

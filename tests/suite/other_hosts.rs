@@ -18,7 +18,10 @@ fn mine_functions_come_from_roster_pillar_and_configuration_with_aliases() {
         ("pillar/top.sls", "base:\n  '*': [mine]\n"),
         ("pillar/mine.sls", "mine_functions:\n  name: [mine_function: grains.get, host]\n"),
     ]);
-    tree.write("roster", fleet.roster() + "  mine_functions: {who: [{mine_function: cmd.run}, hostname]}\n");
+    tree.write(
+        "roster",
+        fleet.roster_ending_with("mine_functions: {who: [{mine_function: cmd.run}, hostname]}"),
+    );
     assert_eq!(ask(&tree, &["mine.get", "*", "who"]), json!({"host1": "config", "host2": "host2"}));
     assert_eq!(ask(&tree, &["mine.get", "G@host:host2", "name", "compound"]), json!({"host2": "host2"}));
     assert_eq!(ask(&tree, &["mine.get", "host2", "test.ping,none"]), json!({"test.ping": {"host2": true}}));
@@ -72,7 +75,7 @@ fn what_the_roster_says_needs_no_connection_and_pillar_trusts_no_host() {
         ("pillar/db.sls", "roles: [db, backup]\n"),
         ("pillar/admin.sls", "roles: admin\n"),
     ]);
-    tree.write("roster", fleet.roster() + "  grains: {zone: z1}\n" + DOWN);
+    tree.write("roster", fleet.roster_ending_with("grains: {zone: z1}") + DOWN);
     assert_eq!(ask(&tree, &["fleet.index", "zone"]), json!({"z1": ["host2"], "z9": ["down"]}));
     let both = json!(["down", "host2"]);
     assert_eq!(ask(&tree, &["fleet.index", "roles", "source=pillar"]), json!({"backup": both, "db": both}));
@@ -84,17 +87,18 @@ fn what_the_roster_says_needs_no_connection_and_pillar_trusts_no_host() {
 #[test]
 fn roles_set_in_this_run_count_even_with_the_index_in_pillar() {
     let fleet = Fleet::new(3, Kind::Plain);
-    let sls = "/srv/list: {file.managed: [contents: '{{ pillar.controllers | join(' ') }}']}\n\
-               roles: {grains.present: [value: {{ pillar.roles }}]}\n";
+    let sls = "/srv/list: {file.managed: [contents: '{{ pillar.controllers | join(' ') }}']}\n";
+    let roles = "roles: {grains.present: [value: {{ pillar.roles }}]}\n";
     let tree = fleet.tree(&[
         ("pillar/top.sls", "base:\n  '*': [index, roles]\n"),
         ("pillar/index.sls", "controllers: {{ salt['fleet.index']('roles')['control'] }}\n"),
         ("pillar/roles.sls", "roles: {{ ['lb'] if grains.id == 'host1' else ['control', 'etcd'] }}\n"),
-        ("salt/main.sls", sls),
+        ("salt/list.sls", sls),
+        ("salt/roles.sls", roles),
     ]);
     fleet.hosts[0].sh("echo old > /srv/list");
-    tree.brine(&["*", "state.apply", "main", "test=True"]).succeeds().says("+host2 host3");
-    tree.brine(&["*", "state.apply", "main", "--max-procs=1"]).succeeds();
+    tree.brine(&["*", "state.apply", "list,roles", "test=True"]).succeeds().says("+host2 host3");
+    tree.brine(&["*", "state.apply", "list,roles", "--max-procs=1"]).succeeds();
     for host in &fleet.hosts {
         assert_eq!(host.sh("cat /srv/list"), "host2 host3\n");
     }

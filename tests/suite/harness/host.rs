@@ -70,6 +70,17 @@ impl Host {
         Outcome::of(self.command("sh").args(["-ec", script])).succeeds().stdout
     }
 
+    /// Copies what a folder of the project holds into a folder of the host.
+    pub fn receive(&self, folder: &str, destination: &str) {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
+        assert!(folder.is_dir(), "{} is missing: scripts/test makes it", folder.display());
+        let mut tar =
+            Command::new("tar").arg("-cC").arg(folder).arg(".").stdout(Stdio::piped()).spawn().unwrap();
+        let unpack = format!("mkdir -p {destination}; tar -xoC {destination}");
+        Outcome::of(self.command("sh").args(["-ec", &unpack]).stdin(tar.stdout.take().unwrap())).succeeds();
+        assert!(tar.wait().unwrap().success());
+    }
+
     /// Runs `brine call` in the host's /srv.
     pub fn call(&self, arguments: &[&str]) -> Outcome {
         Outcome::of(self.command("env").arg("--chdir=/srv").arg(program::brine()).arg("call").args(arguments))
@@ -98,7 +109,7 @@ impl Host {
     }
 
     pub fn logins(&self) -> usize {
-        self.sshd_log().matches("Accepted ").count()
+        self.sshd_log().lines().filter(|line| line.starts_with("Accepted ") && line.contains(" for ")).count()
     }
 
     pub fn sshd_log(&self) -> String {
@@ -141,6 +152,11 @@ impl Fleet {
     /// Logs in as root, by key.
     pub fn roster(&self) -> String {
         self.roster_with(|host| format!("user: root, priv: {}", host.key().display()))
+    }
+
+    /// The [`Self::roster`], with more settings for the last host.
+    pub fn roster_ending_with(&self, settings: &str) -> String {
+        format!("{}, {settings} }}\n", self.roster().strip_suffix("}\n").unwrap())
     }
 
     /// Logs in as `deploy`, by password, and uses sudo.
