@@ -20,6 +20,13 @@ const WITHOUT_EFFECT: &str = "AddKeysToAgent Compression ControlMaster ControlPa
     RequestTTY SyslogFacility TCPKeepAlive UpdateHostKeys UseKeychain UseRoaming VisualHostKey WarnWeakCrypto
     XAuthLocation";
 
+/// Refused in `ssh_options` unless turned off. In a file they are taken to be meant for ssh alone.
+const LACKING: &str = "CASignatureAlgorithms CheckHostIP DynamicForward ForkAfterAuthentication ForwardX11
+    GatewayPorts GSSAPIAuthentication GSSAPIDelegateCredentials GSSAPIKeyExchange HostbasedAuthentication
+    LocalCommand LocalForward NoHostAuthenticationForLocalhost PermitLocalCommand PKCS11Provider
+    PubkeyAcceptedAlgorithms PubkeyAcceptedKeyTypes RemoteCommand RequiredRSASize SecurityKeyProvider
+    SessionType StdinNull Tunnel VerifyHostKeyDNS";
+
 /// These decide which machine is reached or trusted, so they are refused even in a file meant for ssh.
 const NEVER_PASSED_OVER: &str =
     "BindAddress BindInterface CanonicalizeHostname KnownHostsCommand ProxyUseFdpass RevokedHostKeys";
@@ -58,25 +65,25 @@ impl Setting {
 
     /// salt-ssh hands these to a shell, so rosters quote them whole, or quote a command's words together.
     pub fn from_ssh_options(option: &str) -> Result<Self> {
-        let unquoted =
+        let one_word =
             shlex::split(option).filter(|words| words.len() == 1).and_then(|mut words| words.pop());
-        let mut setting = Self::parse(option, None)?;
-        let holds_words = ["ProxyCommand", "RemoteForward"].iter().any(|keyword| setting.is(keyword));
-        if let Some(unquoted) = unquoted.filter(|_| holds_words || option.starts_with(['"', '\''])) {
-            setting = Self::parse(&unquoted, None)?;
-        }
-        let widens_key_types = is_among("PubkeyAcceptedAlgorithms PubkeyAcceptedKeyTypes", &setting.keyword)
-            && setting.text.starts_with('+');
-        let is_known = [ACTED_ON, WITHOUT_EFFECT].iter().any(|list| is_among(list, &setting.keyword));
-        if is_known || widens_key_types {
-            return Ok(setting);
-        }
-        // Turning off what brine never does is harmless, but a misspelt keyword is not.
-        let meant = crate::error::closest(&setting.keyword, ACTED_ON.split_whitespace());
-        match meant {
-            Some(keyword) => Err(setting.error("no such option").hint(format!("did you mean '{keyword}'?"))),
-            None if setting.is_off() => Ok(setting),
-            None => Err(setting.lacking()),
+        let holds_words =
+            ["proxycommand", "remoteforward"].iter().any(|name| option.to_lowercase().starts_with(name));
+        let unquoted = one_word.filter(|_| holds_words || option.starts_with(['"', '\'']));
+        let setting = Self::parse(unquoted.as_deref().unwrap_or(option), None)?;
+        let is_in = |keywords| is_among(keywords, &setting.keyword);
+        let adds_key_types =
+            is_in("PubkeyAcceptedAlgorithms PubkeyAcceptedKeyTypes") && setting.text.starts_with('+');
+        if is_in(ACTED_ON) || is_in(WITHOUT_EFFECT) || adds_key_types {
+            Ok(setting)
+        } else if !is_in(LACKING) && !is_in(NEVER_PASSED_OVER) {
+            Err(setting
+                .error("brine knows no such option")
+                .suggest(&setting.keyword, ACTED_ON.split_whitespace()))
+        } else if setting.is_off() {
+            Ok(setting)
+        } else {
+            Err(setting.lacking())
         }
     }
 

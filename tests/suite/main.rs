@@ -15,3 +15,4 @@ mod pillar;
 mod python;
 mod renderers;
 mod secrets;
+mod ssh;

@@ -10,7 +10,10 @@ const SSHD: &str = "$(cut -d' ' -f4 /proc/$PPID/stat)";
 
 /// Applies a state that runs `command`, and checks that the host's failure names that state.
 fn fail_during(site: &Site, command: &str) -> Outcome {
-    site.tree.write("salt/main.sls", format!("fine: test.nop\nfateful:\n  cmd.run:\n    - name: sleep 1; {command}; sleep 99"));
+    site.tree.write(
+        "salt/main.sls",
+        format!("fine: test.nop\nfateful:\n  cmd.run:\n    - name: sleep 1; {command}; sleep 99"),
+    );
     let outcome = site.brine(&["--out=json", "web", "state.apply", "main"]).exits(20).says("fateful");
     assert!(!outcome.json()["web"].is_null());
     outcome
@@ -20,7 +23,10 @@ fn fail_during(site: &Site, command: &str) -> Outcome {
 fn a_closed_or_silent_port_fails_clearly() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
-    let tree = Tree::new(&[("roster", &format!("web: {{host: 127.0.0.1, port: {port}, timeout: 1}}")), ("salt/top.sls", "")]);
+    let tree = Tree::new(&[
+        ("roster", &format!("web: {{host: 127.0.0.1, port: {port}, timeout: 1}}")),
+        ("salt/top.sls", ""),
+    ]);
     let problem = || tree.brine(&["--out=json", "web", "test.ping"]).exits(20).json()["web"].to_string();
     assert!(problem().contains("no answer from 127.0.0.1"));
     drop(listener);

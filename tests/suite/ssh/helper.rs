@@ -12,13 +12,19 @@ fn a_warm_start_is_one_login_and_one_session_with_no_upload() {
     ping().says("uploading the helper");
     ping().never_says("uploading the helper");
     assert_eq!((site.logins(), site.host.sshd_log().matches("Starting session").count()), (2, 2));
-    assert_eq!(site.host.sh("stat -c %a /root/.cache/brine-root; ls /root/.cache/brine-root | wc -l"), "755\n1\n");
+    assert_eq!(
+        site.host.sh("stat -c %a /root/.cache/brine-root; ls /root/.cache/brine-root | wc -l"),
+        "755\n1\n"
+    );
 }
 
 #[test]
 fn two_hundred_calls_in_a_template_take_one_login() {
     let site = Site::new(Kind::Plain);
-    site.tree.write("salt/main.sls", "{% for n in range(200) %}{% do salt['file.file_exists']('/' ~ n) %}{% endfor %}\nok: test.nop");
+    site.tree.write(
+        "salt/main.sls",
+        "{% for n in range(200) %}{% do salt['file.file_exists']('/' ~ n) %}{% endfor %}\nok: test.nop",
+    );
     site.brine(&["web", "state.apply", "main"]).succeeds();
     assert_eq!(site.logins(), 1);
 }
@@ -53,7 +59,9 @@ fn any_login_shell_will_do_however_noisy() {
             continue;
         }
         site.host.sh(&format!("usermod -s /usr/bin/{shell} deploy"));
-        site.roster(&format!(r#"user: deploy, passwd: PASSWORD, sudo: true, thin_dir: "~/{shell} it's! \\ я""#));
+        site.roster(&format!(
+            r#"user: deploy, passwd: PASSWORD, sudo: true, thin_dir: "~/{shell} it's! \\ я""#
+        ));
         assert_eq!(site.output_of("id -un"), "root", "{shell}");
         site.host.sh(&format!(r#"ls ~deploy/"{shell} it's! \\ я"/brine-deploy/helper-*"#));
     }
@@ -83,7 +91,10 @@ fn a_read_only_full_or_missing_home_is_passed_over() {
     ] {
         site.host.sh(&format!("rm -rf /var/tmp/brine-deploy; {spoil}"));
         site.ping().succeeds();
-        assert_eq!(site.host.sh("find /home /var/tmp -name 'helper-*' -printf '%h\n'"), "/var/tmp/brine-deploy\n");
+        assert_eq!(
+            site.host.sh("find /home /var/tmp -name 'helper-*' -printf '%h\n'"),
+            "/var/tmp/brine-deploy\n"
+        );
     }
     site.roster("priv: key, thin_dir: /home/deploy/thin").host.sh("chown root /home/deploy");
     site.ping().exits(20).says("No space left");
@@ -126,7 +137,9 @@ fn wipe_leaves_no_helper_and_set_path_extends_the_path() {
 fn pre_flight_runs_on_a_new_host_or_when_asked() {
     let site = Site::new(Kind::Plain);
     site.tree.write("prepare.sh", "echo \"$2\" >>/root/log\r\n");
-    site.roster("priv: key, ssh_pre_hook: echo hook >>log, ssh_pre_flight: prepare.sh, ssh_pre_flight_args: a $b");
+    site.roster(
+        "priv: key, ssh_pre_hook: echo hook >>log, ssh_pre_flight: prepare.sh, ssh_pre_flight_args: a $b",
+    );
     for flag in ["--static", "--static", "--pre-flight"] {
         site.brine(&[flag, "web", "test.ping"]).succeeds();
     }

@@ -57,11 +57,16 @@ fn a_host_known_by_its_second_kind_of_key_is_trusted() {
 #[test]
 fn an_authority_vouches_only_for_the_names_and_time_it_signed() {
     let mut site = Site::new(Kind::Plain);
-    let authority = site.host.sh("cd /etc/ssh; ssh-keygen -qt ed25519 -N '' -f ca; ssh-keygen -yf host_key >host.pub; cat ca.pub");
+    let authority = site
+        .host
+        .sh("cd /etc/ssh; ssh-keygen -qt ed25519 -N '' -f ca; ssh-keygen -yf host_key >host.pub; cat ca.pub");
     let address = site.host.address();
-    for (terms, code) in
-        [(format!("-hn {address}"), 0), ("-hn other".into(), 20), (format!("-n {address}"), 20), ("-hV -2d:-1d".into(), 20)]
-    {
+    for (terms, code) in [
+        (format!("-hn {address}"), 0),
+        ("-hn other".into(), 20),
+        (format!("-n {address}"), 20),
+        ("-hV -2d:-1d".into(), 20),
+    ] {
         site.host.sh(&format!("cd /etc/ssh; ssh-keygen -qs ca -I web {terms} host.pub"));
         site.start_sshd("HostCertificate /etc/ssh/host-cert.pub");
         site.tree.write(".ssh/known_hosts", format!("@cert-authority * {authority}"));

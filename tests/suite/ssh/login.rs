@@ -9,7 +9,9 @@ use crate::harness::{Kind, Outcome};
 #[test]
 fn keys_of_each_kind_log_in_however_they_are_given() {
     let site = Site::new(Kind::Plain);
-    for (file, options) in [("rsa", "-t rsa -b 2048"), ("pem", "-t rsa -b 2048 -m PEM"), ("ecdsa", "-t ecdsa")] {
+    for (file, options) in
+        [("rsa", "-t rsa -b 2048"), ("pem", "-t rsa -b 2048 -m PEM"), ("ecdsa", "-t ecdsa")]
+    {
         site.authorise_new_key(file, options);
         site.roster(&format!("priv: {file}")).ping().succeeds();
     }
@@ -51,7 +53,8 @@ impl Drop for Agent {
 fn an_agent_logs_in_and_is_forwarded_only_when_asked() {
     let site = Site::new(Kind::Plain);
     let socket = site.tree.path().join("agent");
-    let _agent = Agent(Command::new("ssh-agent").arg("-Da").arg(&socket).stdout(Stdio::null()).spawn().unwrap());
+    let _agent =
+        Agent(Command::new("ssh-agent").arg("-Da").arg(&socket).stdout(Stdio::null()).spawn().unwrap());
     site.locally("until [ -S agent ]; do sleep 0.05; done; SSH_AUTH_SOCK=agent ssh-add -q key");
     let list_keys = |settings| {
         let mut command = site.roster(settings).command(&["web", "cmd.run", "ssh-add -l"]);
@@ -122,9 +125,11 @@ fn waiting_rides_out_a_closed_port_a_reset_and_a_missing_key() {
     let mut site = Site::new(Kind::Plain);
     site.next_port();
     let mut command = site.command(&["-l", "info", "--wait-ssh", "2m", "web", "test.ping"]);
-    let waiting = command.stdout(Stdio::piped()).stderr(fs::File::create(site.tree.path().join("log")).unwrap());
+    let waiting =
+        command.stdout(Stdio::piped()).stderr(fs::File::create(site.tree.path().join("log")).unwrap());
     let waiting = waiting.spawn().unwrap();
-    let has_met = |text| site.locally(&format!("timeout 60 sh -c 'until grep -q \"{text}\" log; do sleep 0.05; done'"));
+    let has_met =
+        |text| site.locally(&format!("timeout 60 sh -c 'until grep -q \"{text}\" log; do sleep 0.05; done'"));
     has_met("Connection refused");
     drop(std::net::TcpListener::bind((site.host.address(), site.port)).unwrap().accept());
     site.host.sh(&site.sshd_script("AuthorizedKeysFile /etc/ssh/late"));

@@ -23,7 +23,8 @@ struct Site {
 impl Site {
     fn new(kind: Kind) -> Self {
         let host = Host::with_sshd("web", kind);
-        let site = Self { port: host.port().parse().unwrap(), host, tree: Tree::new(&[("salt/top.sls", "")]) };
+        let site =
+            Self { port: host.port().parse().unwrap(), host, tree: Tree::new(&[("salt/top.sls", "")]) };
         fs::copy(site.host.key(), site.tree.path().join("key")).unwrap();
         site.tree.write(".ssh/known_hosts", fs::read(site.host.known_hosts()).unwrap());
         site.roster("priv: key");
@@ -94,12 +95,17 @@ impl Site {
 
     /// Makes a key in the operator's home and lets it log in.
     fn authorise_new_key(&self, file: &str, keygen_options: &str) {
-        let public = self.locally(&format!("ssh-keygen -q -a 1 -N '' {keygen_options} -f {file}; cat {file}.pub"));
+        let public =
+            self.locally(&format!("ssh-keygen -q -a 1 -N '' {keygen_options} -f {file}; cat {file}.pub"));
         self.host.sh(&format!("echo '{public}' >>/etc/ssh/authorized_keys"));
     }
 
     fn logins(&self) -> usize {
-        self.host.sshd_log().lines().filter(|line| line.starts_with("Accepted ") && line.contains(" from ")).count()
+        self.host
+            .sshd_log()
+            .lines()
+            .filter(|line| line.starts_with("Accepted ") && line.contains(" from "))
+            .count()
     }
 
     /// Pings from a terminal, typing `answer` once `question` has appeared.
@@ -107,7 +113,11 @@ impl Site {
         let line = format!("'{}' {flags} web test.ping", self.command(&[]).get_program().display());
         let mut command = Command::new("script");
         command.args(["-qec", &line, "/dev/null"]).current_dir(self.tree.path()).env_clear();
-        command.env("HOME", self.tree.path()).env("TERM", "xterm").stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .env("HOME", self.tree.path())
+            .env("TERM", "xterm")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         let mut terminal = command.spawn().unwrap();
         let (mut keyboard, mut screen) = (terminal.stdin.take().unwrap(), terminal.stdout.take().unwrap());
         let (mut shown, mut byte) = (Vec::new(), [0]);
@@ -118,7 +128,9 @@ impl Site {
         let typing = std::sync::atomic::AtomicBool::new(true);
         std::thread::scope(|scope| {
             scope.spawn(|| {
-                while typing.load(std::sync::atomic::Ordering::Relaxed) && writeln!(keyboard, "{answer}").is_ok() {
+                while typing.load(std::sync::atomic::Ordering::Relaxed)
+                    && writeln!(keyboard, "{answer}").is_ok()
+                {
                     std::thread::sleep(std::time::Duration::from_millis(500));
                 }
             });

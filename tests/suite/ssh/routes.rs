@@ -51,7 +51,8 @@ fn fifty_hosts_share_one_login_to_a_default_bastion() {
     site.ping().succeeds();
     let entry = |number| site.entry(&format!("web{number}"), "priv: key, ssh_options: [ProxyJump=gate]");
     site.tree.write("roster", (0..50).map(entry).collect::<String>());
-    let answers = site.brine(&["--max-procs=50", "--static", "--out=json", "*", "test.ping"]).succeeds().json();
+    let answers =
+        site.brine(&["--max-procs=50", "--static", "--out=json", "*", "test.ping"]).succeeds().json();
     assert_eq!(answers.as_object().unwrap().values().filter(|answer| **answer == true).count(), 50);
     assert_eq!(logins(&bastion), 1);
     assert!(!site.host.sshd_log().contains("MaxStartups"));
@@ -82,13 +83,17 @@ fn a_route_that_cannot_be_followed_is_an_error() {
 
 #[test]
 fn an_ipv6_address_is_reached() {
-    let Ok(free) = TcpListener::bind("[::1]:0") else { return eprintln!("SKIPPED: this machine has no IPv6") };
+    let Ok(free) = TcpListener::bind("[::1]:0") else {
+        return eprintln!("SKIPPED: this machine has no IPv6");
+    };
     let port = free.local_addr().unwrap().port();
     drop(free);
     let mut site = Site::new(Kind::Plain);
     site.start_sshd(&format!("ListenAddress [::1]:{port}"));
     site.tree.write("roster", format!("web: {{host: '::1', port: {port}, priv: key}}"));
-    site.brine(&["--accept-new-host-keys", "web", "cmd.shell", "echo $SSH_CONNECTION"]).succeeds().says("::1");
+    site.brine(&["--accept-new-host-keys", "web", "cmd.shell", "echo $SSH_CONNECTION"])
+        .succeeds()
+        .says("::1");
 }
 
 #[test]

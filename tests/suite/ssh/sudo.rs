@@ -68,8 +68,11 @@ fn the_password_is_in_no_command_line_or_environment() {
 #[test]
 fn a_raw_command_goes_through_sudo_if_the_roster_says_so() {
     let site = Site::new(Kind::Plain);
-    let raw = |settings| site.roster(settings).brine(&["--out=json", "-r", "web", "id -un; echo 'a!' >&2; exit 3"]);
-    for (settings, user) in [("user: deploy, priv: key", "deploy\n"), ("user: deploy, passwd: PASSWORD, sudo: true", "root\n")] {
+    let raw =
+        |settings| site.roster(settings).brine(&["--out=json", "-r", "web", "id -un; echo 'a!' >&2; exit 3"]);
+    for (settings, user) in
+        [("user: deploy, priv: key", "deploy\n"), ("user: deploy, passwd: PASSWORD, sudo: true", "root\n")]
+    {
         let answer = raw(settings).exits(20).json();
         assert_eq!(answer["web"], serde_json::json!({"retcode": 3, "stdout": user, "stderr": "a!\n"}));
     }
