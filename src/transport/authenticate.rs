@@ -11,7 +11,8 @@ use russh::keys::{Algorithm, HashAlg, PrivateKey, PrivateKeyWithHashAlg};
 use tokio::time::timeout;
 
 use super::agent::{self, Agent};
-use super::connection::{Client, Refusal, Setback};
+use super::client::Client;
+use super::connection::{Refusal, Setback};
 use super::endpoint::Endpoint;
 use super::keys::{Key, Keyring, read_certificate};
 use super::prompt;

@@ -3,23 +3,22 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use camino::Utf8PathBuf;
-use russh::client::{self, ChannelOpenHandle, DisconnectReason, Handle, Msg, Session};
+use russh::client::{self, Handle, Msg};
+use russh::keys::PublicKey;
 use russh::keys::agent::AgentSessionBinding;
-use russh::keys::{PublicKey, PublicKeyOrCertificate};
 use russh::{Channel, Disconnect};
-use tokio::io::{copy_bidirectional, copy_bidirectional_with_sizes, duplex};
-use tokio::net::TcpStream;
+use tokio::io::{copy_bidirectional_with_sizes, duplex};
 use tokio::task::AbortHandle;
 use tokio::time::{sleep, timeout};
 
+use super::Failure;
 use super::authenticate::authenticate;
+use super::client::Client;
 use super::endpoint::{Endpoint, Forward};
 use super::keys::Keyring;
-use super::known_hosts::{Known, KnownHosts, Policy, Strictness, Verdict};
+use super::known_hosts::KnownHosts;
 use super::remote::printable;
 use super::socket::Socket;
-use super::{Failure, agent};
 use crate::error::{Error, Result, error};
 use crate::system::locked;
 
@@ -60,10 +59,10 @@ impl From<Error> for Refusal {
 /// What is known of a connection outside its session's task.
 pub(super) struct Link {
     relay: AbortHandle,
-    loss: OnceLock<String>,
+    pub loss: OnceLock<String>,
     /// Whether the host proved who it is, or why it was turned away.
-    host_check: Mutex<Result<bool, Option<Refusal>>>,
-    binding: OnceLock<AgentSessionBinding>,
+    pub host_check: Mutex<Result<bool, Option<Refusal>>>,
+    pub binding: OnceLock<AgentSessionBinding>,
 }
 
 impl Link {
@@ -76,7 +75,7 @@ impl Link {
         self.loss.get().map(String::as_str)
     }
 
-    fn is_trusted(&self) -> bool {
+    pub fn is_trusted(&self) -> bool {
         matches!(*locked(&self.host_check), Ok(true))
     }
 }
@@ -229,116 +228,12 @@ fn failed_handshake(link: &Link, endpoint: &Endpoint, cause: &russh::Error) -> R
     }
 }
 
-fn explain(cause: &russh::Error) -> String {
+pub(super) fn explain(cause: &russh::Error) -> String {
     match cause {
         russh::Error::KeepaliveTimeout => "the host stopped answering".into(),
         russh::Error::IO(_) | russh::Error::Disconnect | russh::Error::HUP => {
             "the other end closed it".into()
         }
         other => printable(other.to_string().as_bytes()),
-    }
-}
-
-/// Answers what the server starts.
-pub(super) struct Client {
-    link: Arc<Link>,
-    known_hosts: Arc<KnownHosts>,
-    known: Known,
-    policy: Policy,
-    approved: Option<PublicKey>,
-    forwarded_agent: Option<Utf8PathBuf>,
-    forwards: Vec<Forward>,
-}
-
-impl Client {
-    /// False lets the login go on without secrets.
-    fn check(&self, presented: &PublicKeyOrCertificate) -> Result<bool, Refusal> {
-        let (key, strictness) = (presented.public_key(), self.policy.strictness);
-        let mut verdict = self.known.judge(presented);
-        let approved = self.approved.as_ref().is_some_and(|approved| approved.key_data() == key.key_data());
-        if verdict == Verdict::Unknown
-            && (approved || matches!(strictness, Strictness::AcceptNew | Strictness::Off))
-        {
-            verdict = match self.known_hosts.record(&self.policy, &key) {
-                Err(error) if strictness != Strictness::AcceptNew => {
-                    log::warn!("{error}");
-                    Verdict::Trusted
-                }
-                recorded => {
-                    recorded.map_err(|error| error.hint("name a writable file with UserKnownHostsFile"))?
-                }
-            };
-        }
-        let refusal = self.policy.refusal(&verdict, &key);
-        match (verdict, strictness) {
-            (Verdict::Trusted, _) => Ok(true),
-            (Verdict::Changed(_), Strictness::Off) => {
-                log::warn!("{refusal}");
-                Ok(false)
-            }
-            (Verdict::Unknown, Strictness::Ask) => Err(Setback::UnknownKey(Box::new(key)).because(refusal)),
-            _ => Err(refusal.into()),
-        }
-    }
-}
-
-// A channel is refused by dropping its `reply`.
-impl client::Handler for Client {
-    type Error = russh::Error;
-
-    async fn check_server_key(&mut self, presented: &PublicKeyOrCertificate) -> Result<bool, Self::Error> {
-        let checked = self.check(presented).map_err(Some);
-        let go_on = checked.is_ok();
-        *locked(&self.link.host_check) = checked;
-        Ok(go_on)
-    }
-
-    async fn disconnected(&mut self, reason: DisconnectReason<Self::Error>) -> Result<(), Self::Error> {
-        self.link.loss.get_or_init(|| match reason {
-            DisconnectReason::ReceivedDisconnect(notice) => {
-                format!("the server said '{}'", printable(notice.message.as_bytes()))
-            }
-            DisconnectReason::Error(cause) => explain(&cause),
-        });
-        Ok(())
-    }
-
-    async fn server_channel_open_agent_forward(
-        &mut self,
-        channel: Channel<Msg>,
-        reply: ChannelOpenHandle,
-        _: &mut Session,
-    ) -> Result<(), Self::Error> {
-        if let Some(socket) = self.forwarded_agent.clone().filter(|_| self.link.is_trusted()) {
-            let link = self.link.clone();
-            tokio::spawn(async move {
-                let agent = agent::open(&socket, link.binding.get(), true).await?;
-                reply.accept().await;
-                copy_bidirectional(&mut channel.into_stream(), &mut agent.into_inner()).await.ok()
-            });
-        }
-        Ok(())
-    }
-
-    async fn server_channel_open_forwarded_tcpip(
-        &mut self,
-        channel: Channel<Msg>,
-        address: &str,
-        port: u32,
-        _: &str,
-        _: u32,
-        reply: ChannelOpenHandle,
-        _: &mut Session,
-    ) -> Result<(), Self::Error> {
-        let on_port = self.forwards.iter().filter(|forward| u32::from(forward.listen.1) == port);
-        let forward = on_port.max_by_key(|forward| forward.listen.0 == address);
-        if let Some(forward) = forward.filter(|_| self.link.is_trusted()).cloned() {
-            tokio::spawn(async move {
-                let mut target = TcpStream::connect(forward.connect).await?;
-                reply.accept().await;
-                copy_bidirectional(&mut channel.into_stream(), &mut target).await
-            });
-        }
-        Ok(())
     }
 }

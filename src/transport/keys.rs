@@ -7,9 +7,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use russh::keys::{Certificate, PrivateKey, PublicKey, decode_secret_key};
 
 use super::algorithms::can_sign;
-use super::endpoint::{Endpoint, expand_home};
+use super::endpoint::Endpoint;
 use super::prompt;
 use super::ssh_config::read_file;
+use super::target::expand_home;
 use crate::error::{Result, error};
 use crate::system::locked;
 

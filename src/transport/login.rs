@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-use super::endpoint::expand_home;
 use super::options::Setting;
+use super::target::expand_home;
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
 use crate::protocol::launch::Launch;

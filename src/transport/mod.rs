@@ -4,6 +4,7 @@ mod agent;
 mod algorithms;
 mod authenticate;
 mod bootstrap;
+mod client;
 mod connection;
 pub(crate) mod demo;
 mod dial;
@@ -20,6 +21,7 @@ mod shell;
 mod socket;
 mod ssh_config;
 mod streams;
+mod target;
 mod time;
 
 use std::sync::Arc;

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::endpoint::{Target, expand_home, local_user};
 use super::options::Setting;
+use super::target::{Target, expand_home, local_user};
 use crate::error::{OrFail, Place, Result};
 use crate::pattern::wildcard;
 use crate::system::locked;
