@@ -27,17 +27,18 @@ mod time;
 use std::sync::Arc;
 
 use tokio::runtime::{Builder, Runtime};
+use tokio::sync::watch;
 
 pub(crate) use helpers::embedded_helpers;
 pub(crate) use login::Login;
-pub(crate) use prompt::ask_password;
+pub(crate) use prompt::{ask_password, make_room_with};
 pub(crate) use streams::{Ending, Streams};
 pub(crate) use time::length_of_time;
 
 use self::connection::Connection;
 use self::endpoint::Endpoint;
 use self::remote::Remote;
-use crate::error::{Error, OrFail, Result};
+use crate::error::{Error, OrFail, Result, error};
 use crate::protocol::launch::Launch;
 
 /// Why a host cannot be worked on.
@@ -71,13 +72,19 @@ pub(crate) struct RawOutput {
 pub(crate) struct Network {
     configs: ssh_config::Files,
     dialer: dial::Dialer,
+    interrupted: watch::Sender<bool>,
     runtime: Arc<Runtime>,
 }
 
 impl Network {
     pub fn new() -> Result<Self> {
         let runtime = Builder::new_multi_thread().enable_all().build().or_fail(|| "cannot start threads")?;
-        Ok(Self { configs: Default::default(), dialer: Default::default(), runtime: Arc::new(runtime) })
+        Ok(Self {
+            configs: Default::default(),
+            dialer: Default::default(),
+            interrupted: Default::default(),
+            runtime: Arc::new(runtime),
+        })
     }
 
     pub fn start_helper(&self, login: &Login) -> Result<Streams, Failure> {
@@ -106,9 +113,18 @@ impl Network {
         })
     }
 
+    /// Fails every login that is under way or still to come. Running helpers are left alone.
+    pub fn interrupt(&self) {
+        self.interrupted.send_replace(true);
+    }
+
     async fn connect(&self, login: &Login) -> Result<Connection, Failure> {
         let endpoint = Endpoint::of(login, &self.configs)?;
-        let connection = self.dialer.connect(&endpoint, login.wait).await.map_err(Failure::unreachable)?;
+        let mut interrupted = self.interrupted.subscribe();
+        let connection = tokio::select! {
+            connected = self.dialer.connect(&endpoint, login.wait) => connected.map_err(Failure::unreachable)?,
+            _ = interrupted.wait_for(|now| *now) => return Err(error!("the run was interrupted").into()),
+        };
         log::debug!("{}: logged in to {endpoint}", login.id);
         if login.key_deploy && connection.used_password {
             groundwork::deploy_key(&connection, self.dialer.keyring.first_public(&endpoint)?).await?;

@@ -1,7 +1,7 @@
 //! Questions for the operator, asked one at a time and only on a terminal.
 
 use std::io::{IsTerminal, stderr, stdin};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use console::Term;
 
@@ -9,6 +9,12 @@ use crate::error::{OrFail, Result, error};
 use crate::system::locked;
 
 static TURN: Mutex<()> = Mutex::new(());
+static MAKE_ROOM: OnceLock<fn(&mut dyn FnMut())> = OnceLock::new();
+
+/// Has each question asked inside `wrapper`, which keeps progress bars from drawing over it.
+pub(crate) fn make_room_with(wrapper: fn(&mut dyn FnMut())) {
+    MAKE_ROOM.get_or_init(|| wrapper);
+}
 
 pub(super) fn is_possible() -> bool {
     stdin().is_terminal() && stderr().is_terminal()
@@ -18,10 +24,16 @@ pub(super) fn is_possible() -> bool {
 pub(super) fn ask(question: &str, echo: bool) -> Result<String> {
     let _turn = locked(&TURN);
     let terminal = Term::stderr();
-    terminal
-        .write_str(question)
-        .and_then(|()| if echo { terminal.read_line() } else { terminal.read_secure_line() })
-        .or_fail(|| "cannot read from the terminal")
+    let mut answer = Ok(String::new());
+    let mut converse = || {
+        let read = || if echo { terminal.read_line() } else { terminal.read_secure_line() };
+        answer = terminal.write_str(question).and_then(|()| read());
+    };
+    match MAKE_ROOM.get() {
+        Some(make_room) => make_room(&mut converse),
+        None => converse(),
+    }
+    answer.or_fail(|| "cannot read from the terminal")
 }
 
 pub(crate) fn ask_password() -> Result<String> {
