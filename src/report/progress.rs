@@ -44,6 +44,7 @@ impl Progress {
         if self.wanted && std::io::stderr().is_terminal() {
             let bar = add(ProgressBar::new(hosts as u64), "{bar:24.cyan/blue} {pos}/{len} hosts, {elapsed}");
             bar.enable_steady_tick(TICK);
+            crate::transport::make_room_with(|ask| aside(ask));
             self.overall = Some(bar);
         }
     }

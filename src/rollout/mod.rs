@@ -162,6 +162,7 @@ impl<'a> Rollout<'a> {
     /// Starts no more hosts and no more states.
     pub fn interrupt(&self) {
         self.interrupted.store(true, Ordering::SeqCst);
+        self.network.get().into_iter().flatten().for_each(Network::interrupt);
         self.members.iter().for_each(Member::stop);
     }
 
