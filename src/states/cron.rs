@@ -4,6 +4,7 @@ use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::arguments;
 use crate::error::Result;
 use crate::functions::cmd::{fetch, given};
+use crate::functions::file::text;
 use crate::system::cron::{Job, Outcome, Schedule, Table, Wanted};
 use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
@@ -203,8 +204,10 @@ impl Edit for EnvAbsent {
 arguments! {
     /// Replaces a user's whole crontab with a file.
     struct File {
-        /// A `salt://` URL, or a path on the host.
+        /// A `salt://` or web URL, or a path on the host.
         name: String,
+        /// The digest that a download must have.
+        source_hash: Option<String>,
         /// Whose crontab.
         user: String = "root",
         /// Render the file with this engine first.
@@ -216,37 +219,37 @@ arguments! {
         /// Replace a crontab that is not empty.
         replace: bool = true,
     }
-    lacks: source_hash, source_hash_name, backup
+    lacks: source_hash_name, backup
 }
 
 impl State for File {
-    type Action = (Vec<u8>, Map);
+    type Action = (String, Map);
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
         let old = current(on.host, &self.user)?;
         if !self.replace && !old.is_empty() {
             return Ok(Verdict::in_place(format!("{} already has a crontab", self.user)));
         }
-        let mut content = fetch(&self.name, given(&self.template).is_some(), on.host, on.run)?;
+        let hash = given(&self.source_hash);
+        let mut new = fetch(&self.name, hash, given(&self.template).is_some(), on.host, on.run)?
+            .text(on.host, on.run)?;
         // cron refuses a last line with no end.
-        if content.last().is_some_and(|last| *last != b'\n') {
-            content.push(b'\n');
+        if !new.is_empty() && !new.ends_with('\n') {
+            new.push('\n');
         }
-        let new = String::from_utf8_lossy(&content);
         if new == old {
             return Ok(Verdict::in_place(format!("The crontab of {} matches the file", self.user)));
         }
-        let changes =
-            map! { "diff" => similar::TextDiff::from_lines(old.as_str(), &*new).unified_diff().to_string() };
+        let changes = map! { "diff" => text::diff(&old, &new) };
         Ok(Verdict::change(
-            (content, changes.clone()),
+            (new, changes.clone()),
             format!("The crontab of {} would be replaced", self.user),
             changes,
         ))
     }
 
     fn apply(&self, (content, changes): Self::Action, on: &mut Apply) -> Result<String> {
-        on.host.install_crontab(&self.user, &content)?;
+        on.host.install_crontab(&self.user, content.as_bytes())?;
         on.changes = changes;
         Ok(format!("The crontab of {} was replaced", self.user))
     }

@@ -6,6 +6,7 @@ mod harness;
 mod command_line;
 mod configuration;
 mod git;
+mod commands;
 mod hosts;
 mod hosts;
 mod kubernetes;

@@ -1,18 +1,18 @@
 //! Scripts from the tree, the host or the web, and code given as text.
 
-use std::io::Read;
-
 use camino::Utf8Path;
 
 use super::{command_arguments, split_words};
 use crate::arguments::{Arguments, FromValue, Signature};
-use crate::error::{OrFail, Result, error};
+use crate::error::{Result, error};
+use crate::functions::file::source::{Payload, Request};
 use crate::functions::{Entry, Function, Run};
-use crate::protocol::{Returned, Source};
-use crate::system::network::Request;
+use crate::protocol::Returned;
 use crate::system::process::{Command, Script};
 use crate::system::{Reader, Writer};
 use crate::value::Value;
+
+const LARGEST_SCRIPT: u64 = 64 << 20;
 
 pub(super) const RETCODE: Entry = Entry {
     name: "cmd.script_retcode",
@@ -45,42 +45,30 @@ pub(crate) fn script_command(
         other => Vec::from_value(other.cloned().unwrap_or_default())?,
     };
     let extension = Utf8Path::new(source.split('?').next().unwrap_or(source)).extension().map(str::to_owned);
-    Ok(Command::script(Script {
-        content: fetch(source, templated, host, run)?,
-        extension,
-        interpreter: None,
-    })
-    .args(words))
+    let content =
+        fetch(source, None, templated, host, run)?.bytes(host, run, LARGEST_SCRIPT)?.ok_or_else(|| {
+            error!("the script is over {} MiB", LARGEST_SCRIPT >> 20)
+                .hint("use file.managed and then cmd.run")
+        })?;
+    Ok(Command::script(Script { content, extension, interpreter: None }).args(words))
 }
 
-/// A small file from the tree, the web or the host.
-pub(crate) fn fetch(source: &str, templated: bool, host: &Reader, run: &dyn Run) -> Result<Vec<u8>> {
-    if source.starts_with("salt://") {
-        return from_tree(source, run);
-    }
-    if templated {
+/// A file from the tree, the host or the web. Without a `hash`, a download is not checked.
+pub(crate) fn fetch(
+    source: &str,
+    hash: Option<&str>,
+    templated: bool,
+    host: &Reader,
+    run: &dyn Run,
+) -> Result<Payload> {
+    if templated && !source.starts_with("salt://") {
         return Err(
             error!("only a file in the tree can be a template").hint("move it there, and use salt://")
         );
     }
-    if source.starts_with("http://") || source.starts_with("https://") {
-        return host.http(&Request::get(source))?.successful_body();
-    }
-    let path = Utf8Path::new(source.strip_prefix("file://").unwrap_or(source));
-    let content = if path.is_absolute() { host.read(path)? } else { None };
-    content
-        .ok_or_else(|| error!("the host has no file {path}").hint("give a salt:// URL or an absolute path"))
-}
-
-fn from_tree(url: &str, run: &dyn Run) -> Result<Vec<u8>> {
-    let Some(Source::File(file)) = run.supplies().sources.get(url) else {
-        return Err(error!("the tree has no file {url}").hint("check the script's path"));
-    };
-    let mut content = Vec::new();
-    run.open(&run.resolve(&file.content)?)?
-        .read_to_end(&mut content)
-        .or_fail(|| format!("cannot fetch {url}"))?;
-    Ok(content)
+    let request =
+        Request { sources: &[source.into()], hash, skip_verify: hash.is_none(), ..Request::default() };
+    Ok(request.require(host, run)?.payload)
 }
 
 command_arguments! {

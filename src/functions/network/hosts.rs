@@ -56,13 +56,12 @@ impl Listing {
 
 fn listings(host: &Reader) -> IndexMap<String, Listing> {
     let mut listings = IndexMap::new();
-    let mut remarks = 0_usize;
+    let mut remark_keys = (0_u64..).map(|number| format!("comment-{number}"));
     for line in host.hosts_text().lines().map(str::trim).filter(|line| !line.is_empty()) {
         let (entry, remark) = line.split_once('#').unwrap_or((line, ""));
         let mut words = entry.split_whitespace().map(str::to_owned);
         let Some(address) = words.next() else {
-            listings.insert(format!("comment-{remarks}"), Listing::Remark(line.to_owned()));
-            remarks += 1;
+            listings.extend(remark_keys.next().map(|key| (key, Listing::Remark(line.to_owned()))));
             continue;
         };
         let listing =

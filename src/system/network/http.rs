@@ -34,10 +34,6 @@ pub(crate) struct Response {
 }
 
 impl Request {
-    pub fn get(url: &str) -> Self {
-        Self { url: url.to_owned(), ..Self::default() }
-    }
-
     /// A configuration for curl's standard input, which keeps tokens and passwords out of its argv.
     fn for_curl(&self) -> Result<String> {
         if self.headers.iter().chain(&self.method).any(|text| text.contains(['\r', '\n'])) {
@@ -66,15 +62,6 @@ impl Request {
             [(self.insecure, "insecure\n"), (is_head, "head\n")].iter().filter(|it| it.0).map(|it| it.1),
         );
         Ok(text)
-    }
-}
-
-impl Response {
-    pub fn successful_body(self) -> Result<Vec<u8>> {
-        match self.status? {
-            200..300 => Ok(self.body),
-            status => Err(error!("the server answered with status {status}").hint("check the URL")),
-        }
     }
 }
 
@@ -116,7 +103,8 @@ impl Reader {
 
     /// Keeps to what BusyBox's wget can do too.
     fn wget(&self, request: &Request, file: &Utf8Path) -> Result<Output> {
-        let is_plain = *request == Request { insecure: request.insecure, ..Request::get(&request.url) };
+        let is_plain = *request
+            == Request { url: request.url.clone(), insecure: request.insecure, ..Request::default() };
         let has_password = request.url.split('/').nth(2).is_some_and(|authority| authority.contains('@'));
         if !is_plain || has_password || self.which("wget").is_none() {
             return Err(error!("this request needs curl, which the host lacks").hint("install curl"));
