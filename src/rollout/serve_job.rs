@@ -72,7 +72,9 @@ fn call_function(premise: &Premise, function: &str, call: &Call) -> Result<Retur
         || ["grains.", "sys.", "fleet."].iter().any(|module| function.starts_with(module));
     let pillar = if reads_no_pillar { Arc::default() } else { checked_pillar(premise)? };
     let view = View::new(premise, Calls::OnHost);
-    premise.renderer(&view, pillar).call(function, call.clone()).map_err(|error| vec![error])
+    let mut call = call.clone();
+    crate::functions::cmd::mark_as_job(function, &mut call);
+    premise.renderer(&view, pillar).call(function, call).map_err(|error| vec![error])
 }
 
 fn show(premise: &Premise, job: &StateJob) -> Result<Value, Vec<Error>> {
