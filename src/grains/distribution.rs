@@ -80,7 +80,7 @@ pub(super) fn grains(files: &ReleaseFiles, kernel: &str) -> Map {
         lsb_codename = lsb_codename.map(|pretty| in_brackets(pretty).unwrap_or(pretty));
     }
     let codename = lsb_codename.filter(|codename| !codename.is_empty() && !codename.contains("Red Hat"));
-    let codename = codename.or(filled("VERSION_CODENAME")).or_else(|| in_brackets(field("VERSION")?));
+    let codename = codename.or(field("VERSION_CODENAME")).or_else(|| in_brackets(field("VERSION")?));
 
     let mut grains = map! {
         "os" => &os,
