@@ -1,9 +1,11 @@
 //! Arguments of states and functions, declared once for typing, validation and documentation.
 
+mod filled;
 mod from_value;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use filled::Filled;
 pub(crate) use from_value::FromValue;
 
 use crate::error::{Result, error};

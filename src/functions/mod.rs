@@ -7,13 +7,18 @@ pub(crate) mod environ;
 pub(crate) mod file;
 mod git;
 pub(crate) mod grains;
+pub(crate) mod group;
 mod network;
+pub(crate) mod pkg;
 mod python;
 mod run;
+mod service;
+pub(crate) mod shadow;
 mod status;
 mod table;
 mod test;
 mod time;
+pub(crate) mod user;
 
 pub(crate) use run::Run;
 use table::{functions, pure_functions};
@@ -76,7 +81,12 @@ static MODULES: &[&[Entry]] = &[
     file::names::FUNCTIONS,
     grains::FUNCTIONS,
     python::FUNCTIONS,
+    group::FUNCTIONS,
+    pkg::FUNCTIONS,
+    service::FUNCTIONS,
+    shadow::FUNCTIONS,
     test::FUNCTIONS,
+    user::FUNCTIONS,
 ];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {

@@ -6,13 +6,27 @@ mod cron;
 mod environ;
 mod file;
 pub(crate) mod grains;
+mod group;
+mod pkg;
+mod service;
 mod test;
+mod user;
 
 pub(crate) use contract::*;
 
 /// One line for each family.
-static FAMILIES: &[&[Entry]] =
-    &[cron::STATES, cmd::STATES, environ::STATES, file::STATES, grains::STATES, test::STATES];
+static FAMILIES: &[&[Entry]] = &[
+    cmd::STATES,
+    cron::STATES,
+    environ::STATES,
+    file::STATES,
+    grains::STATES,
+    group::STATES,
+    pkg::STATES,
+    service::STATES,
+    test::STATES,
+    user::STATES,
+];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
     FAMILIES.iter().copied().flatten()

@@ -10,8 +10,10 @@ pub(crate) mod lock;
 pub(crate) mod machine;
 pub(crate) mod network;
 pub(crate) mod own_process;
+pub(crate) mod packages;
 pub(crate) mod places;
 pub(crate) mod process;
+pub(crate) mod services;
 pub(crate) mod sudo;
 mod umask;
 
@@ -40,6 +42,7 @@ pub(crate) enum Creation {
 pub(crate) struct Reader {
     caches: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
     environment: process::Overrides,
+    package_index: packages::IndexState,
     forecast: Mutex<std::collections::HashSet<Creation>>,
 }
 

@@ -3,10 +3,11 @@
 #[allow(dead_code, unused_imports)]
 mod harness;
 
+mod administration;
 mod command_line;
+mod commands;
 mod configuration;
 mod git;
-mod commands;
 mod hosts;
 mod hosts;
 mod kubernetes;

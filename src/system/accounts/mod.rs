@@ -1,8 +1,12 @@
 //! Users and groups.
 
 mod lookup;
+mod shadow;
+mod tools;
 
 use camino::Utf8PathBuf;
+pub(crate) use shadow::{Ageing, Shadow, check_hash, hash_password};
+pub(crate) use tools::{NewUser, UserSettings};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct User {
@@ -14,6 +18,14 @@ pub(crate) struct User {
     pub gecos: String,
     pub home: Utf8PathBuf,
     pub shell: String,
+}
+
+impl User {
+    /// Full name, room, work phone, home phone and the rest.
+    pub fn gecos_fields(&self) -> [&str; 5] {
+        let mut fields = self.gecos.splitn(5, ',');
+        std::array::from_fn(|_| fields.next().unwrap_or_default())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,0 +1,192 @@
+//! `user.*`
+
+use camino::Utf8PathBuf;
+
+use super::functions;
+use crate::arguments::Filled;
+use crate::error::{Result, error};
+use crate::system::Reader;
+use crate::system::accounts::{NewUser, User, UserSettings};
+use crate::value::{Map, Value, map};
+
+/// What `user.info` returns: empty if there is no such user.
+pub(crate) fn info(host: &Reader, name: &str) -> Result<Map> {
+    host.user(name)?.map_or_else(|| Ok(Map::new()), |user| describe(host, &user))
+}
+
+fn describe(host: &Reader, user: &User) -> Result<Map> {
+    let [fullname, roomnumber, workphone, homephone, other] = user.gecos_fields();
+    Ok(map! {
+        "gid" => user.gid,
+        "groups" => group_names(host, user)?,
+        "home" => &user.home,
+        "name" => &user.name,
+        "passwd" => &user.password,
+        "shell" => &user.shell,
+        "uid" => user.uid,
+        "fullname" => fullname,
+        "roomnumber" => roomnumber,
+        "workphone" => workphone,
+        "homephone" => homephone,
+        "other" => other,
+    })
+}
+
+fn group_names(host: &Reader, user: &User) -> Result<Vec<String>> {
+    let mut names: Vec<_> = host.groups_of(user)?.into_iter().map(|group| group.name).collect();
+    names.sort();
+    names.dedup();
+    Ok(names)
+}
+
+fn existing(host: &Reader, name: &str) -> Result<User> {
+    host.user(name)?.ok_or_else(|| error!("there is no user {name}").hint("`user.list_users` lists them"))
+}
+
+/// Names given as a list, or with commas between them.
+pub(crate) fn split_names(given: &[String]) -> Vec<String> {
+    let names =
+        given.iter().flat_map(|names| names.split(',')).map(str::trim).filter(|name| !name.is_empty());
+    names.map(String::from).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+}
+
+functions! {
+    /// A user's ids, groups, home, shell and names; empty if there is no such user.
+    "user.info" Info {
+        /// The user.
+        name: String,
+    } lacks(root) => |given, host, _| info(host, &given.name);
+
+    /// `user.info` for every user.
+    "user.getent" Getent {
+        /// No effect: the answer is never stale.
+        refresh: bool = false,
+    } lacks(root) => |_, host, _| {
+        host.users()?.iter().map(|user| describe(host, user)).collect::<Result<Value>>()
+    };
+
+    /// The names of all users, sorted.
+    "user.list_users" ListUsers {} lacks(root) => |_, host, _| {
+        let mut names: Vec<_> = host.users()?.into_iter().map(|user| user.name).collect();
+        names.sort();
+        Ok(names)
+    };
+
+    /// The names of a user's groups, sorted.
+    "user.list_groups" ListGroups {
+        /// The user.
+        name: String,
+    } => |given, host, _| {
+        let names = host.user(&given.name)?.map(|user| group_names(host, &user)).transpose()?;
+        Ok(names.unwrap_or_default())
+    };
+
+    /// The name of a user's primary group.
+    "user.primary_group" PrimaryGroup {
+        /// The user.
+        name: String,
+    } => |given, host, _| {
+        let gid = existing(host, &given.name)?.gid;
+        Ok(host.group_by_id(gid)?.map_or_else(|| gid.to_string(), |group| group.name))
+    };
+
+    /// Makes a user.
+    "user.add" Add {
+        /// The user.
+        name: String,
+        /// Its id; by default a free one.
+        uid: Filled<u32>,
+        /// Its primary group, by name or number.
+        gid: Filled<String>,
+        /// Its other groups.
+        groups: Vec<String>,
+        /// Its home directory.
+        home: Filled<Utf8PathBuf>,
+        /// Its login shell.
+        shell: Filled<String>,
+        /// Refuse a `uid` that another user has.
+        unique: bool = true,
+        /// Take the id from the range for system accounts.
+        system: bool = false,
+        /// Its full name.
+        fullname: Filled<String>,
+        /// Make the home directory.
+        createhome: bool = true,
+        /// Leave the user out of lastlog and faillog.
+        nologinit: bool = false,
+        /// Whether to make a group of the same name; by default as the system does.
+        usergroup: Option<bool>,
+    } lacks(roomnumber, workphone, homephone, other, root, local) => |given, host, _| {
+        let new = NewUser {
+            own_group: given.usergroup.filter(|_| given.gid.0.is_none()),
+            create_home: given.createhome,
+            system: given.system,
+            no_log_init: given.nologinit,
+        };
+        let settings = UserSettings {
+            uid: given.uid.0,
+            share_uid: !given.unique,
+            primary_group: given.gid.0,
+            groups: Some(split_names(&given.groups)).filter(|groups| !groups.is_empty()),
+            home: given.home.0,
+            shell: given.shell.0,
+            gecos: given.fullname.0,
+        };
+        host.add_user(&given.name, &settings, &new).and(Ok(true))
+    };
+
+    /// Removes a user.
+    "user.delete" Delete {
+        /// The user.
+        name: String,
+        /// Remove its home directory and mail too.
+        remove: bool = false,
+        /// Go ahead even if it is logged in.
+        force: bool = false,
+    } lacks(root, local) => |given, host, _| {
+        host.delete_user(&given.name, given.remove, given.force).and(Ok(true))
+    };
+
+    /// Sets a user's groups, apart from the primary one.
+    "user.chgroups" ChangeGroups {
+        /// The user.
+        name: String,
+        /// A list, or names with commas between them.
+        groups: Option<Vec<String>>,
+        /// Keep the groups that it already has.
+        append: bool = false,
+    } lacks(root) => |given, host, _| {
+        let groups = given.groups.ok_or_else(|| error!("`groups` is required").hint("give `[]` for none"))?;
+        let groups = split_names(&groups);
+        if given.append {
+            groups.iter().try_for_each(|group| host.set_membership(group, &given.name, true))?;
+        } else {
+            host.modify_user(&given.name, &UserSettings { groups: Some(groups), ..Default::default() }, false)?;
+        }
+        Ok(true)
+    };
+
+    /// Sets a user's home directory.
+    "user.chhome" ChangeHome {
+        /// The user.
+        name: String,
+        /// The new home.
+        home: Utf8PathBuf,
+        /// Move the old home's contents there.
+        persist: bool = false,
+    } lacks(root) => |given, host, _| {
+        let settings = UserSettings { home: Some(given.home), ..Default::default() };
+        host.modify_user(&given.name, &settings, given.persist).and(Ok(true))
+    };
+
+    /// Sets a user's login shell.
+    "user.chshell" ChangeShell {
+        /// The user.
+        name: String,
+        /// The new shell.
+        shell: String,
+    } lacks(root) => |given, host, _| {
+        let settings = UserSettings { shell: Some(given.shell), ..Default::default() };
+        host.modify_user(&given.name, &settings, false).and(Ok(true))
+    };
+}

@@ -1,0 +1,114 @@
+//! The `sources` of `pkg.installed`: packages given as files.
+
+use camino::Utf8PathBuf;
+use tempfile::NamedTempFile;
+
+use super::recording;
+use crate::error::{OrFail, Result, error};
+use crate::functions::file::source::Request;
+use crate::functions::pkg::PackageList;
+use crate::states::{Apply, Inspect};
+use crate::system::Creation;
+use crate::system::packages::{Options, Origin, Refresh, Target};
+use crate::value::Value;
+
+/// A package that is to be installed from a file.
+pub(super) struct DueFile {
+    pub name: String,
+    source: [Value; 1],
+    /// Set if `check` had to fetch it.
+    fetched: Option<Fetched>,
+}
+
+/// A copy of a package file on this host, removed when dropped.
+struct Fetched {
+    version: String,
+    path: Utf8PathBuf,
+    _copy: NamedTempFile,
+}
+
+impl DueFile {
+    pub fn version(&self) -> Option<&str> {
+        self.fetched.as_ref().map(|file| &*file.version)
+    }
+
+    /// As in Salt, there is no way to give a download's hash.
+    fn request(&self) -> Request<'_> {
+        Request { sources: &self.source, skip_verify: true, ..Request::default() }
+    }
+
+    fn fetch(&self, on: &Inspect) -> Result<Fetched> {
+        let (name, manager) = (&self.name, on.host.package_manager()?);
+        let mut payload = self.request().require(on.host, on.run)?.payload;
+        let mut copy = on.host.scratch_file(None, manager.file_suffix())?;
+        std::io::copy(&mut payload.open(on.host, on.run)?, &mut copy)
+            .or_fail(|| format!("cannot copy {name}"))?;
+        let path =
+            Utf8PathBuf::try_from(copy.path().to_owned()).or_fail(|| "cannot use the temporary folder")?;
+
+        let (found, version) = manager.identify(on.host, &path).map_err(|cause| cause.during(name))?;
+        let inventory = on.host.packages()?;
+        let found = inventory.normal(&found);
+        if found != inventory.normal(name) {
+            return Err(
+                error!("the source of {name} holds the package {found}").hint(format!("list it as {found}"))
+            );
+        }
+        Ok(Fetched { version, path, _copy: copy })
+    }
+}
+
+/// The files whose packages are not installed at their versions.
+pub(super) fn due(on: &Inspect, sources: &PackageList, reinstall: bool) -> Result<Vec<DueFile>> {
+    let (manager, inventory) = (on.host.package_manager()?, on.host.packages()?);
+    let mut due = Vec::new();
+    for (name, source) in &sources.0 {
+        let source =
+            source.as_ref().ok_or_else(|| error!("{name} has no source").hint("write `- name: source`"))?;
+        let mut file = DueFile { name: name.clone(), source: [source.into()], fetched: None };
+        let is_unmade = file.request().local_paths().any(|path| {
+            let is_there = on.host.is_file(&path);
+            let made = Creation::File(path);
+            on.host.foresees(&made) || (!is_there && on.host.may_appear(&made))
+        });
+        let old = inventory.version(name);
+        match old {
+            _ if is_unmade => {}
+            // Only the file can say whether an installed package is the right version.
+            Some(_) => file.fetched = Some(file.fetch(on)?),
+            None => drop(file.request().require(on.host, on.run)?),
+        }
+        if reinstall || old.zip(file.version()).is_none_or(|(old, new)| manager.compare(old, new).is_ne()) {
+            due.push(file);
+        }
+    }
+    Ok(due)
+}
+
+pub(super) fn install(due: Vec<DueFile>, refresh: Refresh, options: Options, on: &mut Apply) -> Result<()> {
+    let mut files = Vec::new();
+    for mut file in due {
+        let fetched = file.fetched.take().map_or_else(|| file.fetch(&on.inspect()), Ok)?;
+        files.push((file.name, fetched));
+    }
+    let target = |(name, file): &(String, Fetched)| Target {
+        name: name.clone(),
+        origin: Origin::File(file.path.clone()),
+    };
+    let targets: Vec<_> = files.iter().map(target).collect();
+    // Their dependencies come from the repositories.
+    on.host.refresh_packages(refresh)?;
+    recording(on, |host| {
+        host.install_targets(&targets, &Options { from_repo: None, downgrade: true, ..options })
+    })?;
+
+    let (manager, inventory) = (on.host.package_manager()?, on.host.packages()?);
+    for (name, Fetched { version, .. }) in &files {
+        if inventory.version(name).is_none_or(|now| manager.compare(now, version).is_ne()) {
+            return Err(
+                error!("{name} {version} was not installed").hint("try installing it by hand, to see why")
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,235 @@
+use super::files::{self, DueFile};
+use super::{listed, recording};
+use crate::arguments::{Filled, arguments};
+use crate::error::{Result, error};
+use crate::functions::cmd::Variables;
+use crate::functions::pkg::{self, PackageList, from_to, hold_change};
+use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::packages::{Options, Refresh, Wanted};
+use crate::system::{Creation, Reader};
+use crate::value::Map;
+
+/// Declares a state with the arguments that `pkg.installed` and `pkg.latest` share, and then its own.
+macro_rules! installing_state {
+    ($(#[doc = $doc:literal])* $name:ident { $($own:tt)* } lacks: $($lacked:ident),*) => {
+        arguments! {
+            $(#[doc = $doc])*
+            pub(super) struct $name {
+                /// The package, unless others are listed.
+                name: String,
+                /// Packages to install in one transaction, each alone or as `name: version`.
+                pkgs: Option<PackageList>,
+                /// Whether to fetch the repositories' index first; by default once in a run, when it is needed.
+                refresh: Option<bool>,
+                /// Do not fetch an index that is younger than this many seconds.
+                cache_valid_time: Filled<i64>,
+                /// The release to prefer, such as `bookworm-backports`.
+                fromrepo: Filled<String>,
+                /// Accept packages that are not signed.
+                skip_verify: bool = false,
+                /// Whether to install recommended packages; by default as the host is set up.
+                install_recommends: Option<bool>,
+                /// Replace edited configuration files with the package's.
+                force_conf_new: bool = false,
+                /// Go ahead with changes that apt finds dangerous.
+                force_yes: bool = false,
+                /// No effect with apt: a held package that is named is always changed, and stays held.
+                update_holds: bool = false,
+                /// Variables for the package manager.
+                env: Option<Variables>,
+                $($own)*
+            }
+            lacks: debconf, downloadonly, only_upgrade, repo, $($lacked),*
+        }
+
+        impl $name {
+            fn refresh(&self) -> Refresh {
+                Refresh { wanted: self.refresh, valid_for: self.cache_valid_time.0.unwrap_or_default() }
+            }
+
+            fn options(&self) -> Options {
+                Options {
+                    from_repo: self.fromrepo.0.clone(),
+                    skip_verify: self.skip_verify,
+                    recommends: self.install_recommends,
+                    new_configuration: self.force_conf_new,
+                    force: self.force_yes,
+                    environment: self.env.as_ref().map(|env| env.0.clone()).unwrap_or_default(),
+                    ..Options::default()
+                }
+            }
+        }
+    };
+}
+
+installing_state! {
+    /// Ensures that packages are installed. A virtual package is installed if any provider is.
+    Installed {
+        /// The version of `name`: exact, with a wildcard, as conditions such as `>=1.2, <2`, or `latest`.
+        version: Filled<String>,
+        /// Package files, each as `name: source`, in place of `pkgs`.
+        sources: Option<PackageList>,
+        /// Accept an installed version that is later than the one given.
+        allow_updates: bool = false,
+        /// Whether versions are compared without their epochs; by default only for equality.
+        ignore_epoch: Option<bool>,
+        /// Install the packages again on every run.
+        reinstall: bool = false,
+        /// Whether the packages are held at their versions; by default that is not managed.
+        hold: Option<bool>,
+        /// No effect: brine suggests no other packages.
+        skip_suggestions: bool = false,
+        /// Only `root`, who installs them anyway.
+        runas: Filled<String>,
+    }
+    lacks: pkg_verify
+}
+
+installing_state! {
+    /// Ensures that packages are at the version that the repositories prefer.
+    Latest {}
+    lacks: sources, runas
+}
+
+#[derive(Default)]
+pub(super) struct Plan {
+    from_repositories: Vec<Wanted>,
+    from_files: Vec<DueFile>,
+    /// The packages whose hold is to be set or lifted.
+    holds: Vec<String>,
+    changes: Map,
+}
+
+impl Plan {
+    /// The new version may not be known until the repositories are asked, or the file is fetched.
+    fn note(&mut self, host: &Reader, name: &str, new: Option<&str>) -> Result<()> {
+        let inventory = host.packages()?;
+        self.changes
+            .set(name, from_to(inventory.version(name).unwrap_or_default(), new.unwrap_or("installed")));
+        Ok(())
+    }
+
+    fn add(&mut self, host: &Reader, due: Vec<(&Wanted, Option<String>)>) -> Result<()> {
+        for (wanted, new) in due {
+            self.note(host, &wanted.name, new.as_deref())?;
+            self.from_repositories.push(wanted.clone());
+        }
+        Ok(())
+    }
+
+    fn verdict(self, in_place: &str) -> Verdict<Self> {
+        if self.changes.is_empty() {
+            return Verdict::in_place(in_place);
+        }
+        let installs = !(self.from_repositories.is_empty() && self.from_files.is_empty());
+        let changes = self.changes.clone();
+        let comment = format!("These packages would be installed or changed: {}", listed(&changes));
+        Verdict::change(self, comment, changes).creating(installs.then_some(Creation::Unknown))
+    }
+}
+
+fn report(on: &Apply) -> String {
+    if on.changes.is_empty() {
+        return "The package manager found nothing to change".into();
+    }
+    format!("These packages were installed or changed: {}", listed(&on.changes))
+}
+
+impl Installed {
+    /// Returns the names of all the packages.
+    fn plan_repositories(&self, host: &Reader, plan: &mut Plan) -> Result<Vec<String>> {
+        let mut wanted = pkg::wanted(host, Some(&self.name), self.version.0.as_deref(), self.pkgs.as_ref())?;
+        for requirement in wanted.iter_mut().filter_map(|wanted| wanted.version.as_mut()) {
+            requirement.ignore_epoch = self.ignore_epoch;
+        }
+        let (manager, inventory) = (host.package_manager()?, host.packages()?);
+        let is_ahead = |wanted: &Wanted| match (&wanted.version, inventory.version(&wanted.name)) {
+            (Some(requirement), Some(installed)) => requirement.is_surpassed_by(manager, installed),
+            _ => false,
+        };
+        let mut due = if self.reinstall {
+            wanted.iter().map(|wanted| (wanted, None)).collect()
+        } else {
+            host.unmet(&wanted, self.refresh(), &self.options())?
+        };
+        due.retain(|(wanted, _)| !(self.allow_updates && is_ahead(wanted)));
+        plan.add(host, due)?;
+        Ok(wanted.into_iter().map(|wanted| wanted.name).collect())
+    }
+
+    /// Returns the names of all the packages.
+    fn plan_files(&self, on: &Inspect, sources: &PackageList, plan: &mut Plan) -> Result<Vec<String>> {
+        if self.pkgs.as_ref().is_some_and(|pkgs| !pkgs.0.is_empty()) {
+            return Err(error!("`pkgs` and `sources` are both given").hint("make them two states"));
+        }
+        for file in files::due(on, sources, self.reinstall)? {
+            plan.note(on.host, &file.name, file.version())?;
+            plan.from_files.push(file);
+        }
+        Ok(sources.0.iter().map(|(name, _)| name.clone()).collect())
+    }
+}
+
+impl State for Installed {
+    type Action = Plan;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
+        if self.runas.0.as_ref().is_some_and(|user| user != "root") {
+            return Err(error!("only root can install packages").hint("remove `runas`"));
+        }
+        let mut plan = Plan::default();
+        let names = match self.sources.as_ref().filter(|sources| !sources.0.is_empty()) {
+            None => self.plan_repositories(on.host, &mut plan)?,
+            Some(sources) => self.plan_files(on, sources, &mut plan)?,
+        };
+        if let Some(held) = self.hold {
+            let inventory = on.host.packages()?;
+            plan.holds = names.into_iter().filter(|name| inventory.is_held(name) != held).collect();
+            for name in &plan.holds {
+                plan.changes.entry(name.into()).or_insert_with(|| hold_change(held).into());
+            }
+        }
+        Ok(plan.verdict("Every package is already installed"))
+    }
+
+    fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+        let options = Options { reinstall: self.reinstall, ..self.options() };
+        if plan.from_files.is_empty() {
+            recording(on, |host| host.install_packages(&plan.from_repositories, self.refresh(), &options))?;
+        } else {
+            files::install(plan.from_files, self.refresh(), options, on)?;
+        }
+        let inventory = on.host.packages()?;
+        for name in plan.changes.keys().filter(|_| self.reinstall) {
+            let version = inventory.version(&name.to_string()).unwrap_or_default();
+            on.changes.entry(name.clone()).or_insert_with(|| from_to(version, version).into());
+        }
+        if let Some(held) = self.hold {
+            on.host.hold_packages(&plan.holds.iter().map(String::as_str).collect::<Vec<_>>(), held)?;
+            for name in &plan.holds {
+                on.changes.entry(name.into()).or_insert_with(|| hold_change(held).into());
+            }
+        }
+        Ok(report(on))
+    }
+}
+
+impl State for Latest {
+    type Action = Plan;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
+        let named = pkg::wanted(on.host, Some(&self.name), None, self.pkgs.as_ref())?;
+        let wanted: Vec<_> =
+            named.into_iter().map(|named| Wanted { version: None, latest: true, ..named }).collect();
+        let mut plan = Plan::default();
+        plan.add(on.host, on.host.unmet(&wanted, self.refresh(), &self.options())?)?;
+        Ok(plan.verdict("Every package is already at its latest version"))
+    }
+
+    fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+        recording(on, |host| {
+            host.install_packages(&plan.from_repositories, self.refresh(), &self.options())
+        })?;
+        Ok(report(on))
+    }
+}

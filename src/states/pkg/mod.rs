@@ -1,0 +1,37 @@
+//! `pkg.*`
+
+mod files;
+mod hold;
+mod install;
+mod remove;
+mod upgrade;
+
+use super::{Apply, Entry, entry};
+use crate::error::Result;
+use crate::functions::pkg::differences;
+use crate::system::Writer;
+use crate::system::packages::Presence;
+use crate::value::{Map, Value};
+
+pub(super) static STATES: &[Entry] = &[
+    entry::<hold::Held>("pkg.held"),
+    entry::<install::Installed>("pkg.installed"),
+    entry::<install::Latest>("pkg.latest"),
+    entry::<remove::Purged>("pkg.purged"),
+    entry::<remove::Removed>("pkg.removed"),
+    entry::<hold::Unheld>("pkg.unheld"),
+    entry::<upgrade::UpToDate>("pkg.uptodate"),
+];
+
+/// Runs a transaction, and reports every version that it changed even if it fails.
+fn recording(on: &mut Apply, transaction: impl FnOnce(&Writer) -> Result<()>) -> Result<()> {
+    let before = on.host.packages()?;
+    let outcome = transaction(on.host);
+    on.changes.extend(differences(&before, &*on.host.packages()?, Presence::Installed));
+    outcome
+}
+
+/// The packages in `changes`, for a comment.
+fn listed(changes: &Map) -> String {
+    changes.keys().map(Value::to_string).collect::<Vec<_>>().join(", ")
+}

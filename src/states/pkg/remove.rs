@@ -1,0 +1,90 @@
+use super::listed;
+use crate::arguments::{Filled, arguments};
+use crate::error::{Result, error};
+use crate::functions::cmd::Variables;
+use crate::functions::pkg::{self, PackageList, from_to, removable, removals};
+use crate::pattern::has_wildcard;
+use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::Reader;
+use crate::system::packages::{Options, Wanted};
+use crate::value::Map;
+
+macro_rules! removing_state {
+    ($(#[doc = $doc:literal])* $name:ident, purge: $purge:literal) => {
+        arguments! {
+            $(#[doc = $doc])*
+            pub(super) struct $name {
+                /// The package, unless others are listed.
+                name: String,
+                /// Remove `name` only if it has this version, written as for `pkg.installed`.
+                version: Filled<String>,
+                /// Packages to remove in one transaction, each alone or as `name: version`.
+                pkgs: Option<PackageList>,
+                /// Variables for the package manager.
+                env: Option<Variables>,
+            }
+            lacks: ignore_epoch
+        }
+
+        impl State for $name {
+            type Action = Vec<Wanted>;
+
+            fn check(&self, on: &Inspect) -> Result<Verdict<Vec<Wanted>>> {
+                let version = self.version.0.as_deref();
+                check(on.host, pkg::wanted(on.host, Some(&self.name), version, self.pkgs.as_ref())?, $purge)
+            }
+
+            fn apply(&self, unwanted: Vec<Wanted>, on: &mut Apply) -> Result<String> {
+                apply(&unwanted, $purge, self.env.as_ref(), on)
+            }
+        }
+    };
+}
+
+removing_state! {
+    /// Ensures that packages are not installed. Those that depend on them go too.
+    Removed, purge: false
+}
+
+removing_state! {
+    /// Ensures that neither packages nor their configuration files are there. Those that depend on them go too.
+    Purged, purge: true
+}
+
+fn past(purge: bool) -> &'static str {
+    if purge { "purged" } else { "removed" }
+}
+
+fn check(host: &Reader, unwanted: Vec<Wanted>, purge: bool) -> Result<Verdict<Vec<Wanted>>> {
+    // Salt's state takes a wildcard literally and succeeds. Removing the matches would surprise such a tree.
+    for pattern in unwanted.iter().filter(|unwanted| has_wildcard(&unwanted.name)) {
+        if let Some(found) = removable(host, std::slice::from_ref(pattern), purge)?.keys().next() {
+            return Err(error!("{} is a pattern, and {found} matches it", pattern.name)
+                .hint("list the packages by name under `pkgs`"));
+        }
+    }
+    let doomed = removable(host, &unwanted, purge)?;
+    if doomed.is_empty() {
+        return Ok(Verdict::in_place("None of the packages is there"));
+    }
+    let changes: Map = doomed.iter().map(|(name, version)| (name, from_to(version, ""))).collect();
+    Ok(Verdict::change(
+        unwanted,
+        format!("These packages would be {}: {}", past(purge), listed(&changes)),
+        changes,
+    ))
+}
+
+fn apply(unwanted: &[Wanted], purge: bool, env: Option<&Variables>, on: &mut Apply) -> Result<String> {
+    let (before, doomed) = (on.host.packages()?, removable(on.host, unwanted, purge)?);
+    let names: Vec<_> = doomed.keys().map(String::as_str).collect();
+    let environment = env.map(|env| env.0.clone()).unwrap_or_default();
+    let options = Options { environment, ..Options::default() };
+    let outcome = on.host.package_manager()?.remove(on.host, &names, purge, &options);
+    on.changes = removals(&before, &*on.host.packages()?, purge);
+    outcome?;
+    if let Some(name) = removable(on.host, unwanted, purge)?.keys().next() {
+        return Err(error!("{name} is still there").hint("try removing it by hand, to see why"));
+    }
+    Ok(format!("These packages were {}: {}", past(purge), names.join(", ")))
+}

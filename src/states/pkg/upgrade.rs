@@ -1,0 +1,70 @@
+use super::{listed, recording};
+use crate::arguments::{Filled, arguments};
+use crate::error::Result;
+use crate::functions::pkg::from_to;
+use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::Creation;
+use crate::system::packages::{Options, Refresh, Wanted};
+use crate::value::Map;
+
+arguments! {
+    /// Ensures that no upgrade is waiting. Held packages stay as they are.
+    pub(super) struct UpToDate {
+        /// Fetch the repositories' index first.
+        refresh: bool = false,
+        /// Do not fetch an index that is younger than this many seconds.
+        cache_valid_time: Filled<i64>,
+        /// Upgrade only these.
+        pkgs: Option<Vec<String>>,
+        /// Let the upgrade add and remove packages.
+        dist_upgrade: bool = false,
+        /// The release to prefer.
+        fromrepo: Filled<String>,
+        /// Accept packages that are not signed.
+        skip_verify: bool = false,
+        /// Replace edited configuration files with the packages'.
+        force_conf_new: bool = false,
+    }
+    lacks: force_yes, downloadonly, download_only, allow_downgrades
+}
+
+impl UpToDate {
+    fn options(&self) -> Options {
+        Options {
+            from_repo: self.fromrepo.0.clone(),
+            skip_verify: self.skip_verify,
+            new_configuration: self.force_conf_new,
+            full_upgrade: self.dist_upgrade,
+            ..Options::default()
+        }
+    }
+}
+
+impl State for UpToDate {
+    type Action = Vec<Wanted>;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Vec<Wanted>>> {
+        let valid_for = self.cache_valid_time.0.unwrap_or_default();
+        on.host.refresh_packages(Refresh { wanted: Some(self.refresh), valid_for })?;
+        let mut upgrades = on.host.package_manager()?.upgrades(on.host, &self.options())?;
+        upgrades.retain(|name, _| self.pkgs.as_ref().is_none_or(|pkgs| pkgs.contains(name)));
+        if upgrades.is_empty() {
+            return Ok(Verdict::in_place("No upgrade is waiting"));
+        }
+        let inventory = on.host.packages()?;
+        let old = |name| inventory.version(name).unwrap_or_default();
+        let changes: Map = upgrades.iter().map(|(name, new)| (name, from_to(old(name), new))).collect();
+        let wanted =
+            upgrades.keys().map(|name| Wanted { name: name.clone(), version: None, latest: true }).collect();
+        let comment = format!("These packages would be upgraded: {}", listed(&changes));
+        Ok(Verdict::change(wanted, comment, changes).creating([Creation::Unknown]))
+    }
+
+    fn apply(&self, wanted: Vec<Wanted>, on: &mut Apply) -> Result<String> {
+        recording(on, |host| match self.pkgs {
+            Some(_) => host.install_packages(&wanted, Refresh::when(false), &self.options()),
+            None => host.package_manager()?.upgrade(host, &self.options()),
+        })?;
+        Ok(format!("These packages were upgraded: {}", listed(&on.changes)))
+    }
+}

@@ -1,0 +1,327 @@
+//! `service.*`
+
+use std::time::Duration;
+
+use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use crate::arguments::{Filled, arguments};
+use crate::error::{Result, error};
+use crate::system::Reader;
+use crate::system::services::{Activity, Boot, Control};
+use crate::value::{Map, Value, map};
+
+pub(super) static STATES: &[Entry] = &[
+    entry::<Dead>("service.dead"),
+    entry::<Disabled>("service.disabled"),
+    entry::<Enabled>("service.enabled"),
+    entry::<Masked>("service.masked"),
+    entry::<Running>("service.running"),
+    entry::<Unmasked>("service.unmasked"),
+];
+
+/// What a state wants of a service. `None` is "either way".
+#[derive(Default)]
+struct Goal<'a> {
+    name: &'a str,
+    running: Option<bool>,
+    enabled: Option<bool>,
+    /// What to do if it is already running.
+    reaction: Option<Control>,
+    /// The masks to lift, each by whether it is the runtime one.
+    unmask: Vec<bool>,
+    settle: Option<Duration>,
+    no_block: bool,
+}
+
+struct Plan {
+    reread: bool,
+    controls: Vec<Control>,
+}
+
+fn past(control: Control) -> &'static str {
+    match control {
+        Control::Start => "started",
+        Control::Stop => "stopped",
+        Control::Restart => "restarted",
+        Control::Reload | Control::ForceReload => "reloaded",
+        Control::Enable => "enabled",
+        Control::Disable => "disabled",
+        Control::Mask { .. } => "masked",
+        Control::Unmask { .. } => "unmasked",
+    }
+}
+
+impl Plan {
+    fn summary(&self, name: &str, verb: &str) -> String {
+        let done: Vec<_> = self.controls.iter().copied().map(past).collect();
+        if done.is_empty() {
+            return format!("Service {name} is as wanted, and its changed definition {verb} read");
+        }
+        format!("Service {name} {verb} {}", done.join(" and "))
+    }
+}
+
+impl Goal<'_> {
+    fn check(&self, host: &Reader) -> Result<Verdict<Plan>> {
+        let (name, services) = (self.name, host.services()?);
+        let status = services.status(host, name)?;
+        if !status.known && !services.may_appear(host, name) {
+            if self.running.or(self.enabled) == Some(false) {
+                return Ok(Verdict::in_place(format!("There is no service {name}")));
+            }
+            return Err(error!("there is no service {name}").hint("`require` its package or its unit file"));
+        }
+
+        let mut controls = Vec::new();
+        for &runtime in &self.unmask {
+            controls.extend(services.is_masked(host, name, runtime)?.then_some(Control::Unmask { runtime }));
+        }
+        controls.extend(match self.running {
+            Some(true) if status.activity == Activity::Running => self.reaction,
+            Some(true) => Some(Control::Start),
+            // One that is yet to come may come running.
+            Some(false) if status.activity != Activity::Stopped || !status.known => Some(Control::Stop),
+            _ => None,
+        });
+        if let Some(enabled) = self.enabled {
+            let (wrong, remedy) =
+                if enabled { (Boot::Disabled, Control::Enable) } else { (Boot::Enabled, Control::Disable) };
+            controls.extend((!status.known || services.boot(host, name)? == wrong).then_some(remedy));
+        }
+
+        // Reading a definition is not a change, so that `watch` still has its turn.
+        let changes = controls.last().map_or_else(Map::new, |last| map! { name => *last != Control::Stop });
+        let plan = Plan { reread: status.stale, controls };
+        if changes.is_empty() && !plan.reread {
+            return Ok(Verdict::in_place(format!("Service {name} is as wanted")));
+        }
+        let proviso = if status.known { "" } else { ", if an earlier state brings it" };
+        let comment = plan.summary(name, "would be") + proviso;
+        Ok(Verdict::change(plan, comment, changes))
+    }
+
+    fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+        if plan.reread {
+            on.host.services()?.reread(on.host)?;
+        }
+        // A service that fails to start is still enabled, as in Salt.
+        let outcomes = plan.controls.iter().map(|control| self.control(*control, on));
+        outcomes.reduce(Result::and).unwrap_or(Ok(())).map(|()| plan.summary(self.name, "was"))
+    }
+
+    fn control(&self, control: Control, on: &mut Apply) -> Result<()> {
+        let (name, services) = (self.name, on.host.services()?);
+        services.control(on.host, name, control, !self.no_block)?;
+        let reached = match control {
+            Control::Enable => services.boot(on.host, name)? != Boot::Disabled,
+            Control::Disable => services.boot(on.host, name)? != Boot::Enabled,
+            Control::Mask { .. } | Control::Unmask { .. } => true,
+            _ => {
+                std::thread::sleep(self.settle.unwrap_or_default());
+                let wanted = if control == Control::Stop { Activity::Stopped } else { Activity::Running };
+                self.no_block || services.status(on.host, name)?.activity == wanted
+            }
+        };
+        if reached || control == Control::Restart {
+            on.changed(name, reached && control != Control::Stop);
+        }
+        if !reached {
+            return Err(error!("service {name} was {}, but did not stay so", past(control))
+                .hint(format!("see `systemctl status {name}` on the host")));
+        }
+        Ok(())
+    }
+}
+
+/// Salt refuses this misspelling, since ignoring it would leave the service as it is at boot.
+fn refuse_enabled(enabled: Option<&Value>) -> Result<()> {
+    enabled.map_or(Ok(()), |_| Err(error!("there is no argument `enabled`").hint("did you mean 'enable'?")))
+}
+
+arguments! {
+    /// Ensures that a service is running. With `watch` or `listen`, restarts or reloads it.
+    struct Running {
+        /// The service, or any unit with its suffix.
+        name: String,
+        /// Whether it starts at boot; by default that is not managed.
+        enable: Option<bool>,
+        /// No effect under systemd.
+        sig: Option<String>,
+        /// Seconds to wait after starting it, before looking whether it still runs.
+        init_delay: Filled<Duration>,
+        /// React by reloading it instead of restarting it.
+        reload: bool = false,
+        /// With `reload`, restart it if it cannot reload.
+        force: bool = false,
+        /// No effect under systemd.
+        full_restart: bool = false,
+        /// Do not wait for it to start, or look whether it did.
+        no_block: bool = false,
+        /// Lift its mask first.
+        unmask: bool = false,
+        /// Lift its runtime mask first.
+        unmask_runtime: bool = false,
+        /// Refused, as a misspelling of `enable`.
+        enabled: Option<Value>,
+    }
+    lacks: beacon
+}
+
+impl Running {
+    fn goal(&self) -> Result<Goal<'_>> {
+        refuse_enabled(self.enabled.as_ref())?;
+        Ok(Goal {
+            name: &self.name,
+            running: Some(true),
+            enabled: self.enable,
+            reaction: None,
+            unmask: self
+                .unmask
+                .then_some(false)
+                .into_iter()
+                .chain(self.unmask_runtime.then_some(true))
+                .collect(),
+            settle: self.init_delay.0,
+            no_block: self.no_block,
+        })
+    }
+}
+
+impl State for Running {
+    type Action = Plan;
+
+    const REACTS: bool = true;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
+        self.goal()?.check(on.host)
+    }
+
+    fn react(&self, on: &Inspect) -> Result<Verdict<Plan>> {
+        let reaction = match (self.reload, self.force) {
+            (true, true) => Control::ForceReload,
+            (true, false) => Control::Reload,
+            (false, _) => Control::Restart,
+        };
+        Goal { reaction: Some(reaction), ..self.goal()? }.check(on.host)
+    }
+
+    fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+        self.goal()?.apply(plan, on)
+    }
+}
+
+arguments! {
+    /// Ensures that a service is not running. One that does not exist is fine.
+    struct Dead {
+        /// The service, or any unit with its suffix.
+        name: String,
+        /// Whether it starts at boot; by default that is not managed.
+        enable: Option<bool>,
+        /// No effect under systemd.
+        sig: Option<String>,
+        /// Seconds to wait after stopping it, before looking whether it stayed stopped.
+        init_delay: Filled<Duration>,
+        /// Do not wait for it to stop, or look whether it did.
+        no_block: bool = false,
+        /// Refused, as a misspelling of `enable`.
+        enabled: Option<Value>,
+    }
+    lacks: beacon
+}
+
+impl Dead {
+    fn goal(&self) -> Result<Goal<'_>> {
+        let Self { name, enable, init_delay, no_block, enabled, .. } = self;
+        refuse_enabled(enabled.as_ref())?;
+        let (settle, no_block) = (init_delay.0, *no_block);
+        Ok(Goal { name, running: Some(false), enabled: *enable, settle, no_block, ..Goal::default() })
+    }
+}
+
+impl State for Dead {
+    type Action = Plan;
+
+    const REACTS: bool = true;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
+        self.goal()?.check(on.host)
+    }
+
+    fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+        self.goal()?.apply(plan, on)
+    }
+}
+
+macro_rules! boot_states {
+    ($($(#[doc = $doc:literal])* $name:ident: $enabled:literal;)*) => {$(
+        arguments! {
+            $(#[doc = $doc])*
+            struct $name {
+                /// The service, or any unit with its suffix.
+                name: String,
+            }
+            lacks: unmask, unmask_runtime, root
+        }
+
+        impl State for $name {
+            type Action = Plan;
+
+            fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
+                Goal { name: &self.name, enabled: Some($enabled), ..Goal::default() }.check(on.host)
+            }
+
+            fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+                Goal { name: &self.name, ..Goal::default() }.apply(plan, on)
+            }
+        }
+    )*};
+}
+
+boot_states! {
+    /// Ensures that a service starts at boot, without starting it now.
+    Enabled: true;
+    /// Ensures that a service does not start at boot, without stopping it now.
+    Disabled: false;
+}
+
+macro_rules! mask_states {
+    ($($(#[doc = $doc:literal])* $name:ident: $control:ident, $masked:literal;)*) => {$(
+        arguments! {
+            $(#[doc = $doc])*
+            struct $name {
+                /// The service, or any unit with its suffix.
+                name: String,
+                /// Manage the mask that lasts only until the next boot.
+                runtime: bool = false,
+            }
+        }
+
+        impl State for $name {
+            type Action = Map;
+
+            fn check(&self, on: &Inspect) -> Result<Verdict<Map>> {
+                let Self { name, runtime } = self;
+                let state = past(Control::$control { runtime: *runtime });
+                if on.host.services()?.is_masked(on.host, name, *runtime)? == $masked {
+                    return Ok(Verdict::in_place(format!("Service {name} is already {state}")));
+                }
+                let key = if *runtime { "runtime masked" } else { "masked" };
+                let changes = map! { key => map! { "old" => !$masked, "new" => $masked } };
+                Ok(Verdict::change(changes.clone(), format!("Service {name} would be {state}"), changes))
+            }
+
+            fn apply(&self, changes: Map, on: &mut Apply) -> Result<String> {
+                let control = Control::$control { runtime: self.runtime };
+                on.host.services()?.control(on.host, &self.name, control, true)?;
+                on.changes = changes;
+                Ok(format!("Service {} was {}", self.name, past(control)))
+            }
+        }
+    )*};
+}
+
+mask_states! {
+    /// Ensures that a service cannot be started at all. It does not stop one that is running.
+    Masked: Mask, true;
+    /// Ensures that a service is not masked.
+    Unmasked: Unmask, false;
+}

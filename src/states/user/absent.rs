@@ -1,0 +1,48 @@
+use crate::arguments::arguments;
+use crate::error::Result;
+use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::Creation;
+use crate::system::accounts::Group;
+use crate::value::map;
+
+arguments! {
+    /// Ensures that a user does not exist.
+    pub(super) struct Absent {
+        /// The user.
+        name: String,
+        /// Remove its home directory and mail too.
+        purge: bool = false,
+        /// Go ahead even if it is logged in.
+        force: bool = false,
+    }
+    lacks: local
+}
+
+impl State for Absent {
+    /// The user's groups, of which its own may go with it.
+    type Action = Vec<Group>;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Vec<Group>>> {
+        let name = &self.name;
+        let groups = match on.host.user(name)? {
+            Some(user) => on.host.groups_of(&user)?,
+            None if on.host.foresees(&Creation::User(name.clone())) => Vec::new(),
+            None => return Ok(Verdict::in_place(format!("There is no user {name}"))),
+        };
+        Ok(Verdict::change(groups, format!("User {name} would be removed"), map! { name => "removed" }))
+    }
+
+    fn apply(&self, groups: Vec<Group>, on: &mut Apply) -> Result<String> {
+        // userdel may remove the account and then fail on its home.
+        let outcome = on.host.delete_user(&self.name, self.purge, self.force);
+        for group in groups {
+            if on.host.group(&group.name)?.is_none() {
+                on.changed(format!("{} group", group.name), "removed");
+            }
+        }
+        if on.host.user(&self.name)?.is_none() {
+            on.changed(&self.name, "removed");
+        }
+        outcome.map(|()| format!("User {} was removed", self.name))
+    }
+}

@@ -1,0 +1,107 @@
+//! Changes accounts with the shadow suite's programs, which hold the locks and run the site's hooks.
+
+use camino::Utf8PathBuf;
+
+use super::lookup::read_database;
+use crate::error::Result;
+use crate::system::process::Command;
+use crate::system::{Reader, Writer};
+
+/// What to set on a user. `None` leaves the present value, or takes the system's default.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct UserSettings {
+    pub uid: Option<u32>,
+    /// Whether another user may have the same `uid`.
+    pub share_uid: bool,
+    /// A name or a number.
+    pub primary_group: Option<String>,
+    pub groups: Option<Vec<String>>,
+    pub home: Option<Utf8PathBuf>,
+    pub shell: Option<String>,
+    pub gecos: Option<String>,
+}
+
+/// What matters only when a user is made.
+pub(crate) struct NewUser {
+    /// Whether to make a group of the same name.
+    pub own_group: Option<bool>,
+    pub create_home: bool,
+    pub system: bool,
+    /// Leave the user out of lastlog and faillog.
+    pub no_log_init: bool,
+}
+
+impl UserSettings {
+    /// useradd and usermod spell these alike.
+    fn command(&self, program: &str) -> Command {
+        let options = [
+            ("-u", self.uid.map(|uid| uid.to_string())),
+            ("-g", self.primary_group.clone()),
+            ("-G", self.groups.as_ref().map(|groups| groups.join(","))),
+            ("-d", self.home.as_ref().map(Utf8PathBuf::to_string)),
+            ("-s", self.shell.clone()),
+            ("-c", self.gecos.clone()),
+        ];
+        let given = options.into_iter().filter_map(|(option, value)| Some([option.to_owned(), value?]));
+        Command::new(program)
+            .args(given.flatten())
+            .args((self.share_uid && self.uid.is_some()).then_some("-o"))
+    }
+}
+
+impl Reader {
+    /// Whether a new user gets a group of the same name unless told otherwise.
+    pub fn makes_user_groups(&self) -> Result<bool> {
+        let enables = |line: &str| line.split_whitespace().take(2).eq(["USERGROUPS_ENAB", "yes"]);
+        Ok(read_database("login.defs")?.lines().any(enables))
+    }
+}
+
+impl Writer {
+    pub fn add_user(&self, name: &str, settings: &UserSettings, new: &NewUser) -> Result<()> {
+        let command = (settings.command("useradd").arg(if new.create_home { "-m" } else { "-M" }))
+            .args(new.own_group.map(|own| if own { "-U" } else { "-N" }))
+            .args(new.system.then_some("-r"))
+            .args(new.no_log_init.then_some("-l"));
+        self.administer(command.args(["--", name]))
+    }
+
+    pub fn modify_user(&self, name: &str, settings: &UserSettings, move_home: bool) -> Result<()> {
+        let moves = move_home && settings.home.is_some();
+        self.administer(settings.command("usermod").args(moves.then_some("-m")).args(["--", name]))
+    }
+
+    pub fn delete_user(&self, name: &str, with_home: bool, force: bool) -> Result<()> {
+        let command = Command::new("userdel").args(with_home.then_some("-r")).args(force.then_some("-f"));
+        self.administer(command.args(["--", name]))
+    }
+
+    pub fn add_group(&self, name: &str, gid: Option<u32>, system: bool, share_gid: bool) -> Result<()> {
+        let command = numbered(Command::new("groupadd"), gid, share_gid).args(system.then_some("-r"));
+        self.administer(command.args(["--", name]))
+    }
+
+    pub fn renumber_group(&self, name: &str, gid: u32, share_gid: bool) -> Result<()> {
+        self.administer(numbered(Command::new("groupmod"), Some(gid), share_gid).args(["--", name]))
+    }
+
+    pub fn delete_group(&self, name: &str) -> Result<()> {
+        self.administer(Command::new("groupdel").args(["--", name]))
+    }
+
+    pub fn set_members(&self, group: &str, members: &[String]) -> Result<()> {
+        self.administer(Command::new("gpasswd").args(["-M", &members.join(","), "--", group]))
+    }
+
+    pub fn set_membership(&self, group: &str, user: &str, member: bool) -> Result<()> {
+        self.administer(Command::new("gpasswd").args([if member { "-a" } else { "-d" }, user, "--", group]))
+    }
+
+    pub(super) fn administer(&self, command: Command) -> Result<()> {
+        self.execute(&command)?.checked().map(drop)
+    }
+}
+
+fn numbered(command: Command, gid: Option<u32>, share_gid: bool) -> Command {
+    command.maybe(gid, |command, gid| command.args(["-g", &gid.to_string()]).args(share_gid.then_some("-o")))
+}

@@ -1,0 +1,119 @@
+//! What the recorded cases cannot show of accounts, packages and services: messages, secrets and processes.
+
+use crate::harness::{Host, Kind, Tree};
+
+const APPLY: &[&str] = &["state.apply", "main"];
+
+fn host_with(sls: &str, kind: Kind) -> Host {
+    let tree = Tree::new(&[
+        ("salt/main.sls", sls),
+        ("make-deb", include_str!("../cases/bin/make-deb")),
+        ("publish-debs", include_str!("../cases/bin/publish-debs")),
+    ]);
+    Host::with_tree(&tree, kind)
+}
+
+/// Makes each program note its arguments in /srv/spawned before it runs.
+fn watch_programs(host: &Host, programs: &str) {
+    host.sh(&format!(
+        r#"touch /srv/spawned
+        for name in {programs}; do
+            real=$(command -v $name)
+            printf '#!/bin/sh\necho "%s $*" >> /srv/spawned\nexec %s "$@"\n' $name $real > /usr/local/sbin/$name
+            chmod +x /usr/local/sbin/$name
+        done"#
+    ));
+}
+
+#[test]
+fn a_plain_password_is_hashed_once_and_never_shown() {
+    let sls = "pat: {user.present: [password: correct horse, hash_password: True, password_lock: True]}";
+    let host = host_with(sls, Kind::Plain);
+    watch_programs(&host, "useradd usermod chpasswd passwd");
+    host.call(&["state.apply", "main", "test=True"]).succeeds().never_says("horse").never_says("$6$");
+    host.call(APPLY).succeeds().never_says("horse").never_says("$6$");
+    let field = || host.sh("getent shadow pat | cut -d: -f2");
+    let locked = field();
+    let hash = locked.trim().strip_prefix('!').unwrap();
+    assert_eq!(host.sh(&format!("perl -e 'print crypt(shift, shift)' 'correct horse' '{hash}'")), hash);
+
+    host.call(APPLY).succeeds();
+    assert_eq!(field(), locked);
+    assert_eq!(host.sh("cat /srv/spawned"), "useradd -m -- pat\nchpasswd --encrypted\n");
+}
+
+#[test]
+fn a_hash_with_a_line_break_is_refused_before_anything_changes() {
+    let host = host_with(r#"pat: {user.present: [password: "$6$a$b\n"]}"#, Kind::Plain);
+    host.call(APPLY).exits(1).says("line break");
+    host.sh("! getent passwd pat");
+}
+
+#[test]
+fn a_run_fetches_the_index_once_and_one_with_nothing_to_do_starts_nothing() {
+    let sls = "a: {pkg.installed: [pkgs: [tst-a, tst-b]]}\ntst-c: {pkg.installed: [refresh: True]}\n\
+               tst-never: pkg.purged\nroot: {user.present: [shell: /bin/bash, groups: []]}\nmail: group.present";
+    let host = host_with(sls, Kind::Plain);
+    host.sh("cd /srv; for name in a b c; do bash make-deb tst-$name 1; done; bash publish-debs");
+    watch_programs(&host, "apt-get apt-cache apt-mark dpkg-query usermod groupmod");
+    host.call(APPLY).succeeds();
+    let verbs = host.sh("grep -oE ' (update|install .*)$' /srv/spawned; : > /srv/spawned");
+    assert_eq!(verbs, " update\n install -- tst-a tst-b\n install -- tst-c\n");
+    host.call(APPLY).succeeds();
+    assert_eq!(host.sh("cat /srv/spawned"), "");
+}
+
+#[test]
+fn a_repository_added_during_a_run_is_fetched() {
+    let sls =
+        "tst-a: pkg.installed\nDEBS=/srv/more bash /srv/publish-debs more: cmd.run\ntst-b: pkg.installed";
+    let host = host_with(sls, Kind::Plain);
+    host.sh("cd /srv; bash make-deb tst-a 1; DEBS=/srv/more bash make-deb tst-b 1; bash publish-debs");
+    host.call(APPLY).succeeds();
+    host.sh("test -e /etc/tst-b.conf");
+}
+
+#[test]
+fn an_installation_waits_for_the_lock() {
+    let host = host_with("tst-a: pkg.installed", Kind::Plain);
+    host.sh("cd /srv; bash make-deb tst-a 1; bash publish-debs");
+    watch_programs(&host, "apt-get");
+    // The lock is kept until apt-get has been refused once and started again.
+    host.sh(r#"python3 -c '
+import fcntl, os, time
+if not os.fork():
+    lock = open("/var/lib/dpkg/lock-frontend", "w")
+    fcntl.lockf(lock, fcntl.LOCK_EX)
+    open("/srv/locked", "w")
+    while open("/srv/spawned").read().count(" install ") < 2:
+        time.sleep(0.05)
+' >/dev/null 2>&1
+        until [ -e /srv/locked ]; do sleep 0.05; done"#);
+    host.call(APPLY).succeeds();
+    host.sh("test -e /etc/tst-a.conf; test $(grep -c ' install ' /srv/spawned) -ge 2");
+}
+
+#[test]
+fn a_package_whose_script_fails_is_never_counted_as_installed() {
+    let host = host_with("tst-a: pkg.installed", Kind::Plain);
+    host.sh("cd /srv; mkdir -p build/tst-a/DEBIAN
+        printf '#!/bin/sh\necho no luck >&2; exit 1' > build/tst-a/DEBIAN/postinst; chmod 755 build/tst-a/DEBIAN/postinst
+        bash make-deb tst-a 1; bash publish-debs");
+    for _ in 0..2 {
+        host.call(APPLY).exits(1).says("no luck");
+    }
+}
+
+#[test]
+fn other_init_systems_and_package_managers_are_named_as_the_cause() {
+    let host = host_with("ssh: service.dead\nbash: pkg.removed", Kind::Plain);
+    host.sh("rm -r /var/lib/dpkg");
+    host.call(APPLY).exits(1).says("not running systemd").says("does not use apt");
+}
+
+#[test]
+fn a_service_that_dies_after_starting_fails() {
+    let host = host_with("brief: service.running", Kind::Systemd);
+    host.sh("printf '[Service]\nType=oneshot\nExecStart=true\n' > /etc/systemd/system/brief.service");
+    host.call(APPLY).exits(1).says("did not stay so");
+}
