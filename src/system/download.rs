@@ -34,7 +34,7 @@ impl Url {
                 .args(output.map_or(vec!["--head"], |path| vec!["--output", path]));
             return Ok(curl.args(["--config", "-"]).stdin(format!("url = \"{address}\"\n")));
         }
-        if host.which("wget").is_none() {
+        if !host.has_downloader() {
             return Err(error!("cannot download {self}: the host has neither curl nor wget")
                 .hint("install one, or put the file in the tree"));
         }
@@ -66,6 +66,10 @@ impl Reader {
         let output = self.query(&url.command(self, Some(&file.path().to_string_lossy()))?)?;
         output.checked().map_err(|cause| cause.during(format_args!("cannot download {url}")))?;
         Ok(file)
+    }
+
+    pub fn has_downloader(&self) -> bool {
+        self.which("curl").or_else(|| self.which("wget")).is_some()
     }
 
     pub fn can_download(&self, url: &Url) -> Result<bool> {

@@ -151,7 +151,7 @@ impl Serialize {
                 return Ok(file.text);
             }
         }
-        let options = Call::named(self.serializer_opts.iter().cloned().flatten().collect());
+        let options = Call::named(self.serializer_opts.iter().flat_map(Map::clone).collect());
         let text = if is_json { as_json(&data, options) } else { self.as_yaml(&data, options) };
         text.map_err(|cause| cause.during("`serializer_opts`"))
     }

@@ -11,6 +11,7 @@ use crate::functions::file::source::{Found, Payload, Request};
 use crate::functions::file::{path, text};
 use crate::states::Inspect;
 use crate::system::Creation;
+use crate::system::download::Url;
 use crate::system::files::{Location, Mode};
 use crate::value::{Value, map};
 
@@ -90,6 +91,18 @@ arguments! {
 
 impl Planner for Managed {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
+        self.decide(on).or_else(|cause| {
+            let is_download =
+                self.sources().iter().any(|source| Url::parse(&source.to_string(), true).is_some());
+            let awaits_curl =
+                is_download && on.host.foresees(&Creation::Unknown) && !on.host.has_downloader();
+            if awaits_curl { Plan::awaiting(on.host, "curl".into()) } else { Err(cause) }
+        })
+    }
+}
+
+impl Managed {
+    fn decide(&self, on: &Inspect) -> Result<Plan> {
         // The controller renders with the first two.
         let _ = (&self.defaults, &self.context, self.keep_source);
         let name = path::absolute(on.host, &self.name)?;
@@ -138,9 +151,7 @@ impl Planner for Managed {
         }
         Ok(plan)
     }
-}
 
-impl Managed {
     /// Formulas pass an empty `source` for none.
     fn sources(&self) -> &[Value] {
         if self.source.iter().any(Value::is_truthy) { &self.source } else { &[] }
@@ -184,30 +195,33 @@ impl Managed {
 
     /// The content that `contents`, `contents_pillar` or `contents_grains` gives.
     fn inline(&self, on: &Inspect) -> Result<Option<Vec<u8>>> {
-        let Some(value) = self.inline_value(on)? else { return Ok(None) };
+        let values = self.inline_values(on)?;
+        let Some((last, earlier)) = values.split_last() else { return Ok(None) };
         text::require_utf8(self.encoding.as_deref())?;
         if self.mode == Some(FileMode::Keep) {
             return Err(error!("`mode: keep` needs a `source`").hint("give the mode in digits"));
         }
-        if !value.is_truthy() && (!self.allow_empty || value.as_list().is_some()) {
+        if earlier.is_empty() && !last.is_truthy() && (!self.allow_empty || last.as_list().is_some()) {
             return Err(
                 error!("the contents are empty").hint("to allow that, give '' and leave `allow_empty` on")
             );
         }
-        let parts = match value {
-            Value::Bytes(bytes) => return Ok(Some(bytes)),
-            Value::List(items) => items,
-            one => vec![one],
-        };
+        if let ([], Value::Bytes(bytes)) = (earlier, last) {
+            return Ok(Some(bytes.clone()));
+        }
         let mut joined = String::new();
-        for part in parts.iter().map(ToString::to_string).filter(|part| !part.is_empty()) {
-            joined += &self.rendered(on, &part)?.replace("\r\n", "\n");
+        for value in earlier {
+            joined += &(self.rendered(on, &value.to_string())? + "\n");
+        }
+        for part in last.one_or_many().iter().map(ToString::to_string).filter(|part| !part.is_empty()) {
+            joined += &self.rendered(on, &part)?;
             joined += if part.ends_with('\n') { "" } else { "\n" };
         }
+        let joined = joined.replace("\r\n", "\n");
         Ok(Some(if self.contents_newline { &joined } else { joined.trim_end_matches('\n') }.into()))
     }
 
-    fn inline_value(&self, on: &Inspect) -> Result<Option<Value>> {
+    fn inline_values(&self, on: &Inspect) -> Result<Vec<Value>> {
         let (pillar, grains) = (&self.contents_pillar, &self.contents_grains);
         let given =
             [!self.sources().is_empty(), self.contents.is_some(), !pillar.is_empty(), !grains.is_empty()];
@@ -222,12 +236,7 @@ impl Managed {
             value.ok_or_else(|| error!("there is no grain '{key}'").hint("check `contents_grains`"))
         });
         let from_pillar = pillar.iter().map(|key| super::pillar_value(on, key).cloned());
-        let mut values = from_pillar.chain(from_grains).collect::<Result<Vec<_>>>()?;
-        match values.len() {
-            0 => Ok(self.contents.clone()),
-            1 => Ok(values.pop()),
-            _ => Ok(Some(values.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n").into())),
-        }
+        from_pillar.chain(from_grains).chain(self.contents.clone().map(Ok)).collect()
     }
 
     fn rendered(&self, on: &Inspect, part: &str) -> Result<String> {
