@@ -32,7 +32,7 @@ impl Depot<'_> {
         for (index, step) in steps.iter_mut().enumerate() {
             let environment =
                 step.arguments.text("saltenv").or(step.environment.as_deref()).unwrap_or("base");
-            let engine = step.arguments.text("template").filter(|engine| !engine.is_empty());
+            let engine = engine(step);
             match self.supplies(&Order { index, step, environment, engine }) {
                 Ok(supplies) => step.supplies = supplies,
                 Err(error) => step.refusal = step.refusal.take().or(Some(error)),
@@ -58,12 +58,12 @@ impl Depot<'_> {
                 let Some(source) = self.source(order, name, spelled, &url)? else { continue };
                 supplies.sources.insert(spelled.to_owned(), source);
                 // A list under `source` gives alternatives, and the first that exists is the one.
-                if name == "source" {
+                if name == "source" && !arguments.flag("merge") {
                     break;
                 }
             }
         }
-        if order.engine.is_some() {
+        if order.engine.is_some() && !adds_text(order.step) {
             let written = INLINE.iter().filter_map(|name| arguments.get(*name));
             let texts: Vec<_> =
                 written.chain(supplies.pillar.values()).flat_map(strings).map(String::from).collect();
@@ -130,6 +130,18 @@ impl Depot<'_> {
             }),
         };
         SourceFile { content, mode }
+    }
+}
+
+/// These states render their sources with Jinja unless told otherwise, and never their own text.
+fn adds_text(step: &Step) -> bool {
+    step.module == "file" && matches!(step.function.as_str(), "append" | "prepend" | "blockreplace")
+}
+
+fn engine(step: &Step) -> Option<&str> {
+    match step.arguments.get("template") {
+        None => adds_text(step).then_some("jinja"),
+        Some(given) => given.as_str().filter(|engine| !engine.is_empty()),
     }
 }
 
