@@ -10,6 +10,7 @@ use super::requisites::{REVERSED, is_requisite};
 use crate::error::{Error, Place, Result, error};
 use crate::pattern::wildcard;
 use crate::protocol::Step;
+use crate::render::PythonStates;
 use crate::states;
 use crate::value::{Map, Value, map};
 
@@ -53,6 +54,8 @@ pub(crate) struct Chunk {
     pub(super) requisite_places: HashMap<String, Place>,
     pub(super) warnings: Vec<String>,
     pub(super) refusal: Option<Error>,
+    /// Whether the tree's own `_states` give it.
+    python: bool,
 }
 
 pub(super) fn expand(high: High, faults: &mut Faults) -> Vec<Chunk> {
@@ -61,6 +64,7 @@ pub(super) fn expand(high: High, faults: &mut Faults) -> Vec<Chunk> {
         for (module, items) in std::mem::take(&mut declaration.modules) {
             let Some((mut chunk, names)) = Chunk::new(&id, &declaration, module, items) else { continue };
             let function = format!("{}.{}", chunk.module, chunk.function);
+            chunk.python = high.python.gives(&function);
             if let Some(pattern) = high.disabled.iter().find(|pattern| wildcard(pattern, &function)) {
                 chunk.refusal = Some(
                     error!("{function} is disabled on this host")
@@ -76,7 +80,7 @@ pub(super) fn expand(high: High, faults: &mut Faults) -> Vec<Chunk> {
             for chunk in named {
                 match chunk {
                     // Results are known by tag, so of two entries with one name the later wins.
-                    Ok(chunk) => drop(chunks.insert(chunk.tag(), chunk.with_watch_settled())),
+                    Ok(chunk) => drop(chunks.insert(chunk.tag(), chunk.with_watch_settled(&high.python))),
                     Err(error) => faults.add(|| placed(error, declaration.place.as_ref())),
                 }
             }
@@ -164,10 +168,11 @@ impl Chunk {
         Ok(Self { name, low, name_order, ..self.clone() })
     }
 
-    fn with_watch_settled(mut self) -> Self {
+    fn with_watch_settled(mut self, python: &PythonStates) -> Self {
         let reacts = |module: &str| {
             let in_module = |name: &str| name.split_once('.').is_some_and(|(own, _)| own == module);
             REACTING_MODULES.contains(&module)
+                || python.reacts(module)
                 || states::all().any(|state| state.reacts && in_module(state.name))
         };
         for (watch, require) in [("watch", "require"), ("watch_any", "require_any")] {
@@ -204,6 +209,7 @@ impl Chunk {
             name: self.name.clone(),
             arguments: self.low.iter().filter(|(key, _)| key.as_str().is_none_or(is_argument)).collect(),
             refusal: self.refusal.clone(),
+            python: self.python,
             warnings: self.warnings.clone(),
             ..Step::default()
         }

@@ -111,6 +111,7 @@ impl<'a> Gatherer<'a> {
                 }
             }
         }
+        self.gathered.high.python = self.renderer.python_states()?;
         let disabled = self.renderer.host.grain("state_runs_disabled")?.unwrap_or_default();
         self.gathered.high.disabled = disabled.one_or_many().iter().map(ToString::to_string).collect();
         Ok(())

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::requisites::is_requisite;
 use crate::error::{Error, Place, Result, error};
+use crate::render::PythonStates;
 use crate::value::{Map, Value, map};
 
 /// Everything that the SLS files of one host declare, before `extend`, `exclude` and requisites are applied.
@@ -14,6 +15,7 @@ pub(crate) struct High {
     pub(super) exclusions: Vec<Value>,
     /// Patterns of state functions that the host's `state_runs_disabled` grain forbids.
     pub(super) disabled: Vec<String>,
+    pub(super) python: PythonStates,
 }
 
 /// What stands under one ID.

@@ -21,11 +21,15 @@ const BOOT: &str = "\
 import sys
 sys.path[:] = filter(None, sys.path)
 if sys.version_info < (3, 6): sys.exit('Python 3.6 or later is needed')
-import json, types
-for name, text in json.loads(sys.stdin.buffer.readline().decode()).items():
-    module = sys.modules[name] = types.ModuleType(name)
-    exec(compile(text, name, 'exec'), vars(module))
-module.main()
+import json, importlib.machinery
+texts = json.loads(sys.stdin.buffer.readline().decode())
+class Driver:
+    def find_spec(self, name, *_): return importlib.machinery.ModuleSpec(name, self) if name in texts else None
+    def create_module(self, _): return None
+    def exec_module(self, module): exec(compile(texts[module.__name__], module.__name__, 'exec'), vars(module))
+sys.meta_path.append(Driver())
+import brine_main
+brine_main.main()
 ";
 
 static RUNNING: Mutex<Option<Interpreter>> = Mutex::new(None);
@@ -61,11 +65,12 @@ impl Interpreter {
         let mut process = command.spawn().or_fail(|| format!("cannot start {program}"))?;
         let output = process.stdout.take().ok_or_else(|| error!("{program} has no output"))?;
         let mut interpreter = Self { process, output: BufReader::new(output) };
-        // Each imports only those before it.
         let driver = json::encode(map! {
             "brine_wire" => include_str!("driver/brine_wire.py"),
             "brine_salt" => include_str!("driver/brine_salt.py"),
             "brine_loader" => include_str!("driver/brine_loader.py"),
+            // Python's own paths are searched first, so this is used only where the real one is missing.
+            "requests" => include_str!("driver/brine_requests.py"),
             "brine_main" => include_str!("driver/brine_main.py"),
         })?;
         interpreter.greet(&driver).map_err(|cause| interpreter.failure(&cause))?;

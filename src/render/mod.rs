@@ -12,6 +12,7 @@ mod twister;
 mod variables;
 
 pub(crate) use pipeline::{Data, Template};
+pub(crate) use python::PythonStates;
 pub(crate) use renderer::{Options, Renderer};
 
 use std::sync::Arc;

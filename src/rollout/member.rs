@@ -32,6 +32,7 @@ pub(super) struct Member {
     pub targeted: AtomicBool,
     pub compiles: Compiles,
     link: OnceLock<Result<Link, Failure>>,
+    python_grains: OnceLock<Result<Map>>,
     secrets: Mutex<Secrets>,
     warnings: Mutex<Vec<Error>>,
 }
@@ -60,6 +61,7 @@ impl Member {
             targeted: AtomicBool::new(false),
             compiles: Compiles::default(),
             link: OnceLock::new(),
+            python_grains: OnceLock::new(),
             secrets: Mutex::default(),
             warnings: Mutex::default(),
         })
@@ -106,13 +108,21 @@ impl Member {
         Ok(&self.link(rollout)?.grains)
     }
 
+    fn python_grains(&self, rollout: &Rollout) -> Result<&Map> {
+        self.python_grains
+            .get_or_init(|| super::python_grains::gather(rollout, self))
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+
     /// One grain, if the host's grains file were `stored`; `None` stands for the file as it was found.
     pub fn grain(&self, rollout: &Rollout, stored: Option<&Map>, name: &str) -> Result<Option<Value>> {
         if let Some(value) = self.given_grains.get(name) {
             return Ok(Some(value.clone()));
         }
         let reported = self.reported(rollout)?;
-        match stored.unwrap_or(&reported.stored).get(name).or_else(|| reported.core.get(name)) {
+        let layers = [stored.unwrap_or(&reported.stored), self.python_grains(rollout)?, &reported.core];
+        match layers.iter().find_map(|layer| layer.get(name)) {
             Some(value) => Ok(Some(value.clone())),
             None => self.link(rollout)?.costly_grain(name),
         }
@@ -122,6 +132,7 @@ impl Member {
     pub fn cheap_grains(&self, rollout: &Rollout, stored: Option<&Map>) -> Result<Map> {
         let reported = self.reported(rollout)?;
         let mut all = reported.core.clone();
+        all.extend(self.python_grains(rollout)?.clone());
         all.extend(stored.unwrap_or(&reported.stored).clone());
         all.extend(self.given_grains.clone());
         Ok(all)

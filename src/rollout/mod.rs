@@ -11,6 +11,7 @@ mod look_ahead;
 mod member;
 mod memo;
 mod passes;
+mod python_grains;
 mod schedule;
 mod serve_job;
 mod view;

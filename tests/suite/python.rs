@@ -108,6 +108,34 @@ fn failures_name_the_module_and_its_line() {
 }
 
 #[test]
+fn modules_can_use_requests_whether_or_not_it_is_installed() {
+    let module = r#"
+import http.server, json, threading
+import requests
+from requests.exceptions import HTTPError
+
+class Echo(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.send_response(409)
+        self.end_headers()
+        self.wfile.write(json.dumps([self.path, self.headers["Authorization"], body]).encode())
+
+def run():
+    server = http.server.HTTPServer(("127.0.0.1", 0), Echo)
+    threading.Thread(target=server.handle_request).start()
+    url = "http://127.0.0.1:%d/a" % server.server_port
+    try:
+        requests.post(url, params={"q": "x y"}, json={"n": 1}, auth=("u", "p")).raise_for_status()
+    except HTTPError as refusal:
+        return [refusal.response.status_code, *refusal.response.json()]
+"#;
+    let tree = Tree::new(&[("salt/_modules/web.py", module)]);
+    let answer = tree.brine(&["call", "--out", "json", "web.run"]).succeeds().json();
+    assert_eq!(answer["local"], json!([409, "/a?q=x+y", "Basic dTpw", {"n": 1}]));
+}
+
+#[test]
 fn values_that_json_lacks_cross_unchanged_and_packages_import_their_parts() {
     let tree = Tree::new(&[
         ("salt/_modules/echo/__init__.py", "from .parts import back"),

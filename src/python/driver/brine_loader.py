@@ -191,8 +191,15 @@ class Session:
             module + "." + aliases.get(function, function): member
             for module in [name, *members.get("__virtual_aliases__", ())]
             for function, member in list(members.items())
-            if not function.startswith("_") and (inspect.isfunction(member) or isinstance(member, functools.partial))
+            if not function.startswith("_") and self._is_own_function(member)
         }
+
+    def _is_own_function(self, member: Any) -> bool:
+        """Whether it is a function of the tree's, rather than one that a module has imported."""
+        if isinstance(member, functools.partial):
+            return True
+        origin = str(getattr(member, "__module__", "")).split(".")[0]
+        return callable(member) and not inspect.isclass(member) and origin == self.package
 
     def find(self, kind: str, name: str) -> Function:
         module = name.split(".")[0]

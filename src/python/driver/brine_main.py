@@ -51,20 +51,17 @@ def gather_grains(session: Session, request: Message) -> Any:
             functions = session.functions_of("grains", stem)
         except Missing:  # its __virtual__ says that it is for other hosts
             continue
-        for _, function in sorted(functions.items()):
-            if getattr(function, "__module__", "").startswith(session.package):
-                wanted = inspect.signature(function).parameters
-                offered = {"grains": collections.ChainMap(grains, session.grains), "proxy": None}
-                try:
-                    found = function(**{name: value for name, value in offered.items() if name in wanted})
-                except ImportError:
-                    raise
-                except Exception as cause:  # Salt goes on too, and trees lean on that
-                    logging.getLogger(stem).warning(
-                        "no grains from %s.%s: %s", stem, function.__name__, describe(cause)["error"]
-                    )
-                    continue
-                grains.update(found if isinstance(found, Mapping) else {})
+        for full_name, function in sorted(functions.items()):
+            wanted = inspect.signature(function).parameters
+            offered = {"grains": collections.ChainMap(grains, session.grains), "proxy": None}
+            try:
+                found = function(**{name: value for name, value in offered.items() if name in wanted})
+            except ImportError:
+                raise
+            except Exception as cause:  # Salt goes on too, and trees lean on that
+                logging.getLogger(stem).warning("no grains from %s: %s", full_name, describe(cause)["error"])
+                continue
+            grains.update(found if isinstance(found, Mapping) else {})
     return grains
 
 

@@ -13,7 +13,6 @@ use super::renderer::Purpose;
 use super::{Library, Renderer, functions};
 use crate::arguments::{Call, FromValue};
 use crate::error::{Result, error};
-use crate::protocol::Step;
 use crate::python::{self, Outcome};
 use crate::system::locked;
 use crate::value::{Map, Value, map};
@@ -27,6 +26,22 @@ pub(super) fn new_session() -> u64 {
     STARTED.fetch_add(1, Ordering::Relaxed)
 }
 
+/// What the tree's `_states` hold, judged without running them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PythonStates(Arc<Sources>);
+
+impl PythonStates {
+    pub fn gives(&self, state: &str) -> bool {
+        let is_new = || crate::states::find(state).is_none();
+        self.0.has_module(Kind::States, state) && (is_new() || self.0.defines(Kind::States, state))
+    }
+
+    /// Whether `module` has a reaction for `watch`.
+    pub fn reacts(&self, module: &str) -> bool {
+        self.0.defines(Kind::States, &format!("{module}.mod_watch"))
+    }
+}
+
 impl Library {
     fn python(&self, saltenv: &str) -> Result<Arc<Sources>> {
         let gather = || Sources::gather(self, saltenv).map(Arc::new);
@@ -35,27 +50,13 @@ impl Library {
 }
 
 impl Renderer<'_> {
-    pub(super) fn python(&self) -> Result<&Sources> {
+    pub(super) fn python(&self) -> Result<&Arc<Sources>> {
         let sources = self.sources.get_or_init(|| self.library.python(self.default_environment()));
-        sources.as_deref().map_err(Clone::clone)
+        sources.as_ref().map_err(Clone::clone)
     }
 
-    /// Marks the steps that the tree's `_states` give.
-    pub fn mark_python_states(&self, steps: &mut [Step]) -> Result<()> {
-        let sources = self.python()?;
-        for step in steps.iter_mut().filter(|_| sources.has_any(Kind::States)) {
-            let name = format!("{}.{}", step.module, step.function);
-            step.python = match crate::states::find(&name) {
-                Some(_) => sources.defines(Kind::States, &name),
-                None => sources.has_module(Kind::States, &name),
-            };
-        }
-        Ok(())
-    }
-
-    /// Whether the state module `module` is the tree's own and has a reaction for `watch`.
-    pub fn python_reacts(&self, module: &str) -> bool {
-        self.python().is_ok_and(|sources| sources.defines(Kind::States, &format!("{module}.mod_watch")))
+    pub fn python_states(&self) -> Result<PythonStates> {
+        self.python().cloned().map(PythonStates)
     }
 
     /// The grains that the tree's `_grains` give. Without any, the host is not asked.

@@ -9,7 +9,7 @@ use crate::render::Library;
 use crate::tree;
 use crate::value::{Map, Value};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Modules,
     States,
@@ -32,6 +32,7 @@ impl Kind {
     }
 }
 
+#[derive(Debug)]
 struct Source {
     kind: Kind,
     text: String,
@@ -41,7 +42,7 @@ struct Source {
 }
 
 /// Each file by a path such as `modules/mine.py`.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Sources(BTreeMap<String, Source>);
 
 impl Sources {

@@ -62,7 +62,7 @@ impl<'a> Depot<'a> {
         let mut arguments = call.named.clone();
         arguments.set("name", call.positional.clone());
         let environment = rollout.job.render.saltenv.clone();
-        let mut step = Step { arguments, environment, ..Step::default() };
+        let mut step = Step { function: function.to_owned(), arguments, environment, ..Step::default() };
         self.stock(std::slice::from_mut(&mut step));
         let request = Request::Call { function: function.to_owned(), call, supplies: step.supplies };
         link.value(request, &|question| self.answer(question))

@@ -118,6 +118,9 @@ impl Depot<'_> {
     ) -> Result<Blob> {
         let mut variables = template.about.clone();
         variables.extend(Map::clone(&template.context));
+        if template.engine == "py" {
+            variables.set("context", Map::clone(&template.context));
+        }
         if !accumulators.is_empty() {
             variables.set("accumulator", accumulators);
         }

@@ -1,0 +1,53 @@
+//! The grains that the tree's `_grains` give a host. They are worked out once, before any render reads one.
+
+use std::sync::Arc;
+
+use super::Rollout;
+use super::member::Member;
+use crate::arguments::Call;
+use crate::error::{Result, error};
+use crate::protocol::{Request, Returned, Supplies};
+use crate::render::{self, Renderer};
+use crate::value::{Map, Value};
+
+/// A host as its `_grains` see it: without their grains, and without a pillar, which depends on them.
+struct Bare<'a> {
+    rollout: &'a Rollout<'a>,
+    member: &'a Member,
+}
+
+pub(super) fn gather(rollout: &Rollout, member: &Member) -> Result<Map> {
+    let host = Bare { rollout, member };
+    Renderer::for_states(rollout.library, &host, Arc::default(), rollout.job.render.clone()).python_grains()
+}
+
+impl render::Host for Bare<'_> {
+    fn id(&self) -> &str {
+        &self.member.id
+    }
+
+    fn grain(&self, name: &str) -> Result<Option<Value>> {
+        match self.grains()?.take(name) {
+            None => self.member.link(self.rollout)?.costly_grain(name),
+            found => Ok(found),
+        }
+    }
+
+    fn grains(&self) -> Result<Map> {
+        let reported = self.member.reported(self.rollout)?;
+        Ok([&reported.core, &reported.stored, &self.member.given_grains].into_iter().flatten().collect())
+    }
+
+    fn call(&self, function: &str, call: Call) -> Result<Returned> {
+        let request = Request::Call { function: function.to_owned(), call, supplies: Supplies::default() };
+        self.member.link(self.rollout)?.value(request, &|_| Err(too_early("the tree")))
+    }
+
+    fn ask_fleet(&self, function: &str, _: Call) -> Result<Value> {
+        Err(too_early(function))
+    }
+}
+
+fn too_early(wanted: &str) -> crate::error::Error {
+    error!("a module in _grains cannot use {wanted}").hint("move that part to _modules")
+}
