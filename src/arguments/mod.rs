@@ -76,8 +76,9 @@ impl Parameter {
     }
 }
 
+/// A field that starts with `_` is an argument that is accepted and needs no action.
 pub(crate) fn parameter_name(field: &'static str) -> &'static str {
-    field.trim_start_matches("r#")
+    field.trim_start_matches("r#").trim_start_matches('_')
 }
 
 /// A struct declared with [`arguments!`].

@@ -18,13 +18,13 @@ functions! {
         /// The absolute path to write, or a directory to write it in.
         dest: Utf8PathBuf,
         /// The environment.
-        saltenv: Option<String>,
+        _saltenv: Option<String>,
         /// Make the directories above it.
         makedirs: bool = false,
         /// The digest that a download must have.
         source_hash: Option<String>,
         /// Accepted; what travels is compressed anyway.
-        gzip: Option<Value>,
+        _gzip: Option<Value>,
     } lacks(template) => |given, host, run| {
         copy(&given.path, given.source_hash.as_deref(), given.dest, given.makedirs, None, host, run)
     };
@@ -36,9 +36,9 @@ functions! {
         /// The absolute path to write, or a directory to write it in.
         dest: Utf8PathBuf,
         /// The engine.
-        template: String = "jinja",
+        _template: String = "jinja",
         /// The environment.
-        saltenv: Option<String>,
+        _saltenv: Option<String>,
         /// Make the directories above it.
         makedirs: bool = false,
         /// Variables for the template.
@@ -59,9 +59,9 @@ functions! {
         /// The absolute path to make the directory in.
         dest: Utf8PathBuf,
         /// The environment.
-        saltenv: Option<String>,
+        _saltenv: Option<String>,
         /// Accepted; what travels is compressed anyway.
-        gzip: Option<Value>,
+        _gzip: Option<Value>,
     } lacks(template) => |given, host, run| {
         let Some(Source::Directory(entries)) = run.supplies().sources.get(&given.path) else {
             return Err(missing(&given.path));

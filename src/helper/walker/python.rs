@@ -14,9 +14,9 @@ arguments! {
     /// The global arguments that the walker leaves to a state written in Python.
     struct Passed {
         /// The user to run commands as.
-        runas: Option<String>,
+        _runas: Option<String>,
         /// The environment of its sources.
-        saltenv: Option<String>,
+        _saltenv: Option<String>,
     }
 }
 

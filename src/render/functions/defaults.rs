@@ -61,7 +61,7 @@ arguments! {
         /// Change `dest` itself.
         in_place: bool = true,
         /// Take None as an empty dictionary. It always is.
-        convert_none: bool = true,
+        _convert_none: bool = true,
     }
 }
 
@@ -83,7 +83,7 @@ arguments! {
         /// Change `dest` itself.
         in_place: bool = true,
         /// Take None as an empty dictionary. It always is.
-        convert_none: bool = true,
+        _convert_none: bool = true,
     }
 }
 

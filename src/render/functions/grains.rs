@@ -37,7 +37,7 @@ arguments! {
         /// What separates the parts of the path.
         delimiter: String = ":",
         /// Whether dictionaries keep their order. They always do.
-        ordered: bool = true,
+        _ordered: bool = true,
     }
 }
 

@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Digest as _;
 
-use super::{Entry, Function, entry, open};
+use super::{Entry, Function, closed, entry, open};
 use crate::arguments::{Arguments, Call, FromValue, arguments};
 use crate::error::{OrFail, Result, error};
 use crate::render::Renderer;
@@ -17,6 +17,7 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     open::<Decode>("hashutil.base64_decodestring"),
     open::<EncodeLines>("hashutil.base64_encodestring"),
     open::<Digest>("hashutil.digest"),
+    closed::<DigestFile>("hashutil.digest_file"),
     open::<GithubSignature>("hashutil.github_signature"),
     open::<HmacCompute>("hashutil.hmac_compute"),
     open::<HmacSignature>("hashutil.hmac_signature"),
@@ -90,6 +91,22 @@ arguments! {
 impl Function for Digest {
     fn call(self, _: &Renderer) -> Result<Value> {
         Ok(hex_digest(&self.checksum, &self.instr.0)?.into())
+    }
+}
+
+arguments! {
+    /// Gives the digest of a file on the host, in hexadecimal.
+    struct DigestFile {
+        /// Its path.
+        infile: String,
+        /// `md5`, `sha256` or `sha512`.
+        checksum: String = "md5",
+    }
+}
+
+impl Function for DigestFile {
+    fn call(self, renderer: &Renderer) -> Result<Value> {
+        Ok(renderer.call("file.get_hash", Call::positional([self.infile, self.checksum]))?.value)
     }
 }
 

@@ -72,9 +72,9 @@ arguments! {
         /// The pillar environment, which must be the run's.
         pillarenv: Option<String>,
         /// Accepted; the pillar is always the run's.
-        saltenv: Option<String>,
+        _saltenv: Option<String>,
         /// Accepted; values are always shown.
-        unmask: Option<bool>,
+        _unmask: Option<bool>,
     }
 }
 
@@ -230,7 +230,7 @@ arguments! {
         /// The entry's key.
         key: Option<Value>,
         /// Accepted; values are always shown.
-        unmask: Option<bool>,
+        _unmask: Option<bool>,
     }
 }
 
@@ -251,7 +251,7 @@ arguments! {
         /// What separates the parts of the path.
         delimiter: String = ":",
         /// Accepted; keys are always shown.
-        unmask: Option<bool>,
+        _unmask: Option<bool>,
     }
 }
 

@@ -28,9 +28,9 @@ arguments! {
     /// Succeeds. Nothing is kept between runs, so nothing is stale.
     struct Refresh {
         /// Accepted.
-        * arguments,
+        * _arguments,
         /// Accepted.
-        .. options,
+        .. _options,
     }
 }
 
@@ -44,9 +44,9 @@ arguments! {
     /// Lists the modules that had to be synced: none, since every run uses the tree's own.
     struct SyncOne {
         /// Accepted.
-        * arguments,
+        * _arguments,
         /// Accepted.
-        .. options,
+        .. _options,
     }
 }
 
@@ -60,9 +60,9 @@ arguments! {
     /// Lists the modules of each kind that had to be synced: none, since every run uses the tree's own.
     struct SyncAll {
         /// Accepted.
-        * arguments,
+        * _arguments,
         /// Accepted.
-        .. options,
+        .. _options,
     }
 }
 

@@ -52,7 +52,7 @@ arguments! {
         /// `smart`, `recurse`, `overwrite`, `aggregate`, `list` or `none`.
         strategy: String = "smart",
         /// Accepted; `smart` always means `recurse`.
-        renderer: String = "yaml",
+        _renderer: String = "yaml",
         /// Join lists instead of replacing them.
         merge_lists: bool = false,
     }
@@ -73,7 +73,7 @@ arguments! {
         /// As for `slsutil.merge`.
         strategy: String = "smart",
         /// Accepted; `smart` always means `recurse`.
-        renderer: String = "yaml",
+        _renderer: String = "yaml",
         /// Join lists instead of replacing them.
         merge_lists: bool = false,
     }

@@ -38,7 +38,7 @@ arguments! {
     /// Describes functions or states, and their arguments.
     struct Doc {
         /// Modules, full names or patterns. All, if none is given.
-        * names,
+        * _names,
     }
 }
 
@@ -46,7 +46,7 @@ arguments! {
     /// Gives the argument names of functions or states.
     struct ArgSpec {
         /// A module, a full name or a pattern. All, if none is given.
-        * module,
+        * _module,
     }
 }
 
@@ -104,7 +104,7 @@ fn describe(signature: &Signature) -> String {
     let mut text: String = signature.doc.lines().flat_map(|line| [line.trim(), "\n"]).collect();
     // Writing to a `String` cannot fail.
     for parameter in signature.parameters {
-        let _ = write!(text, "\n{}", parameter.name());
+        let _ = write!(text, "\n{}", parameter.name().replace("*_", "*"));
         if let Some(default) = parameter.default.and_then(default_value) {
             let _ = write!(text, " (default: {})", default.repr());
         }
