@@ -49,6 +49,16 @@ pub(crate) struct Loaded {
     pub wanted_at: Option<Place>,
 }
 
+impl Gathered {
+    /// For states that come from no file.
+    pub fn from_data(high: High, renderer: &Renderer) -> Self {
+        match renderer.python_states() {
+            Ok(python) => Self { high: High { python, ..high }, ..Self::default() },
+            Err(error) => Self { errors: vec![error], ..Self::default() },
+        }
+    }
+}
+
 pub(crate) fn gather(renderer: &Renderer, selection: &Selection) -> Gathered {
     let mut gatherer = Gatherer {
         renderer,

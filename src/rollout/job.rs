@@ -197,7 +197,7 @@ impl StateJob {
     pub fn gather(&self, renderer: &Renderer) -> Gathered {
         match &self.source {
             StateSource::Tree(selection) => graph::gather(renderer, selection),
-            StateSource::Data(high) => Gathered { high: high.clone(), ..Gathered::default() },
+            StateSource::Data(high) => Gathered::from_data(high.clone(), renderer),
         }
     }
 }

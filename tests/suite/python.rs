@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Fleet, Kind, Tree};
+use crate::harness::{Fleet, Host, Kind, Tree};
 
 const SHORT_NAME: &str = r#"
 import re, socket
@@ -105,6 +105,16 @@ fn failures_name_the_module_and_its_line() {
     fails("faulty.absent").says("no function 'faulty.absent'");
     fails("faulty.die").says("Python ended (exit status: 3)");
     fails("endless.run").says("nested more than");
+}
+
+#[test]
+fn a_state_that_gives_no_whole_result_fails() {
+    let states =
+        "def vague(name):\n    return {'result': 'yes', 'changes': {}}\n\ndef mute(name):\n    pass\n";
+    let host = Host::with_tree(&Tree::new(&[("salt/_states/odd.py", states)]), Kind::Plain);
+    host.call(&["state.single", "odd.vague", "name=x"]).exits(1).says("not True, False or None");
+    host.call(&["state.single", "odd.mute", "name=x"]).exits(1).says("the state returned nothing");
+    host.call(&["state.single", "odd.mute", "name=x", "surplus=1"]).exits(1).says("argument 'surplus'");
 }
 
 #[test]

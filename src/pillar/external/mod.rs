@@ -55,10 +55,10 @@ impl Compiler<'_> {
     }
 
     fn external(&mut self, name: &str, call: Call, pillar: &Map) -> Result<Sourced> {
+        // The tree's own `_pillar` comes first, as it does in Salt.
         if let Some(data) = self.renderer(pillar).python_pillar(name, &call)? {
             return from_source(name, data);
         }
-        // The tree's own `_pillar` comes first, as it does in Salt.
         let names = || SOURCES.iter().map(|(known, _)| *known);
         match SOURCES.iter().find(|(known, _)| *known == name) {
             Some((_, source)) => source(self, call, pillar),
