@@ -8,7 +8,7 @@ pub(crate) mod file;
 mod git;
 pub(crate) mod grains;
 pub(crate) mod group;
-mod network;
+pub(crate) mod network;
 pub(crate) mod pkg;
 mod python;
 mod run;
@@ -17,7 +17,7 @@ pub(crate) mod shadow;
 mod status;
 mod table;
 mod test;
-mod time;
+pub(crate) mod time;
 pub(crate) mod user;
 
 pub(crate) use run::Run;

@@ -60,6 +60,11 @@ fn now(format: &str, utc_offset: Option<&str>) -> Result<String> {
             &offset.ok_or_else(|| error!("'{text}' is not an offset").hint("write it as '+0200'"))?,
         );
     }
+    format_time(time, format)
+}
+
+/// Python's `strftime`.
+pub(crate) fn format_time(time: chrono::DateTime<FixedOffset>, format: &str) -> Result<String> {
     let mut text = String::new();
     // Python's `%f` is microseconds, and chrono's is nanoseconds.
     write!(text, "{}", time.format(&format.replace("%f", "%6f")))

@@ -4,7 +4,7 @@ pub(crate) mod access;
 pub(crate) mod change;
 mod checksum;
 pub(super) mod inspect;
-pub(super) mod names;
+pub(crate) mod names;
 pub(crate) mod path;
 pub(crate) mod replace;
 pub(crate) mod source;

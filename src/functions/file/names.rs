@@ -75,19 +75,22 @@ arguments! {
 
 impl PureFunction for Normpath {
     fn compute(self) -> Result<Returned> {
-        let root = if self.path.starts_with('/') { "/" } else { "" };
-        let mut parts = Vec::new();
-        for part in self.path.split('/').filter(|part| !matches!(*part, "" | ".")) {
-            match part {
-                ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
-                ".." if !root.is_empty() => {}
-                _ => parts.push(part),
-            }
-        }
-        Ok(if parts.is_empty() && root.is_empty() {
-            ".".into()
-        } else {
-            format!("{root}{}", parts.join("/")).into()
-        })
+        Ok(normalize_path(&self.path).into())
     }
+}
+
+/// Python's `posixpath.normpath`.
+pub(crate) fn normalize_path(path: &str) -> String {
+    let root = match path.len() - path.trim_start_matches('/').len() {
+        0 => "",
+        2 => "//",
+        _ => "/",
+    };
+    let mut parts = Vec::new();
+    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part != ".." || (parts.pop_if(|last| *last != "..").is_none() && root.is_empty()) {
+            parts.push(part);
+        }
+    }
+    if root.is_empty() && parts.is_empty() { ".".to_owned() } else { root.to_owned() + &parts.join("/") }
 }

@@ -100,7 +100,7 @@ pure_functions! {
 }
 
 /// An address alone, or with a prefix length or a netmask.
-fn network(text: &str) -> Result<IpNet> {
+pub(crate) fn network(text: &str) -> Result<IpNet> {
     let parse = || match text.split_once('/') {
         None => text.parse::<IpAddr>().ok().map(IpNet::from),
         Some((address, mask)) => match mask.parse() {
@@ -112,12 +112,12 @@ fn network(text: &str) -> Result<IpNet> {
 }
 
 /// As in Salt, nothing is within what is not a network, such as `10.0.0.1/8`.
-pub(super) fn within(cidr: &str) -> impl Fn(IpAddr) -> bool {
+pub(crate) fn within(cidr: &str) -> impl Fn(IpAddr) -> bool {
     let net = network(cidr).ok().filter(|net| *net == net.trunc());
     move |address| net.is_some_and(|net| net.contains(&address))
 }
 
-pub(super) fn is_private(address: IpAddr) -> bool {
+pub(crate) fn is_private(address: IpAddr) -> bool {
     PRIVATE.split(' ').any(|cidr| within(cidr)(address.to_canonical()))
 }
 

@@ -1,6 +1,6 @@
 //! `network.*`: this host's interfaces, routes and names.
 
-pub(super) mod arithmetic;
+pub(crate) mod arithmetic;
 pub(super) mod dns;
 pub(super) mod hosts;
 pub(super) mod http;

@@ -72,7 +72,7 @@ fn range(args: Args) -> Result<Object> {
 /// The variables, with those that are not data described in words.
 fn context(machine: &Machine, scope: &Scope) -> Result<Object> {
     let context = Dict::empty(false);
-    for name in scope.names().iter().rev() {
+    for name in scope.names().iter().rev().filter(|name| &***name != "self") {
         let Some(value) = scope.get(name).filter(|value| !value.is_undefined()) else { continue };
         machine.complete(&value)?;
         let described = value.as_special().map(|special| format!("<{}>", special.kind()).into());

@@ -53,6 +53,8 @@ impl Machine<'_> {
         let scope = Scope::inside(outer);
         let lineage = RefCell::new(vec![template.clone()]);
         let page = Rc::new(Page { scope: scope.clone(), lineage, set_aside: RefCell::new(None) });
+        // Each file has a `self` of its own, even if the file that includes it has set that name.
+        scope.set_unexported("self".into(), Special::Page(page.clone()).into());
         let frame = self.capture(&Frame { scope: scope.clone(), template: template.clone(), page });
         self.run_lineage(&frame, out).map(|()| scope)
     }

@@ -118,7 +118,6 @@ impl<'w> Machine<'w> {
     fn variable(&self, name: &Arc<str>, frame: &Frame) -> Object {
         frame.scope.get(name).unwrap_or_else(|| match globals::find(name) {
             Some(function) => Special::Global(function).into(),
-            None if &**name == "self" => Special::Page(frame.page.clone()).into(),
             None => {
                 self.undefined(Cause::Variable { name: name.clone(), scope: Rc::downgrade(&frame.scope) })
             }

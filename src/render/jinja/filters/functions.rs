@@ -1,7 +1,7 @@
 //! Salt's filters that do what an execution function does.
 
 use super::Table;
-use crate::error::Result;
+use crate::error::{OrFail, Result};
 use crate::render::jinja::args::Args;
 use crate::render::jinja::eval::Machine;
 use crate::render::jinja::object::Object;
@@ -45,7 +45,7 @@ fn digest(machine: &Machine, value: &Object, algorithm: &str) -> Result<Object> 
 
 fn random_hash(machine: &Machine, largest: &Object, args: Args) -> Result<Object> {
     let [algorithm] = args.bind(["hash_type"])?;
-    let random = crate::error::OrFail::or_fail(getrandom::u64(), || "cannot get a random number")?;
+    let random = getrandom::u64().or_fail(|| "cannot get a random number")?;
     let number = random % (largest.int()?.unsigned_abs() + 1);
     digest(machine, &number.to_string().into(), algorithm.text_or("md5")?)
 }

@@ -1,8 +1,14 @@
 //! Jinja's filters, and those that Salt adds or replaces.
 
 mod combinations;
+mod dates;
 mod functions;
+mod host;
+mod network;
+mod pretty;
+mod xml;
 mod html;
+mod json_query;
 mod mappings;
 mod numbers;
 mod salt_text;
@@ -12,7 +18,7 @@ mod sets;
 mod text;
 
 pub(super) use html::{strip_tags, unescape_html};
-pub(super) use salt_text::{normalize_path, regex_from};
+pub(super) use salt_text::regex_from;
 pub(super) use serializers::load_traced;
 
 use super::args::Args;
@@ -35,10 +41,20 @@ const TABLES: &[Table] = &[
     combinations::FILTERS,
     functions::FILTERS,
     html::FILTERS,
+    network::FILTERS,
+    dates::FILTERS,
+    host::FILTERS,
+    pretty::FILTERS,
+    xml::FILTERS,
+    json_query::FILTERS,
 ];
 
 fn all() -> impl Iterator<Item = &'static (&'static str, Filter)> {
     TABLES.iter().copied().flatten()
+}
+
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    all().map(|(name, _)| *name)
 }
 
 pub(super) fn find(name: &str) -> Option<Filter> {
@@ -47,7 +63,7 @@ pub(super) fn find(name: &str) -> Option<Filter> {
 
 pub(super) fn unknown(name: &str) -> Error {
     error!("there is no filter '{name}'")
-        .suggest(name, all().map(|(known, _)| known))
+        .suggest(name, names())
         .hint("docs/jinja.md lists the filters")
 }
 

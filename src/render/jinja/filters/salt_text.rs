@@ -1,11 +1,16 @@
 //! Salt's filters for text, patterns and paths.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use sha1::{Digest, Sha1};
 
 use super::Table;
-use crate::error::Result;
+use crate::error::{OrFail, Result};
+use crate::functions::file::names::normalize_path;
 use crate::pattern::{self, Flags, Match, Regex};
 use crate::render::jinja::args::{Arg, Args};
 use crate::render::jinja::object::Object;
@@ -50,14 +55,27 @@ pub(super) const FILTERS: Table = &[
     ("uuid", |_, it, args| args.none().and(it.binary()).map(|name| named_uuid(name).into())),
 ];
 
-fn regex(pattern: &Arg, ignore_case: &Arg, multiline: &Arg) -> Result<Regex> {
-    let flags =
-        Flags::IGNORECASE.when(ignore_case.flag(false)?) | Flags::MULTILINE.when(multiline.flag(false)?);
-    Regex::new(pattern.text()?, flags)
+/// Compiling costs far more than matching, and templates apply a few patterns many times.
+fn regex(pattern: &Arg, ignore_case: &Arg, multiline: &Arg) -> Result<Rc<Regex>> {
+    const KEPT: usize = 16;
+    type Key = (String, bool, bool);
+    thread_local! {
+        static RECENT: RefCell<VecDeque<(Key, Rc<Regex>)>> = RefCell::default();
+    }
+    let key = (pattern.text()?.to_owned(), ignore_case.flag(false)?, multiline.flag(false)?);
+    RECENT.with_borrow_mut(|recent| {
+        if let Some((_, regex)) = recent.iter().find(|(known, _)| *known == key) {
+            return Ok(regex.clone());
+        }
+        let regex = Rc::new(Regex::new(&key.0, Flags::IGNORECASE.when(key.1) | Flags::MULTILINE.when(key.2))?);
+        recent.truncate(KEPT - 1);
+        recent.push_front((key, regex.clone()));
+        Ok(regex)
+    })
 }
 
 /// The pattern that the arguments of `regex_search`, `regex_match` or the test `match` describe.
-pub(in super::super) fn regex_from(args: Args) -> Result<Regex> {
+pub(in super::super) fn regex_from(args: Args) -> Result<Rc<Regex>> {
     let [pattern, ignore_case, multiline] = args.bind(["rgx", "ignorecase", "multiline"])?;
     regex(&pattern, &ignore_case, &multiline)
 }
@@ -83,22 +101,6 @@ fn matches_any(value: &Object, patterns: &Arg) -> Result<Option<bool>> {
         }
     }
     Ok(Some(false))
-}
-
-/// Python's `posixpath.normpath`.
-pub(in super::super) fn normalize_path(path: &str) -> String {
-    let root = match path.len() - path.trim_start_matches('/').len() {
-        0 => "",
-        2 => "//",
-        _ => "/",
-    };
-    let mut parts = Vec::new();
-    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
-        if part != ".." || (parts.pop_if(|last| *last != "..").is_none() && root.is_empty()) {
-            parts.push(part);
-        }
-    }
-    if root.is_empty() && parts.is_empty() { ".".to_owned() } else { root.to_owned() + &parts.join("/") }
 }
 
 fn join_paths(first: &Object, mut args: Args) -> Result<Object> {
@@ -129,7 +131,7 @@ fn random_text(size: i64) -> Result<Object> {
     let size = usize::try_from(size).unwrap_or(0);
     limits::text_size(size)?;
     let mut bytes = vec![0; size];
-    crate::error::OrFail::or_fail(getrandom::fill(&mut bytes), || "cannot get random bytes")?;
+    getrandom::fill(&mut bytes).or_fail(|| "cannot get random bytes")?;
     Ok(BASE64_STANDARD.encode(bytes).chars().take(size).collect::<String>().into())
 }
 

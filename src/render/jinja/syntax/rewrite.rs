@@ -87,7 +87,7 @@ pub(super) fn rewrite(source: &str, syntax: &SyntaxConfig) -> Result<Rewritten, 
             (opened.unwrap_or(offset), error)
         })?;
         match token {
-            Token::TemplateData(_) => {}
+            Token::TemplateData(_) => rewriter.keep_newline_after_raw(span, syntax),
             Token::BlockStart | Token::VariableStart => opened = Some(span.start_offset as usize),
             Token::BlockEnd | Token::VariableEnd => {
                 let start = opened.take().unwrap_or(0);
@@ -119,6 +119,18 @@ impl Rewriter<'_> {
     fn replace(&mut self, span: Span, text: &str) {
         self.insert(span.start_offset, text);
         self.copied = span.end_offset as usize;
+    }
+
+    /// In Jinja2, `trim_blocks` leaves the line end after `{% raw %}` alone.
+    fn keep_newline_after_raw(&mut self, text: Span, syntax: &SyntaxConfig) {
+        let (source, (open, close)) = (self.source, syntax.block_delimiters());
+        let tag = source.get(..text.start_offset as usize).and_then(|it| it.strip_suffix('\n')?.strip_suffix(close));
+        if let Some(tag) = tag
+            && let Some(before) = tag.trim_end().strip_suffix("raw")
+            && before.trim_end().trim_end_matches(['-', '+']).ends_with(open)
+        {
+            self.insert(tag.len() as u32, "+");
+        }
     }
 
     fn tag(&mut self, tokens: &[Spanned], is_statement: bool) -> Result<(), Error> {
