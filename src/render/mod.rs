@@ -7,6 +7,7 @@ mod pipeline;
 mod python;
 mod renderer;
 
+mod stateconf;
 mod tera;
 mod twister;
 mod variables;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::renderer::Purpose;
-use super::{Renderer, jinja, tera, variables};
+use super::{Renderer, jinja, stateconf, tera, variables};
 use crate::arguments::FromValue;
 use crate::error::{Error, Place, Result, error};
 use crate::tree::{TreeFile, top};
@@ -181,6 +181,9 @@ impl Renderer<'_> {
     fn run(&self, input: Input<'_>, fallback: Option<&str>, mut variables: Map) -> Result<Data> {
         let configured = || self.library.config.get("renderer")?.as_str();
         let pipeline = shebang(input.text).or(fallback).or_else(configured).unwrap_or(DEFAULT_PIPELINE);
+        if let Some(arguments) = pipeline.strip_prefix("stateconf") {
+            return self.run_stateconf(input, arguments, variables);
+        }
         let stages = parse(pipeline).map_err(|error| error.at(Place::new(input.name, 1)))?;
         self.add_environment(&mut variables);
 
@@ -231,6 +234,31 @@ impl Renderer<'_> {
             });
         }
         Ok(Data { value: current.unwrap_or_default(), origin })
+    }
+
+    /// Renders the file's head for its parameters, and then the whole file with them.
+    fn run_stateconf(&self, input: Input<'_>, arguments: &str, mut variables: Map) -> Result<Data> {
+        let at_file = |error: Error| error.at(Place::new(input.name, 1));
+        let sls = variables.text("sls").unwrap_or_default().to_owned();
+        let settings = stateconf::Settings::parse(arguments, &sls).map_err(at_file)?;
+        // A blank line takes the place of the `#!` line, so that the others keep their numbers.
+        let text = if shebang(input.text).is_some() {
+            input.text.trim_start_matches(|c| c != '\n')
+        } else {
+            input.text
+        };
+        let render = |text, variables| {
+            self.run(Input { text, name: input.name, file: None }, Some(&settings.pipeline), variables)
+        };
+        variables
+            .set("sls_dir", sls.rsplit_once('.').map_or(sls.clone(), |(parent, _)| parent.replace('.', "/")));
+        if let Some(head) = stateconf::head(text)? {
+            let head = render(head, variables.clone())?.value;
+            variables.extend(settings.parameters(&head, &self.extended_parameters()).map_err(at_file)?);
+        }
+        let mut data = render(text, variables)?;
+        settings.rewrite(&mut data.value, &mut self.extended_parameters()).map_err(at_file)?;
+        Ok(data)
     }
 
     /// Decrypts the PGP blocks in data that no renderer has seen, such as a pillar from the command line.

@@ -1,7 +1,7 @@
 //! One compile of one host: its pillar and settings, and where each function call goes.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::python::{self, Kind, Sources};
 use super::{Host, Library, functions, jinja};
@@ -35,6 +35,8 @@ pub(crate) struct Renderer<'a> {
     pub library: &'a Library,
     pub host: &'a dyn Host,
     pub pillar: Arc<Map>,
+    /// What templates have made of `pillar`, for each [`jinja::PillarCopy`].
+    pillar_copies: [Mutex<Arc<Map>>; 2],
     pub options: Options,
     pub(super) purpose: Purpose,
     /// Whether the calls come from the host, which is not trusted.
@@ -44,6 +46,7 @@ pub(crate) struct Renderer<'a> {
     /// Over the configuration's.
     settings: Map,
     opts: OnceLock<Arc<Map>>,
+    extended_parameters: Mutex<Map>,
     nesting: AtomicUsize,
     pub(super) session: u64,
     pub(super) sources: OnceLock<Result<Arc<Sources>>>,
@@ -54,6 +57,7 @@ impl<'a> Renderer<'a> {
         Self {
             library,
             host,
+            pillar_copies: std::array::from_fn(|_| Mutex::new(pillar.clone())),
             pillar,
             options,
             purpose: Purpose::States,
@@ -61,6 +65,7 @@ impl<'a> Renderer<'a> {
             roots: None,
             settings: Map::new(),
             opts: OnceLock::new(),
+            extended_parameters: Mutex::default(),
             nesting: AtomicUsize::new(0),
             session: python::new_session(),
             sources: OnceLock::new(),
@@ -86,6 +91,16 @@ impl<'a> Renderer<'a> {
             Purpose::States => &self.library.states,
             Purpose::Pillar => &self.library.pillar,
         })
+    }
+
+    /// Pillar as functions see it now.
+    pub fn current_pillar(&self) -> Arc<Map> {
+        jinja::World::pillar(self, jinja::PillarCopy::Functions)
+    }
+
+    /// By state id, the parameters that `#!stateconf` files have given to the files they include.
+    pub(super) fn extended_parameters(&self) -> std::sync::MutexGuard<'_, Map> {
+        self.extended_parameters.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The environment of whatever names none.
@@ -238,8 +253,12 @@ impl jinja::World for Renderer<'_> {
         self.host.grains()
     }
 
-    fn pillar(&self) -> Arc<Map> {
-        self.pillar.clone()
+    fn pillar(&self, copy: jinja::PillarCopy) -> Arc<Map> {
+        self.pillar_copies[copy as usize].lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn replace_pillar(&self, copy: jinja::PillarCopy, changed: Map) {
+        *self.pillar_copies[copy as usize].lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(changed);
     }
 
     fn opts(&self) -> Arc<Map> {

@@ -9,6 +9,8 @@ use crate::value::{Map, Value, map};
 
 pub(super) const STATES: &[Entry] = &[
     entry::<Pretending<Nop>>("test.nop"),
+    entry::<Pretending<Nop>>("stateconf.set"),
+    entry::<Pretending<Nop>>("stateconf.context"),
     entry::<Pretending<SucceedWithoutChanges>>("test.succeed_without_changes"),
     entry::<Pretending<SucceedWithChanges>>("test.succeed_with_changes"),
     entry::<Pretending<FailWithoutChanges>>("test.fail_without_changes"),

@@ -41,9 +41,9 @@ impl Layer {
         Ok(match self {
             Self::Settings => (**renderer.opts()).clone(),
             Self::Grains => renderer.host.grains()?,
-            Self::Pillar => (*renderer.pillar).clone(),
+            Self::Pillar => (*renderer.current_pillar()).clone(),
             Self::Master => {
-                renderer.pillar.get("master").and_then(Value::as_map).cloned().unwrap_or_default()
+                renderer.current_pillar().get("master").and_then(Value::as_map).cloned().unwrap_or_default()
             }
             Self::Defaults => map! { "hosts.file" => "/etc/hosts", "aliases.file" => "/etc/aliases" },
         })
@@ -53,7 +53,7 @@ impl Layer {
         Ok(match self {
             Self::Settings => renderer.opts().traverse(path, delimiter).cloned(),
             Self::Grains => grains::at_path(renderer, path, delimiter)?,
-            Self::Pillar => renderer.pillar.traverse(path, delimiter).cloned(),
+            Self::Pillar => renderer.current_pillar().traverse(path, delimiter).cloned(),
             Self::Master | Self::Defaults => self.whole(renderer)?.traverse(path, delimiter).cloned(),
         })
     }

@@ -81,7 +81,7 @@ arguments! {
 impl Function for Get {
     fn call(self, renderer: &Renderer) -> Result<Value> {
         check_environment(renderer, self.pillarenv.as_deref())?;
-        let found = renderer.pillar.traverse(&self.key, &self.delimiter).cloned();
+        let found = renderer.current_pillar().traverse(&self.key, &self.delimiter).cloned();
         Ok(match (found, self.default) {
             (None, Fallback::Given(default)) => default,
             (None, Fallback::NotGiven) if renderer.opts().flag("pillar_raise_on_missing") => {
@@ -136,7 +136,7 @@ fn select(renderer: &Renderer, keys: Vec<Value>, mut options: Map, or_all: bool)
         renderer.decrypt(&mut overrides)?;
     }
     let whole = or_all && keys.is_empty();
-    let pillar = lookup::overlay((*renderer.pillar).clone(), Map::from_value(overrides)?, false);
+    let pillar = lookup::overlay((*renderer.current_pillar()).clone(), Map::from_value(overrides)?, false);
     let named = each_key(keys, options, |key, delimiter| Ok(pillar.traverse(key, delimiter).cloned()))?;
     Ok(if whole { pillar } else { named })
 }
@@ -237,8 +237,8 @@ arguments! {
 impl Function for Raw {
     fn call(self, renderer: &Renderer) -> Result<Value> {
         Ok(match self.key.filter(Value::is_truthy) {
-            Some(key) => renderer.pillar.get(&key).cloned().unwrap_or_else(|| Map::new().into()),
-            None => (*renderer.pillar).clone().into(),
+            Some(key) => renderer.current_pillar().get(&key).cloned().unwrap_or_else(|| Map::new().into()),
+            None => (*renderer.current_pillar()).clone().into(),
         })
     }
 }
@@ -258,8 +258,8 @@ arguments! {
 impl Function for Keys {
     fn call(self, renderer: &Renderer) -> Result<Value> {
         let Self { key, delimiter, .. } = self;
-        let found =
-            renderer.pillar.traverse(&key, &delimiter).ok_or_else(|| missing(&renderer.pillar, &key))?;
+        let pillar = renderer.current_pillar();
+        let found = pillar.traverse(&key, &delimiter).ok_or_else(|| missing(&renderer.pillar, &key))?;
         keys_of(found).ok_or_else(|| {
             error!("pillar '{key}' is {}, which has no keys", found.kind()).hint("use pillar.get")
         })
@@ -307,7 +307,8 @@ arguments! {
 
 impl Function for FilterBy {
     fn call(self, renderer: &Renderer) -> Result<Value> {
-        let wanted = renderer.pillar.traverse(&self.pillar, ":");
+        let pillar = renderer.current_pillar();
+        let wanted = pillar.traverse(&self.pillar, ":");
         let chosen = lookup::choose(&self.lookup_dict, wanted, &self.default, self.base.as_ref())?;
         lookup::with_overrides(chosen, self.merge, false)
     }

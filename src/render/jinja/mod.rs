@@ -42,13 +42,24 @@ pub(crate) struct Options {
     pub sls: bool,
 }
 
+/// Salt keeps two copies of pillar, which differ once a template has changed one.
+#[derive(Clone, Copy)]
+pub(crate) enum PillarCopy {
+    /// The variable `pillar` in SLS files.
+    Sls,
+    /// What functions read, and the variable in other templates.
+    Functions,
+}
+
 /// What a template sees as `grains`, `pillar`, `opts` and `salt`, unless a variable has that name.
 pub(crate) trait World {
     /// One top-level grain.
     fn grain(&self, name: &str) -> Result<Option<Value>>;
     /// Only asked for when a template uses `grains` as a whole.
     fn grains(&self) -> Result<Map>;
-    fn pillar(&self) -> Arc<Map>;
+    fn pillar(&self, copy: PillarCopy) -> Arc<Map>;
+    /// A template has changed pillar. As in Salt, functions and later templates see that.
+    fn replace_pillar(&self, copy: PillarCopy, changed: Map);
     fn opts(&self) -> Arc<Map>;
     fn has_function(&self, name: &str) -> Result<bool>;
     /// A function that changes an argument in Salt returns the result, which is written back here.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use camino::Utf8Path;
 
-use super::{Cache, Options, Rendered, Source, World, filters, render};
+use super::{Cache, Options, PillarCopy, Rendered, Source, World, filters, render};
 use crate::arguments::Call;
 use crate::error::{Result, error};
 use crate::tree::{Roots, TreeFile};
@@ -48,16 +48,18 @@ impl World for Fixture {
         Ok(map! { "id" => "web1", "os" => "Debian" })
     }
 
-    fn pillar(&self) -> Arc<Map> {
+    fn pillar(&self, _: PillarCopy) -> Arc<Map> {
         self.pillar.clone()
     }
+
+    fn replace_pillar(&self, _: PillarCopy, _: Map) {}
 
     fn opts(&self) -> Arc<Map> {
         Arc::default()
     }
 
-    fn has_function(&self, name: &str) -> bool {
-        name == "cmd.run"
+    fn has_function(&self, name: &str) -> Result<bool> {
+        Ok(name == "cmd.run")
     }
 
     fn call(&self, _: &str, _: Call) -> Result<Value> {
@@ -101,7 +103,10 @@ fn output_lines_are_traced_to_their_source() {
 
 #[test]
 fn errors_name_the_line_and_the_likely_mistake() {
-    assert_says("\n{{ pillar['k8sversoin'] }}", "main.sls:2: pillar has no key 'k8sversoin' (did you mean 'k8sversion'?)");
+    assert_says(
+        "\n{{ pillar['k8sversoin'] }}",
+        "main.sls:2: pillar has no key 'k8sversoin' (did you mean 'k8sversion'?)",
+    );
     assert_says("{{ pillar.app.prots[0] }}", "pillar.app has no key 'prots' (did you mean 'ports'?)");
     assert_says("{% set colour = 1 %}{{ color }}", "'color' is undefined (did you mean 'colour'?)");
     assert_says("{{ 'a'.uper() }}", "a string has no attribute 'uper' (did you mean 'upper'?)");
@@ -142,9 +147,13 @@ fn deep_nesting_is_refused_and_never_overflows_the_stack() {
     assert_says(&format!("{{% if 0 %}}{}{{% else %}}end{{% endif %}}", "{% elif 0 %}".repeat(990)), "end");
     assert_says(&format!("{{% if 0 %}}{}{{% endif %}}", "{% elif 0 %}".repeat(50_000)), "`elif` branches");
     assert_says(&"{% if 1 %}".repeat(50_000), "main.sls:1: ");
-    assert_says("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", "main.sls:1: macros and files call each other");
+    assert_says(
+        "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}",
+        "main.sls:1: macros and files call each other",
+    );
     assert_says("{% include 'again' %}", "again:1: macros and files call each other");
-    let wide = format!("{{% macro m() %}}{{{{ m(){} }}}}{{% endmacro %}}{{{{ m() }}}}", " | string".repeat(400));
+    let wide =
+        format!("{{% macro m() %}}{{{{ m(){} }}}}{{% endmacro %}}{{{{ m() }}}}", " | string".repeat(400));
     assert_says(&wide, "nests too deeply");
     assert_says("{% set a = [] %}{% do a.append(a) %}{{ a }}", "nests more than 128 levels");
     let chain = "{% set ns = namespace(x=0) %}{% for _ in range(100000) %}{% set ns.x = [{'a': ns.x}] %}{% endfor %}done";
@@ -153,27 +162,56 @@ fn deep_nesting_is_refused_and_never_overflows_the_stack() {
 
 #[test]
 fn large_values_are_refused() {
-    for too_much in ["'ab' * 10**12", "'a'.center(10**12)", "'%9999999999d' % 1", "('a' * 99999).replace('a', 'b' * 99999)"] {
+    for too_much in [
+        "'ab' * 10**12",
+        "'a'.center(10**12)",
+        "'%9999999999d' % 1",
+        "('a' * 99999).replace('a', 'b' * 99999)",
+    ] {
         assert_says(&format!("{{{{ {too_much} }}}}"), "a text of more than 64 MiB");
     }
     assert_says("{{ [1] * 10**12 }}", "more than 2000000 items");
     assert_says("{{ range(10**12) }}", "more than 100000 numbers");
     assert_says("{{ 10**100 }}", "does not fit in 64 bits");
-    assert_says("{% set a = [] %}{% for n in range(999) %}{% do a.append('x' * 10**7) %}{% endfor %}", "256 MiB of data");
+    assert_says(
+        "{% set a = [] %}{% for n in range(999) %}{% do a.append('x' * 10**7) %}{% endfor %}",
+        "256 MiB of data",
+    );
     let doubling = "{% set ns = namespace(x='a' * 9999) %}{% for _ in range(60) %}{% set ns.x = [ns.x, ns.x] %}{% endfor %}";
     assert_says(&format!("{doubling}{{{{ salt['cmd.run'](ns.x) }}}}"), "more than 64 MiB");
 }
 
 #[test]
 fn endless_loops_are_stopped() {
-    assert_says("{% set r = range(99999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}", "loop turns and calls");
+    assert_says(
+        "{% set r = range(99999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}",
+        "loop turns and calls",
+    );
 }
 
 #[test]
 fn no_filter_or_method_panics_on_odd_arguments() {
     let values = [
-        "none", "true", "0", "-1", "3", "9223372036854775807", "(-9223372036854775807 - 1)", "1e308", "''", "'я é\\n'", "'%{[('",
-        "'::/0'", "[]", "[1, 'a', [none]]", "('a',)", "{}", "{'a': {'b': 1}}", "'ÿ'.encode()", "('ab' | unique)", "nope",
+        "none",
+        "true",
+        "0",
+        "-1",
+        "3",
+        "9223372036854775807",
+        "(-9223372036854775807 - 1)",
+        "1e308",
+        "''",
+        "'я é\\n'",
+        "'%{[('",
+        "'::/0'",
+        "[]",
+        "[1, 'a', [none]]",
+        "('a',)",
+        "{}",
+        "{'a': {'b': 1}}",
+        "'ÿ'.encode()",
+        "('ab' | unique)",
+        "nope",
     ];
     let fixture = Fixture::with(&[]);
     let mut random = fastrand::Rng::with_seed(1);
@@ -196,6 +234,7 @@ fn no_filter_or_method_panics_on_odd_arguments() {
 #[test]
 fn the_manual_lists_every_filter() {
     let manual = include_str!("../../../docs/jinja.md");
-    let words: Vec<_> = manual.split(|character: char| !character.is_alphanumeric() && character != '_').collect();
+    let words: Vec<_> =
+        manual.split(|character: char| !character.is_alphanumeric() && character != '_').collect();
     assert_eq!(filters::names().filter(|name| !words.contains(name)).collect::<Vec<_>>(), [""; 0]);
 }

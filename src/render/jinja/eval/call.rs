@@ -95,7 +95,10 @@ impl Machine<'_> {
 
     pub fn call_function(&self, name: &str, args: Args) -> Result<Object> {
         limits::turn()?;
-        let result = Object::from(self.world.call(name, args.to_call()?)?);
+        let result = match name {
+            "pillar.get" | "config.get" => return self.look_up(name, &args),
+            _ => self.ask_world(name, &args)?,
+        };
         let Some((_, switch)) = CHANGE_IN_PLACE.iter().find(|(function, _)| *function == name) else {
             return Ok(result);
         };

@@ -6,6 +6,7 @@ mod inheritance;
 mod load;
 mod looping;
 mod member;
+mod pillar;
 mod scope;
 mod special;
 mod statement;
@@ -21,7 +22,7 @@ pub(super) use special::Special;
 use super::object::{Cause, Dict, Missing, Object};
 use super::syntax::Settings;
 use super::syntax::tree::Template;
-use super::{Cache, Options, Rendered, World, globals, limits};
+use super::{Cache, Options, PillarCopy, Rendered, World, globals, limits};
 use crate::error::{Error, Place, Result, error};
 use crate::value::Map;
 
@@ -36,6 +37,8 @@ pub(super) struct Machine<'w> {
     /// Filled one grain at a time, until a template uses it as a whole.
     grains: Rc<Dict>,
     has_all_grains: Cell<bool>,
+    sls_pillar: pillar::Pillar,
+    functions_pillar: pillar::Pillar,
     /// By the name as it was written.
     loaded: RefCell<HashMap<String, Rc<load::Loaded>>>,
     /// `tplfile`, `tpldir` and `tpldot` of the last file loaded.
@@ -75,7 +78,9 @@ impl<'w> Machine<'w> {
         let (globals, grains) = (Scope::root(), Dict::empty(false));
         globals.set("salt".into(), Special::Salt.into());
         globals.set("grains".into(), Object::Dict(grains.clone()));
-        globals.set("pillar".into(), Object::Dict(Dict::sharing(world.pillar())));
+        let [sls_pillar, functions_pillar] =
+            [PillarCopy::Sls, PillarCopy::Functions].map(|copy| pillar::Pillar::new(world, copy));
+        globals.set("pillar".into(), if options.sls { &sls_pillar } else { &functions_pillar }.data.clone());
         globals.set("opts".into(), Object::Dict(Dict::sharing(world.opts())));
         for (name, value) in variables {
             globals.set(name.to_string().into(), value.into());
@@ -88,6 +93,8 @@ impl<'w> Machine<'w> {
             globals,
             grains,
             has_all_grains: Cell::new(false),
+            sls_pillar,
+            functions_pillar,
             loaded: RefCell::default(),
             last_loaded: RefCell::default(),
             captured: RefCell::default(),
@@ -99,6 +106,9 @@ impl<'w> Machine<'w> {
     pub fn render(&self, template: &Arc<Template>) -> Result<Rendered> {
         let mut out = Rendered::of(&template.file);
         self.run_template(template, &self.globals, &mut out)?;
+        for pillar in [&self.sls_pillar, &self.functions_pillar] {
+            pillar.publish(self.world).map_err(|cause| cause.at(Place::new(&*template.file, 0)))?;
+        }
         // Jinja drops the final newline, and Salt puts it back.
         if template.final_newline {
             out.write("\n", &template.file, out.place(u32::MAX).line, false)?;

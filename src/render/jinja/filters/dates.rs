@@ -14,10 +14,12 @@ pub(super) const FILTERS: Table = &[("date_format", format_date), ("strftime", f
 
 fn format_date(_: &Machine, date: &Object, args: Args) -> Result<Object> {
     let [format] = args.bind(["format"])?;
-    let time = read(date.defined()?).and_then(|time| time.and_local_timezone(Local).earliest()).ok_or_else(|| {
-        error!("cannot read {} as a date", date.repr().unwrap_or_default())
-            .hint("use None for now, seconds since 1970, or 2025-12-31 23:59:59")
-    })?;
+    let time = read(date.defined()?).and_then(|time| time.and_local_timezone(Local).earliest()).ok_or_else(
+        || {
+            error!("cannot read {} as a date", date.repr().unwrap_or_default())
+                .hint("use None for now, seconds since 1970, or 2025-12-31 23:59:59")
+        },
+    )?;
     format_time(time.fixed_offset(), format.text_or("%Y-%m-%d")?).map(Object::from)
 }
 
@@ -27,7 +29,9 @@ fn read(date: &Object) -> Option<NaiveDateTime> {
     }
     date.as_str().and_then(|text| read_words(text.trim())).or_else(|| {
         let microseconds = as_float(date).filter(|seconds| seconds.abs() < 1e11)? * 1e6;
-        Some(DateTime::from_timestamp_micros(microseconds.round() as i64)?.with_timezone(&Local).naive_local())
+        Some(
+            DateTime::from_timestamp_micros(microseconds.round() as i64)?.with_timezone(&Local).naive_local(),
+        )
     })
 }
 

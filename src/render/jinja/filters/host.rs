@@ -14,7 +14,9 @@ pub(super) const FILTERS: Table = &[
         machine.call_function("file.get_hash", Args::of([it.clone(), form.or("sha256")]))
     }),
     ("get_uid", |machine, it, args| args.none().and_then(|()| field(machine, "user.info", it, "uid"))),
-    ("is_bin_file", |machine, it, args| args.none().and(is_binary(machine, it, 2048)).map(|found| (found == Some(true)).into())),
+    ("is_bin_file", |machine, it, args| {
+        args.none().and(is_binary(machine, it, 2048)).map(|found| (found == Some(true)).into())
+    }),
     ("is_empty", |machine, it, args| {
         args.none()?;
         Ok((is_file(machine, it)? && field(machine, "file.stats", it, "size")?.as_int() == Some(0)).into())
@@ -50,7 +52,8 @@ fn is_binary(machine: &Machine, path: &Object, sample: usize) -> Result<Option<b
     let bytes = content.binary()?;
     let bytes = bytes.get(..sample).unwrap_or(bytes);
     let is_utf8 = str::from_utf8(bytes).err().is_none_or(|fault| fault.error_len().is_none());
-    let is_odd = |byte: &&u8| !(matches!(byte, b' '..=b'~' | 8..=10 | 12 | 13) || (is_utf8 && !byte.is_ascii()));
+    let is_odd =
+        |byte: &&u8| !(matches!(byte, b' '..=b'~' | 8..=10 | 12 | 13) || (is_utf8 && !byte.is_ascii()));
     Ok(Some(bytes.contains(&0) || bytes.iter().filter(is_odd).count() * 10 > bytes.len() * 3))
 }
 
@@ -60,7 +63,9 @@ fn list_below(machine: &Machine, path: &str, paths: &mut Vec<Object>) -> Result<
     let is_start = paths.is_empty();
     let place = Object::from(path);
     paths.push(place.clone());
-    if ask(machine, "file.directory_exists", &place)?.is_true()? && (is_start || !ask(machine, "file.is_link", &place)?.is_true()?) {
+    if ask(machine, "file.directory_exists", &place)?.is_true()?
+        && (is_start || !ask(machine, "file.is_link", &place)?.is_true()?)
+    {
         for name in ask(machine, "file.readdir", &place)?.iterate()? {
             match name.text()? {
                 "." | ".." => {}
@@ -80,17 +85,24 @@ fn reachable_address(machine: &Machine, name: &Object, args: Args) -> Result<Obj
     } else {
         let ipv6 = ipv6.given().map(Object::is_true).transpose()?;
         for lookup in ["dnsutil.AAAA"].into_iter().filter(|_| ipv6 == Some(true)).chain(["dnsutil.A"]) {
-            addresses.extend(Some(ask(machine, lookup, name)?).filter(Object::is_list).map_or(Ok(Vec::new()), |found| found.iterate())?);
+            addresses.extend(
+                Some(ask(machine, lookup, name)?)
+                    .filter(Object::is_list)
+                    .map_or(Ok(Vec::new()), |found| found.iterate())?,
+            );
         }
     }
     let mut chosen = addresses.first();
     for address in addresses.iter().filter(|_| addresses.len() > 1) {
-        let answer = machine.call_function("network.connect", Args::of([address.clone(), port.get()?.clone()]))?;
+        let answer =
+            machine.call_function("network.connect", Args::of([address.clone(), port.get()?.clone()]))?;
         if Object::from(answer.item(&"result".into())).is_true()? {
             chosen = Some(address);
             break;
         }
     }
-    let address = chosen.ok_or_else(|| error!("the name has no address").hint("check it, and the host's DNS"))?.text()?;
+    let address = chosen
+        .ok_or_else(|| error!("the name has no address").hint("check it, and the host's DNS"))?
+        .text()?;
     Ok(if address.contains(':') { format!("[{address}]").into() } else { address.into() })
 }

@@ -43,7 +43,6 @@ fn sorted_pairs(value: &Object, args: Args) -> Result<Object> {
     sort_by_keys(keyed.collect(), reverse.flag(false)?).map(Object::list)
 }
 
-/// As `Map::traverse`, but what it finds is the template's own object, and a path may be a list.
 fn traverse(value: &Object, args: Args) -> Result<Object> {
     let [path, default, delimiter] = args.bind(["key", "default", "delimiter"])?;
     let keys = match path.get()? {
@@ -53,6 +52,11 @@ fn traverse(value: &Object, args: Args) -> Result<Object> {
         }
         keys => keys.iterate()?,
     };
+    Ok(follow_keys(value.defined()?, &keys).unwrap_or_else(|| default.or(Object::None)))
+}
+
+/// As `Map::traverse`, but what it finds is the template's own object.
+pub(in super::super) fn follow_keys(value: &Object, keys: &[Object]) -> Option<Object> {
     let step = |within: Object, key: &Object| {
         if !within.is_list() {
             return within
@@ -69,7 +73,7 @@ fn traverse(value: &Object, args: Args) -> Result<Object> {
             .find_map(|item| item.mapping().ok()?.get(&key))
             .or_else(|| within.item(&key))
     };
-    Ok(keys.iter().try_fold(value.defined()?.clone(), step).unwrap_or_else(|| default.or(Object::None)))
+    keys.iter().try_fold(value.clone(), step)
 }
 
 /// Sets the entry at a path, or calls `method` on it. What is missing on the way is made.

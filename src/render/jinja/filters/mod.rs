@@ -4,20 +4,21 @@ mod combinations;
 mod dates;
 mod functions;
 mod host;
-mod network;
-mod pretty;
-mod xml;
 mod html;
 mod json_query;
 mod mappings;
+mod network;
 mod numbers;
+mod pretty;
 mod salt_text;
 mod sequences;
 mod serializers;
 mod sets;
 mod text;
+mod xml;
 
 pub(super) use html::{strip_tags, unescape_html};
+pub(super) use mappings::follow_keys;
 pub(super) use salt_text::regex_from;
 pub(super) use serializers::load_traced;
 
@@ -62,9 +63,7 @@ pub(super) fn find(name: &str) -> Option<Filter> {
 }
 
 pub(super) fn unknown(name: &str) -> Error {
-    error!("there is no filter '{name}'")
-        .suggest(name, names())
-        .hint("docs/jinja.md lists the filters")
+    error!("there is no filter '{name}'").suggest(name, names()).hint("docs/jinja.md lists the filters")
 }
 
 const ANY_VALUE: Table = &[

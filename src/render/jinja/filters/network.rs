@@ -33,9 +33,12 @@ pub(super) const FILTERS: Table = &[
     ("is_ipv4", |_, it, args| is_address(it, args, Some(4))),
     ("is_ipv6", |_, it, args| is_address(it, args, Some(6))),
     ("mac_str_to_bytes", |_, it, args| {
-        let digits: String = args.none().and(it.text())?.chars().filter(char::is_ascii_alphanumeric).collect();
+        let digits: String =
+            args.none().and(it.text())?.chars().filter(char::is_ascii_alphanumeric).collect();
         let bytes = hex::decode(digits).ok().filter(|bytes| bytes.len() == 6);
-        bytes.map(Object::bytes).ok_or_else(|| error!("not a MAC address").hint("write it as 00:11:22:aa:bb:cc"))
+        bytes
+            .map(Object::bytes)
+            .ok_or_else(|| error!("not a MAC address").hint("write it as 00:11:22:aa:bb:cc"))
     }),
     ("network_hosts", |_, it, args| describe(it, args, hosts)),
     ("network_size", |_, it, args| describe(it, args, |net| size(net).map(Object::Int))),
@@ -50,7 +53,10 @@ struct Address {
 impl Address {
     fn parse(value: &Object) -> Option<Self> {
         if let Object::Int(number) = value {
-            return Some(Self { net: IpAddr::V4(u32::try_from(*number).ok()?.into()).into(), has_prefix: false });
+            return Some(Self {
+                net: IpAddr::V4(u32::try_from(*number).ok()?.into()).into(),
+                has_prefix: false,
+            });
         }
         let text = value.as_str()?;
         Some(Self { net: network(text).ok()?, has_prefix: text.contains('/') })
@@ -80,7 +86,8 @@ impl Address {
             "" => true,
             // Salt would let every address through.
             other => {
-                let known = "global, private, link-local, loopback, multicast, reserved, site-local or unspecified";
+                let known =
+                    "global, private, link-local, loopback, multicast, reserved, site-local or unspecified";
                 return Err(error!("there is no option '{other}'").hint(format!("use {known}")));
             }
         })
@@ -106,7 +113,11 @@ fn matching(items: &[Object], options: &Arg, version: Option<i64>) -> Result<Vec
 }
 
 fn candidates(value: &Object) -> Result<Vec<Object>> {
-    if is_many(value) { value.iterate() } else { Ok(value.defined()?.as_str().map(Object::from).into_iter().collect()) }
+    if is_many(value) {
+        value.iterate()
+    } else {
+        Ok(value.defined()?.as_str().map(Object::from).into_iter().collect())
+    }
 }
 
 fn is_address(value: &Object, args: Args, version: Option<i64>) -> Result<Object> {
@@ -146,7 +157,8 @@ fn in_networks(addresses: &Object, networks: &Object) -> Result<Object> {
     if let Object::None = networks {
         return Ok(addresses.clone());
     }
-    let networks = networks.iterate()?.iter().map(|cidr| network(cidr.text()?)).collect::<Result<Vec<_>>>()?;
+    let networks =
+        networks.iterate()?.iter().map(|cidr| network(cidr.text()?)).collect::<Result<Vec<_>>>()?;
     let inside = |addresses: &Object| {
         let mut kept = Vec::new();
         for written in addresses.iterate()? {

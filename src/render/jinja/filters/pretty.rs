@@ -30,8 +30,10 @@ fn with_sorted_keys(value: &Object) -> Result<Object> {
                 sort_by_keys(dict.entries().keys().map(|name| (key(name), name.clone())).collect(), false)
             };
             // Keys of several sorts are grouped by sort.
-            let keys = sorted_by(Object::clone).or_else(|_| sorted_by(|key| Object::tuple([key.kind().into(), key.clone()])))?;
-            let pairs = keys.into_iter().map(|key| Ok((key.clone(), with_sorted_keys(&dict.get(&key).into())?)));
+            let keys = sorted_by(Object::clone)
+                .or_else(|_| sorted_by(|key| Object::tuple([key.kind().into(), key.clone()])))?;
+            let pairs =
+                keys.into_iter().map(|key| Ok((key.clone(), with_sorted_keys(&dict.get(&key).into())?)));
             Object::dict(pairs.collect::<Result<Vec<_>>>()?)
         }
         _ if value.is_list() => each().map(Object::list),

@@ -67,7 +67,8 @@ fn regex(pattern: &Arg, ignore_case: &Arg, multiline: &Arg) -> Result<Rc<Regex>>
         if let Some((_, regex)) = recent.iter().find(|(known, _)| *known == key) {
             return Ok(regex.clone());
         }
-        let regex = Rc::new(Regex::new(&key.0, Flags::IGNORECASE.when(key.1) | Flags::MULTILINE.when(key.2))?);
+        let regex =
+            Rc::new(Regex::new(&key.0, Flags::IGNORECASE.when(key.1) | Flags::MULTILINE.when(key.2))?);
         recent.truncate(KEPT - 1);
         recent.push_front((key, regex.clone()));
         Ok(regex)

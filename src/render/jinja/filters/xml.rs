@@ -32,7 +32,8 @@ fn write_element(tag: &str, content: &Value, depth: usize, out: &mut String) -> 
     match content {
         Value::List(items) => return items.iter().try_for_each(|item| write_element(tag, item, depth, out)),
         Value::Map(entries) => {
-            let (children, attributes): (Vec<_>, Vec<_>) = entries.iter().partition(|(_, value)| is_nested(value));
+            let (children, attributes): (Vec<_>, Vec<_>) =
+                entries.iter().partition(|(_, value)| is_nested(value));
             out.push_str(&format!("{margin}<{}", name(tag)?));
             for (key, value) in attributes {
                 out.push_str(&format!(" {}=\"{}\"", name(&key.to_string())?, escaped(value)));
@@ -41,7 +42,11 @@ fn write_element(tag: &str, content: &Value, depth: usize, out: &mut String) -> 
             for (key, value) in children {
                 write_element(&key.to_string(), value, depth + 1, &mut inside)?;
             }
-            out.push_str(&if inside.is_empty() { "/>\n".to_owned() } else { format!(">\n{inside}{margin}</{tag}>\n") });
+            out.push_str(&if inside.is_empty() {
+                "/>\n".to_owned()
+            } else {
+                format!(">\n{inside}{margin}</{tag}>\n")
+            });
         }
         Value::None => return Err(error!("the element <{tag}> is None").hint("use an empty string")),
         Value::Str(text) if text.is_empty() => out.push_str(&format!("{margin}<{}/>\n", name(tag)?)),

@@ -1,6 +1,6 @@
 //! Strings, sequences and dictionaries, each counted against the render's memory limit.
 
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -14,6 +14,30 @@ use crate::value::{Map, Value};
 
 /// What an allocation costs beyond its content.
 const OVERHEAD: usize = 64;
+
+/// A flag that is raised whenever a watched list or dictionary changes.
+pub(in super::super) type Watcher = Rc<Cell<bool>>;
+
+fn notify(watcher: &OnceCell<Watcher>) {
+    watcher.get().into_iter().for_each(|changed| changed.set(true));
+}
+
+impl Object {
+    /// Has `watcher` told of changes at any depth. The value must not hold itself.
+    pub fn watch(&self, watcher: &Watcher) {
+        match self {
+            Self::Sequence(sequence) => {
+                sequence.watcher.get_or_init(|| watcher.clone());
+                sequence.items().iter().for_each(|item| item.watch(watcher));
+            }
+            Self::Dict(dict) => {
+                dict.watcher.get_or_init(|| watcher.clone());
+                dict.entries.borrow().values().for_each(|value| value.watch(watcher));
+            }
+            _ => {}
+        }
+    }
+}
 
 /// Memory that is counted for as long as this lives.
 struct Held(Cell<usize>);
@@ -121,11 +145,13 @@ pub(in super::super) struct Sequence {
     pub kind: SequenceKind,
     items: RefCell<Vec<Object>>,
     held: Held,
+    watcher: OnceCell<Watcher>,
 }
 
 impl Sequence {
     pub fn new(kind: SequenceKind, items: Vec<Object>) -> Rc<Self> {
-        Rc::new(Self { kind, held: Held::new(size_of_val(items.as_slice())), items: RefCell::new(items) })
+        let held = Held::new(size_of_val(items.as_slice()));
+        Rc::new(Self { kind, held, items: RefCell::new(items), watcher: OnceCell::new() })
     }
 
     /// Must be let go of before anything runs that may change a list.
@@ -137,6 +163,7 @@ impl Sequence {
     pub fn edit<T>(&self, change: impl FnOnce(&mut Vec<Object>) -> T) -> T {
         let mut items = self.items.borrow_mut();
         let result = change(&mut items);
+        notify(&self.watcher);
         self.held.resize(size_of_val(items.as_slice()));
         result
     }
@@ -208,12 +235,19 @@ pub(in super::super) struct Dict {
     /// See [`Map::ordered`].
     pub ordered: bool,
     held: Held,
+    watcher: OnceCell<Watcher>,
 }
 
 impl Dict {
     pub fn new(entries: Entries, ordered: bool) -> Rc<Self> {
         let held = Held::new(entries.len() * ENTRY_SIZE + OVERHEAD);
-        Rc::new(Self { entries: RefCell::new(entries), backing: RefCell::new(None), ordered, held })
+        Rc::new(Self {
+            entries: RefCell::new(entries),
+            backing: RefCell::new(None),
+            ordered,
+            held,
+            watcher: OnceCell::new(),
+        })
     }
 
     pub fn empty(ordered: bool) -> Rc<Self> {
@@ -262,7 +296,7 @@ impl Dict {
             Some(text) => backing.map().get_full(text),
             None => backing.map().get_full(&key.to_value().ok()?),
         }?;
-        let found = backing.child(at, value);
+        let found = self.adopt(backing.child(at, value));
         self.entries.borrow_mut().insert(key.clone(), found.clone());
         Some(found)
     }
@@ -300,8 +334,14 @@ impl Dict {
         self.detach();
         let mut entries = self.entries.borrow_mut();
         let result = change(&mut entries);
+        notify(&self.watcher);
         self.held.resize(entries.len() * ENTRY_SIZE + OVERHEAD);
         result
+    }
+
+    fn adopt(&self, child: Object) -> Object {
+        self.watcher.get().into_iter().for_each(|watcher| child.watch(watcher));
+        child
     }
 
     fn detach(&self) {
@@ -312,11 +352,12 @@ impl Dict {
         let read = self.entries.take();
         let all = backing.map().iter().enumerate().map(|(at, (key, value))| {
             let key = Object::key_from(key.clone());
-            let value = read.get(&key).cloned().unwrap_or_else(|| backing.child(at, value));
+            let value = read.get(&key).cloned().unwrap_or_else(|| self.adopt(backing.child(at, value)));
             (key, value)
         });
         let all: Entries = all.collect();
-        self.edit(|entries| *entries = all);
+        self.held.resize(all.len() * ENTRY_SIZE + OVERHEAD);
+        self.entries.replace(all);
     }
 }
 

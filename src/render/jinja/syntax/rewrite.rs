@@ -124,7 +124,9 @@ impl Rewriter<'_> {
     /// In Jinja2, `trim_blocks` leaves the line end after `{% raw %}` alone.
     fn keep_newline_after_raw(&mut self, text: Span, syntax: &SyntaxConfig) {
         let (source, (open, close)) = (self.source, syntax.block_delimiters());
-        let tag = source.get(..text.start_offset as usize).and_then(|it| it.strip_suffix('\n')?.strip_suffix(close));
+        let tag = source
+            .get(..text.start_offset as usize)
+            .and_then(|it| it.strip_suffix('\n')?.strip_suffix(close));
         if let Some(tag) = tag
             && let Some(before) = tag.trim_end().strip_suffix("raw")
             && before.trim_end().trim_end_matches(['-', '+']).ends_with(open)

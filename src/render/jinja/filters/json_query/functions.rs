@@ -16,7 +16,9 @@ pub(super) fn call(name: &str, arguments: &[Object], key: Option<&Query>) -> Res
         let items = items_of(list)?.into_iter();
         items.map(|item| Ok((search(key.unwrap_or(&Query::Current), &item)?, item))).collect()
     };
-    let sum = |list| items_of(list)?.iter().try_fold(Object::Int(0), |sum, it| arithmetic::apply(&sum, Operator::Add, it));
+    let sum = |list| {
+        items_of(list)?.iter().try_fold(Object::Int(0), |sum, it| arithmetic::apply(&sum, Operator::Add, it))
+    };
     Ok(match (name, arguments, key) {
         ("abs", [number], None) if number.float()? < 0.0 => arithmetic::negate(number)?,
         ("abs", [number], None) => number.clone(),
@@ -38,9 +40,13 @@ pub(super) fn call(name: &str, arguments: &[Object], key: Option<&Query>) -> Res
             dicts.iter().try_for_each(|dict| methods::update(&merged, Args::of([dict.clone()])))?;
             Object::Dict(merged)
         }
-        ("not_null", values, None) => values.iter().find(|value| !matches!(value, Object::None)).cloned().into(),
+        ("not_null", values, None) => {
+            values.iter().find(|value| !matches!(value, Object::None)).cloned().into()
+        }
         ("reverse", [value], None) => value.slice(None, None, Some(-1))?,
-        ("sort", [list], None) | ("sort_by", [list, _], Some(_)) => Object::list(sort_by_keys(keyed(list)?, false)?),
+        ("sort", [list], None) | ("sort_by", [list, _], Some(_)) => {
+            Object::list(sort_by_keys(keyed(list)?, false)?)
+        }
         ("starts_with", [text, start], None) => text.text()?.starts_with(start.text()?).into(),
         ("sum", [list], None) => sum(list)?,
         ("to_array", [value], None) if !value.is_list() => Object::list(vec![value.clone()]),
@@ -49,13 +55,18 @@ pub(super) fn call(name: &str, arguments: &[Object], key: Option<&Query>) -> Res
             parse_int(text, 10).transpose()?.map_or_else(|| parse_float(text).into(), Object::Int)
         }
         ("to_string", [value], None) if value.as_str().is_none() => {
-            let options = JsonOptions { separators: Some((",".into(), ":".into())), ..JsonOptions::default() };
+            let options =
+                JsonOptions { separators: Some((",".into(), ":".into())), ..JsonOptions::default() };
             json::dumps(&value.to_value()?, &options).into()
         }
         ("to_array" | "to_number" | "to_string", [value], None) => value.clone(),
         ("type", [value], None) => type_name(value).into(),
         ("values", [dict], None) => dict.mapping()?.entries().values().cloned().collect(),
-        _ => return Err(error!("no function `{name}` takes these arguments").hint("check it against jmespath.org")),
+        _ => {
+            return Err(
+                error!("no function `{name}` takes these arguments").hint("check it against jmespath.org")
+            );
+        }
     })
 }
 

@@ -25,13 +25,18 @@ fn is_true(value: &Object) -> Result<bool> {
 
 fn search(query: &Query, value: &Object) -> Result<Object> {
     limits::check()?;
-    let all = |queries: &[Query]| queries.iter().map(|query| search(query, value)).collect::<Result<Vec<_>>>();
+    let all =
+        |queries: &[Query]| queries.iter().map(|query| search(query, value)).collect::<Result<Vec<_>>>();
     Ok(match query {
         Query::Current => value.clone(),
         Query::Literal(literal) => literal.clone(),
         Query::Field(name) => value.mapping().ok().and_then(|dict| dict.get(name)).into(),
-        Query::Values => value.mapping().ok().map(|dict| dict.entries().values().cloned().collect::<Object>()).into(),
-        Query::Index(_) | Query::Slice(_) | Query::Flatten | Query::Each(..) if !value.is_list() => Object::None,
+        Query::Values => {
+            value.mapping().ok().map(|dict| dict.entries().values().cloned().collect::<Object>()).into()
+        }
+        Query::Index(_) | Query::Slice(_) | Query::Flatten | Query::Each(..) if !value.is_list() => {
+            Object::None
+        }
         Query::Index(index) => value.item(&Object::Int(*index)).into(),
         Query::Slice([start, stop, step]) => value.slice(*start, *stop, *step)?,
         Query::Flatten => {

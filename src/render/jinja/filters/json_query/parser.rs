@@ -18,7 +18,11 @@ pub(super) enum Query {
     Then(Box<Query>, Box<Query>),
     Not(Box<Query>),
     /// `||` stops at a true value, `&&` at a false one.
-    Either { left: Box<Query>, stop_if: bool, right: Box<Query> },
+    Either {
+        left: Box<Query>,
+        stop_if: bool,
+        right: Box<Query>,
+    },
     Compare(Box<Query>, Comparison, Box<Query>),
     List(Vec<Query>),
     Dict(Vec<Object>, Vec<Query>),
@@ -29,8 +33,19 @@ pub(super) enum Query {
 
 /// How tightly each mark binds to what stands before it. Longer marks come first.
 const INFIXES: [(&str, u8); 13] = [
-    ("||", 2), ("|", 1), ("&&", 3), ("==", 5), ("!=", 5), ("<=", 5), (">=", 5), ("<", 5), (">", 5),
-    ("[]", FLATTEN), ("[?", FILTER), (".", DOT), ("[", 55),
+    ("||", 2),
+    ("|", 1),
+    ("&&", 3),
+    ("==", 5),
+    ("!=", 5),
+    ("<=", 5),
+    (">=", 5),
+    ("<", 5),
+    (">", 5),
+    ("[]", FLATTEN),
+    ("[?", FILTER),
+    (".", DOT),
+    ("[", 55),
 ];
 const FLATTEN: u8 = 9;
 const STAR: u8 = 20;
@@ -115,7 +130,9 @@ impl<'a> Parser<'a> {
             return Ok(Query::Literal(text.replace("\\'", "'").into()));
         }
         if let Some(text) = self.quoted('`').map(|text| text.replace("\\`", "`")) {
-            return Ok(Query::Literal(json::loads(&text).unwrap_or_else(|_| text.trim_start().into()).into()));
+            return Ok(Query::Literal(
+                json::loads(&text).unwrap_or_else(|_| text.trim_start().into()).into(),
+            ));
         }
         Ok(if self.take("@") {
             Query::Current
@@ -128,7 +145,8 @@ impl<'a> Parser<'a> {
         } else if self.take("(") {
             self.expression(0).and_then(|inner| self.expect(")").map(|()| inner))?
         } else if self.take("{") {
-            let pairs = self.separated("}", |it| Ok((it.name()?, it.expect(":").and_then(|()| it.expression(0))?)))?;
+            let pairs =
+                self.separated("}", |it| Ok((it.name()?, it.expect(":").and_then(|()| it.expression(0))?)))?;
             let (keys, values) = pairs.into_iter().unzip();
             Query::Dict(keys, values)
         } else if self.rest.starts_with('[') {
@@ -150,7 +168,9 @@ impl<'a> Parser<'a> {
         let right = self.expression(if mark == "." && self.rest.starts_with('*') { STAR } else { power })?;
         let comparison = match mark {
             "." | "|" => return Ok(then(left, right)),
-            "||" | "&&" => return Ok(Query::Either { left: left.into(), stop_if: mark == "||", right: right.into() }),
+            "||" | "&&" => {
+                return Ok(Query::Either { left: left.into(), stop_if: mark == "||", right: right.into() });
+            }
             "==" => Comparison::Equal,
             "!=" => Comparison::NotEqual,
             "<" => Comparison::Less,
