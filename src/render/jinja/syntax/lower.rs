@@ -11,7 +11,7 @@ use super::tree::{
     Applied, Argument, Binding, Block, Body, Comparison, Expr, ExprKind, ForLoop, Macro, Name, Operator,
     Statement, StatementKind, Target,
 };
-use super::{LineIndex, Settings};
+use super::{LineIndex, Settings, unicode};
 use crate::error::{Error, Place, Result, error};
 use crate::render::jinja::filters::{self, Filter};
 use crate::render::jinja::object::Text;
@@ -45,7 +45,8 @@ struct Lowering<'a> {
 }
 
 fn name(written: &str) -> Name {
-    written.strip_suffix(RENAMED).unwrap_or(written).into()
+    unicode::decoded(written)
+        .map_or_else(|| written.strip_suffix(RENAMED).unwrap_or(written).into(), Name::from)
 }
 
 impl Lowering<'_> {
@@ -223,7 +224,7 @@ impl Lowering<'_> {
 
     fn target(&self, expr: &ast::Expr) -> Result<Target> {
         Ok(match expr {
-            ast::Expr::GetAttr(it) => Target::Attribute(self.variable(&it.expr)?, it.name.into()),
+            ast::Expr::GetAttr(it) => Target::Attribute(self.variable(&it.expr)?, name(it.name)),
             ast::Expr::List(it) => {
                 Target::Unpack(it.items.iter().map(|item| self.target(item)).collect::<Result<_>>()?)
             }
@@ -269,7 +270,9 @@ impl Lowering<'_> {
             ast::Expr::Map(it) => {
                 ExprKind::Dict(self.exprs(&it.keys)?.into_iter().zip(self.exprs(&it.values)?).collect())
             }
-            ast::Expr::GetAttr(it) => ExprKind::Attribute(self.expr(&it.expr)?, Text::constant(it.name)),
+            ast::Expr::GetAttr(it) => {
+                ExprKind::Attribute(self.expr(&it.expr)?, Text::constant(&name(it.name)))
+            }
             ast::Expr::GetItem(it) => ExprKind::Item(self.expr(&it.expr)?, self.expr(&it.subscript_expr)?),
             ast::Expr::Slice(it) => {
                 let [start, stop, step] =

@@ -4,6 +4,7 @@ mod lower;
 mod rewrite;
 mod settings;
 pub(super) mod tree;
+mod unicode;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -83,6 +84,7 @@ fn parse(text: &str, file: &str, settings: &Arc<Settings>, main: bool) -> Result
         None => (settings.clone(), None),
     };
     let syntax = settings.syntax().map_err(|cause| cause.at(Place::new(file, dropped_line.unwrap_or(0))))?;
+    let text = unicode::with_ascii_tags(text, &syntax);
     let rewritten = rewrite::rewrite(&text, &syntax).map_err(|(offset, cause)| {
         cause.at(Place::new(file, LineIndex::new(&text, dropped_line).line(offset)))
     })?;
