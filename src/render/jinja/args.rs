@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::object::Object;
 use crate::arguments::Call;
 use crate::error::{Result, error};
+use crate::value::Value;
 
 #[derive(Clone, Default)]
 pub(super) struct Args {
@@ -64,10 +65,10 @@ impl Args {
         self.none().map(|()| positional)
     }
 
-    pub fn to_call(&self) -> Result<Call> {
-        let named = self.named.iter().map(|(name, value)| Ok((&**name, value.to_value()?)));
+    pub fn to_call(&self, copy: impl Fn(&Object) -> Result<Value>) -> Result<Call> {
+        let named = self.named.iter().map(|(name, value)| Ok((&**name, copy(value)?)));
         Ok(Call {
-            positional: self.positional.iter().map(Object::to_value).collect::<Result<_>>()?,
+            positional: self.positional.iter().map(&copy).collect::<Result<_>>()?,
             named: named.collect::<Result<_>>()?,
         })
     }

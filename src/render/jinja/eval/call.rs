@@ -5,13 +5,31 @@ use std::sync::Arc;
 use super::{Frame, Machine, Special};
 use crate::error::{Result, error};
 use crate::render::jinja::args::Args;
-use crate::render::jinja::object::{Cause, Object};
+use crate::render::jinja::object::{Cause, Object, StandIns};
 use crate::render::jinja::syntax::tree::{Argument, Expr, Macro};
 use crate::render::jinja::{limits, methods};
 
 /// Functions that change their first argument, `dest`, and where they take an `in_place` that turns that off.
 const CHANGE_IN_PLACE: [(&str, Option<usize>); 3] =
     [("slsutil.update", None), ("defaults.merge", Some(3)), ("defaults.update", Some(3))];
+
+/// Modules that never read pillar, and that loops which change pillar often call.
+const BLIND_TO_PILLAR: [&str; 5] = ["file.", "grains.", "hashutil.", "log.", "network."];
+
+/// Functions that pass parts of their arguments through without looking at them.
+const PICK_AND_MERGE: [&str; 11] = [
+    "config.get",
+    "defaults.deepcopy",
+    "defaults.merge",
+    "defaults.update",
+    "grains.filter_by",
+    "grains.get",
+    "match.filter_by",
+    "pillar.filter_by",
+    "pillar.get",
+    "slsutil.merge",
+    "slsutil.update",
+];
 
 impl Machine<'_> {
     pub(super) fn arguments(&self, written: &[Argument], frame: &Frame) -> Result<Args> {
@@ -111,6 +129,24 @@ impl Machine<'_> {
             Some(dest @ Object::Dict(_)) if in_place => dest.overwrite(&result).map(|()| dest.clone()),
             _ => Ok(result),
         }
+    }
+
+    pub(super) fn ask_world(&self, function: &str, args: &Args) -> Result<Object> {
+        if !BLIND_TO_PILLAR.iter().any(|module| function.starts_with(module)) {
+            self.functions_pillar.publish(self.world)?;
+        }
+        if !PICK_AND_MERGE.contains(&function) {
+            return self.world.call(function, args.to_call(Object::to_value)?).map(Object::from);
+        }
+        let stand_ins = StandIns::default();
+        let default = args.positional.get(1).filter(|_| matches!(function, "config.get" | "grains.get"));
+        let call = args.to_call(|argument| match default {
+            Some(default) if default.is_undefined() && std::ptr::eq(default, argument) => {
+                Ok(stand_ins.add(default))
+            }
+            _ => stand_ins.copy(argument),
+        })?;
+        stand_ins.restore(self.world.call(function, call)?)
     }
 
     /// The frame that a macro's body runs in.

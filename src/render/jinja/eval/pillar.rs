@@ -8,9 +8,6 @@ use crate::render::jinja::object::{Dict, Object, Watcher};
 use crate::render::jinja::{PillarCopy, World};
 use crate::value::Value;
 
-/// Modules that never read pillar, and that loops which change pillar often call.
-const BLIND_TO_PILLAR: [&str; 5] = ["file.", "grains.", "hashutil.", "log.", "network."];
-
 pub(super) struct Pillar {
     pub data: Object,
     copy: PillarCopy,
@@ -38,13 +35,6 @@ impl Pillar {
 }
 
 impl Machine<'_> {
-    pub(super) fn ask_world(&self, function: &str, args: &Args) -> Result<Object> {
-        if !BLIND_TO_PILLAR.iter().any(|module| function.starts_with(module)) {
-            self.functions_pillar.publish(self.world)?;
-        }
-        self.world.call(function, args.to_call()?).map(Object::from)
-    }
-
     pub(super) fn look_up(&self, function: &str, args: &Args) -> Result<Object> {
         // With any other argument, the answer is a merged copy or comes from elsewhere.
         let Ok([key, default]) = args.clone().bind(["key", "default"]) else {
@@ -59,11 +49,7 @@ impl Machine<'_> {
         }
         let answer = self.ask_world(function, args)?;
         match own {
-            Some(own @ (Object::Dict(_) | Object::Sequence(_)))
-                if own.to_value()? == answer.to_value()? =>
-            {
-                Ok(own)
-            }
+            Some(own @ (Object::Dict(_) | Object::Sequence(_))) if own.equals(&answer) == Ok(true) => Ok(own),
             _ => Ok(answer),
         }
     }

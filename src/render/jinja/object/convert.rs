@@ -1,5 +1,7 @@
 //! To and from the values that the rest of brine uses.
 
+use std::cell::RefCell;
+
 use super::{Dict, Object, SequenceKind, Text};
 use crate::error::{Result, error};
 use crate::render::jinja::eval::Special;
@@ -61,15 +63,18 @@ impl Object {
 
     /// A deep copy. Tuples, sets and the like become lists.
     pub fn to_value(&self) -> Result<Value> {
-        self.copy_out(0, &mut 0)
+        self.copy_out(0, &mut 0, None)
     }
 
     /// Parts that are shared get copied many times, so `size` is counted as it grows.
-    fn copy_out(&self, depth: usize, size: &mut usize) -> Result<Value> {
+    fn copy_out(&self, depth: usize, size: &mut usize, stand_ins: Option<&StandIns>) -> Result<Value> {
         limits::value_depth(depth)?;
         *size += 32 + self.binary_len();
         limits::text_size(*size)?;
-        let mut inner = |object: &Self| object.copy_out(depth + 1, size);
+        let mut inner = |object: &Self| object.copy_out(depth + 1, size, stand_ins);
+        if let (Self::Undefined(_) | Self::Special(_), Some(stand_ins), 1..) = (self, stand_ins, depth) {
+            return Ok(stand_ins.add(self));
+        }
         Ok(match self {
             Self::Undefined(missing) if missing.lenient => Value::None,
             Self::Undefined(missing) => return Err(missing.error()),
@@ -114,11 +119,51 @@ impl Object {
         for (key, value) in new.pairs() {
             match dict.get(&key) {
                 Some(old @ Self::Dict(_)) if matches!(value, Self::Dict(_)) => old.overwrite(&value)?,
-                Some(old @ Self::Sequence(_)) if old.to_value()? == value.to_value()? => {}
+                Some(old @ Self::Sequence(_)) if old.equals(&value) == Ok(true) => {}
                 _ => dict.insert(key, value)?,
             }
         }
         Ok(())
+    }
+}
+
+/// Carries what is not data through a function that only picks and merges. A table by operating system may
+/// well hold undefined values for the systems that the host is not.
+#[derive(Default)]
+pub(in super::super) struct StandIns(RefCell<Vec<Object>>);
+
+impl StandIns {
+    const MARK: &[u8] = b"\0stands in for value ";
+
+    pub fn add(&self, object: &Object) -> Value {
+        let mut originals = self.0.borrow_mut();
+        let index = originals.len().to_be_bytes();
+        originals.push(object.clone());
+        Value::Bytes([Self::MARK, &index].concat())
+    }
+
+    /// As [`Object::to_value`], with stand-ins inside lists and dictionaries.
+    pub fn copy(&self, object: &Object) -> Result<Value> {
+        object.copy_out(0, &mut 0, Some(self))
+    }
+
+    pub fn restore(&self, value: Value) -> Result<Object> {
+        let original = |bytes: &[u8]| {
+            let index = usize::from_be_bytes(bytes.strip_prefix(Self::MARK)?.try_into().ok()?);
+            self.0.borrow().get(index).cloned()
+        };
+        match value {
+            _ if self.0.borrow().is_empty() => Ok(value.into()),
+            Value::Bytes(bytes) => Ok(original(&bytes).unwrap_or_else(|| Object::bytes(bytes))),
+            Value::List(items) => items.into_iter().map(|item| self.restore(item)).collect(),
+            Value::Map(entries) => {
+                let ordered = entries.ordered;
+                let pairs =
+                    entries.into_iter().map(|(key, value)| Ok((Object::key_from(key), self.restore(value)?)));
+                Dict::from_pairs(pairs.collect::<Result<Vec<_>>>()?, ordered).map(Object::Dict)
+            }
+            scalar => Ok(scalar.into()),
+        }
     }
 }
 

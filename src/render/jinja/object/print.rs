@@ -48,7 +48,7 @@ impl Printer {
         limits::text_size(self.out.len())?;
         let text = match object {
             // Salt would write the word `Undefined` into the file.
-            Object::Undefined(missing) if !missing.lenient => return Err(missing.error()),
+            Object::Undefined(missing) if !missing.lenient && self.for_yaml => return Err(missing.error()),
             Object::Undefined(_) => "Undefined".to_owned(),
             Object::None => "None".to_owned(),
             Object::Bool(flag) => Value::Bool(*flag).to_string(),
