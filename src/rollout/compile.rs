@@ -29,6 +29,8 @@ pub(super) struct CompiledPillar {
 
 pub(super) struct CompiledStates {
     pub pillar: Arc<CompiledPillar>,
+    /// With what the SLS files have changed in it.
+    pillar_after: Arc<Map>,
     pub gathered: Gathered,
     /// With errors, whatever could be made of the rest, which only the look-ahead may use.
     pub graph: Option<Graph>,
@@ -48,6 +50,10 @@ impl CompiledPillar {
 }
 
 impl CompiledStates {
+    pub fn pillar_for_templates(&self) -> Result<Arc<Map>> {
+        self.pillar.data().map(|_| self.pillar_after.clone())
+    }
+
     /// The pillar's, if it has any: those of the states would only follow from them.
     pub fn errors(&self) -> &[Error] {
         if self.pillar.errors.is_empty() { &self.errors } else { &self.pillar.errors }
@@ -95,7 +101,8 @@ impl Premise<'_> {
         log::debug!("{}: compiling states", self.member.id);
         // With a broken pillar this is only a look ahead, which must not run commands made of wrong values.
         let view = View::new(self, if pillar.errors.is_empty() { Calls::OnHost } else { Calls::Nowhere });
-        let gathered = job.gather(&self.renderer(&view, pillar.pillar.data.clone()));
+        let renderer = self.renderer(&view, pillar.pillar.data.clone());
+        let gathered = job.gather(&renderer);
         self.rollout.learn_decrypted(self.member);
 
         let config = &self.rollout.library.config;
@@ -110,6 +117,7 @@ impl Premise<'_> {
         let steps = graph.as_ref().map(Graph::steps).unwrap_or_default();
         CompiledStates {
             pillar,
+            pillar_after: renderer.current_pillar(),
             gathered,
             graph,
             steps,

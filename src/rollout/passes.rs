@@ -109,7 +109,7 @@ impl Passes<'_> {
 
     fn plan<'a>(&self, premise: &Premise<'a>, also: &GrainsRead) -> Result<Plan<'a>, Stopped> {
         let outlook = checked_outlook(premise, self.job, also)?;
-        let (pillar, steps) = (outlook.compiled.pillar.data()?, outlook.compiled.steps.clone());
+        let (pillar, steps) = (outlook.compiled.pillar_for_templates()?, outlook.compiled.steps.clone());
         let rest = Shipment::prepare(&premise.with_grains(outlook.stored.clone()), pillar, steps)?;
         Ok(Plan { outlook, rest })
     }
@@ -117,7 +117,7 @@ impl Passes<'_> {
     /// Applies the grain states that the look-ahead counted on, and makes sure that they did as predicted.
     fn run_stage(&mut self, premise: &Premise, stage: &Stage, last: &CompiledStates) -> Result<(), Stopped> {
         let steps = excerpt(&stage.compiled.steps, &with_requisites(&stage.compiled.steps, &stage.setters));
-        let pillar = stage.compiled.pillar.data().or_else(|_| last.pillar.data())?;
+        let pillar = stage.compiled.pillar_for_templates().or_else(|_| last.pillar_for_templates())?;
         let mut shipment = Shipment::prepare(&premise.with_grains(stage.before.clone()), pillar, steps)?;
         let stored = self.run(&mut shipment)?;
 
