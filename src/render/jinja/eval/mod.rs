@@ -140,7 +140,7 @@ impl<'w> Machine<'w> {
         while captured.last().is_some_and(|scope| scope.strong_count() == 0) {
             captured.pop();
         }
-        if !captured.last().is_some_and(|scope| scope.as_ptr() == Rc::as_ptr(&frame.scope)) {
+        if captured.last().is_none_or(|scope| scope.as_ptr() != Rc::as_ptr(&frame.scope)) {
             captured.push(Rc::downgrade(&frame.scope));
         }
         frame.clone()

@@ -46,13 +46,16 @@ fn with_sorted_keys(value: &Object) -> Result<Object> {
 fn write(value: &Object, indent: usize, after: usize, out: &mut String) -> Result<()> {
     let flat = value.repr()?;
     limits::text_size(out.len())?;
+    let is_long = indent + flat.chars().count() + after > WIDTH;
     let (open, close) = match value {
-        _ if indent + flat.chars().count() + after <= WIDTH => return Ok(out.push_str(&flat)),
-        Object::Str(text) if !text.is_empty() => return write_text(text, indent, after, out),
-        Object::Dict(_) | Object::Set(_) => ("{", "}"),
-        _ if value.is_list() => ("[", "]"),
-        _ if value.is_tuple() => ("(", if value.len()? == 1 { ",)" } else { ")" }),
-        _ => return Ok(out.push_str(&flat)),
+        Object::Str(text) if is_long && !text.is_empty() => return write_text(text, indent, after, out),
+        Object::Dict(_) | Object::Set(_) if is_long => ("{", "}"),
+        _ if is_long && value.is_list() => ("[", "]"),
+        _ if is_long && value.is_tuple() => ("(", if value.len()? == 1 { ",)" } else { ")" }),
+        _ => {
+            out.push_str(&flat);
+            return Ok(());
+        }
     };
     out.push_str(open);
     let items = value.iterate()?;

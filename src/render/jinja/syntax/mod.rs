@@ -71,7 +71,7 @@ impl Cache {
     fn file(&self, file: &TreeFile, settings: &Arc<Settings>, main: bool) -> Result<Arc<Template>> {
         let name = file.location.as_str();
         self.files
-            .get((name.to_owned(), settings.clone(), main), || parse(&file.text()?, name, settings, main))
+            .get((name.to_owned(), settings.clone(), main), || parse(file.text()?, name, settings, main))
     }
 }
 
