@@ -75,7 +75,7 @@ fn add_layers(compiler: &mut Compiler, list: &Utf8Path, pillar: &Map, stack: &mu
             "pillarenv" => compiler.pillarenv.clone(),
             "saltenv" => "base",
             "ymlpath" => &file.location,
-            "cfg_path" => list,
+            "__stack__" => map! { "cfg_path" => list },
         };
         renderer.file_as_data(&file, Some(pipeline), variables)
     };

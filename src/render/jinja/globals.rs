@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::args::Args;
 use super::eval::{Machine, Scope, Special};
 use super::object::{Dict, Object, Sequence, SequenceKind};
-use super::{limits, methods};
+use super::{filters, limits, methods};
 use crate::error::{Error, Result, error};
 
 /// The scope holds the top-level variables of the file that calls.
@@ -32,6 +32,22 @@ pub(super) const GLOBALS: &[(&str, Global)] = &[
 
 pub(super) fn find(name: &str) -> Option<Global> {
     GLOBALS.iter().find(|(known, _)| *known == name).map(|(_, function)| *function)
+}
+
+/// Gives the templates of the `stack` pillar source, which come with a `__stack__`, Salt's names for things.
+pub(super) fn add_stack_names(scope: &Scope) {
+    let Some(Object::Dict(helpers)) = scope.get("__stack__") else { return };
+    let traverse: Global = |machine, mut args, _| {
+        let filter = filters::find("traverse").ok_or_else(|| filters::unknown("traverse"))?;
+        let data = args.shift("data");
+        filter(machine, data.get()?, args)
+    };
+    helpers.edit(|entries| entries.insert("traverse".into(), Special::Global(traverse).into()));
+    for name in ["salt", "grains", "opts"] {
+        if let Some(known) = scope.get(name) {
+            scope.set(format!("__{name}__").into(), known);
+        }
+    }
 }
 
 fn filled(args: Args, ordered: bool) -> Result<Rc<Dict>> {

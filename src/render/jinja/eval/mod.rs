@@ -85,6 +85,7 @@ impl<'w> Machine<'w> {
         for (name, value) in variables {
             globals.set(name.to_string().into(), value.into());
         }
+        globals::add_stack_names(&globals);
         Self {
             world,
             settings: template.settings.clone(),
