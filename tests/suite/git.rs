@@ -116,7 +116,8 @@ fn pillar_comes_from_the_branch_of_its_environment() {
     );
     let tree = Tree::new(&[("minion", &settings), ("pillar/top.sls", "")]);
     assert_eq!(tree.value(&["pillar.items"]), json!({"branch": "master", "key": "shared"}));
-    assert_eq!(tree.value(&["pillar.items", "pillarenv=dev"]), json!({"branch": "dev", "key": "shared"}));
+    tree.write("minion", format!("{settings}pillarenv: dev"));
+    assert_eq!(tree.value(&["pillar.items"]), json!({"branch": "dev", "key": "shared"}));
     tree.write("minion", format!("ext_pillar: [git: ['prod {}']]", main.url()));
     tree.brine(&["call", "pillar.items"]).exits(1).says("no branch, tag or commit 'prod'");
 }

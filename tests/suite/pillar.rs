@@ -43,7 +43,7 @@ fn every_faulty_file_is_reported_with_its_line() {
     ]);
     let outcome = tree.brine(&["call", "pillar.items"]).exits(1).says("pillar/tabs.sls:3");
     outcome.says("pillar/top.sls:4").says("did you mean 'users'?").says("pillar/users.sls:3");
-    tree.brine(&["call", "pillar.items", "pillarenv=bsae"]).exits(1).says("did you mean 'base'?");
+    tree.brine(&["call", "state.show_sls", "any", "pillarenv=bsae"]).exits(1).says("did you mean 'base'?");
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn a_web_service_is_asked_about_the_host() {
     let source = format!("{{url: '{url}/%s/<site>', with_grains: True, username: ann, password: pw}}");
     let tree = with_sources(&format!("grains: {{site: a/b c}}\next_pillar: [http_json: {source}]"));
     assert_eq!(tree.value(&["pillar.items"]), json!({"rack": 7}));
-    let tree = with_sources(&format!("ext_pillar: [http_json: {{url: '{url}/x?token=hush'}}]"));
+    let tree = with_sources(&format!("ext_pillar:\n  - http_json: {{url: '{url}/x?token=hush'}}"));
     tree.brine(&["call", "pillar.items"]).exits(1).says("status 500").never_says("hush");
 }
 
@@ -162,7 +162,7 @@ fn a_real_vault_gives_what_the_role_may_read() {
     };
     vault.folder.write(
         "policy",
-        r#"path "secret/data/roles/*" { capabilities = ["read"] } path "old/*" { capabilities = ["read"] }"#,
+        r#"path "secret/data/roles*" { capabilities = ["read"] } path "old/*" { capabilities = ["read"] }"#,
     );
     for line in [
         "secrets enable -path=old -version=1 kv",

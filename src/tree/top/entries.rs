@@ -93,6 +93,13 @@ impl Reader<'_> {
         Ok(entry)
     }
 
+    /// `env_order`, if it is set, leaves out the environments that it does not list.
+    fn may_borrow_from(&self, env: &str) -> bool {
+        let order = self.request.config.get("env_order").map(Value::one_or_many).unwrap_or_default();
+        self.request.roots.serves(env)
+            && (env == "base" || order.is_empty() || order.contains(&Value::from(env)))
+    }
+
     fn option(&self, entry: &mut Entry, name: &Value, value: &Value, path: &[&Value]) -> Result<()> {
         let for_states = self.request.purpose == Purpose::States;
         let placed = |error: Error| error.during(format_args!("'{name}'")).at((self.file.place)(path));
@@ -103,9 +110,7 @@ impl Reader<'_> {
             "subfilter" => {
                 return Err(placed(error!("this is not supported").hint("join the targets with 'and'")));
             }
-            env if for_states && self.request.roots.serves(env) => {
-                entry.sls.push(self.sls(env, value, path)?)
-            }
+            env if for_states && self.may_borrow_from(env) => entry.sls.push(self.sls(env, value, path)?),
             // Salt passes over an environment that it does not have, and so over a misspelt option.
             other => {
                 if let Some(meant) = crate::error::closest(other, ["match", "ignore_missing"]) {
