@@ -84,9 +84,11 @@ enum Source {
     Text(String),
 }
 
-/// Keys by where they come from and the passphrase given for them.
+/// Where a key comes from, and the passphrase given for it.
+type Given = (Source, Option<String>);
+
 #[derive(Default)]
-pub(super) struct Keyring(Mutex<HashMap<(Source, Option<String>), Arc<Key>>>);
+pub(super) struct Keyring(Mutex<HashMap<Given, Arc<Key>>>);
 
 impl Keyring {
     fn load(&self, source: Source, endpoint: &Endpoint) -> Arc<Key> {

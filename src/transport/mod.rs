@@ -24,7 +24,8 @@ mod streams;
 mod target;
 mod time;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
@@ -37,9 +38,10 @@ pub(crate) use time::length_of_time;
 
 use self::connection::Connection;
 use self::endpoint::Endpoint;
-use self::remote::Remote;
+use self::remote::{Outcome, Remote};
 use crate::error::{Error, OrFail, Result, error};
 use crate::protocol::launch::Launch;
+use crate::system::locked;
 
 /// Why a host cannot be worked on.
 #[derive(Clone, Debug)]
@@ -73,6 +75,8 @@ pub(crate) struct Network {
     configs: ssh_config::Files,
     dialer: dial::Dialer,
     interrupted: watch::Sender<bool>,
+    /// Sessions that remove the helper once it has ended.
+    wiping: Mutex<Vec<Outcome>>,
     runtime: Arc<Runtime>,
 }
 
@@ -83,6 +87,7 @@ impl Network {
             configs: Default::default(),
             dialer: Default::default(),
             interrupted: Default::default(),
+            wiping: Default::default(),
             runtime: Arc::new(runtime),
         })
     }
@@ -92,7 +97,10 @@ impl Network {
             let connection = self.connect(login).await?;
             let helper = bootstrap::start(&connection, login, &login.launch).await?;
             log::debug!("{}: the helper is up", login.id);
-            Ok(Streams::new(&self.runtime, connection, helper, login.wipe))
+            if login.wipe {
+                locked(&self.wiping).push(helper.outcome.clone());
+            }
+            Ok(Streams::new(&self.runtime, connection, helper))
         })
     }
 
@@ -131,5 +139,19 @@ impl Network {
         }
         groundwork::run_scripts(&connection, login).await?;
         Ok(connection)
+    }
+}
+
+/// Gives the hosts a moment, all at once, to have wiped their helpers when brine returns.
+impl Drop for Network {
+    fn drop(&mut self) {
+        let sessions = std::mem::take(&mut *locked(&self.wiping));
+        let all_ended = async {
+            for session in sessions {
+                session.ended().await;
+            }
+        };
+        let _ =
+            self.runtime.block_on(async { tokio::time::timeout(Duration::from_secs(3), all_ended).await });
     }
 }

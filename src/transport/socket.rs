@@ -46,7 +46,7 @@ pub(super) async fn tcp(host: &str, port: u16, ipv6: Option<bool>) -> io::Result
 }
 
 /// Until a session starts, sshd holds each small packet back for the acknowledgement of the one before,
-/// which Linux would delay by 40 ms.
+/// which Linux would delay by about 40 ms.
 struct PromptAcks(OwnedReadHalf);
 
 impl AsyncRead for PromptAcks {

@@ -22,9 +22,11 @@ enum Line {
     Option(Setting),
 }
 
+type Parsed = Result<Arc<Vec<Line>>>;
+
 /// Each configuration is read once for all hosts.
 #[derive(Default)]
-pub(super) struct Files(Mutex<HashMap<Option<Utf8PathBuf>, Result<Arc<Vec<Line>>>>>);
+pub(super) struct Files(Mutex<HashMap<Option<Utf8PathBuf>, Parsed>>);
 
 impl Files {
     /// Adds what `file`, or else the user's and the system's files, say about `target`.

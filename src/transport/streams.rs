@@ -48,15 +48,13 @@ impl Read for Input {
 }
 
 struct Output {
-    ending: Ending,
+    runtime: Arc<Runtime>,
     stream: DuplexStream,
-    /// The host has something to do after the helper, which should be done when brine returns.
-    await_exit: bool,
 }
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.ending.runtime.block_on(self.stream.write(bytes))
+        self.runtime.block_on(self.stream.write(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -64,22 +62,9 @@ impl Write for Output {
     }
 }
 
-impl Drop for Output {
-    fn drop(&mut self) {
-        if self.await_exit && self.ending.runtime.block_on(self.stream.shutdown()).is_ok() {
-            self.ending.runtime.block_on(self.ending.outcome.exit());
-        }
-    }
-}
-
 impl Streams {
     /// The connection lasts as long as the helper does.
-    pub(super) fn new(
-        runtime: &Arc<Runtime>,
-        connection: Connection,
-        helper: Remote,
-        await_exit: bool,
-    ) -> Self {
+    pub(super) fn new(runtime: &Arc<Runtime>, connection: Connection, helper: Remote) -> Self {
         let ending = Ending { runtime: runtime.clone(), outcome: helper.outcome.clone() };
         runtime.spawn(async move {
             helper.outcome.ended().await;
@@ -87,7 +72,7 @@ impl Streams {
         });
         Self {
             input: Box::new(Input { runtime: runtime.clone(), stream: helper.stdout }),
-            output: Box::new(Output { ending: ending.clone(), stream: helper.stdin, await_exit }),
+            output: Box::new(Output { runtime: runtime.clone(), stream: helper.stdin }),
             ending,
         }
     }

@@ -1,6 +1,8 @@
 //! Hosts and connections that go wrong.
 
+use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
+use std::process::{Command, Stdio};
 
 use super::Site;
 use crate::harness::{Kind, Outcome, Tree};
@@ -74,4 +76,17 @@ fn a_host_that_sends_garbage_fails_alone() {
     }
     site.host.sh("echo yes >/root/garbage");
     site.brine(&["-r", "web", "true"]).exits(20).says("printed over 16 MiB");
+}
+
+#[test]
+fn an_interruption_ends_the_wait_for_sshd() {
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let tree =
+        Tree::new(&[("roster", &format!("web: {{host: 127.0.0.1, port: {port}}}")), ("salt/top.sls", "")]);
+    let mut command = tree.command(&["-l", "info", "--wait-ssh", "1h", "web", "test.ping"]);
+    let mut run = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut log = BufReader::new(run.stderr.take().unwrap()).lines();
+    assert!(log.any(|line| line.unwrap().contains("trying again")));
+    Outcome::of(Command::new("sh").args(["-c", &format!("kill -TERM {}", run.id())])).succeeds();
+    Outcome::from(run.wait_with_output().unwrap()).exits(130);
 }
