@@ -9,7 +9,6 @@ mod commands;
 mod configuration;
 mod git;
 mod hosts;
-mod hosts;
 mod kubernetes;
 mod other_hosts;
 mod passes;
