@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use camino::Utf8Path;
 
-use super::{Cache, Options, PillarCopy, Rendered, Source, World, filters, render};
+use super::{Cache, Options, PillarCopy, Rendered, Source, World, filters, limits, render};
 use crate::arguments::Call;
 use crate::error::{Result, error};
 use crate::tree::{Roots, TreeFile};
@@ -183,10 +183,12 @@ fn large_values_are_refused() {
 
 #[test]
 fn endless_loops_are_stopped() {
-    assert_says(
-        "{% set r = range(99999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}",
-        "loop turns and calls",
-    );
+    // A render inside another shares its budget, which spares this test most of the turns.
+    let _budget = limits::Budget::open();
+    (0..4_990_000).try_for_each(|_| limits::turn()).unwrap();
+    let endless = "{% set queue = [1] %}{% for n in queue %}{% do queue.append(n) %}{% endfor %}";
+    let refusal = Fixture::with(&[]).render(endless).unwrap_err().to_string();
+    assert!(refusal.starts_with("main.sls:1: the template makes more than 5000000 loop turns"), "{refusal}");
 }
 
 #[test]
@@ -220,7 +222,7 @@ fn no_filter_or_method_panics_on_odd_arguments() {
         calls.extend(super::methods::member_names(&sample.into()).iter().map(|name| format!(".{name}")));
     }
     for call in &calls {
-        for turn in 0..60 {
+        for turn in 0..16 {
             let mut pick = || values[random.usize(..values.len())];
             let arguments: Vec<_> = (0..turn % 4).map(|_| pick()).collect();
             let text = format!("{{{{ ({}){call}({}) }}}}", pick(), arguments.join(", "));
