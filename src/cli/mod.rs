@@ -4,6 +4,7 @@ mod call;
 mod demo;
 mod exit;
 mod fleet;
+mod inspect;
 mod output;
 mod saltfile;
 mod setup;
@@ -45,6 +46,12 @@ struct Cli {
 enum Verb {
     /// Run a function on this machine, as salt-call --local
     Call(Box<call::Arguments>),
+    /// Compile for every host without connecting, and report what is wrong
+    Check(Box<inspect::Check>),
+    /// Say why a host has its pillar and states, or where one key or state comes from
+    Explain(Box<inspect::Explain>),
+    /// Draw a host's states and requisites
+    Graph(Box<inspect::Graph>),
     /// Apply an example tree to three throw-away hosts inside this process
     Demo(demo::Arguments),
 }
@@ -68,6 +75,9 @@ fn run() -> Exit {
         Ok(Cli { verb: None, fleet }) => fleet::run(&fleet),
         Ok(Cli { verb: Some(Verb::Call(arguments)), .. }) => call::run(&arguments),
         Ok(Cli { verb: Some(Verb::Demo(arguments)), .. }) => demo::run(&arguments),
+        Ok(Cli { verb: Some(Verb::Check(arguments)), .. }) => inspect::check(&arguments),
+        Ok(Cli { verb: Some(Verb::Explain(arguments)), .. }) => inspect::explain(&arguments),
+        Ok(Cli { verb: Some(Verb::Graph(arguments)), .. }) => inspect::graph(&arguments),
         Err(refusal) => {
             let _ = refusal.print();
             if refusal.use_stderr() { Exit::Usage } else { Exit::Success }

@@ -127,11 +127,28 @@ impl<'a> Gatherer<'a> {
         Ok(())
     }
 
+    /// The first few top-level SLS names that the top files do not mention.
+    fn unlisted(&self, top: &Top) -> Vec<String> {
+        const MOST_NAMED: usize = 8;
+        let listed: HashSet<_> =
+            top.entries.iter().flat_map(|entry| &entry.sls).map(|sls| &sls.name).collect();
+        let names = self.roots().sls_names(self.renderer.default_environment()).unwrap_or_default();
+        let unlisted =
+            names.iter().filter(|name| *name != "top" && !name.contains('.') && !listed.contains(name));
+        unlisted.take(MOST_NAMED).cloned().collect()
+    }
+
     fn nothing_selected(&self, top: &Top, file: Option<&str>) -> Error {
         match top.files.first() {
             Some(first) => error!("the top file gives this host no states")
                 .at(Place::new(first.location.as_str(), 0))
-                .hint("add a target that matches it, or name an SLS: state.apply NAME"),
+                .hint(match self.unlisted(top).as_slice() {
+                    [] => "add a target that matches it, or name an SLS: state.apply NAME".into(),
+                    names @ [first, ..] => format!(
+                        "no entry of it lists {}; add one, or name the SLS: state.apply {first}",
+                        names.join(", ")
+                    ),
+                }),
             None => {
                 let folders = self.roots().describe(self.renderer.default_environment());
                 error!("there is no {} in {folders}", file.unwrap_or("top file"))

@@ -12,6 +12,10 @@ pub(crate) struct Target {
 }
 
 impl Target {
+    pub fn one(id: &str) -> Self {
+        Self { expression: id.to_owned(), kind: "list", delimiter: ":".into() }
+    }
+
     /// A name in a list that the roster lacks is an error, since it is more likely a slip than a wish.
     pub fn matcher(&self, roster: &[Entry], config: &Config) -> Result<Matcher> {
         let mut expression = self.expression.clone();

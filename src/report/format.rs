@@ -79,6 +79,7 @@ impl Style {
         let in_a_word = |word| self.stdout.paint(Color::Red, &format!("{}:\n    {word}", report.id)) + "\n";
         match &report.body {
             Body::States(states) => highstate(report, states, self.detail, self.stdout),
+            Body::Described { text, .. } => printable(text),
             // The errors follow on stderr, each once however many hosts share it.
             Body::Nothing => in_a_word("Failed; see the error below."),
             Body::Unreachable => in_a_word("Unreachable; see the error below."),

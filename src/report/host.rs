@@ -26,6 +26,11 @@ pub(crate) enum Body {
     /// The run was interrupted before this host's turn.
     Skipped,
     Value(Returned),
+    /// An answer that has its own wording.
+    Described {
+        data: Value,
+        text: String,
+    },
     /// In the order they ran.
     States(Vec<StateReport>),
 }
@@ -93,7 +98,7 @@ impl HostReport {
             Body::States(states) if states.iter().any(|state| !state.result.changes.is_empty()) => {
                 Outcome::Changed
             }
-            Body::Value(_) | Body::States(_) => Outcome::Ok,
+            Body::Value(_) | Body::Described { .. } | Body::States(_) => Outcome::Ok,
         }
     }
 
@@ -105,6 +110,7 @@ impl HostReport {
             Body::Skipped => "skipped: the run was interrupted".into(),
             Body::Nothing => errors.collect(),
             Body::Value(returned) => returned.value.clone(),
+            Body::Described { data, .. } => data.clone(),
             Body::States(states) => {
                 let mut by_key = Map::new();
                 by_key.ordered = true;

@@ -116,13 +116,20 @@ impl Secrets {
         let mask_error = |error: &mut Error| error.rewrite(|text| self.mask(text));
         report.errors.iter_mut().chain(&mut report.warnings).for_each(mask_error);
         let mut texts: Vec<_> = report.passes.iter_mut().collect();
-        if let Body::States(states) = &mut report.body {
-            for state in states {
-                let result = &mut state.result;
-                self.mask_map(&mut result.changes);
-                texts.extend([&mut state.id, &mut state.name, &mut result.name, &mut result.comment]);
-                texts.extend(&mut result.warnings);
+        match &mut report.body {
+            Body::States(states) => {
+                for state in states {
+                    let result = &mut state.result;
+                    self.mask_map(&mut result.changes);
+                    texts.extend([&mut state.id, &mut state.name, &mut result.name, &mut result.comment]);
+                    texts.extend(&mut result.warnings);
+                }
             }
+            Body::Described { data, text } => {
+                self.mask_value(data);
+                texts.push(text);
+            }
+            _ => {}
         }
         texts.into_iter().for_each(|text| *text = self.mask(text));
     }

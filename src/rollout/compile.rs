@@ -19,6 +19,12 @@ pub(super) struct Compiles {
     states: Mutex<Vec<Arc<CompiledStates>>>,
 }
 
+impl Compiles {
+    pub fn all_states(&self) -> Vec<Arc<CompiledStates>> {
+        locked(&self.states).clone()
+    }
+}
+
 pub(super) struct CompiledPillar {
     /// With errors, only what the files that did render gave.
     pub pillar: Pillar,

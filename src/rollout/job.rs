@@ -1,5 +1,6 @@
 //! What a command line asks of each host.
 
+use super::inspect::Inspection;
 use crate::arguments::{Arguments, Call, FromValue, arguments};
 use crate::error::{Error, Result, closest, error};
 use crate::graph::{self, Gathered, High, Selection};
@@ -10,6 +11,8 @@ use crate::value::{Map, Value};
 
 pub(crate) struct Job {
     pub(super) task: Task,
+    /// What to do with the states in place of applying them.
+    pub(super) inspection: Option<Inspection>,
     pub(super) pillar: pillar::Request,
     pub(super) render: render::Options,
     /// About arguments that nothing reads.
@@ -88,6 +91,7 @@ impl Job {
     fn of(task: Task) -> Self {
         Self {
             task,
+            inspection: None,
             pillar: pillar::Request::default(),
             render: render::Options::default(),
             warnings: Vec::new(),
@@ -106,6 +110,11 @@ impl Job {
             }
             _ => Ok(Self::of(Task::Function(function.to_owned(), call))),
         }
+    }
+
+    /// Looks at what `state.apply` would do with these arguments.
+    pub fn inspecting(inspection: Inspection, call: Call, config: &Config) -> Result<Self> {
+        Ok(Self { inspection: Some(inspection), ..Self::for_states("apply", call, config)? })
     }
 
     fn for_states(function: &str, mut call: Call, config: &Config) -> Result<Self> {
@@ -131,6 +140,7 @@ impl Job {
             |name| error!("state.{function} does not read `{name}`").hint("it was ignored, as Salt does");
         Ok(Self {
             task: Task::States(Box::new(states)),
+            inspection: None,
             render: render::Options { saltenv: saltenv.clone(), test },
             pillar: pillar::Request { saltenv, pillarenv, overrides: pillar.unwrap_or_default() },
             warnings: call.named.keys().map(unread).collect(),

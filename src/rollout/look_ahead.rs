@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use super::compile::CompiledStates;
 use super::job::StateJob;
+use super::member::Reach;
 use super::view::Premise;
 use super::walk::{Manner, Shipment};
 use crate::error::{Error, Result, error};
+use crate::helper::walker::has_slots;
 use crate::protocol::{GrainsRead, Requisite, RequisiteKind, Status, Step};
 use crate::states;
-use crate::value::{Map, Value};
+use crate::value::Map;
 
 /// Where a run's grain states lead.
 pub(super) struct Outlook {
@@ -29,6 +31,16 @@ pub(super) struct Stage {
     pub setters: Vec<usize>,
     pub before: Map,
     pub after: Map,
+}
+
+impl Stage {
+    pub fn grains(&self) -> BTreeSet<String> {
+        self.setters
+            .iter()
+            .filter_map(|&step| grain_of(&self.compiled.steps[step]))
+            .map(String::from)
+            .collect()
+    }
 }
 
 /// For each grain, the states that have changed it.
@@ -54,6 +66,12 @@ impl Setters {
         grains.iter().map(one).collect::<Vec<_>>().join("; ")
     }
 
+    /// Notes a stage's states, and describes what it sets.
+    pub fn of(&mut self, stage: &Stage) -> String {
+        stage.setters.iter().for_each(|&step| self.note(&stage.compiled.steps[step]));
+        self.describe(&stage.grains())
+    }
+
     pub fn never_settles(&self, grains: &BTreeSet<String>, max_passes: usize) -> Error {
         error!("after {max_passes} passes, still changing: {}", self.describe(grains)).hint(
             "make the grain's value independent of the grain itself, or raise max_passes for a longer chain",
@@ -63,10 +81,9 @@ impl Setters {
 
 /// The top-level grain that a step may set, where that can be told before it runs.
 pub(super) fn grain_of(step: &Step) -> Option<&str> {
-    let has_slot = || Value::from(step.arguments.clone()).to_string().contains("__slot__:");
     let sets = step.module == "grains" && step.function != "exists" && !step.arguments.flag("test");
     let delimiter = step.arguments.text("delimiter").filter(|text| !text.is_empty()).unwrap_or(":");
-    step.name.split(delimiter).next().filter(|_| sets && !has_slot())
+    step.name.split(delimiter).next().filter(|_| sets && !has_slots(&step.arguments))
 }
 
 impl Premise<'_> {
@@ -93,7 +110,8 @@ impl Premise<'_> {
         }
     }
 
-    fn next_stage(&self, compiled: &Arc<CompiledStates>, wanted: &GrainsRead) -> Result<Option<Stage>> {
+    /// What the grain states of one compile would do to the `wanted` grains, if anything.
+    pub fn next_stage(&self, compiled: &Arc<CompiledStates>, wanted: &GrainsRead) -> Result<Option<Stage>> {
         let (steps, before) = (&compiled.steps, self.stored_grains()?.clone());
         let setters_among = |steps_in: &mut dyn Iterator<Item = usize>, grains: &dyn Fn(&str) -> bool| {
             steps_in.filter(|&step| grain_of(&steps[step]).is_some_and(grains)).collect::<Vec<_>>()
@@ -103,7 +121,9 @@ impl Premise<'_> {
             let changes = |&step: &usize| Ok(self.predict([&steps[step]])? != before);
             setters.iter().map(changes).try_fold(false, |any, changes: Result<bool>| Ok(any | changes?))
         };
-        if setters.iter().any(|&step| is_guarded(&steps[step])) && any_changes(&setters)? {
+        // Offline, a guard is taken to let its state through.
+        let can_ask = !matches!(self.rollout.reach, Reach::Offline(_));
+        if can_ask && setters.iter().any(|&step| is_guarded(&steps[step])) && any_changes(&setters)? {
             let pending = self.pending(compiled, &setters)?;
             setters.retain(|step| !is_guarded(&steps[*step]) || pending.contains(step));
         }

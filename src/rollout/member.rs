@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use super::Rollout;
 use super::compile::Compiles;
+use super::inspect::Offline;
 use super::link::Link;
 use crate::arguments::FromValue;
 use crate::error::{Error, Result, error};
@@ -22,6 +23,8 @@ pub(crate) enum Reach {
     Ssh,
     /// The one host is this machine.
     Local,
+    /// No host is connected to.
+    Offline(Offline),
 }
 
 pub(super) struct Member {
@@ -31,6 +34,8 @@ pub(super) struct Member {
     pub given_grains: Map,
     pub targeted: AtomicBool,
     pub compiles: Compiles,
+    /// What stands in for the host's own grains, offline.
+    assumed: Option<HostGrains>,
     link: OnceLock<Result<Link, Failure>>,
     python_grains: OnceLock<Result<Map>>,
     secrets: Mutex<Secrets>,
@@ -38,7 +43,7 @@ pub(super) struct Member {
 }
 
 impl Member {
-    pub fn new(entry: &Entry, config: &Config) -> Result<Self> {
+    pub fn new(entry: &Entry, config: &Config, reach: &Reach) -> Result<Self> {
         let of_config = match config.kind() {
             ConfigKind::Master => vec![
                 config.get("ssh_minion_opts").and_then(|opts| opts.get("grains")),
@@ -60,6 +65,7 @@ impl Member {
             given_grains,
             targeted: AtomicBool::new(false),
             compiles: Compiles::default(),
+            assumed: if let Reach::Offline(offline) = reach { Some(offline.grains(&entry.id)) } else { None },
             link: OnceLock::new(),
             python_grains: OnceLock::new(),
             secrets: Mutex::default(),
@@ -94,6 +100,7 @@ impl Member {
         let config = &rollout.library.config;
         match rollout.reach {
             Reach::Local => Link::local(Places::for_minion(config.dir()), identity),
+            Reach::Offline(_) => Err(Offline::refusal().into()),
             Reach::Ssh => {
                 log::debug!("{}: connecting", self.id);
                 let link = Link::over_ssh(rollout.network()?.start_helper(&self.login(config)?)?, identity);
@@ -105,12 +112,18 @@ impl Member {
 
     /// What the host said of itself when its helper started.
     pub fn reported(&self, rollout: &Rollout) -> Result<&HostGrains> {
-        Ok(&self.link(rollout)?.grains)
+        self.assumed.as_ref().map_or_else(|| Ok(&self.link(rollout)?.grains), Ok)
     }
 
     fn python_grains(&self, rollout: &Rollout) -> Result<&Map> {
         self.python_grains
-            .get_or_init(|| super::python_grains::gather(rollout, self))
+            .get_or_init(|| {
+                if self.assumed.is_some() {
+                    Ok(Map::new())
+                } else {
+                    super::python_grains::gather(rollout, self)
+                }
+            })
             .as_ref()
             .map_err(Clone::clone)
     }
@@ -124,6 +137,10 @@ impl Member {
         let layers = [stored.unwrap_or(&reported.stored), self.python_grains(rollout)?, &reported.core];
         match layers.iter().find_map(|layer| layer.get(name)) {
             Some(value) => Ok(Some(value.clone())),
+            None if self.assumed.is_some() => Ok(None),
+            None if name == "fqdns" && !wants_fqdns(&rollout.library.config) => {
+                Ok(Some(Value::List(Vec::new())))
+            }
             None => self.link(rollout)?.costly_grain(name),
         }
     }
@@ -140,8 +157,7 @@ impl Member {
 
     pub fn all_grains(&self, rollout: &Rollout, stored: Option<&Map>) -> Result<Map> {
         let mut all = self.cheap_grains(rollout, stored)?;
-        let wants_fqdns = rollout.library.config.get("enable_fqdns_grains").is_none_or(Value::is_truthy);
-        for &name in crate::grains::COSTLY.iter().filter(|&&name| wants_fqdns || name != "fqdns") {
+        for &name in crate::grains::COSTLY {
             all.extend(self.grain(rollout, stored, name)?.map(|value| (name.into(), value)));
         }
         Ok(all)
@@ -174,6 +190,12 @@ impl Member {
     fn open_link(&self) -> Option<&Link> {
         self.link.get()?.as_ref().ok()
     }
+}
+
+fn wants_fqdns(config: &Config) -> bool {
+    const SETTING: &str = "enable_fqdns_grains";
+    let for_hosts = config.get("ssh_minion_opts").and_then(|opts| opts.get(SETTING));
+    for_hosts.or(config.get(SETTING)).is_none_or(Value::is_truthy)
 }
 
 /// Who is running brine, for whoever has to wait for this run.

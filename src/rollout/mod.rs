@@ -4,7 +4,9 @@ mod compile;
 mod depot;
 mod fleet;
 mod here;
+mod hints;
 mod history;
+mod inspect;
 mod job;
 mod link;
 mod look_ahead;
@@ -21,6 +23,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) use here::Here;
+pub(crate) use inspect::{Drawing, Inspection, Offline, Topic};
 pub(crate) use job::Job;
 pub(crate) use member::Reach;
 pub(crate) use schedule::RENDER_STACK_BYTES;
@@ -106,9 +109,12 @@ impl<'a> Rollout<'a> {
             reporter,
             here,
             job,
-            reach,
             settings: Settings::read(&library.config)?,
-            members: roster.iter().map(|entry| Member::new(entry, &library.config)).collect::<Result<_>>()?,
+            members: roster
+                .iter()
+                .map(|entry| Member::new(entry, &library.config, &reach))
+                .collect::<Result<_>>()?,
+            reach,
             fleet: Fleet::default(),
             network: OnceLock::new(),
             interrupted: AtomicBool::new(false),

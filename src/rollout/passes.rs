@@ -1,8 +1,9 @@
 //! Applies states to one host in as many passes as its grains need.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::compile::CompiledStates;
+use super::hints;
 use super::history::History;
 use super::job::StateJob;
 use super::look_ahead::{Outlook, Setters, Stage, excerpt, grain_of, with_requisites};
@@ -175,16 +176,6 @@ impl Passes<'_> {
     }
 }
 
-impl Stage {
-    fn grains(&self) -> BTreeSet<String> {
-        self.setters
-            .iter()
-            .filter_map(|&step| grain_of(&self.compiled.steps[step]))
-            .map(String::from)
-            .collect()
-    }
-}
-
 /// A look-ahead whose end compiles, and whose stages are safe to apply.
 pub(super) fn checked_outlook(
     premise: &Premise,
@@ -194,8 +185,9 @@ pub(super) fn checked_outlook(
     let outlook = premise.look_ahead(job, also)?;
     let last = &outlook.compiled;
     if !last.errors().is_empty() {
+        let explained = |error| hints::explain_error(premise.rollout.library, &last.pillar.pillar, error);
         return Err(Stopped(
-            last.errors().iter().map(|error| with_hint_on_grain_states(error, last)).collect(),
+            last.errors().iter().map(|error| with_hint_on_grain_states(&explained(error), last)).collect(),
         ));
     }
     if premise.rollout.settings.max_passes > 1 {
@@ -211,7 +203,7 @@ fn with_hint_on_grain_states(error: &Error, compiled: &CompiledStates) -> Error 
     let sets_grains = ["grains.present:", "grains.append:", "grains.list_present:"]
         .iter()
         .any(|state| text.contains(state));
-    if !sets_grains || !compiled.gathered.errors.contains(error) {
+    if !sets_grains || !compiled.pillar.errors.is_empty() || compiled.gathered.errors.is_empty() {
         return error.clone();
     }
     let hint = "a grain state cannot run while its own SLS fails to render; if this needs that grain, move the \

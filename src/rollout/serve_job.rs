@@ -5,17 +5,18 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::fleet::Round;
+use super::inspect::inspect;
 use super::job::{Action, StateJob, Task};
 use super::member::Member;
 use super::schedule::Turn;
 use super::view::{Calls, Premise, View};
-use super::{Rollout, passes};
+use super::{Rollout, hints, passes};
 use crate::arguments::Call;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::graph::Graph;
 use crate::protocol::Returned;
 use crate::report::{Body, HostReport};
-use crate::value::{Value, map};
+use crate::value::{Map, Value, map};
 
 impl Rollout<'_> {
     pub(super) fn serve(&self, member: &Member, turn: &mut Turn) -> HostReport {
@@ -27,7 +28,12 @@ impl Rollout<'_> {
                 connected(&premise).and_then(|()| call_function(&premise, function, call))
             }
             Task::States(job) => match connected(&premise) {
-                Ok(()) if job.action == Action::Apply => return passes::apply(&premise, job, turn),
+                Ok(()) if job.action == Action::Apply => {
+                    return match &self.job.inspection {
+                        Some(inspection) => inspect(&premise, job, inspection),
+                        None => passes::apply(&premise, job, turn),
+                    };
+                }
                 Ok(()) => show(&premise, job).map(Returned::from),
                 Err(errors) => Err(errors),
             },
@@ -62,7 +68,7 @@ fn connected(premise: &Premise) -> Result<(), Vec<Error>> {
     premise.member.reported(premise.rollout).map(|_| ()).map_err(|error| vec![error])
 }
 
-fn checked_pillar(premise: &Premise) -> Result<Arc<crate::value::Map>, Vec<Error>> {
+fn checked_pillar(premise: &Premise) -> Result<Arc<Map>, Vec<Error>> {
     let compiled = premise.pillar();
     compiled.data().map_err(|_| compiled.errors.clone())
 }
@@ -71,10 +77,24 @@ fn call_function(premise: &Premise, function: &str, call: &Call) -> Result<Retur
     let reads_no_pillar = crate::functions::find(function).is_some()
         || ["grains.", "sys.", "fleet."].iter().any(|module| function.starts_with(module));
     let pillar = if reads_no_pillar { Arc::default() } else { checked_pillar(premise)? };
+    if matches!(function, "pillar.get" | "pillar.item") {
+        hint_at_missing_key(premise, call);
+    }
     let view = View::new(premise, Calls::OnHost);
     let mut call = call.clone();
     crate::functions::cmd::mark_as_job(function, &mut call);
     premise.renderer(&view, pillar).call(function, call).map_err(|error| vec![error])
+}
+
+/// An empty answer is where people get lost, so it comes with the reason if there is one to give.
+fn hint_at_missing_key(premise: &Premise, call: &Call) {
+    let pillar = &premise.pillar().pillar;
+    let key = call.positional.first().or(call.named.get("key")).map(Value::to_string);
+    if let Some(key) = key.filter(|key| pillar.data.traverse(key, ":").is_none())
+        && let Some(reason) = hints::reason(premise.rollout.library, pillar, &key)
+    {
+        premise.member.warn(error!("pillar has no key '{key}'").hint(reason));
+    }
 }
 
 fn show(premise: &Premise, job: &StateJob) -> Result<Value, Vec<Error>> {

@@ -218,6 +218,11 @@ impl Roots {
         })
     }
 
+    /// Every file that has been asked for so far.
+    pub fn found(&self) -> Vec<Arc<TreeFile>> {
+        locked(&self.files.0).values().flatten().cloned().collect()
+    }
+
     /// `a/b.sls`, or else `a/b/init.sls`, for the name `a.b`.
     pub fn find_sls(&self, env: &str, name: &str) -> Result<Option<Arc<TreeFile>>> {
         let stem = name.replace('.', "/");

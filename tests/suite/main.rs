@@ -9,6 +9,8 @@ mod commands;
 mod configuration;
 mod git;
 mod hosts;
+mod hosts;
+mod inspecting;
 mod kubernetes;
 mod other_hosts;
 mod passes;

@@ -8,6 +8,7 @@ mod python;
 mod slots;
 #[cfg(test)]
 mod tests;
+mod vet;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,6 +17,9 @@ use std::thread;
 use std::time::Instant;
 
 use indexmap::{IndexMap, IndexSet};
+
+pub(crate) use slots::occur_in as has_slots;
+pub(crate) use vet::vet;
 
 use crate::functions::Run;
 use crate::protocol::{Requisite, RequisiteKind, StateResult, Status, Step, Walk};

@@ -5,14 +5,13 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::globals::Globals;
-use super::guards::{COMMAND_OPTIONS, Guards};
+use super::guards::Guards;
 use super::python::{self, PythonState};
-use super::{Outcome, Walker, slots};
-use crate::arguments::Parameter;
+use super::{Outcome, Walker, slots, vet};
 use crate::error::{Error, Result, error};
 use crate::functions::Run;
 use crate::protocol::{Status, Step};
-use crate::states::{self, Apply, Bound, Deferred, Entry, GLOBAL_ARGUMENTS, Inspect, Verdict};
+use crate::states::{Apply, Bound, Deferred, Entry, Inspect, Verdict};
 use crate::system::Creation;
 use crate::value::Map;
 
@@ -67,17 +66,10 @@ impl<'a> Performance<'a> {
         run: &'a dyn Run,
         purpose: Purpose<'a>,
     ) -> Result<Self> {
-        if let Some(refusal) = &step.refusal {
-            return Err(refusal.clone());
-        }
-        let name = format!("{}.{}", step.module, step.function);
-        let unknown = || {
-            error!("brine has no state '{name}'")
-                .suggest(&name, states::all().map(|entry| entry.name))
-                .hint("check the name, or do the job with cmd.run")
-        };
-        let entry = if step.python { None } else { Some(states::find(&name).ok_or_else(unknown)?) };
-        if matches!(purpose, Purpose::Listen(_)) && entry.is_some_and(|entry| !entry.reacts) {
+        let entry = vet::entry_of(step)?;
+        if matches!(purpose, Purpose::Listen(_))
+            && let Some(Entry { name, reacts: false, .. }) = entry
+        {
             return Err(error!("{name} has no reaction for `listen` to call").hint("use `onchanges`"));
         }
         let globals = Globals::split(step, entry.map_or(python::SIGNATURE, |entry| entry.signature))?;
@@ -187,7 +179,7 @@ impl<'a> Performance<'a> {
         let name = arguments.get("name").map(ToString::to_string);
         let Some(entry) = self.entry else { return Ok(Outcome { name, ..self.run_python(arguments) }) };
         let (mut state, unread) = (entry.bind)(arguments)?;
-        warnings.extend(self.unread_warnings(entry, &unread));
+        warnings.extend(vet::unread_warnings(self.step, entry, &unread).iter().map(Error::to_string));
         let lock = &self.walker.umask;
         let outcome = match self.globals.umask {
             Some(mask) => {
@@ -217,20 +209,6 @@ impl<'a> Performance<'a> {
             host.foresee([Creation::Unknown]);
         }
         outcome
-    }
-
-    fn unread_warnings(&self, entry: &Entry, unread: &Map) -> Vec<String> {
-        let guarded = ["onlyif", "unless"].iter().any(|guard| self.step.arguments.flag(guard));
-        let parameters = entry.signature.parameters;
-        unread
-            .keys()
-            .map(ToString::to_string)
-            .filter(|name| name != "name" && !(guarded && COMMAND_OPTIONS.contains(&name.as_str())))
-            .map(|name| {
-                let known = parameters.iter().map(Parameter::name).chain(GLOBAL_ARGUMENTS.iter().copied());
-                error!("{} ignores the argument `{name}`", entry.name).suggest(&name, known).to_string()
-            })
-            .collect()
     }
 
     fn run_state(&self, state: &mut dyn Bound) -> Outcome {

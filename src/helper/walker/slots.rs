@@ -8,6 +8,11 @@ use crate::value::{Map, Value};
 
 const MARK: &str = "__slot__:";
 
+/// Whether any argument may be known only when its state runs.
+pub(crate) fn occur_in(arguments: &Map) -> bool {
+    arguments.values().any(|value| value.to_string().contains(MARK))
+}
+
 /// Fills slots as deep as Salt looks: an argument, its items or values, and the values of its items.
 pub(super) fn fill(arguments: &mut Map, host: &Writer, run: &dyn Run) -> Result<()> {
     let fill_one = |value: &mut Value| -> Result<()> {

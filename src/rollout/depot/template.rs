@@ -1,10 +1,10 @@
 //! File templates: rendered ahead where they need no host, and otherwise when their state runs.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::stock::Order;
 use super::{Depot, Shelved};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::protocol::{Blob, Content, GrainsRead, Source, SourceEntry, Step};
 use crate::render::{self, Renderer};
 use crate::rollout::view::{Calls, Premise, Record, View, needed_host};
@@ -21,6 +21,8 @@ pub(super) struct Template {
     /// The state's `defaults` and `context`, shared by all its templates.
     context: Arc<Map>,
     last: Mutex<Option<Rendering>>,
+    /// Why it could not be rendered ahead.
+    failure: OnceLock<Error>,
 }
 
 pub(super) enum Origin {
@@ -73,6 +75,7 @@ impl Depot<'_> {
             about,
             context,
             last: Mutex::default(),
+            failure: OnceLock::new(),
         });
         Content::Template { number: self.templates.len() as u32 - 1, ahead: None }
     }
@@ -89,6 +92,7 @@ impl Depot<'_> {
                 Ok(blob) => *ahead = Some(blob),
                 // A grain or an accumulator may yet be set, so a failure is final only if it can depend on neither.
                 Err(error) => {
+                    template.failure.get_or_init(|| error.clone());
                     let last = locked(&template.last).take();
                     let read_grains = last.is_some_and(|last| last.record.grains != GrainsRead::default());
                     if !(needed_host(&error) || read_grains || accumulates) {
@@ -139,6 +143,11 @@ impl Depot<'_> {
         let (record, stored) = (view.take_record(), premise.stored.clone());
         *locked(&template.last) = Some(Rendering { blob: blob.clone().ok(), record, stored, has_secret });
         blob
+    }
+
+    /// Why templates could not be rendered ahead.
+    pub fn failures(&self) -> impl Iterator<Item = Error> {
+        self.templates.iter().filter_map(|template| template.failure.get().cloned())
     }
 
     /// The last rendering of each template of a step.

@@ -69,6 +69,8 @@ impl Reader<'_> {
             place: (self.file.place)(path),
             matched: false,
             reads_grains: false,
+            reads_pillar: false,
+            grains_read: Vec::new(),
             ignore_missing: false,
             sls: Vec::new(),
 

@@ -3,7 +3,8 @@
 mod entries;
 mod merging;
 
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -58,6 +59,9 @@ pub(crate) struct Entry {
     pub matched: bool,
     /// Whether it matches on what a host says about itself.
     pub reads_grains: bool,
+    pub reads_pillar: bool,
+    /// The grains that decided it.
+    pub grains_read: Vec<String>,
     pub ignore_missing: bool,
     pub sls: Vec<Sls>,
 
@@ -85,9 +89,36 @@ pub(crate) fn compile<'r>(
             Matcher::parse(&entry.target, entry.matcher.as_deref().unwrap_or("compound"), request.config)
                 .map_err(|error| error.at(entry.place.clone()))?;
         entry.reads_grains = matcher.reads_grains();
-        entry.matched = matcher.matches(subject)?;
+        entry.reads_pillar = matcher.reads_pillar();
+        let watched = Watched { subject, grains_read: RefCell::default() };
+        entry.matched = matcher.matches(&watched)?;
+        entry.grains_read = watched.grains_read.into_inner().into_iter().collect();
     }
     Ok(Top { entries, files })
+}
+
+struct Watched<'a> {
+    subject: &'a dyn Subject,
+    grains_read: RefCell<BTreeSet<String>>,
+}
+
+impl Subject for Watched<'_> {
+    fn id(&self) -> &str {
+        self.subject.id()
+    }
+
+    fn grain(&self, name: &str) -> Result<Option<Value>> {
+        self.grains_read.borrow_mut().insert(name.to_owned());
+        self.subject.grain(name)
+    }
+
+    fn grains(&self) -> Result<Map> {
+        self.subject.grains()
+    }
+
+    fn pillar(&self) -> Result<&Map> {
+        self.subject.pillar()
+    }
 }
 
 impl Top {

@@ -1,0 +1,123 @@
+//! `brine check`, `brine explain` and `brine graph`, which change nothing.
+
+use camino::Utf8PathBuf;
+
+use super::exit::Exit;
+use super::fleet::HostFlags;
+use super::setup::{TreeFlags, conduct};
+use super::{output, words};
+use crate::error::{Result, error};
+use crate::inventory::Target;
+use crate::render::Library;
+use crate::report;
+use crate::rollout::{Drawing, Here, Inspection, Job, Offline, Reach, Rollout, Topic};
+use crate::tree::ConfigKind;
+
+#[derive(clap::Args)]
+pub(super) struct Check {
+    /// Which hosts of the roster
+    #[arg(default_value = "*")]
+    target: String,
+    /// An SLS to check in place of the top file, and arguments such as saltenv=prod
+    #[arg(value_name = "SLS")]
+    words: Vec<String>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Explain {
+    host: String,
+    /// `pillar KEY` or `state ID`, and arguments such as mods=nginx or saltenv=prod
+    #[arg(value_name = "TOPIC")]
+    words: Vec<String>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Graph {
+    host: String,
+    /// An SLS to draw in place of the top file, and arguments such as saltenv=prod
+    #[arg(value_name = "SLS")]
+    words: Vec<String>,
+    #[arg(long, default_value = "dot")]
+    format: Drawing,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(clap::Args)]
+struct Flags {
+    /// Connect to no host, and take grains from this JSON of grains.items
+    #[arg(long, value_name = "FILE")]
+    grains: Option<Utf8PathBuf>,
+    #[command(flatten)]
+    tree: TreeFlags,
+    #[command(flatten)]
+    hosts: HostFlags,
+}
+
+pub(super) fn check(Check { target, words, flags }: &Check) -> Exit {
+    flags.run(Ok(Inspection::Check), &flags.hosts.target(target), words)
+}
+
+pub(super) fn explain(Explain { host, words, flags }: &Explain) -> Exit {
+    let (topic, rest) = match words.as_slice() {
+        [kind, key, rest @ ..] if kind == "pillar" => (Topic::Pillar(key.clone()), rest),
+        [kind, id, rest @ ..] if kind == "state" => (Topic::State(id.clone()), rest),
+        rest => (Topic::Host, rest),
+    };
+    let inspection = match rest.iter().find(|word| !word.contains('=')) {
+        Some(word) => {
+            Err(error!("cannot explain '{word}'").hint("ask for `pillar KEY` or `state ID`, or for neither"))
+        }
+        None => Ok(Inspection::Explain(topic)),
+    };
+    flags.run(inspection, &Target::one(host), rest)
+}
+
+pub(super) fn graph(Graph { host, words, format, flags }: &Graph) -> Exit {
+    flags.run(Ok(Inspection::Draw(*format)), &Target::one(host), words)
+}
+
+impl Flags {
+    fn run(&self, inspection: Result<Inspection>, target: &Target, words: &[String]) -> Exit {
+        let exit = inspection.and_then(|inspection| self.inspect(inspection, target, words));
+        exit.unwrap_or_else(|error| self.tree.refuse(&error))
+    }
+
+    fn inspect(&self, inspection: Inspection, target: &Target, words: &[String]) -> Result<Exit> {
+        let checks = matches!(inspection, Inspection::Check);
+        let mut settings = self.hosts.settings();
+        settings.set("static", checks.then_some(true));
+        let config = self.tree.config(ConfigKind::Master, settings)?;
+        let job = Job::inspecting(inspection, words::call(words, &[]), &config)?;
+        let reach = match checks || self.grains.is_some() {
+            true => Reach::Offline(Offline::load(self.grains.as_deref())?),
+            false => Reach::Ssh,
+        };
+        if checks && self.grains.is_none() {
+            report::say(&format!(
+                "Taking each host for {}; --grains FILE gives real grains.",
+                Offline::PROFILE_NAME
+            ));
+        }
+
+        let (library, here) = (Library::new(config)?, Here::default());
+        let roster = self.hosts.roster(&library, &here)?;
+        let matcher = target.matcher(&roster, &library.config)?;
+        let reporter = output::reporter(&library.config, checks)?;
+        let rollout = Rollout::new(&library, &reporter, &here, &roster, reach, job)?;
+        conduct(&rollout, &reporter, &library.config, || {
+            rollout.aim(target, &matcher)?;
+            rollout.run();
+            if checks && target.expression == "*" && words.is_empty() {
+                for warning in rollout.unreached_files()? {
+                    report::print_warning(&warning, self.tree.output.stderr_palette());
+                }
+            }
+            Ok(())
+        })
+    }
+}

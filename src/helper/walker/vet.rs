@@ -1,0 +1,49 @@
+//! What can be said of a step from its declaration alone.
+
+use super::globals::Globals;
+use super::guards::COMMAND_OPTIONS;
+use super::slots;
+use crate::arguments::Parameter;
+use crate::error::{Error, Result, error};
+use crate::protocol::Step;
+use crate::states::{self, Entry, GLOBAL_ARGUMENTS};
+use crate::value::Map;
+
+/// The error that the step would fail with on any host, or else the warnings that it would give.
+pub(crate) fn vet(step: &Step) -> Result<Vec<Error>> {
+    let Some(entry) = entry_of(step)? else { return Ok(Vec::new()) };
+    let globals = Globals::split(step, entry.signature)?;
+    let mut warnings: Vec<_> = step.warnings.iter().chain(&globals.warnings).map(Error::new).collect();
+    if !slots::occur_in(&globals.arguments) {
+        warnings.extend(unread_warnings(step, entry, &(entry.bind)(globals.arguments)?.1));
+    }
+    Ok(warnings)
+}
+
+/// `None` for a state written in Python.
+pub(super) fn entry_of(step: &Step) -> Result<Option<&'static Entry>> {
+    if let Some(refusal) = &step.refusal {
+        return Err(refusal.clone());
+    }
+    let name = format!("{}.{}", step.module, step.function);
+    let unknown = || {
+        error!("brine has no state '{name}'")
+            .suggest(&name, states::all().map(|entry| entry.name))
+            .hint("check the name, or do the job with cmd.run")
+    };
+    if step.python { Ok(None) } else { states::find(&name).ok_or_else(unknown).map(Some) }
+}
+
+pub(super) fn unread_warnings(step: &Step, entry: &Entry, unread: &Map) -> Vec<Error> {
+    let guarded = ["onlyif", "unless"].iter().any(|guard| step.arguments.flag(guard));
+    let parameters = entry.signature.parameters;
+    unread
+        .keys()
+        .map(ToString::to_string)
+        .filter(|name| name != "name" && !(guarded && COMMAND_OPTIONS.contains(&name.as_str())))
+        .map(|name| {
+            let known = parameters.iter().map(Parameter::name).chain(GLOBAL_ARGUMENTS.iter().copied());
+            error!("{} ignores the argument `{name}`", entry.name).suggest(&name, known)
+        })
+        .collect()
+}

@@ -1,0 +1,127 @@
+//! `brine check`: all that can be found wrong without a host.
+
+use std::collections::HashSet;
+
+use super::{Foresight, Offline};
+use crate::error::{Error, Place, Result, error};
+use crate::helper::walker::vet;
+use crate::protocol::Step;
+use crate::report::{Body, HostReport};
+use crate::rollout::Rollout;
+use crate::rollout::walk::Shipment;
+use crate::tree::Roots;
+use crate::tree::top::{Entry, Top};
+use crate::value::{Value, map};
+
+pub(super) fn report(foresight: &Foresight) -> HostReport {
+    let compiled = &foresight.compiled;
+    let (mut errors, mut warnings) = (foresight.errors.clone(), Vec::new());
+    if compiled.gathered.nothing_selected && compiled.pillar.errors.is_empty() {
+        warnings.append(&mut errors);
+    }
+    if let Ok(shipment) = compiled
+        .pillar
+        .data()
+        .and_then(|pillar| Shipment::prepare(&foresight.premise, pillar, compiled.steps.clone()))
+    {
+        for step in &shipment.steps {
+            let placed =
+                |error: Error| error.during(format!("the state '{}'", step.id)).at(step.place.clone());
+            match vet(step).and_then(|unread| has_source(step).map(|()| unread)) {
+                Ok(unread) => warnings.extend(unread.into_iter().map(placed)),
+                Err(error) => errors.push(placed(error)),
+            }
+        }
+        errors.extend(shipment.depot.failures());
+    }
+    warnings.extend(chosen_by_host(foresight));
+
+    let (undecided, errors): (Vec<_>, Vec<_>) = errors.into_iter().partition(Offline::explains);
+    let undecided: Vec<_> = undecided.iter().map(as_undecided).collect();
+    let texts = |found: &[Error]| found.iter().map(ToString::to_string).collect::<Value>();
+    let data = map! {
+        "states" => compiled.steps.len(),
+        "errors" => texts(&errors),
+        "warnings" => texts(&warnings),
+        "undecided" => texts(&undecided),
+    };
+    warnings.extend(undecided);
+    let body = Body::Described { data: data.into(), text: String::new() };
+    HostReport { errors, warnings, ..HostReport::new(&foresight.premise.member.id, body) }
+}
+
+fn as_undecided(error: &Error) -> Error {
+    error!("could not be decided offline, because it asks the host")
+        .at(error.place().cloned())
+        .hint("state.apply test=True checks the rest of this file")
+}
+
+/// A source on the host or on the web cannot be looked for here, but one in the tree can.
+fn has_source(step: &Step) -> Result<()> {
+    let sources = step.arguments.get("source").map_or(&[][..], Value::one_or_many);
+    let in_tree = |source: &Value| source.as_str().is_some_and(|url| url.starts_with("salt://"));
+    let is_supplied = |source: &Value| step.supplies.sources.contains_key(&source.to_string());
+    if sources.is_empty() || step.python || !sources.iter().all(in_tree) || sources.iter().any(is_supplied) {
+        return Ok(());
+    }
+    let names: Vec<_> = sources.iter().map(Value::to_string).collect();
+    Err(error!("the tree has no {}", names.join(" or ")).hint("add the file, or correct `source`"))
+}
+
+fn chosen_by_host(foresight: &Foresight) -> Vec<Error> {
+    let (pillar, given) = (&foresight.compiled.pillar, &foresight.premise.member.given_grains);
+    let is_given = |name: &String| given.contains_key(name.as_str());
+    let by_roster = |entry: &Entry| !entry.grains_read.is_empty() && entry.grains_read.iter().all(is_given);
+    let by_grains = pillar.pillar.top.entries.iter().filter(|entry| entry.reads_grains && !by_roster(entry));
+    by_grains
+        .map(|entry| {
+            error!(
+                "a host can give itself this pillar, since '{}' matches grains that hosts report",
+                entry.target
+            )
+            .at(entry.place.clone())
+            .hint("keep secrets behind a match on the id, or set the grain in the roster")
+        })
+        .collect()
+}
+
+impl Rollout<'_> {
+    /// After every host has been compiled: the SLS files that none of them reached, and no top entry names.
+    pub fn unreached_files(&self) -> Result<Vec<Error>> {
+        let (mut state_tops, mut pillar_tops) = (HashSet::new(), HashSet::new());
+        for member in &self.members {
+            for compiled in member.compiles.all_states() {
+                state_tops.extend(compiled.gathered.top.iter().flat_map(named));
+                pillar_tops.extend(named(&compiled.pillar.pillar.top));
+            }
+        }
+        let mut unreached = unreached(&self.library.states, state_tops)?;
+        unreached.extend(self::unreached(&self.library.pillar, pillar_tops)?);
+        Ok(unreached)
+    }
+}
+
+fn named(top: &Top) -> impl Iterator<Item = (String, String)> {
+    top.entries.iter().flat_map(|entry| &entry.sls).map(|sls| (sls.env.clone(), sls.name.clone()))
+}
+
+fn unreached(roots: &Roots, in_top: HashSet<(String, String)>) -> Result<Vec<Error>> {
+    for (environment, pattern) in in_top {
+        for name in roots.expand_sls(&environment, &pattern)? {
+            roots.find_sls(&environment, &name)?;
+        }
+    }
+    let reached: HashSet<_> = roots.found().into_iter().map(|file| file.location.clone()).collect();
+    let mut warnings = Vec::new();
+    for environment in roots.environments() {
+        for name in roots.sls_names(&environment)?.iter() {
+            let file = roots.find_sls(&environment, name)?.filter(|file| !reached.contains(&file.location));
+            warnings.extend(file.map(|file| {
+                error!("no top entry or include reaches '{name}'")
+                    .at(Place::new(file.location.as_str(), 0))
+                    .hint("add it to top.sls, unless it is only applied by name")
+            }));
+        }
+    }
+    Ok(warnings)
+}

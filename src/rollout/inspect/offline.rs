@@ -1,0 +1,66 @@
+//! Grains that stand in for hosts that are not connected to.
+
+use camino::Utf8Path;
+
+use crate::error::{Error, Place, Result, error};
+use crate::protocol::HostGrains;
+use crate::value::{Map, Value, map};
+use crate::{grains, tree, yaml};
+
+const PROFILE: &str = include_str!("debian12.yaml");
+const NO_HOST: &str = "it needs a connection to the host";
+
+pub(crate) struct Offline {
+    by_host: Map,
+    /// For the hosts that `by_host` lacks.
+    others: Map,
+}
+
+impl Offline {
+    pub const PROFILE_NAME: &str = "Debian 12 on x86-64, with systemd";
+
+    /// `file` holds one host's grains for all, or the output of `grains.items` for any number of hosts.
+    pub fn load(file: Option<&Utf8Path>) -> Result<Self> {
+        let mut others =
+            yaml::load(PROFILE, "the default profile")?.value.as_map().cloned().unwrap_or_default();
+        others.extend(grains::versions());
+        let mut by_host = Map::new();
+        let Some(file) = file else { return Ok(Self { by_host, others }) };
+        // Without --static, each host is a document of its own.
+        for document in serde_json::Deserializer::from_str(&tree::read_text(file)?).into_iter::<Map>() {
+            let document = document.map_err(|cause| {
+                error!("the grains are not JSON: {cause}")
+                    .at(Place::new(file.as_str(), cause.line() as u32))
+                    .hint("write them with: brine '*' grains.items --out json")
+            })?;
+            match document.get("local").and_then(Value::as_map) {
+                Some(of_call) => others = of_call.clone(),
+                None if document
+                    .values()
+                    .any(|value| value.get("os").is_some() || value.get("id").is_some())
+                    || document.values().all(|value| value.as_map().is_some()) =>
+                {
+                    by_host.extend(document);
+                }
+                None => others.extend(document),
+            }
+        }
+        Ok(Self { by_host, others })
+    }
+
+    pub fn grains(&self, id: &str) -> HostGrains {
+        let (host, domain) = id.split_once('.').unwrap_or((id, ""));
+        let mut core = map! { "fqdn" => id, "host" => host, "nodename" => host, "localhost" => host, "domain" => domain };
+        core.extend(self.by_host.get(id).and_then(Value::as_map).unwrap_or(&self.others).clone());
+        HostGrains { core, stored: Map::new() }
+    }
+
+    pub(in crate::rollout) fn refusal() -> Error {
+        error!("{NO_HOST}")
+    }
+
+    /// Whether an error says only that there is no host to ask.
+    pub(super) fn explains(error: &Error) -> bool {
+        error.message().contains(NO_HOST) || crate::rollout::view::needed_host(error)
+    }
+}
