@@ -2,9 +2,8 @@
 //!
 //! Modules are listed from the top layer down, and imports only point down the list.
 
-#![allow(dead_code, unused_imports)]
 // The helper leaves out the controller, which is the only user of some shared code.
-#![cfg_attr(not(feature = "controller"), allow(dead_code))]
+#![cfg_attr(not(feature = "controller"), allow(dead_code, unused_imports))]
 
 // On the operator's machine.
 #[cfg(feature = "controller")]

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
 use super::Faults;
-use super::high::{Declaration, High, Item, placed};
+use super::high::{Declaration, High, Item};
 use super::requisites::{REVERSED, is_requisite};
 use crate::error::{Error, Place, Result, error};
 use crate::pattern::wildcard;
@@ -81,7 +81,7 @@ pub(super) fn expand(high: High, faults: &mut Faults) -> Vec<Chunk> {
                 match chunk {
                     // Results are known by tag, so of two entries with one name the later wins.
                     Ok(chunk) => drop(chunks.insert(chunk.tag(), chunk.with_watch_settled(&high.python))),
-                    Err(error) => faults.add(|| placed(error, declaration.place.as_ref())),
+                    Err(error) => faults.add(|| error.at(declaration.place.clone())),
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::high::{Declaration, High, Item, placed};
+use super::high::{Declaration, High, Item};
 use super::requisites::{REVERSED, Target, is_pattern, is_requisite};
 use super::{Faults, Settings};
 use crate::error::{Error, Place, Result, error};
@@ -31,12 +31,9 @@ impl High {
             match found {
                 Some(Ok(_)) if extension.sls.as_deref().is_some_and(|sls| excluded.contains(sls)) => {}
                 Some(Ok(state)) => resolved.push((state, extension)),
-                Some(Err(error)) => faults.add(|| placed(error, extension.place.as_ref())),
+                Some(Err(error)) => faults.add(|| error.at(extension.place.clone())),
                 None => faults.add(|| {
-                    placed(
-                        index.not_found("extend", Target { scope: module, name: &id }),
-                        extension.place.as_ref(),
-                    )
+                    index.not_found("extend", Target { scope: module, name: &id }).at(extension.place.clone())
                 }),
             }
         }
@@ -64,9 +61,9 @@ impl High {
                     continue;
                 }
                 let mut warn =
-                    |warning: Error| warnings.push((state, placed(warning, item.place.as_ref()).to_string()));
+                    |warning: Error| warnings.push((state, warning.at(item.place.clone()).to_string()));
                 let targets = index.targets(key, entries, &mut warn).unwrap_or_else(|error| {
-                    faults.add(|| placed(error, item.place.as_ref()));
+                    faults.add(|| error.at(item.place.clone()));
                     Vec::new()
                 });
                 if uses {
@@ -210,8 +207,8 @@ impl<'a> Additions<'a> {
             let requisite = || format!("{}_in", items.first().and_then(Item::key).unwrap_or("use"));
             match index.by_id(target).map(Ok).or_else(|| index.by_argument(module, name)) {
                 Some(Ok(state)) => resolved.push((state, modules)),
-                Some(Err(error)) => faults.add(|| placed(error, place)),
-                None => faults.add(|| placed(index.not_found(&requisite(), target), place)),
+                Some(Err(error)) => faults.add(|| error.at(place.cloned())),
+                None => faults.add(|| index.not_found(&requisite(), target).at(place.cloned())),
             }
         }
         resolved

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::high::{High, Origin, placed};
+use super::high::{High, Origin};
 use crate::error::{Error, Place, Result, error};
 use crate::render::{Data, Renderer};
 use crate::tree::top::Top;
@@ -160,7 +160,7 @@ impl<'a> Gatherer<'a> {
     fn load_matching(&mut self, environment: &str, pattern: &str, wanted_at: Option<&Place>) {
         match self.roots().expand_sls(environment, pattern) {
             Ok(names) => names.iter().for_each(|name| self.load(environment, name, wanted_at)),
-            Err(error) => self.gathered.errors.push(placed(error, wanted_at)),
+            Err(error) => self.gathered.errors.push(error.at(wanted_at.cloned())),
         }
     }
 
@@ -168,7 +168,7 @@ impl<'a> Gatherer<'a> {
         if self.seen.insert((environment.to_owned(), name.to_owned()))
             && let Err(error) = self.load_once(environment, name, wanted_at)
         {
-            self.gathered.errors.push(placed(error, wanted_at));
+            self.gathered.errors.push(error.at(wanted_at.cloned()));
         }
     }
 

@@ -46,14 +46,6 @@ pub(super) struct Origin<'a> {
     pub locate: &'a dyn Fn(&[&Value]) -> Option<Place>,
 }
 
-/// Adds a place where there is one: data from the command line has none.
-pub(super) fn placed(error: Error, place: Option<&Place>) -> Error {
-    match place {
-        Some(place) => error.at(place.clone()),
-        None => error,
-    }
-}
-
 impl Item {
     pub fn argument(&self) -> Option<(&str, &Value)> {
         let (key, value) = self.value.as_map()?.first()?;
@@ -125,10 +117,7 @@ impl High {
         for (key, body) in data {
             let misshapen = |wanted: &str| {
                 let error = error!("`{key}` is {}, not {wanted}", body.kind());
-                placed(
-                    error.hint("indent its entries below it, or remove it"),
-                    (origin.locate)(&[key]).as_ref(),
-                )
+                error.hint("indent its entries below it, or remove it").at((origin.locate)(&[key]).clone())
             };
             match (key.as_str(), body) {
                 (Some("include"), _) if origin.sls.is_some() => {}
@@ -163,7 +152,7 @@ impl High {
                 first.place.as_ref().map_or_else(|| "elsewhere".into(), |place| format!("at {place}"));
             let error = error!("the ID '{id}' is already declared {first}")
                 .hint("rename one of them, or change the first with `extend`");
-            return Err(placed(error, declaration.place.as_ref()));
+            return Err(error.at(declaration.place.clone()));
         }
         self.states.insert(id, declaration);
         Ok(())
@@ -186,10 +175,10 @@ impl High {
                             .hint("keep one; an argument needs a colon and a space after its name"),
                     ),
                 };
-                faults.extend(fault.map(|fault| placed(fault, declaration.place.as_ref())));
+                faults.extend(fault.map(|fault| fault.at(declaration.place.clone())));
                 faults.extend(items.iter().filter_map(|item| {
                     let fault = item_fault(item)?.during(format_args!("in '{id}'"));
-                    Some(placed(fault, item.place.as_ref()))
+                    Some(fault.at(item.place.clone()))
                 }));
             }
         }
@@ -257,7 +246,7 @@ impl Origin<'_> {
         errors: &mut Vec<Error>,
     ) -> Option<(String, Declaration)> {
         let locate = |below: &[&Value]| (self.locate)(&[above, &[id], below].concat());
-        let mut fail = |error: Error, below: &[&Value]| errors.push(placed(error, locate(below).as_ref()));
+        let mut fail = |error: Error, below: &[&Value]| errors.push(error.at(locate(below)));
         let Some(id) = id.as_str() else {
             fail(error!("the ID {id} is {}, not a string", id.kind()).hint("put quotes around it"), &[]);
             return None;

@@ -8,7 +8,6 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use super::chunk::Chunk;
-use super::high::placed;
 use super::requisites::{Directory, ORDERING, Target, keyword};
 use super::{Faults, Settings};
 use crate::error::{Error, error};
@@ -47,7 +46,7 @@ impl Links {
                 let key = keyword(kind);
                 let entries = chunk.low.get(key).filter(|_| !settings.disables(key));
                 let blame = |error: Error| {
-                    placed(error.during(format_args!("in '{}'", chunk.id)), chunk.place_of(key))
+                    error.during(format_args!("in '{}'", chunk.id)).at(chunk.place_of(key).cloned())
                 };
                 let mut named = HashSet::new();
                 for entry in entries.map_or(&[][..], Value::one_or_many) {

@@ -11,7 +11,6 @@ use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::graph::NodeIndex;
 
 use super::chunk::Chunk;
-use super::high::placed;
 use super::links::Links;
 use super::requisites::keyword;
 use crate::error::{Error, Result, error};
@@ -189,5 +188,5 @@ fn cycle(chunks: &[Chunk], links: &Links, stuck: NodeIndex, awaited: &[usize]) -
         chain += &format!("{} more -> ", ring.len() - LONGEST_CHAIN);
     }
     let error = error!("requisites form a cycle: {chain}'{}: {}'", chunk(node).module, chunk(node).id);
-    placed(error.hint("remove one of these requisites"), chunk(node).place.as_ref())
+    error.hint("remove one of these requisites").at(chunk(node).place.clone())
 }

@@ -7,6 +7,7 @@ pub(crate) use target::Target;
 
 use crate::error::{Place, Result, error};
 use crate::render::{self, Library};
+use crate::tree::sdb;
 use crate::value::Map;
 
 /// One host of a roster.
@@ -35,6 +36,9 @@ pub(crate) fn load(
     for entry in &mut entries {
         let mut settings = defaults.clone();
         settings.extend(std::mem::take(&mut entry.settings));
+        for value in settings.values_mut() {
+            sdb::resolve(config, value).map_err(|error| error.at(entry.place.clone()))?;
+        }
         settings.entry("host".into()).or_insert_with(|| entry.id.as_str().into());
         entry.settings = settings;
     }

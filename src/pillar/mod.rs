@@ -96,9 +96,9 @@ impl<'a> Compiler<'a> {
 
     /// A renderer whose templates see `visible` as their pillar.
     fn renderer(&self, visible: &Map) -> Renderer<'a> {
-        let options = render::Options { saltenv: self.saltenv.clone(), test: false };
+        let options =
+            render::Options { saltenv: self.saltenv.clone(), pillarenv: self.pillarenv.clone(), test: false };
         Renderer::for_pillar(self.library, self.host, Arc::new(visible.clone()), options)
-            .with_settings(map! { "pillarenv" => self.pillarenv.clone() })
     }
 
     fn run(&mut self, overrides: &Map) -> Result<Sourced> {

@@ -22,6 +22,7 @@ const PUBLIC_SETTINGS: &[&str] = &["hash_type", "pillar_merge_lists", "pillarenv
 pub(crate) struct Options {
     /// The environment that the run asked for, if it asked for one.
     pub saltenv: Option<String>,
+    pub pillarenv: Option<String>,
     pub test: bool,
 }
 
@@ -124,6 +125,9 @@ impl<'a> Renderer<'a> {
             opts.extend(self.host.settings());
             opts.extend(self.settings.clone());
             opts.set("id", self.host.id());
+            if let Some(pillarenv) = &self.options.pillarenv {
+                opts.set("pillarenv", pillarenv);
+            }
             opts.set("test", self.options.test);
             opts.set("__cli", if pushes { "salt-ssh" } else { "salt-call" });
             if self.options.saltenv.is_some() || !opts.contains_key("saltenv") {

@@ -108,7 +108,17 @@ impl Job {
                     .suggest(name, STATE_FUNCTIONS)
                     .hint(format!("it has state.{}", STATE_FUNCTIONS.join(", "))))
             }
-            _ => Ok(Self::of(Task::Function(function.to_owned(), call))),
+            _ => {
+                let of_pillar = |name| {
+                    call.named.text(name).filter(|_| function.starts_with("pillar.")).map(String::from)
+                };
+                let (saltenv, pillarenv) = (of_pillar("saltenv"), of_pillar("pillarenv"));
+                Ok(Self {
+                    render: render::Options { pillarenv: pillarenv.clone(), ..render::Options::default() },
+                    pillar: pillar::Request { saltenv, pillarenv, overrides: Map::new() },
+                    ..Self::of(Task::Function(function.to_owned(), call))
+                })
+            }
         }
     }
 
@@ -141,7 +151,7 @@ impl Job {
         Ok(Self {
             task: Task::States(Box::new(states)),
             inspection: None,
-            render: render::Options { saltenv: saltenv.clone(), test },
+            render: render::Options { saltenv: saltenv.clone(), pillarenv: pillarenv.clone(), test },
             pillar: pillar::Request { saltenv, pillarenv, overrides: pillar.unwrap_or_default() },
             warnings: call.named.keys().map(unread).collect(),
         })

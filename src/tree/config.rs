@@ -21,8 +21,6 @@ const MAX_INCLUDE_DEPTH: usize = 16;
 const LACKING: &[&str] = &[
     "backup_mode",
     "disable_modules",
-    "disabled_requisites",
-    "global_state_conditions",
     "grains_blacklist",
     "id_function",
     "lock_saltenv",

@@ -41,11 +41,7 @@ impl Walker<'_> {
 
 /// A failure that is mended in the tree, so it says where.
 fn misdeclared(step: &Step, cause: Error) -> Outcome {
-    let cause = match &step.place {
-        Some(place) => cause.at(place.clone()),
-        None => cause,
-    };
-    Outcome::new(Status::Failed, cause.to_string())
+    Outcome::new(Status::Failed, cause.at(step.place.clone()).to_string())
 }
 
 struct Performance<'a> {
