@@ -22,7 +22,7 @@ pub(super) struct Arguments {
     /// The function and its arguments, such as state.apply test=True
     #[arg(value_name = "FUNCTION", required = true, allow_negative_numbers = true)]
     pub words: Vec<String>,
-    /// Run the words as a shell command, without the helper
+    /// Run the words as a shell command
     #[arg(short, long, alias = "raw-shell")]
     raw: bool,
     /// Pass these named arguments as text, not as YAML

@@ -59,7 +59,7 @@ functions! {
         /// Treat every other variable as `False`.
         clear_all: bool = false,
         /// No effect: there is no minion, and a run has one environment.
-        update_minion: bool = false,
+        _update_minion: bool = false,
     } lacks(permanent) => |set, host, _| {
         let wanted = wanted(host, &set.environ, set.false_unsets, set.clear_all)?;
         assign(host, &wanted).map(|()| wanted)

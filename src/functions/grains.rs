@@ -17,7 +17,7 @@ functions! {
         /// Make `None` delete the grain.
         destructive: bool = false,
         /// No effect: pillar is never stale.
-        refresh_pillar: bool = true,
+        _refresh_pillar: bool = true,
     } => |set, host, run| set_all(map! { set.key => set.val }, set.destructive, host, run);
 
     /// Stores several top-level grains.
@@ -27,7 +27,7 @@ functions! {
         /// Make `None` delete a grain.
         destructive: bool = false,
         /// No effect: pillar is never stale.
-        refresh_pillar: bool = true,
+        _refresh_pillar: bool = true,
     } => |set, host, run| set_all(set.grains, set.destructive, host, run);
 
     /// Stores a grain that may be nested, and returns `result`, `comment` and `changes`.

@@ -27,7 +27,7 @@ functions! {
     /// `group.info` for every group.
     "group.getent" Getent {
         /// No effect: the answer is never stale.
-        refresh: bool = false,
+        _refresh: bool = false,
     } lacks(root) => |_, host, _| Ok(host.groups()?.into_iter().map(describe).collect::<Value>());
 
     /// Makes a group.

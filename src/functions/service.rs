@@ -120,7 +120,7 @@ functions! {
         /// The service.
         name: String,
         /// No effect under systemd.
-        sig: Option<String>,
+        _sig: Option<String>,
     } => |given, host, _| status(host, &given.name);
 
     /// The names of all services.

@@ -60,7 +60,7 @@ functions! {
     /// `user.info` for every user.
     "user.getent" Getent {
         /// No effect: the answer is never stale.
-        refresh: bool = false,
+        _refresh: bool = false,
     } lacks(root) => |_, host, _| {
         host.users()?.iter().map(|user| describe(host, user)).collect::<Result<Value>>()
     };

@@ -17,7 +17,7 @@ use petgraph::Direction;
 use petgraph::graph::NodeIndex;
 
 pub(crate) use chunk::Chunk;
-pub(crate) use gather::{Gathered, Loaded, Selection, gather};
+pub(crate) use gather::{Gathered, Selection, gather};
 pub(crate) use high::High;
 pub(crate) use requisites::keyword;
 

@@ -9,7 +9,6 @@ use super::Flags;
 use super::replacement::Replacement;
 use super::translate::translate;
 use crate::error::{Error, Result, error};
-use crate::value::Value;
 
 /// Steps back allowed in one search. Scanning can cost one for each character of the text.
 const BACKTRACK_LIMIT: usize = 20_000_000;
@@ -104,29 +103,6 @@ impl Regex {
             }
             Some(next)
         })
-    }
-
-    /// `re.findall`: whole matches, the only group, or a list of the groups.
-    pub fn findall(&self, text: &str) -> Result<Vec<Value>> {
-        let value = |found: Match| match found.groups().as_slice() {
-            [] => found.as_str().into(),
-            [only] => only.unwrap_or_default().into(),
-            groups => groups.iter().map(|group| group.unwrap_or_default()).collect(),
-        };
-        self.matches(text).map(|found| found.map(value)).collect()
-    }
-
-    /// `re.split`, groups included. A `limit` of 0 is no limit.
-    pub fn split<'t>(&self, text: &'t str, limit: usize) -> Result<Vec<Option<&'t str>>> {
-        let (mut parts, mut done) = (Vec::new(), 0);
-        for found in self.matches(text).take(or_unlimited(limit)) {
-            let found = found?;
-            parts.push(text.get(done..found.range().start));
-            parts.extend(found.groups());
-            done = found.range().end;
-        }
-        parts.push(text.get(done..));
-        Ok(parts)
     }
 
     /// `re.sub`. A `limit` of 0 is no limit.
@@ -249,14 +225,6 @@ mod tests {
 
     #[test]
     fn the_other_operations_follow_python() {
-        assert_eq!(
-            regex("(,)|;").split("a,b;c;d", 2).unwrap(),
-            [Some("a"), Some(","), Some("b"), None, Some("c;d")]
-        );
-        assert_eq!(
-            Value::from(regex("(a)(b)?").findall("ab a").unwrap()).to_string(),
-            "[['a', 'b'], ['a', '']]"
-        );
         assert!(regex("b").match_start("ab").unwrap().is_none());
         assert!(regex("b(?!c)").match_start("ab").unwrap().is_none());
         let marks: String = ('\0'..='~').collect();

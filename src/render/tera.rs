@@ -7,7 +7,7 @@ use tera::{Context, ErrorKind, Kwargs, State, Tera, TeraResult};
 
 use super::Renderer;
 use crate::arguments::{Call, FromValue};
-use crate::error::{Error, OrFail, Place, Result, error};
+use crate::error::{Error, Place, Result, error};
 use crate::value::{Map, Value};
 
 /// A template by the name that Tera knows it under.

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use super::job::StateJob;
 use super::view::{Calls, Premise, Record, View};
 use crate::error::{Error, Result};
-use crate::graph::{self, Gathered, Graph};
+use crate::graph::{Gathered, Graph};
 use crate::pillar::{self, Pillar};
 use crate::protocol::Step;
 use crate::render::Renderer;

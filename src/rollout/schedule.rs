@@ -31,7 +31,7 @@ pub(super) fn map_in_parallel<T: Sync, R: Send + Sync>(
             results[index].get_or_init(|| work(item));
         }
     };
-    thread::scope(|scope| (0..width.min(items.len())).for_each(|_| spawn(scope, &drain)));
+    thread::scope(|scope| (0..width.min(items.len())).for_each(|_| spawn(scope, drain)));
     results.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 

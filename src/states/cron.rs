@@ -213,9 +213,9 @@ arguments! {
         /// Render the file with this engine first.
         template: Option<String>,
         /// Variables for the template.
-        context: Option<Map>,
+        _context: Option<Map>,
         /// Variables for the template, where `context` has none.
-        defaults: Option<Map>,
+        _defaults: Option<Map>,
         /// Replace a crontab that is not empty.
         replace: bool = true,
     }

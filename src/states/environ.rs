@@ -20,7 +20,7 @@ arguments! {
         /// Treat every other variable as `False`.
         clear_all: bool = false,
         /// No effect: there is no minion, and a run has one environment.
-        update_minion: bool = false,
+        _update_minion: bool = false,
     }
     lacks: permanent
 }

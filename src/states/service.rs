@@ -145,7 +145,7 @@ arguments! {
         /// Whether it starts at boot; by default that is not managed.
         enable: Option<bool>,
         /// No effect under systemd.
-        sig: Option<String>,
+        _sig: Option<String>,
         /// Seconds to wait after starting it, before looking whether it still runs.
         init_delay: Filled<Duration>,
         /// React by reloading it instead of restarting it.
@@ -153,7 +153,7 @@ arguments! {
         /// With `reload`, restart it if it cannot reload.
         force: bool = false,
         /// No effect under systemd.
-        full_restart: bool = false,
+        _full_restart: bool = false,
         /// Do not wait for it to start, or look whether it did.
         no_block: bool = false,
         /// Lift its mask first.
@@ -217,7 +217,7 @@ arguments! {
         /// Whether it starts at boot; by default that is not managed.
         enable: Option<bool>,
         /// No effect under systemd.
-        sig: Option<String>,
+        _sig: Option<String>,
         /// Seconds to wait after stopping it, before looking whether it stayed stopped.
         init_delay: Filled<Duration>,
         /// Do not wait for it to stop, or look whether it did.

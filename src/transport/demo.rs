@@ -160,7 +160,7 @@ mod tests {
         );
 
         let stranger = PrivateKey::random(&mut safe_rng(), Algorithm::Ed25519).unwrap();
-        stranger.write_openssh_file(&folder.join("key"), LineEnding::LF).unwrap();
+        stranger.write_openssh_file(folder.join("key"), LineEnding::LF).unwrap();
         entry.set("identities_only", true);
         assert!(run(&entry).err().unwrap().error.message().contains("permission denied"));
     }

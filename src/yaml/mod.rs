@@ -9,7 +9,7 @@ mod tests;
 
 pub(crate) use dump::{DumpOptions, dump};
 pub(crate) use lines::Lines;
-pub(crate) use load::{Document, load, load_ordered};
+pub(crate) use load::{load, load_ordered};
 
 use crate::value::Value;
 

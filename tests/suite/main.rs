@@ -1,6 +1,5 @@
 //! Tests of the whole program, linked as one binary. `tests/README.md` describes the harness.
 
-#[allow(dead_code, unused_imports)]
 mod harness;
 
 mod administration;
@@ -8,7 +7,6 @@ mod command_line;
 mod commands;
 mod configuration;
 mod git;
-mod hosts;
 mod hosts;
 mod inspecting;
 mod kubernetes;

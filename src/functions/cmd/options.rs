@@ -63,11 +63,11 @@ macro_rules! command_arguments {
                 /// For a function: a non-zero status does not make the call fail.
                 ignore_retcode: bool = false,
                 /// No effect: brine never logs a command's output.
-                output_loglevel: Option<String>,
+                _output_loglevel: Option<String>,
                 /// No effect: output is shown when the command ends.
-                use_vt: bool = false,
+                _use_vt: bool = false,
                 /// No effect: Unix needs no password for `runas`.
-                password: Option<String>,
+                _password: Option<String>,
                 $($trailing)*
             }
             lacks: $($lacked),*
@@ -81,6 +81,8 @@ macro_rules! command_arguments {
                 use $crate::functions::cmd::{check_encoding, given};
                 use $crate::system::process::Command;
 
+                // As in Salt, scripts take the first and states the second without acting on them.
+                let _ = (self.python_shell, self.ignore_retcode);
                 check_encoding(given(&self.output_encoding))?;
                 let unescape =
                     |text: &str| if self.stdin_raw_newlines { text.to_owned() } else { text.replace("\\n", "\n") };

@@ -47,7 +47,7 @@ functions! {
         /// The `User-Agent` header.
         agent: Option<String>,
         /// No effect: the request is always made by curl or wget.
-        backend: Option<String>,
+        _backend: Option<String>,
     } lacks(
         data_file, header_file, auth, cookies, persist_session, data_render, header_render, template_dict,
         cert, text_out, headers_out, decode_out, stream, formdata, opts

@@ -19,7 +19,7 @@ arguments! {
         /// Go into links to folders.
         follow_dir_links: bool = false,
         /// Only makes Salt log more.
-        debug: bool = false,
+        _debug: bool = false,
         /// True, or patterns of the files that keep their final newline.
         keep_newline: Value = false,
         /// The renderers for a template that has no `#!` line.

@@ -80,7 +80,7 @@ arguments! {
     /// Runs this host's mine functions again, for the rest of this run.
     pub(crate) struct MineUpdate {
         /// Accepted: nothing is kept that could be cleared.
-        clear: bool = false,
+        _clear: bool = false,
         /// Definitions to run in place of the host's own.
         mine_functions: Option<Map>,
     }

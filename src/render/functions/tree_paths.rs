@@ -1,7 +1,7 @@
 //! Whether the tree has a file, a directory or an SLS: "include this if it exists".
 
 use super::{Entry, Function, closed, entry};
-use crate::arguments::{Arguments, Call, arguments};
+use crate::arguments::{Arguments, arguments};
 use crate::error::{Result, error};
 use crate::render::Renderer;
 use crate::value::Value;

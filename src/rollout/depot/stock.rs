@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::template::Origin;
 use super::{Depot, Shelved};
 use crate::error::{Result, error};
@@ -107,6 +109,13 @@ impl Depot<'_> {
         entries.extend(
             listing.directories.iter().filter_map(unlinked).map(|path| (path, SourceEntry::Directory)),
         );
+        if order.engine.is_none() {
+            // Each file keeps its digest, or its error, for the loop below.
+            listing
+                .files
+                .par_iter()
+                .for_each(|path| drop(roots.find(&url.env, path).map(|file| file.map(|file| file.blob()))));
+        }
         for (path, rest) in listing.files.iter().filter_map(|path| Some((path, unlinked(path)?))) {
             let file = roots
                 .find(&url.env, path)?

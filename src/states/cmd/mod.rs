@@ -64,9 +64,9 @@ command_arguments! {
         /// Render the script with this engine first.
         template: Option<String>,
         /// Variables for the template.
-        context: Option<Map>,
+        _context: Option<Map>,
         /// Variables for the template, where `context` has none.
-        defaults: Option<Map>,
+        _defaults: Option<Map>,
     } and {
         /// The script reports its own changes, as JSON or as a last line such as `changed=yes comment=done`.
         stateful: Stateful = Stateful::default(),

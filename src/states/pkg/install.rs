@@ -34,7 +34,7 @@ macro_rules! installing_state {
                 /// Go ahead with changes that apt finds dangerous.
                 force_yes: bool = false,
                 /// No effect with apt: a held package that is named is always changed, and stays held.
-                update_holds: bool = false,
+                _update_holds: bool = false,
                 /// Variables for the package manager.
                 env: Option<Variables>,
                 $($own)*
@@ -78,7 +78,7 @@ installing_state! {
         /// Whether the packages are held at their versions; by default that is not managed.
         hold: Option<bool>,
         /// No effect: brine suggests no other packages.
-        skip_suggestions: bool = false,
+        _skip_suggestions: bool = false,
         /// Only `root`, who installs them anyway.
         runas: Filled<String>,
     }

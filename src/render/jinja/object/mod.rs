@@ -14,7 +14,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub(super) use compare::{compare, sort_by_keys};
-pub(super) use containers::{Binary, Dict, Entries, Sequence, SequenceKind, Text, Watcher, drop_flat};
+pub(super) use containers::{Binary, Dict, Sequence, SequenceKind, Text, Watcher, drop_flat};
 pub(super) use convert::StandIns;
 pub(super) use index::{slice_bounds, wrap_index};
 pub(super) use print::{escape_html, yaml_double_quoted};
