@@ -72,7 +72,7 @@ fn demonstrate(flags: &OutputFlags) -> Result<Exit> {
         for (key, value) in flags.settings().into_iter().filter(|(_, value)| !value.is_none()) {
             config.set(&key.to_string(), value);
         }
-        super::output::start_logging(&config)?;
+        super::output::start(&config)?;
         let mut arguments = fleet::Arguments::default();
         (arguments.target, arguments.words) = (Some("*".into()), vec!["state.apply".into()]);
         match fleet::roll_out(&arguments, config)? {

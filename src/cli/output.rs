@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use log::LevelFilter;
 
 use crate::error::{OrFail, Result, error};
-use crate::report::{self, Detail, Format, Palette, Reporter, Style};
+use crate::report::{self, Detail, Format, Palette, Reporter, Secrets, Style};
 use crate::tree::{Config, expand_home};
 use crate::value::{Map, Value, map};
 
@@ -131,7 +131,10 @@ pub(super) fn reporter(config: &Config, fleet: bool) -> Result<Reporter> {
     Ok(Reporter::new(style(config, fleet)?, output))
 }
 
-pub(super) fn start_logging(config: &Config) -> Result<()> {
+/// Sets up what all output of the process goes through: masking and the log.
+pub(super) fn start(config: &Config) -> Result<()> {
+    let shown = switch(config, "show_secrets")?.filter(|shown| *shown).map(|_| Vec::new());
+    shown.or(config.setting("secret_keys")?).into_iter().for_each(Secrets::stand_under);
     let console = level(config, "log_level")?.unwrap_or(LevelFilter::Warn);
     let file_level = level(config, "log_level_logfile")?.unwrap_or(console);
     let file =

@@ -54,7 +54,7 @@ impl TreeFlags {
                 config.set(&key.to_string(), value);
             }
         }
-        output::start_logging(&config)?;
+        output::start(&config)?;
         Ok(config)
     }
 

@@ -5,6 +5,7 @@ mod external;
 mod files;
 mod sourced;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 pub(crate) use sourced::Origin;
@@ -37,7 +38,12 @@ pub(crate) struct Pillar {
 impl Pillar {
     /// Everything that set the key `path` (`nginx:port`), in the order of merging. The last one prevailed.
     pub fn origins(&self, path: &str) -> Vec<Origin> {
-        self.parts.iter().filter_map(|part| part.origin(path)).collect()
+        // A source may be merged several times, and only its last turn counts.
+        let mut seen = HashSet::new();
+        let from_last = self.parts.iter().rev().filter_map(|part| part.origin(path));
+        let mut origins: Vec<_> = from_last.filter(|origin| seen.insert(origin.place.clone())).collect();
+        origins.reverse();
+        origins
     }
 }
 

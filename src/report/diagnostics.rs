@@ -1,7 +1,7 @@
 //! Errors and warnings for people: each once, with the hosts that share it and the line it is about.
 
 use camino::Utf8Path;
-use console::Color;
+use console::{Color, measure_text_width};
 use indexmap::IndexMap;
 
 use super::{HostReport, Palette, printable, progress, secrets};
@@ -70,12 +70,21 @@ fn describe(label: &str, error: &Error, hosts: &str) -> String {
         text += &format!("\n{gutter} ┌─ {place}");
         if let Some(line) = source_line(place) {
             text += &format!("\n{} │ {line}", place.line);
+            text.extend(underline(&line, headline).map(|marks| format!("\n{gutter} │ {marks}")));
         }
     }
     if let Some(hint) = error.next_step() {
         text += &format!("\n{gutter} = {hint}");
     }
     format!("{label}{}", printable(&secrets::mask_known(&text)))
+}
+
+/// Marks the first name that the message quotes, if the line has it just once.
+fn underline(line: &str, message: &str) -> Option<String> {
+    let name =
+        message.split('\'').nth(1).filter(|name| !name.is_empty() && line.matches(name).count() == 1)?;
+    let (before, _) = line.split_once(name).filter(|(before, _)| !before.contains('\t'))?;
+    Some(" ".repeat(measure_text_width(before)) + &"^".repeat(measure_text_width(name)))
 }
 
 fn source_line(place: &Place) -> Option<String> {

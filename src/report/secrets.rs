@@ -1,7 +1,7 @@
 //! Which strings are secret, and masking them in all that brine prints.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 use aho_corasick::AhoCorasick;
 use base64::Engine;
@@ -16,8 +16,22 @@ use crate::value::{Map, Value, str_repr};
 const MASK: &str = "********";
 const SHORTEST_SECRET: usize = 6;
 
+const DEFAULT_KEY_PATTERNS: &[&str] = &[
+    "*password*",
+    "*passwd*",
+    "*passphrase*",
+    "*secret*",
+    "*token*",
+    "*private_key*",
+    "*api_key*",
+    "*apikey*",
+];
+
 /// Every host's secrets and the patterns that found them, for text that belongs to no one host.
-static KNOWN: Mutex<Known> = Mutex::new(Known { spellings: BTreeSet::new(), key_patterns: Vec::new() });
+static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(|| {
+    let key_patterns = DEFAULT_KEY_PATTERNS.iter().map(ToString::to_string).collect();
+    Mutex::new(Known { spellings: BTreeSet::new(), key_patterns })
+});
 
 struct Known {
     spellings: BTreeSet<String>,
@@ -32,7 +46,7 @@ pub(crate) struct Secrets {
 }
 
 impl Secrets {
-    /// Sets the `secret_keys` wildcards for this process. Without any, pillar holds no secrets.
+    /// Replaces the `secret_keys` wildcards for this process. Without any, pillar holds no secrets.
     pub fn stand_under(key_patterns: Vec<String>) {
         locked(&KNOWN).key_patterns = key_patterns.iter().map(|pattern| pattern.to_lowercase()).collect();
     }
@@ -199,7 +213,6 @@ mod tests {
 
     #[test]
     fn only_long_strings_under_secret_keys_are_masked() {
-        Secrets::stand_under(vec!["*password*".into()]);
         let mut secrets = Secrets::default();
         let passwords = map! { "a" => "hunter22", "b" => vec!["22-more"], "short" => "12345", "key" => "line one\nline two" };
         secrets.learn_from(&map! { "db" => map! { "Passwords" => passwords, "user" => "postgres" } });
@@ -208,6 +221,7 @@ mod tests {
             "postgres ******** 12345 +********"
         );
         assert_eq!(mask_source("  db_password: [oops"), "  db_password: ********");
+        assert_eq!(mask_source("web1: {host: a, passwd: hunter22"), "web1: {host: a, passwd: ********");
         assert_eq!(mask_source("  password: {{ pillar.x }}"), "  password: {{ pillar.x }}");
     }
 }

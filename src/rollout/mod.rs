@@ -31,22 +31,11 @@ pub(crate) use schedule::RENDER_STACK_BYTES;
 use crate::error::{Result, error};
 use crate::inventory::{Entry, Target};
 use crate::render::Library;
-use crate::report::{Body, Event, HostReport, Reporter, Secrets};
+use crate::report::{Body, Event, HostReport, Reporter};
 use crate::transport::Network;
 use crate::tree::{Config, Matcher};
 use fleet::{Fleet, Peer, Round};
 use member::Member;
-
-const DEFAULT_SECRET_KEYS: &[&str] = &[
-    "*password*",
-    "*passwd*",
-    "*passphrase*",
-    "*secret*",
-    "*token*",
-    "*private_key*",
-    "*api_key*",
-    "*apikey*",
-];
 
 /// One job on one roster.
 pub(crate) struct Rollout<'a> {
@@ -78,18 +67,11 @@ impl Settings {
             count => Ok(count as usize),
         };
         let flag = |key| config.setting::<Option<bool>>(key).map(Option::unwrap_or_default);
-        let show_secrets = flag("show_secrets")?;
-        let secret_keys = config.setting::<Option<Vec<String>>>("secret_keys")?;
-        if !show_secrets {
-            Secrets::stand_under(
-                secret_keys.unwrap_or(DEFAULT_SECRET_KEYS.iter().map(|&key| key.into()).collect()),
-            );
-        }
         Ok(Self {
             max_procs: count("ssh_max_procs", 25)?,
             max_passes: count("max_passes", 5)?,
             failhard: flag("failhard")?,
-            show_secrets,
+            show_secrets: flag("show_secrets")?,
             allow_missing: config.setting("allow_missing")?,
         })
     }

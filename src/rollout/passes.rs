@@ -150,7 +150,7 @@ impl Passes<'_> {
             .enumerate()
             .filter(|(index, step)| step.earlier.is_none() && !ran.contains(index));
         let unrun = unrun.count();
-        if rollout.is_interrupted() {
+        if rollout.is_interrupted() && unrun > 0 {
             return Err(
                 error!("the run was interrupted, with {unrun} states still to run").hint("run it again")
             );

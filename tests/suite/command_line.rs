@@ -71,7 +71,7 @@ fn compile_errors_name_their_line_and_apply_nothing() {
         ("salt/loop.sls", "a: {test.nop: [require: [b]]}\nb: {test.nop: [require: [a]]}\n"),
     ]);
     for (sls, message) in [
-        ("undefined", "salt/undefined.sls:2\n2 │ {{ nobody }}: test.nop"),
+        ("undefined", "salt/undefined.sls:2\n2 │ {{ nobody }}: test.nop\n  │    ^^^^^^\n"),
         ("broken", "salt/broken.sls:"),
         ("tuoch", "did you mean 'touch'?"),
         ("loop", "cycle"),

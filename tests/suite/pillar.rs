@@ -156,6 +156,7 @@ impl Drop for Vault {
 #[test]
 fn a_real_vault_gives_what_the_role_may_read() {
     let Some(vault) = Vault::start() else {
+        assert!(std::env::var_os("CI").is_none(), "CI skips no test: install `vault` or `micromamba`");
         // Written directly, since the test harness hides what `eprintln!` prints.
         return writeln!(std::io::stderr(), "NOT RUN: the test against a real Vault needs `vault` on PATH")
             .unwrap();
