@@ -89,10 +89,10 @@ pub(super) fn conduct(
     std::thread::scope(|scope| {
         scope.spawn(move || {
             if interruptions.recv() == Ok(true) {
+                rollout.interrupt();
                 report::say(
                     "Interrupted: letting the running states end. Press Ctrl-C again to stop at once.",
                 );
-                rollout.interrupt();
             }
         });
         let worked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));

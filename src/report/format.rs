@@ -8,6 +8,7 @@ use super::highstate::{Detail, highstate};
 use super::nested::nested;
 use super::{Body, HostReport, Palette, printable};
 use crate::value::{Map, Value, map};
+use crate::yaml::{self, DumpOptions};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 #[value(rename_all = "snake_case")]
@@ -55,7 +56,13 @@ impl Style {
         match self.format {
             Format::Highstate | Format::Nested => nested(&data.clone().into(), 0, self.stdout),
             Format::Json => json(data, self.indent) + "\n",
-            Format::Yaml => serde_yaml::to_string(data).unwrap_or_default(),
+            Format::Yaml => {
+                // Salt's dialect, which quotes `yes` and `22:22` for the YAML 1.1 readers that most scripts use.
+                yaml::dump(
+                    &data.clone().into(),
+                    &DumpOptions { flow_style: Some(false), ..DumpOptions::default() },
+                )
+            }
             Format::Raw => format!("{}\n", Value::from(data.clone())),
             Format::Txt => (data.iter())
                 .flat_map(|(id, value)| {

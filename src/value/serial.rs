@@ -1,4 +1,4 @@
-//! Values through serde: frames on the wire, and JSON and YAML output.
+//! Values through serde: frames on the wire, and JSON output.
 
 use std::fmt;
 

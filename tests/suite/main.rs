@@ -9,6 +9,7 @@ mod configuration;
 mod git;
 mod hosts;
 mod inspecting;
+mod interruptions;
 mod kubernetes;
 mod other_hosts;
 mod passes;
