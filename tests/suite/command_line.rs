@@ -148,9 +148,10 @@ fn two_hundred_calls_from_a_template_share_one_login() {
 }
 
 #[test]
-fn a_file_of_many_chunks_arrives_whole() {
+fn a_file_of_many_chunks_arrives_whole_through_sudo() {
     let fleet = Fleet::new(1, Kind::Plain);
     let tree = fleet.tree(&[("salt/main.sls", "/srv/big: {file.managed: [source: salt://big]}\n")]);
+    tree.write("roster", fleet.sudo_roster());
     tree.write("salt/big", (1..=1_400_000).map(|n| format!("{n}\n")).collect::<String>());
     tree.brine(&["*", "state.apply", "main"]).succeeds();
     fleet.hosts[0].sh("seq 1400000 | cmp - /srv/big");
