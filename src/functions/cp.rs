@@ -1,6 +1,7 @@
 //! `cp.*` that write on the host. Those that only read the tree are the controller's.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use sha2::{Digest, Sha256};
 
 use super::file::source::Request;
 use super::{Run, functions};
@@ -8,6 +9,7 @@ use crate::error::{Result, error};
 use crate::protocol::{Content, Source, SourceEntry};
 use crate::system::Writer;
 use crate::system::files::{Mode, Permissions};
+use crate::system::places::Places;
 use crate::value::Value;
 
 functions! {
@@ -63,24 +65,104 @@ functions! {
         /// Accepted; what travels is compressed anyway.
         _gzip: Option<Value>,
     } lacks(template) => |given, host, run| {
-        let Some(Source::Directory(entries)) = run.supplies().sources.get(&given.path) else {
-            return Err(missing(&given.path));
-        };
-        let top = absolute(given.dest)?.join(last_part(&given.path));
-        let mut written = Vec::new();
-        host.make_dirs(&top, Permissions::KEEP)?;
-        for (inside, entry) in entries {
-            let path = top.join(inside);
-            if let SourceEntry::File(file) = entry {
-                host.make_dirs(path.parent().unwrap_or(&top), Permissions::KEEP)?;
-                host.replace_file(&path, run.open(&run.resolve(&file.content)?)?, Permissions::KEEP)?;
-                written.push(path);
-            } else {
-                host.make_dirs(&path, Permissions::KEEP)?;
-            }
-        }
-        Ok(written)
+        copy_directory(&given.path, &absolute(given.dest)?.join(last_part(&given.path)), host, run)
     };
+
+    /// Copies a file to the host's cache, and returns where it is, or False if there is no such file.
+    "cp.cache_file" CacheFile {
+        /// A `salt://` or web address, or a path on the host, which stays where it is.
+        path: String,
+        /// The environment.
+        saltenv: Option<String>,
+        /// The digest that a download must have.
+        source_hash: Option<String>,
+    } lacks(use_etag) => |given, host, run| {
+        cache(&given.path, given.saltenv.as_deref(), given.source_hash.as_deref(), host, run)
+    };
+
+    /// As `cp.cache_file`, for several.
+    "cp.cache_files" CacheFiles {
+        /// A list of their addresses.
+        paths: Vec<String>,
+        /// The environment.
+        saltenv: Option<String>,
+    } => |given, host, run| {
+        let cached = given.paths.iter().map(|path| cache(path, given.saltenv.as_deref(), None, host, run));
+        cached.collect::<Result<Vec<_>>>()
+    };
+
+    /// Copies a directory of the tree to the host's cache, and lists the files written.
+    "cp.cache_dir" CacheDir {
+        /// A `salt://` address.
+        path: String,
+        /// The environment.
+        saltenv: Option<String>,
+    } lacks(include_pat, exclude_pat) => |given, host, run| {
+        let place = place_in_cache(&given.path, given.saltenv.as_deref())?;
+        host.make_dirs(Places::cache()?, Permissions::mode(0o700))?;
+        copy_directory(&given.path, &place, host, run)
+    };
+
+    /// Where a file is in the host's cache, or '' if it is not there.
+    "cp.is_cached" IsCached {
+        /// A `salt://` or web address.
+        path: String,
+        /// The environment.
+        saltenv: Option<String>,
+    } => |given, host, _| {
+        let place = place_in_cache(&given.path, given.saltenv.as_deref())?;
+        Ok(if host.is_file(&place) { place } else { Utf8PathBuf::new() })
+    };
+}
+
+fn cache(
+    url: &str,
+    saltenv: Option<&str>,
+    hash: Option<&str>,
+    host: &Writer,
+    run: &dyn Run,
+) -> Result<Value> {
+    match url.split_once("://").unwrap_or(("file", url)) {
+        ("file", path) => Ok(if host.is_file(Utf8Path::new(path)) { path.into() } else { false.into() }),
+        ("salt", _) if !run.supplies().sources.contains_key(url) => Ok(false.into()),
+        _ => {
+            host.make_dirs(Places::cache()?, Permissions::mode(0o700))?;
+            Ok(copy(url, hash, place_in_cache(url, saltenv)?, true, None, host, run)?.into())
+        }
+    }
+}
+
+/// A download is filed by the digest of its address, which may hold a password.
+fn place_in_cache(url: &str, saltenv: Option<&str>) -> Result<Utf8PathBuf> {
+    let inside = match url.strip_prefix("salt://") {
+        Some(rest) => {
+            let (path, environment) =
+                rest.split_once("?saltenv=").unwrap_or((rest, saltenv.unwrap_or("base")));
+            format!("files/{environment}/{path}")
+        }
+        None => format!("downloads/{}/{}", hex::encode(Sha256::digest(url)), last_part(url)),
+    };
+    if inside.split('/').any(|part| part == "..") {
+        return Err(error!("the address has '..' in it").hint("write the path from the top of the tree"));
+    }
+    Ok(Places::cache()?.join(inside.trim_end_matches('/')))
+}
+
+fn copy_directory(url: &str, top: &Utf8Path, host: &Writer, run: &dyn Run) -> Result<Vec<Utf8PathBuf>> {
+    let Some(Source::Directory(entries)) = run.supplies().sources.get(url) else { return Err(missing(url)) };
+    let mut written = Vec::new();
+    host.make_dirs(top, Permissions::KEEP)?;
+    for (inside, entry) in entries {
+        let path = top.join(inside);
+        if let SourceEntry::File(file) = entry {
+            host.make_dirs(path.parent().unwrap_or(top), Permissions::KEEP)?;
+            host.replace_file(&path, run.open(&run.resolve(&file.content)?)?, Permissions::KEEP)?;
+            written.push(path);
+        } else {
+            host.make_dirs(&path, Permissions::KEEP)?;
+        }
+    }
+    Ok(written)
 }
 
 fn missing(url: &str) -> crate::error::Error {

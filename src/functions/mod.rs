@@ -3,6 +3,7 @@
 pub(crate) mod cmd;
 mod cp;
 mod cron;
+pub(crate) mod database;
 pub(crate) mod environ;
 pub(crate) mod file;
 mod git;
@@ -65,6 +66,8 @@ pub(crate) const fn pure_entry<F: PureFunction>(name: &'static str) -> Entry {
 static MODULES: &[&[Entry]] = &[
     cp::FUNCTIONS,
     cron::FUNCTIONS,
+    database::mysql::FUNCTIONS,
+    database::postgres::FUNCTIONS,
     git::FUNCTIONS,
     network::arithmetic::FUNCTIONS,
     network::dns::FUNCTIONS,
@@ -77,6 +80,7 @@ static MODULES: &[&[Entry]] = &[
     environ::FUNCTIONS,
     file::FUNCTIONS,
     file::change::FUNCTIONS,
+    file::find::FUNCTIONS,
     file::inspect::FUNCTIONS,
     file::names::FUNCTIONS,
     grains::FUNCTIONS,

@@ -61,6 +61,17 @@ pub(crate) fn wanted(
     wanted.collect()
 }
 
+/// The parts of `EPOCH:VERSION-RELEASE`.
+fn version_parts(name: &str, whole: &str) -> Map {
+    let (epoch, rest) = whole.split_once(':').map_or((None, whole), |(epoch, rest)| (Some(epoch), rest));
+    let (version, release) = rest.rsplit_once('-').unwrap_or((rest, ""));
+    let mut parts = map! { "name" => name, "version" => version, "release" => release };
+    if let Some(epoch) = epoch {
+        parts.set("epoch", epoch);
+    }
+    parts
+}
+
 pub(crate) fn from_to(old: &str, new: &str) -> Map {
     map! { "old" => old, "new" => new }
 }
@@ -214,6 +225,32 @@ functions! {
         let before = host.packages()?;
         host.install_packages(&wanted, Refresh::when(given.refresh), &options)?;
         Ok(differences(&before, &*host.packages()?, Presence::Installed))
+    };
+
+    /// The `name` and `version` of installed packages; where Debian's tools are not used, also `release` and `epoch`.
+    "pkg.info_installed" InfoInstalled {
+        /// The packages; by default all.
+        * names,
+        /// `failhard=False` leaves out a package that is not installed.
+        .. options,
+    } => |given, host, run| {
+        let inventory = host.packages()?;
+        let is_debian = run.grains().text("os_family") == Some("Debian");
+        let is_strict = !given.names.is_empty() && given.options.get("failhard").is_none_or(Value::is_truthy);
+        let mut names: Vec<_> = given.names.iter().map(Value::to_string).collect();
+        if names.is_empty() {
+            names.extend(inventory.packages.keys().cloned());
+        }
+        let mut found = Map::new();
+        for name in &names {
+            match inventory.version(name) {
+                Some(version) if is_debian => found.set(name, map! { "name" => name, "version" => version }),
+                Some(version) => found.set(name, version_parts(name, version)),
+                None if is_strict => return Err(error!("{name} is not installed").hint("give failhard=False")),
+                None => {}
+            }
+        }
+        Ok(found)
     };
 
     /// Upgrades every package, and returns what changed.

@@ -58,6 +58,10 @@ impl Item {
 }
 
 impl High {
+    pub fn ids(&self) -> Vec<String> {
+        self.states.keys().cloned().collect()
+    }
+
     /// The data of `state.high`.
     pub fn from_value(data: &Value) -> Result<Self, Vec<Error>> {
         let (mut high, mut errors) = (Self::default(), Vec::new());

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use camino::Utf8Path;
 
 use crate::arguments::Call;
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::protocol::Returned;
 use crate::tree::{self, Config, ConfigKind, Roots};
 use crate::value::{Map, Value};
@@ -73,6 +73,11 @@ pub(crate) trait Host: Sync {
 
     /// Serves `mine.*`, `fleet.*` and `saltutil.runner`.
     fn ask_fleet(&self, function: &str, call: Call) -> Result<Value>;
+
+    /// The IDs that some SLS files and their includes declare.
+    fn state_ids(&self, _: &Renderer, _sls_names: Vec<String>) -> Result<Vec<String>> {
+        Err(error!("there are no states to look at here").hint("ask from an SLS or a template"))
+    }
 
     /// Settings for this host alone, such as the roster's `minion_opts`.
     fn settings(&self) -> Map {

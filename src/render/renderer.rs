@@ -138,6 +138,12 @@ impl<'a> Renderer<'a> {
     }
 
     pub fn has_function(&self, name: &str) -> Result<bool> {
+        // Templates test for these to learn whether the client is installed yet.
+        if let Some(client) = crate::functions::database::client_of(name)
+            && !self.host.call("cmd.has_exec", Call::positional([client]))?.value.is_truthy()
+        {
+            return self.python_has(name);
+        }
         Ok(functions::is_built_in(name) || self.python_has(name)?)
     }
 

@@ -8,6 +8,7 @@ use super::fleet::{Asked, Round};
 use super::member::Member;
 use crate::arguments::Call;
 use crate::error::{Error, Result, error};
+use crate::graph::{self, Selection};
 use crate::protocol::{GrainsRead, Returned};
 use crate::render;
 use crate::system::locked;
@@ -135,6 +136,11 @@ impl render::Host for View<'_> {
             });
         }
         self.premise.ask_fleet(function, call, &mut |asked| locked(&self.record).asked.push(asked))
+    }
+
+    fn state_ids(&self, renderer: &render::Renderer, names: Vec<String>) -> Result<Vec<String>> {
+        let gathered = graph::gather(renderer, &Selection::Sls { names, exclude: Vec::new() });
+        gathered.errors.into_iter().next().map_or_else(|| Ok(gathered.high.ids()), Err)
     }
 
     fn settings(&self) -> Map {

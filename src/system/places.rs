@@ -2,6 +2,8 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::error::{OrFail, Result};
+
 /// Moves all of them below one folder, so that several hosts can share a machine.
 pub(crate) const ROOT_VARIABLE: &str = "BRINE_HOST_ROOT";
 
@@ -19,6 +21,19 @@ impl Places {
     /// The controller is nobody's host, so it stores no grains.
     pub fn for_controller() -> Self {
         Self { grains_file: None, ..Self::of_this_machine() }
+    }
+
+    /// Where `cp.cache_*` put files.
+    pub fn cache() -> Result<Utf8PathBuf> {
+        match std::env::var(ROOT_VARIABLE) {
+            Ok(root) => Ok(Utf8Path::new(&root).join("cache")),
+            Err(_) if nix::unistd::geteuid().is_root() => Ok("/var/cache/brine".into()),
+            Err(_) => {
+                let home =
+                    std::env::var("HOME").or_fail(|| "cannot find the home directory for the cache")?;
+                Ok(Utf8Path::new(&home).join(".cache/brine/host"))
+            }
+        }
     }
 
     pub fn of_this_machine() -> Self {

@@ -16,6 +16,8 @@ const MAX_TEXT_BYTES: usize = 64 << 20;
 const MAX_COPIED: usize = 1_000_000;
 /// This much text counts as one more value.
 const BYTES_PER_VALUE: usize = 128;
+const PASTED_SPACE_HINT: &str =
+    "replace the no-break space (U+00A0) with a plain one, or put the text in quotes";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Document {
@@ -110,6 +112,11 @@ fn is_bare(event: &Event, text: &str) -> bool {
     matches!(&event.data, EventData::Scalar { value, plain_implicit: true, .. } if value == text)
 }
 
+/// Text copied from a web page has no-break spaces, which YAML takes for letters.
+fn is_misspaced(text: &str) -> bool {
+    text.trim_start_matches('-').starts_with('\u{a0}') || text.contains(":\u{a0}")
+}
+
 fn short_tag(tag: &str) -> &str {
     tag.strip_prefix(TAG_PREFIX).unwrap_or(tag)
 }
@@ -137,6 +144,10 @@ impl Loader<'_> {
         }
         let rest = usize::try_from(mark.index).ok().and_then(|index| self.text.get(index..));
         let hint = match rest.and_then(|rest| rest.chars().next()) {
+            _ if self.has_pasted_space(line) => PASTED_SPACE_HINT,
+            _ if rest.is_some_and(|rest| rest.starts_with("```")) => {
+                "remove the lines of backticks around the YAML"
+            }
             _ if message.ends_with("a tag") => "put text that starts with '!' in quotes",
             Some('\t') => "indent with spaces, not tabs",
             Some('%' | '@' | '`' | '*' | '&') => "put a value that starts with this character in quotes",
@@ -144,6 +155,12 @@ impl Loader<'_> {
             _ => "check the indentation, quotes and brackets here and on the line before",
         };
         Error::new(message).at(self.place(line)).hint(hint)
+    }
+
+    /// Whether this line or the one before it has a no-break space that was meant as a plain one.
+    fn has_pasted_space(&self, line: u32) -> bool {
+        let near = self.text.lines().skip(line.saturating_sub(2) as usize).take(line.min(2) as usize);
+        near.map(|text| text.trim_start_matches(' ')).any(is_misspaced)
     }
 
     fn character_error(&self) -> Error {
@@ -193,6 +210,11 @@ impl Loader<'_> {
             EventData::Scalar { anchor, tag, mut value, plain_implicit, style, .. } => {
                 if matches!(style, ScalarStyle::Literal | ScalarStyle::Folded) {
                     self.drop_padding(&mut value, event.end_mark);
+                }
+                if style == ScalarStyle::Plain && is_misspaced(&value) {
+                    return Err(
+                        error!("bad YAML: a no-break space makes this line text").hint(PASTED_SPACE_HINT)
+                    );
                 }
                 let size = Size { values: value.len() / BYTES_PER_VALUE, height: 0 };
                 let name = match &tag {

@@ -69,6 +69,11 @@ fn errors_name_the_line_and_the_cause() {
         ("a: *nothing\n", 1, "no anchor"),
         ("a: &self [*self]\n", 1, "no anchor"),
         ("a: 1\nb: {password: !, c: d}\n", 2, "starts with '!'"),
+        ("a:\n- match:\u{a0}grain\n", 2, "U+00A0"),
+        ("a:\n\u{a0}\u{a0}b: 1\n", 2, "U+00A0"),
+        ("a:\n  b:\u{a0}1\n  c: 2\n", 2, "U+00A0"),
+        ("a: 1\nb:\u{a0}2\n", 2, "U+00A0"),
+        ("```yaml\na: 1\n```\n", 1, "backticks"),
         ("a: !vault x\n", 1, "'!vault'"),
     ] {
         let said = refusal(text);

@@ -6,6 +6,7 @@ mod administration;
 mod command_line;
 mod commands;
 mod configuration;
+mod functions;
 mod git;
 mod hosts;
 mod inspecting;

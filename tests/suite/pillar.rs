@@ -105,6 +105,10 @@ fn a_stand_in_for_vault_gives_pillar_and_settings() {
         |key, arguments: &[&str]| Outcome::of(tree.command(&[&["call"], arguments].concat()).env("KEY", key));
     call("key", &["pillar.get", "password"]).succeeds().says("swordfish");
     call("key", &["config.get", "copy"]).succeeds().says("swordfish");
+    call("key", &["vault.read_secret", "kv/web1", "password"]).succeeds().says("swordfish");
+    call("key", &["vault.read", "kv/web1", "--out", "raw"]).says("{'data': {'password': 'swordfish'}}");
+    call("key", &["vault.read_secret", "kv/web2", "default=spare"]).succeeds().says("spare");
+    call("key", &["vault.read_secret", "kv/web1", "user"]).exits(1).says("with a field 'user'");
     call("wrong", &["test.ping"]).exits(64).says("status 403");
 }
 

@@ -1,6 +1,7 @@
 //! `cmd.*`: commands and scripts that a tree or an operator wrote.
 
 mod options;
+mod powershell;
 mod script;
 
 pub(crate) use options::*;
@@ -42,6 +43,7 @@ pub(super) static FUNCTIONS: &[Entry] = &[
     script::RETCODE,
     entry::<script::ExecCodeAll>("cmd.exec_code_all"),
     script::EXEC_CODE,
+    entry::<powershell::PowerShell>("cmd.powershell"),
     entry::<Which>("cmd.which"),
     entry::<WhichBin>("cmd.which_bin"),
     entry::<HasExec>("cmd.has_exec"),

@@ -2,19 +2,34 @@
 
 use std::time::{Duration, SystemTime};
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::access::{Access, Account};
 use super::inspect::existing;
 use super::path::{absolute, expand, through_link};
 use super::text::{BackupSuffix, TextFile, prepended, terminated};
-use crate::error::{Result, error};
+use crate::error::{OrFail, Result, error};
 use crate::functions::functions;
 use crate::system::Writer;
 use crate::system::files::{Location, Mode, Permissions};
 use crate::value::{Map, Value, map};
 
 functions! {
+    /// Decodes Base64 into a file.
+    "hashutil.base64_decodefile" DecodeFile {
+        /// The Base64. Spaces and line ends are skipped.
+        instr: String,
+        /// The file.
+        outfile: String,
+    } => |given, host, _| {
+        let bytes = BASE64_STANDARD.decode(given.instr.replace(char::is_whitespace, ""));
+        let bytes = bytes.or_fail(|| "`instr` is not Base64")?;
+        let path = through_link(host, &absolute(host, &given.outfile)?)?;
+        host.replace_file(path, &bytes[..], Permissions::KEEP).and(Ok(true))
+    };
+
     /// Makes lines the whole of a file.
     "file.write" Write {
         /// The file.

@@ -268,7 +268,7 @@ pub(super) fn existing(host: &Reader, path: &str, follow: bool) -> Result<Entry>
     followed.map_or_else(|| host.entry(&path)?.ok_or_else(|| not_found(&path)), Ok)
 }
 
-fn matching_paths(host: &Reader, pattern: &str) -> Result<Vec<Utf8PathBuf>> {
+pub(super) fn matching_paths(host: &Reader, pattern: &str) -> Result<Vec<Utf8PathBuf>> {
     let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     let paths = glob::glob_with(expand(host, pattern)?.as_str(), options)
         .or_fail(|| format!("bad wildcard '{pattern}'"))?;

@@ -69,15 +69,18 @@ pure_functions! {
     "netaddress.list_cidr_ips" ListCidrIps {
         /// The network.
         cidr: IpNet,
-    } => |ListCidrIps { cidr }| {
-        if cidr.max_prefix_len() - cidr.prefix_len() > MOST_HOST_BITS {
-            return Err(error!("{cidr} has too many addresses to list").hint("use a network of 65,536 or fewer"));
-        }
-        let range: IpAddrRange = match cidr {
-            IpNet::V4(net) => Ipv4AddrRange::new(net.network(), net.broadcast()).into(),
-            IpNet::V6(net) => Ipv6AddrRange::new(net.network(), net.broadcast()).into(),
+    } => |given| Ok(every_address(given.cidr)?.map(|address| address.to_string()).collect::<Value>());
+
+    /// Every address of a network, as IPv6 addresses.
+    "netaddress.list_cidr_ips_ipv6" ListCidrIpsAsSix {
+        /// The network.
+        cidr: IpNet,
+    } => |given| {
+        let as_six = |address| match address {
+            IpAddr::V4(four) => four.to_ipv6_mapped().to_string(),
+            IpAddr::V6(six) => six.to_string(),
         };
-        Ok(range.map(|address| address.to_string()).collect::<Value>())
+        Ok(every_address(given.cidr)?.map(as_six).collect::<Value>())
     };
 
     /// A network's netmask.
@@ -127,6 +130,16 @@ fn reverse_pointer(address: IpAddr) -> String {
         IpAddr::V6(six) => (hex::encode(six.octets()).chars().rev().map(String::from).collect(), "ip6.arpa"),
     };
     format!("{}.{zone}", parts.join("."))
+}
+
+fn every_address(cidr: IpNet) -> Result<IpAddrRange> {
+    if cidr.max_prefix_len() - cidr.prefix_len() > MOST_HOST_BITS {
+        return Err(error!("{cidr} has too many addresses to list").hint("use a network of 65,536 or fewer"));
+    }
+    Ok(match cidr {
+        IpNet::V4(net) => Ipv4AddrRange::new(net.network(), net.broadcast()).into(),
+        IpNet::V6(net) => Ipv6AddrRange::new(net.network(), net.broadcast()).into(),
+    })
 }
 
 impl FromValue for IpNet {

@@ -2,7 +2,8 @@
 
 use std::net::IpAddr;
 
-use crate::error::Result;
+use crate::arguments::{Call, FromValue};
+use crate::error::{Result, error};
 use crate::functions::functions;
 use crate::system::Reader;
 use crate::system::network::Family;
@@ -41,6 +42,36 @@ functions! {
         /// The server to ask.
         nameserver: Option<String>,
     } => |given, host, _| dig(host, ["-t", "TXT", "-q", &given.host], given.nameserver.as_deref());
+
+    /// The networks that a domain's SPF record allows, with those of the records that it includes.
+    "dig.SPF" | "dig.spf" | "dnsutil.SPF" Spf {
+        /// The domain.
+        domain: String,
+        /// No effect: SPF records are TXT records.
+        _record: Option<String>,
+        /// The server to ask.
+        nameserver: Option<String>,
+    } => |given, host, _| senders(host, &given.domain, given.nameserver.as_deref(), &mut 0);
+
+    /// A zone's serial number, kept in a grain: the date and two digits.
+    "dnsutil.serial" Serial {
+        /// The zone.
+        zone: String = "",
+        /// Store and give the next one.
+        update: bool = false,
+    } => |given, host, run| {
+        let grain = if given.zone.is_empty() { "dnsserial".into() } else { format!("dnsserial_{}", given.zone) };
+        let stored = run.grains().take(&grain).filter(Value::is_truthy);
+        let today = chrono::Local::now().format("%Y%m%d01").to_string();
+        if given.update {
+            let following = Option::<i64>::from_value(stored.into())?.unwrap_or(0).saturating_add(1);
+            let next = following.max(i64::from_value(today.into())?).to_string();
+            run.call(host, "grains.setval", Call::positional([&grain, &next]))?;
+            Ok(Value::from(next))
+        } else {
+            Ok(stored.unwrap_or(today.into()))
+        }
+    };
 
     /// An address's PTR records.
     "dig.PTR" | "dig.ptr" Ptr {
@@ -100,4 +131,28 @@ fn addresses(host: &Reader, name: &str, family: Family, server: Option<&str>) ->
     // The aliases on the way are printed too.
     records.retain(|record| record.parse::<IpAddr>().is_ok());
     Ok(records)
+}
+
+/// `asked` counts the records read, so that those that include each other come to an end.
+fn senders(host: &Reader, domain: &str, server: Option<&str>, asked: &mut usize) -> Result<Vec<String>> {
+    const MOST_RECORDS: usize = 50;
+    if *asked == MOST_RECORDS {
+        return Err(
+            error!("the SPF record leads to over {MOST_RECORDS} others").hint("look for a loop of includes")
+        );
+    }
+    *asked += 1;
+    // A long record comes as several quoted strings.
+    let records = dig(host, ["-t", "TXT", "-q", domain], server)?;
+    let mut texts = records.iter().map(|record| record.replace("\" \"", "").replace('"', ""));
+    let policy = texts.find(|text| text.starts_with("v=spf1 ")).unwrap_or_default();
+    let mut networks = Vec::new();
+    for term in policy.split_whitespace() {
+        match term.trim_start_matches(['+', '~']).split_once([':', '=']) {
+            Some(("ip4" | "ip6", network)) => networks.push(network.to_owned()),
+            Some(("include" | "redirect", other)) => networks.extend(senders(host, other, server, asked)?),
+            _ => {}
+        }
+    }
+    Ok(networks)
 }

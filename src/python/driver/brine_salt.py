@@ -171,6 +171,17 @@ def on_platform(prefix: str) -> Function:
     return lambda: sys.platform.startswith(prefix)
 
 
+def execution_module(name: str) -> Dict[str, Any]:
+    """Grains import these, since they have no `__salt__`."""
+
+    def member(function: str) -> Function:
+        if function.startswith("_"):
+            raise AttributeError(function)
+        return functools.partial(call, name + "." + function)
+
+    return {"__getattr__": member}
+
+
 OTHER_EXCEPTIONS = (
     "ArgumentValueError",
     "CommandNotFoundError",
@@ -201,6 +212,14 @@ MODULES: Dict[str, Dict[str, Any]] = {
     "salt.ext": {},
     "salt.ext.six": SIX,
     "salt.ext.six.moves": {"filter": filter, "map": map, "range": range, "zip": zip},
+    "salt.modules": {},
+    "salt.modules.cmdmod": {
+        **execution_module("cmd"),
+        "_run_quiet": functools.partial(call, "cmd.run"),
+        "_run_all_quiet": functools.partial(call, "cmd.run_all"),
+        "_retcode_quiet": functools.partial(call, "cmd.retcode"),
+    },
+    **{"salt.modules." + name: execution_module(name) for name in ("file", "network")},
     "salt.utils": {},
     "salt.utils.args": {"clean_kwargs": lambda **named: {key: named[key] for key in named if not key.startswith("__")}},
     "salt.utils.data": {

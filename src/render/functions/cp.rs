@@ -8,10 +8,12 @@ use super::{Entry, Function, closed, entry};
 use crate::arguments::{Arguments, Call, arguments};
 use crate::error::{OrFail, Result, error};
 use crate::render::Renderer;
+use crate::render::renderer::Purpose;
 use crate::tree::{self, Listing, SaltUrl, TreeFile};
 use crate::value::{Map, Value, map};
 
 pub(super) const FUNCTIONS: &[Entry] = &[
+    closed::<CacheFile>("cp.cache_file"),
     closed::<Environments>("cp.envs"),
     closed::<GetFileStr>("cp.get_file_str"),
     closed::<GetTemplate>("cp.get_template"),
@@ -123,7 +125,7 @@ arguments! {
     struct GetUrl {
         /// A `salt://` or HTTP address, or a path on the host.
         path: String,
-        /// None for the text, which the controller fetches, or else where the host should put it.
+        /// None for the text, which the controller fetches, or else where the host should put it; by default in its cache.
         dest: Value = "",
         /// The environment.
         saltenv: Option<String>,
@@ -138,10 +140,7 @@ impl Function for GetUrl {
     fn call(self, renderer: &Renderer) -> Result<Value> {
         let Self { path, dest, saltenv, makedirs, source_hash } = self;
         match dest.as_str() {
-            Some("") => {
-                Err(error!("brine keeps no cache to put it in")
-                    .hint("give a `dest`, or dest=None for the text"))
-            }
+            Some("") => CacheFile { path, saltenv, source_hash }.call(renderer),
             Some(_) => {
                 let named =
                     map! { "saltenv" => saltenv, "makedirs" => makedirs, "source_hash" => source_hash };
@@ -155,6 +154,31 @@ impl Function for GetUrl {
             }
             None => GetFileStr { path, saltenv }.call(renderer),
         }
+    }
+}
+
+arguments! {
+    /// Copies a file to the host's cache, and gives where it is, or False if there is no such file.
+    struct CacheFile {
+        /// A `salt://` or web address. In pillar, a file of the pillar roots stays where it is.
+        path: String,
+        /// The environment.
+        saltenv: Option<String>,
+        /// The digest that a download must have.
+        source_hash: Option<String>,
+    }
+    lacks: use_etag
+}
+
+impl Function for CacheFile {
+    fn call(self, renderer: &Renderer) -> Result<Value> {
+        let Self { path, saltenv, source_hash } = self;
+        if renderer.purpose == Purpose::Pillar && path.starts_with("salt://") {
+            let file = find(renderer, &path, saltenv.as_deref())?;
+            return Ok(file.map_or(false.into(), |file| file.location.as_str().into()));
+        }
+        let named = map! { "saltenv" => saltenv, "source_hash" => source_hash };
+        Ok(renderer.host.call("cp.cache_file", Call { positional: vec![path.into()], named })?.value)
     }
 }
 

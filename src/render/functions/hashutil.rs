@@ -15,6 +15,7 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     open::<Decode>("hashutil.base64_b64decode"),
     open::<Encode>("hashutil.base64_b64encode"),
     open::<Decode>("hashutil.base64_decodestring"),
+    closed::<EncodeFile>("hashutil.base64_encodefile"),
     open::<EncodeLines>("hashutil.base64_encodestring"),
     open::<Digest>("hashutil.digest"),
     closed::<DigestFile>("hashutil.digest_file"),
@@ -137,6 +138,21 @@ impl Function for EncodeLines {
         const BYTES_IN_A_LINE: usize = 57;
         let lines = self.instr.0.chunks(BYTES_IN_A_LINE).map(|bytes| BASE64_STANDARD.encode(bytes) + "\n");
         Ok(lines.collect::<String>().into())
+    }
+}
+
+arguments! {
+    /// Encodes a file on the host as Base64, in lines of 76 characters.
+    struct EncodeFile {
+        /// Its path.
+        fname: String,
+    }
+}
+
+impl Function for EncodeFile {
+    fn call(self, renderer: &Renderer) -> Result<Value> {
+        let bytes = renderer.call("file.read", Call::positional([Value::from(self.fname), true.into()]))?;
+        EncodeLines { instr: Octets::from_value(bytes.value)? }.call(renderer)
     }
 }
 

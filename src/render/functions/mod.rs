@@ -2,6 +2,7 @@
 
 mod config;
 mod cp;
+mod crypt;
 mod defaults;
 pub(crate) mod fleet;
 mod grains;
@@ -16,6 +17,7 @@ mod saltutil;
 mod slsutil;
 mod sys;
 mod tree_paths;
+mod vault;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -63,6 +65,7 @@ const fn closed<F: Function>(name: &'static str) -> Entry {
 static MODULES: &[&[Entry]] = &[
     config::FUNCTIONS,
     cp::FUNCTIONS,
+    crypt::FUNCTIONS,
     defaults::FUNCTIONS,
     grains::FUNCTIONS,
     hashutil::FUNCTIONS,
@@ -75,6 +78,7 @@ static MODULES: &[&[Entry]] = &[
     slsutil::FUNCTIONS,
     sys::FUNCTIONS,
     tree_paths::FUNCTIONS,
+    vault::FUNCTIONS,
 ];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {

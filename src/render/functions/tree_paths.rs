@@ -12,6 +12,7 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     entry::<Exists>("slsutil.file_exists", |call, on| Ok(Exists::bind(call)?.is_file(on)?.into())).closed(),
     closed::<FindUp>("slsutil.findup"),
     entry::<Exists>("slsutil.path_exists", |call, on| Ok(Exists::bind(call)?.is_either(on)?.into())).closed(),
+    closed::<IdExists>("state.id_exists"),
     closed::<SlsExists>("state.sls_exists"),
 ];
 
@@ -94,5 +95,26 @@ impl Function for SlsExists {
             }
         }
         Ok(true.into())
+    }
+}
+
+arguments! {
+    /// Says whether SLS files, with those they include, declare all of some state IDs.
+    struct IdExists {
+        /// The IDs, as a list or with commas between.
+        ids: Vec<String>,
+        /// The SLS names, likewise.
+        mods: Vec<String>,
+    }
+    lacks: saltenv, pillar, pillarenv
+}
+
+impl Function for IdExists {
+    fn call(self, renderer: &Renderer) -> Result<Value> {
+        let split = |lists: &[String]| -> Vec<String> {
+            lists.iter().flat_map(|list| list.split(',')).map(|name| name.trim().to_owned()).collect()
+        };
+        let declared = renderer.nested(|| renderer.host.state_ids(renderer, split(&self.mods)))?;
+        Ok(split(&self.ids).iter().all(|id| declared.contains(id)).into())
     }
 }

@@ -61,7 +61,11 @@ impl<'a> Depot<'a> {
         log::debug!("{}: calling {function}", member.id);
         let mut arguments = call.named.clone();
         arguments.set("name", call.positional.clone());
-        let environment = rollout.job.render.saltenv.clone();
+        let parameters = crate::functions::find(function).map_or(&[][..], |entry| entry.signature.parameters);
+        let by_position =
+            parameters.iter().zip(&call.positional).find(|(given, _)| given.name() == "saltenv");
+        let environment = by_position.and_then(|(_, value)| value.as_str()).map(String::from);
+        let environment = environment.or_else(|| rollout.job.render.saltenv.clone());
         let mut step = Step { function: function.to_owned(), arguments, environment, ..Step::default() };
         self.stock(std::slice::from_mut(&mut step));
         let request = Request::Call { function: function.to_owned(), call, supplies: step.supplies };

@@ -89,7 +89,9 @@ impl Depot<'_> {
             let templated = SOURCES.contains(&argument).then_some((order.step.name.as_str(), spelled));
             return Ok(Some(Source::File(self.file(order, file, templated))));
         }
-        if !(order.step.python || ["recurse", "cp.get_dir"].contains(&order.step.function.as_str())) {
+        if !(order.step.python
+            || ["recurse", "cp.get_dir", "cp.cache_dir"].contains(&order.step.function.as_str()))
+        {
             return Ok(None);
         }
         let folder = url.path.trim_matches('/');
