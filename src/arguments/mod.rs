@@ -58,6 +58,12 @@ pub(crate) struct Signature {
     pub lacks: &'static [&'static str],
 }
 
+impl Signature {
+    pub fn takes(&self, name: &str) -> bool {
+        self.parameters.iter().any(|parameter| parameter.name() == name)
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Parameter {
     field: &'static str,

@@ -202,7 +202,6 @@ impl Chunk {
         Step {
             id: self.id.clone(),
             sls: self.sls.clone(),
-            environment: self.low.text("__env__").map(String::from),
             place: self.place.clone(),
             module: self.module.clone(),
             function: self.function.clone(),

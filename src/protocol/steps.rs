@@ -54,8 +54,6 @@ impl GrainsRead {
 pub(crate) struct Step {
     pub id: String,
     pub sls: Option<String>,
-    /// Where its `salt://` URLs look unless they say otherwise.
-    pub environment: Option<String>,
     /// Where it was declared.
     pub place: Option<Place>,
     /// The `file` of `file.managed`.

@@ -88,6 +88,7 @@ impl Style {
             Body::States(states) => highstate(report, states, self.detail, self.stdout),
             Body::Described { text, .. } => printable(text),
             // The errors follow on stderr, each once however many hosts share it.
+            Body::Nothing | Body::Unreachable if !self.fleet => String::new(),
             Body::Nothing => in_a_word("Failed; see the error below."),
             Body::Unreachable => in_a_word("Unreachable; see the error below."),
             Body::Skipped | Body::Value(_) => self.document(&map! { &report.id => report.data() }),

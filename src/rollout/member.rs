@@ -99,7 +99,14 @@ impl Member {
         let identity = Identity { grains: self.given_grains.clone(), operator: operator() };
         let config = &rollout.library.config;
         match rollout.reach {
-            Reach::Local => Link::local(Places::for_minion(config.dir()), identity),
+            Reach::Local => {
+                // A working directory that only holds a tree is no place for this machine's grains.
+                let is_bare = config.dir() == "." && !config.dir().join("minion").exists();
+                Link::local(
+                    if is_bare { Places::of_this_machine() } else { Places::for_minion(config.dir()) },
+                    identity,
+                )
+            }
             Reach::Offline(_) => Err(Offline::refusal().into()),
             Reach::Ssh => {
                 log::debug!("{}: connecting", self.id);

@@ -74,7 +74,10 @@ fn check_warns_and_says_what_it_cannot_decide() {
     let tree = offline(&[
         ("salt/top.sls", "base:\n  '*': [app, role, live, slip]\n"),
         ("salt/live.sls", "\n{{ salt['cmd.run']('id') }}: test.nop\n"),
-        ("salt/slip.sls", "/srv/a: {file.directory: [mdoe: 755]}\n"),
+        (
+            "salt/slip.sls",
+            "/srv/a: {file.directory: [mdoe: 755]}\n/srv/b: {file.absent: [source: salt://gone]}\n",
+        ),
     ]);
     tree.brine(&["check"])
         .succeeds()

@@ -47,7 +47,7 @@ impl Retry {
 
 impl Globals {
     pub fn split(step: &Step, signature: &Signature) -> Result<Self> {
-        let takes = |name: &str| signature.parameters.iter().any(|parameter| parameter.name() == name);
+        let takes = |name: &str| signature.takes(name);
         let own = |name: &str| step.arguments.given(name).filter(|_| !takes(name));
         for name in ["beacon", "provider"] {
             if own(name).is_some_and(Value::is_truthy) {

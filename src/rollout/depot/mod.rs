@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_bytes::ByteBuf;
 
+pub(super) use stock::is_ignored;
 pub(super) use template::Rendering;
 
 use super::view::{Calls, Premise, View};
@@ -65,8 +66,8 @@ impl<'a> Depot<'a> {
         let by_position =
             parameters.iter().zip(&call.positional).find(|(given, _)| given.name() == "saltenv");
         let environment = by_position.and_then(|(_, value)| value.as_str()).map(String::from);
-        let environment = environment.or_else(|| rollout.job.render.saltenv.clone());
-        let mut step = Step { function: function.to_owned(), arguments, environment, ..Step::default() };
+        arguments.set("__env__", environment.or_else(|| rollout.job.render.saltenv.clone()));
+        let mut step = Step { function: function.to_owned(), arguments, ..Step::default() };
         self.stock(std::slice::from_mut(&mut step));
         let request = Request::Call { function: function.to_owned(), call, supplies: step.supplies };
         link.value(request, &|question| self.answer(question))

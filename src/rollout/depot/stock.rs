@@ -9,6 +9,7 @@ use super::template::Origin;
 use super::{Depot, Shelved};
 use crate::error::{Result, error};
 use crate::protocol::{Content, Source, SourceEntry, SourceFile, Step, Supplies};
+use crate::states;
 use crate::system::locked;
 use crate::tree::{SaltUrl, TreeFile};
 use crate::value::Value;
@@ -33,7 +34,7 @@ impl Depot<'_> {
     pub fn stock(&mut self, steps: &mut [Step]) {
         for (index, step) in steps.iter_mut().enumerate() {
             let environment =
-                step.arguments.text("saltenv").or(step.environment.as_deref()).unwrap_or("base");
+                step.arguments.text("saltenv").or(step.arguments.text("__env__")).unwrap_or("base");
             let engine = engine(step);
             match self.supplies(&Order { index, step, environment, engine }) {
                 Ok(supplies) => step.supplies = supplies,
@@ -55,6 +56,9 @@ impl Depot<'_> {
                 }
                 continue;
             }
+            if SOURCES.contains(&name) && is_ignored(order.step, name) {
+                continue;
+            }
             for spelled in strings(value) {
                 let Some(url) = SaltUrl::parse(spelled, order.environment) else { continue };
                 let Some(source) = self.source(order, name, spelled, &url)? else { continue };
@@ -65,7 +69,7 @@ impl Depot<'_> {
                 }
             }
         }
-        if order.engine.is_some() && !adds_text(order.step) {
+        if order.engine.is_some() && !adds_text(order.step) && !is_ignored(order.step, "template") {
             let written = INLINE.iter().filter_map(|name| arguments.get(*name));
             let texts: Vec<_> =
                 written.chain(supplies.pillar.values()).flat_map(strings).map(String::from).collect();
@@ -154,6 +158,12 @@ fn engine(step: &Step) -> Option<&str> {
         None => adds_text(step).then_some("jinja"),
         Some(given) => given.as_str().filter(|engine| !engine.is_empty()),
     }
+}
+
+/// Formulas switch a state to `absent` and leave its `source`, which must then be neither rendered nor missed.
+pub(in crate::rollout) fn is_ignored(step: &Step, argument: &str) -> bool {
+    let state = states::find(&format!("{}.{}", step.module, step.function)).filter(|_| !step.python);
+    state.is_some_and(|state| !state.signature.takes(argument))
 }
 
 /// Every string in a value, keys included.

@@ -8,6 +8,7 @@ use crate::helper::walker::vet;
 use crate::protocol::Step;
 use crate::report::{Body, HostReport};
 use crate::rollout::Rollout;
+use crate::rollout::depot::is_ignored;
 use crate::rollout::walk::Shipment;
 use crate::tree::Roots;
 use crate::tree::top::{Entry, Top};
@@ -20,8 +21,7 @@ pub(super) fn report(foresight: &Foresight) -> HostReport {
         warnings.append(&mut errors);
     }
     if let Ok(shipment) = compiled
-        .pillar
-        .data()
+        .pillar_for_templates()
         .and_then(|pillar| Shipment::prepare(&foresight.premise, pillar, compiled.steps.clone()))
     {
         for step in &shipment.steps {
@@ -61,7 +61,12 @@ fn has_source(step: &Step) -> Result<()> {
     let sources = step.arguments.get("source").map_or(&[][..], Value::one_or_many);
     let in_tree = |source: &Value| source.as_str().is_some_and(|url| url.starts_with("salt://"));
     let is_supplied = |source: &Value| step.supplies.sources.contains_key(&source.to_string());
-    if sources.is_empty() || step.python || !sources.iter().all(in_tree) || sources.iter().any(is_supplied) {
+    if sources.is_empty()
+        || step.python
+        || is_ignored(step, "source")
+        || !sources.iter().all(in_tree)
+        || sources.iter().any(is_supplied)
+    {
         return Ok(());
     }
     let names: Vec<_> = sources.iter().map(Value::to_string).collect();

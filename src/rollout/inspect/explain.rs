@@ -145,7 +145,9 @@ fn state(foresight: &Foresight, id: &str) -> Result<(Value, String)> {
         let edge_line = |&(kind, other): &_| format!("{}: {}", graph::keyword(kind), label(other));
         let declared_at = chunk.place.as_ref().map(ToString::to_string);
         let extended_at: Vec<_> = chunk.extended_at.iter().map(ToString::to_string).collect();
-        let arguments = &compiled.steps[index].arguments;
+        let is_written = |name: &Value| !name.to_string().starts_with("__");
+        let arguments: Map =
+            compiled.steps[index].arguments.iter().filter(|(name, _)| is_written(name)).collect();
         data.push(map! {
             "id" => id,
             "function" => format!("{}.{}", chunk.module, chunk.function),

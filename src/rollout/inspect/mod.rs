@@ -84,8 +84,9 @@ fn follow_passes(premise: &mut Premise, job: &StateJob, passes: &mut Vec<String>
         let compiled = outlook.compiled;
         passes.push(format!("pass {pass}: {} states", compiled.steps.len()));
 
-        let mut read =
-            Shipment::prepare(premise, compiled.pillar.data()?, compiled.steps.clone())?.depot.grains_read();
+        let mut read = Shipment::prepare(premise, compiled.pillar_for_templates()?, compiled.steps.clone())?
+            .depot
+            .grains_read();
         read.absorb(&compiled.record.grains);
         let Some(stage) = premise.next_stage(&compiled, &read)?.filter(|_| max_passes > 1) else { break };
         passes.push(format!("pass {pass} changes {}, which the tree reads", setters.of(&stage)));
