@@ -1,15 +1,9 @@
 //! Execution functions for which Salt has no recorded answer, since it would need more than it installs.
 
-use std::io::Write;
-use std::path::Path;
-
 use crate::harness::{Host, Kind, Outcome, Tree, brine};
 
 #[test]
 fn postgres_is_asked_through_psql_and_a_stopped_server_fails_the_call() {
-    if !Path::new("/usr/lib/postgresql").exists() {
-        return writeln!(std::io::stderr(), "NOT RUN: the test of postgres.* needs PostgreSQL").unwrap();
-    }
     let tree = Tree::new(&[]);
     let host = Host::with_tree(&tree, Kind::Plain);
     host.call(&["postgres.db_exists", "template1", "port=5599"]).exits(1).says("False");
