@@ -5,10 +5,12 @@ mod contract;
 mod cron;
 mod environ;
 mod file;
+mod git;
 pub(crate) mod grains;
 mod group;
 mod pkg;
 mod service;
+mod ssh;
 mod test;
 mod user;
 
@@ -20,10 +22,12 @@ static FAMILIES: &[&[Entry]] = &[
     cron::STATES,
     environ::STATES,
     file::STATES,
+    git::STATES,
     grains::STATES,
     group::STATES,
     pkg::STATES,
     service::STATES,
+    ssh::STATES,
     test::STATES,
     user::STATES,
 ];
