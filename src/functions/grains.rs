@@ -137,22 +137,24 @@ fn store_list(grain: &Grain, items: Vec<Value>, host: &Writer, run: &dyn Run) ->
     store(std::slice::from_ref(&edit), host, run).map(|()| edit.to_map())
 }
 
-/// Writes the grains file, unless trees would not see the change.
 pub(crate) fn store(edits: &[Edit], host: &Writer, run: &dyn Run) -> Result<()> {
+    run.store_grains(host, edited(edits, run)?)
+}
+
+/// The grains file after `edits`; an error if trees would not see the change.
+pub(crate) fn edited(edits: &[Edit], run: &dyn Run) -> Result<Map> {
     let before = run.stored_grains();
     let mut after = before.clone();
     for edit in edits {
         edit.apply_to(&mut after);
     }
-    run.store_grains(host, after)?;
-    let all = run.grains();
+    let all = run.grains_with(after.clone());
     // Deleting a stored grain may rightly uncover a core one of the same name.
     let is_hidden = |edit: &&Edit| match &edit.value {
         Some(value) => all.get(&edit.name) != Some(value),
         None => all.contains_key(&edit.name) && !before.contains_key(&edit.name),
     };
-    let Some(hidden) = edits.iter().find(is_hidden) else { return Ok(()) };
-    run.store_grains(host, before)?;
+    let Some(hidden) = edits.iter().find(is_hidden) else { return Ok(after) };
     Err(error!("the grain {} does not come from the host's grains file", hidden.name)
         .hint("change it in the roster or configuration that sets it"))
 }

@@ -10,7 +10,12 @@ use crate::value::{Map, Value};
 
 pub(crate) trait Run: Sync {
     /// The host's grains as trees see them: core, then stored, then the roster's.
-    fn grains(&self) -> Map;
+    fn grains(&self) -> Map {
+        self.grains_with(self.stored_grains())
+    }
+
+    /// The same, as they would be with this grains file.
+    fn grains_with(&self, stored: Map) -> Map;
 
     /// The host's grains file.
     fn stored_grains(&self) -> Map;

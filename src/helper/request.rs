@@ -112,8 +112,8 @@ impl StepRun<'_> {
 }
 
 impl Run for StepRun<'_> {
-    fn grains(&self) -> Map {
-        self.serving.host.grains_with(self.stored_grains())
+    fn grains_with(&self, stored: Map) -> Map {
+        self.serving.host.grains_with(stored)
     }
 
     fn stored_grains(&self) -> Map {

@@ -71,7 +71,11 @@ impl<P: Plan> State for Planned<P> {
     type Action = Update;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Update>> {
-        self.0.plan(&on.run.grains())
+        let verdict = self.0.plan(&on.run.grains())?;
+        if let Verdict::Change(change) = &verdict {
+            functions::grains::edited(std::slice::from_ref(&change.action.edit), on.run)?;
+        }
+        Ok(verdict)
     }
 
     fn apply(&self, update: Update, on: &mut Apply) -> Result<String> {

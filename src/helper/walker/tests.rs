@@ -43,7 +43,7 @@ impl Session for Recorder {
 }
 
 impl Run for &Recorder {
-    fn grains(&self) -> Map {
+    fn grains_with(&self, _: Map) -> Map {
         Map::new()
     }
 
