@@ -103,14 +103,17 @@ impl Goal<'_> {
         if plan.reread {
             on.host.services()?.reread(on.host)?;
         }
-        // A service that fails to start is still enabled, as in Salt.
-        let outcomes = plan.controls.iter().map(|control| self.control(*control, on));
-        outcomes.reduce(Result::and).unwrap_or(Ok(())).map(|()| plan.summary(self.name, "was"))
+        // As in Salt, a service that cannot be started is not enabled, and one that starts and then dies is.
+        let mut outcome = Ok(());
+        for &control in &plan.controls {
+            on.host.services()?.control(on.host, self.name, control, !self.no_block)?;
+            outcome = outcome.and(self.confirm(control, on));
+        }
+        outcome.map(|()| plan.summary(self.name, "was"))
     }
 
-    fn control(&self, control: Control, on: &mut Apply) -> Result<()> {
+    fn confirm(&self, control: Control, on: &mut Apply) -> Result<()> {
         let (name, services) = (self.name, on.host.services()?);
-        services.control(on.host, name, control, !self.no_block)?;
         let reached = match control {
             Control::Enable => services.boot(on.host, name)? != Boot::Disabled,
             Control::Disable => services.boot(on.host, name)? != Boot::Enabled,

@@ -31,7 +31,9 @@ macro_rules! removing_state {
 
             fn check(&self, on: &Inspect) -> Result<Verdict<Vec<Wanted>>> {
                 let version = self.version.0.as_deref();
-                check(on.host, pkg::wanted(on.host, Some(&self.name), version, self.pkgs.as_ref())?, $purge)
+                // Unlike in `pkg.installed`, Salt takes an empty list for none.
+                let pkgs = self.pkgs.as_ref().filter(|pkgs| !pkgs.0.is_empty());
+                check(on.host, pkg::wanted(on.host, Some(&self.name), version, pkgs)?, $purge)
             }
 
             fn apply(&self, unwanted: Vec<Wanted>, on: &mut Apply) -> Result<String> {
