@@ -4,7 +4,6 @@
 
 pub(crate) mod accounts;
 pub(crate) mod cron;
-pub(crate) mod download;
 pub(crate) mod files;
 pub(crate) mod lock;
 pub(crate) mod machine;

@@ -42,14 +42,17 @@ fn a_crontab_that_cannot_be_read_is_not_replaced() {
 }
 
 #[test]
-fn http_query_works_with_wget_alone() {
+fn queries_and_downloads_work_with_wget_alone() {
     let (_tree, host) = host_with(&[("page", "served text")]);
     host.sh("rm -f /usr/bin/curl; busybox httpd -p 127.0.0.1:8080 -h /srv");
     for _wget in ["GNU", "BusyBox"] {
-        host.call(&["http.query", "http://127.0.0.1:8080/page", "status=True"])
+        host.call(&["http.query", "http://127.0.0.1:8080/page?a=1", "status=True"])
             .says("served text")
             .says("200");
         host.call(&["http.query", "http://127.0.0.1:8080/missing"]).says("HTTP 404");
+        let source = "source=[http://127.0.0.1:8080/missing, http://127.0.0.1:8080/page]";
+        host.call(&["state.single", "file.managed", "/srv/copy", source, "skip_verify=True"]).succeeds();
+        host.sh("cmp /srv/page /srv/copy && rm /srv/copy");
         host.sh(r#"ln -sf "$(command -v busybox)" /usr/bin/wget"#);
     }
     host.call(&["http.query", "http://127.0.0.1:8080/page", "method=POST"]).exits(1).says("install curl");
@@ -57,9 +60,13 @@ fn http_query_works_with_wget_alone() {
 
 #[test]
 fn a_grain_that_the_configuration_overrides_is_not_stored() {
-    let (_tree, host) = host_with(&[("conf/minion", "grains: {tier: fixed}")]);
+    let (_tree, host) =
+        host_with(&[("conf/minion", "grains: {tier: fixed}"), ("conf/grains", "zone: a # by hand")]);
+    let state = ["-c", "/srv/conf", "state.single", "grains.present", "tier", "value=other"];
+    host.call(&state).exits(1).says("roster or configuration");
+    host.call(&[&state[..], &["test=True"]].concat()).exits(1).says("roster or configuration");
     host.call(&["-c", "/srv/conf", "grains.setval", "tier", "other"])
         .exits(1)
         .says("roster or configuration");
-    host.sh("! grep -s other /srv/conf/grains");
+    assert_eq!(host.sh("cat /srv/conf/grains").trim(), "zone: a # by hand");
 }

@@ -3,6 +3,7 @@
 pub(crate) mod access;
 pub(crate) mod change;
 mod checksum;
+pub(crate) mod encoding;
 pub(super) mod find;
 pub(super) mod inspect;
 pub(crate) mod names;

@@ -1,6 +1,8 @@
 //! Where content comes from: the tree, the host's own disk, or a URL.
 
+use std::fmt::Display;
 use std::io::Read;
+use std::path::Path;
 
 use camino::Utf8PathBuf;
 use tempfile::NamedTempFile;
@@ -11,8 +13,8 @@ use crate::error::{OrFail, Result, error};
 use crate::functions::Run;
 use crate::protocol::{Blob, Source};
 use crate::system::Reader;
-use crate::system::download::Url;
 use crate::system::files::{Algorithm, Location, Mode};
+use crate::system::network::Url;
 use crate::value::Value;
 
 const LARGEST_TEXT: u64 = 64 << 20;
@@ -21,7 +23,7 @@ const LARGEST_TEXT: u64 = 64 << 20;
 pub(crate) enum Payload {
     Bytes(Vec<u8>),
     Tree(Blob),
-    Local(Utf8PathBuf),
+    Local(Utf8PathBuf, Option<Checksum>),
     Remote(Url, Option<Checksum>),
     Downloaded(NamedTempFile),
 }
@@ -31,7 +33,7 @@ pub(crate) enum Payload {
 pub(crate) struct Request<'a> {
     /// Alternatives, of which the first that exists is taken. Each is a location or `{location: hash}`.
     pub sources: &'a [Value],
-    /// A digest, or the location of a file of checksums. Only downloads are checked against it.
+    /// A digest, or the location of a file of checksums. A file of the tree is not checked against it.
     pub hash: Option<&'a str>,
     /// Names to look for in a file of checksums, before the source's own.
     pub hash_names: &'a [&'a str],
@@ -97,15 +99,18 @@ impl Request<'_> {
                 None => Ok(None),
             };
         }
+        let hash = hash.map(str::trim).filter(|hash| !hash.is_empty() && !self.skip_verify);
+        let checksum = || hash.map(|hash| self.checksum(host, run, hash, location)).transpose();
         if let Some(local) = local_path(location) {
             let local = path::absolute(host, local)?;
             return match host.followed(&local)? {
                 Some(entry) if !entry.is_file() => {
                     Err(error!("the source {local} is {}", entry.noun()).hint("name a file"))
                 }
-                entry => {
-                    Ok(entry.map(|entry| Found { payload: Payload::Local(local), mode: Some(entry.mode) }))
+                Some(entry) => {
+                    Ok(Some(Found { payload: Payload::Local(local, checksum()?), mode: Some(entry.mode) }))
                 }
+                None => Ok(None),
             };
         }
         let url = Url::parse(location, !self.skip_certificate).ok_or_else(|| {
@@ -116,15 +121,11 @@ impl Request<'_> {
         if self.sources.len() > 1 && !host.can_download(&url)? {
             return Ok(None);
         }
-        let checksum = match hash.map(str::trim).filter(|hash| !hash.is_empty()) {
-            _ if self.skip_verify => None,
-            Some(hash) => Some(self.checksum(host, run, hash, location)?),
-            None => {
-                return Err(error!("{url} has no hash to check it against")
-                    .hint("add `source_hash`, or `skip_verify: True`"));
-            }
-        };
-        Ok(Some(Found { payload: Payload::Remote(url, checksum), mode: None }))
+        if hash.is_none() && !self.skip_verify {
+            return Err(error!("{url} has no hash to check it against")
+                .hint("add `source_hash`, or `skip_verify: True`"));
+        }
+        Ok(Some(Found { payload: Payload::Remote(url, checksum()?), mode: None }))
     }
 
     fn checksum(&self, host: &Reader, run: &dyn Run, hash: &str, location: &str) -> Result<Checksum> {
@@ -145,27 +146,36 @@ fn local_path(location: &str) -> Option<&str> {
     Some(location.strip_prefix("file://").unwrap_or(location)).filter(|path| path.starts_with(['/', '~']))
 }
 
+fn verify(host: &Reader, file: &Path, checksum: Option<&Checksum>, source: &dyn Display) -> Result<()> {
+    let Some(Checksum { algorithm, hex }) = checksum else { return Ok(()) };
+    let actual = host.digest(file, *algorithm)?;
+    if actual != *hex {
+        return Err(error!("{source} has the {} digest {actual}, not {hex}", algorithm.name)
+            .hint("check `source_hash`, and that the source can be trusted"));
+    }
+    Ok(())
+}
+
 impl Payload {
     /// Downloads it, if it is remote and has not been, and checks its hash.
     pub fn fetch(&mut self, host: &Reader) -> Result<()> {
-        let Self::Remote(url, checksum) = self else { return Ok(()) };
-        let file = host.download(url)?;
-        if let Some(Checksum { algorithm, hex }) = checksum {
-            let actual = host.digest(file.path(), *algorithm)?;
-            if actual != *hex {
-                return Err(error!("{url} has the {} digest {actual}, not {hex}", algorithm.name)
-                    .hint("check `source_hash`, and that the download can be trusted"));
+        match self {
+            Self::Local(path, checksum) => verify(host, path.as_std_path(), checksum.as_ref(), path),
+            Self::Remote(url, checksum) => {
+                let file = host.download(url)?;
+                verify(host, file.path(), checksum.as_ref(), url)?;
+                *self = Self::Downloaded(file);
+                Ok(())
             }
+            _ => Ok(()),
         }
-        *self = Self::Downloaded(file);
-        Ok(())
     }
 
     pub fn open<'a>(&'a mut self, host: &Reader, run: &'a dyn Run) -> Result<Box<dyn Read + 'a>> {
         match self {
             Self::Bytes(bytes) => Ok(Box::new(bytes.as_slice())),
             Self::Tree(blob) => run.open(blob),
-            Self::Local(path) => Ok(Box::new(host.open(&*path)?)),
+            Self::Local(path, _) => Ok(Box::new(host.open(&*path)?)),
             Self::Downloaded(file) => Ok(Box::new(host.open(file.path())?)),
             Self::Remote(..) => {
                 self.fetch(host)?;
@@ -178,7 +188,9 @@ impl Payload {
     pub fn is_at(&mut self, host: &Reader, run: &dyn Run, at: &Location) -> Result<bool> {
         let algorithm = Algorithm::SHA256;
         let hex = match self {
-            Self::Remote(_, Some(checksum)) => return checksum.matches(host, at),
+            Self::Remote(_, Some(checksum)) | Self::Local(_, Some(checksum)) => {
+                return checksum.matches(host, at);
+            }
             Self::Tree(blob) => hex::encode(blob.sha256),
             _ => algorithm.digest(self.open(host, run)?).or_fail(|| "cannot read the source")?,
         };
@@ -196,6 +208,7 @@ impl Payload {
     }
 
     pub fn text(&mut self, host: &Reader, run: &dyn Run) -> Result<String> {
+        self.fetch(host)?;
         let too_large =
             || error!("the source is over 64 MiB, too large to use as text").hint("use file.managed");
         let bytes = self.bytes(host, run, LARGEST_TEXT)?.ok_or_else(too_large)?;

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use crate::error::{Result, error};
 use crate::functions::functions;
 use crate::system::Reader;
-use crate::system::network::Request;
+use crate::system::network::{Request, Url};
 use crate::value::{Map, Value, json, map};
 use crate::yaml;
 
@@ -55,7 +55,7 @@ functions! {
 }
 
 impl Query {
-    fn request(&self) -> Request {
+    fn request(&self) -> Result<Request> {
         let mut url = self.url.clone();
         if let Some(params) = self.params.as_ref().filter(|params| !params.is_empty()) {
             url = format!("{url}{}{}", if url.contains('?') { '&' } else { '?' }, form(params));
@@ -63,19 +63,22 @@ impl Query {
         let named = self.header_dict.iter().flatten().map(|(name, value)| format!("{name}: {value}"));
         let agent = self.agent.iter().map(|agent| format!("User-Agent: {agent}"));
         let body = self.data.as_ref().map(|data| data.as_map().map_or_else(|| data.to_string(), form));
-        Request {
+        let url = Url::parse(&url, self.verify_ssl != Some(false)).filter(|url| !url.is_ftp());
+        let url = url.ok_or_else(|| {
+            error!("the URL is not a web address").hint("start it with https:// or http://")
+        })?;
+        Ok(Request {
             url,
             method: Some(self.method.to_uppercase()).filter(|method| method != "GET" || body.is_some()),
             headers: named.chain(self.header_list.iter().cloned()).chain(agent).collect(),
             body,
             credentials: self.username.as_ref().map(|user| format!("{user}:{}", self.password)),
-            insecure: self.verify_ssl == Some(false),
             ca_bundle: self.ca_bundle.clone(),
-        }
+        })
     }
 
     fn answer(&self, host: &Reader) -> Result<Map> {
-        let response = host.http(&self.request())?;
+        let response = host.http(&self.request()?)?;
         let body = String::from_utf8_lossy(&response.body).into_owned();
         let status = match response.status {
             Err(cause) if self.status => return Ok(map! { "status" => 0, "error" => cause.to_string() }),

@@ -68,7 +68,7 @@ impl Planner for CopyPath {
         match &old {
             Some(old) if old.is_file() && original.is_file() => {
                 if Permissions::of(old) == wanted
-                    && Payload::Local(from.clone()).is_at(on.host, on.run, &(&name).into())?
+                    && Payload::Local(from.clone(), None).is_at(on.host, on.run, &(&name).into())?
                 {
                     return Ok(plan);
                 }

@@ -44,6 +44,9 @@ arguments! {
 impl Planner for Symlink {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let name = path::absolute(on.host, &self.name)?;
+        if name.parent().is_some_and(|parent| parent.join(&self.target) == name) {
+            return Err(error!("{name} would be a link to itself").hint("check `target`"));
+        }
         let mut old = on.host.entry(&name)?;
         let old_link = old.as_ref().filter(|entry| entry.link_target().is_some());
         let mut owner = Access::new(on.host, self.user.or(&self.owner), &self.group, None)?;
@@ -96,8 +99,9 @@ pub(super) fn ensure(
     plan.foreseen.set(foreseen, at.to_string());
     plan.creates(Creation::File, at);
     plan.creates(Creation::Directory, at);
-    let link = Operation::Link { at: at.clone(), target: target.to_owned(), owner: owner.permissions };
+    let link = Operation::Link { at: at.clone(), target: target.to_owned() };
     plan.add_unforeseen(link, map! { "new" => at.to_string() });
+    plan.add(Operation::SetPermissions(at.clone(), owner.permissions), Map::new());
     Ok(())
 }
 

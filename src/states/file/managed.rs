@@ -2,17 +2,18 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::plan::{Plan, Planner, may_appear};
+use super::attributes::Attributes;
+use super::plan::{Operation, Plan, Planner, may_appear};
 use super::write::{FileMode, Manner, Write};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::file::access::{Access, Account};
 use crate::functions::file::source::{Found, Payload, Request};
-use crate::functions::file::{path, text};
+use crate::functions::file::{encoding, path};
 use crate::states::Inspect;
 use crate::system::Creation;
-use crate::system::download::Url;
 use crate::system::files::{Location, Mode};
+use crate::system::network::Url;
 use crate::value::{Value, map};
 
 arguments! {
@@ -44,8 +45,10 @@ arguments! {
         contents_delimiter: String = ":",
         /// Accept empty contents.
         allow_empty: bool = true,
-        /// Only `utf-8`.
+        /// Write those contents as `utf-8`, `utf-8-sig`, `utf-16`, `utf-16-le`, `utf-16-be`, `latin-1` or `ascii`.
         encoding: Option<String>,
+        /// What becomes of a letter that it lacks: `strict`, `ignore` or `replace`.
+        encoding_errors: String = "strict",
         /// Render the source or the contents with this engine, such as `jinja`.
         template: Option<String>,
         /// Variables for the template.
@@ -60,6 +63,8 @@ arguments! {
         group: Account,
         /// Octal permissions, or `keep` for those of the source.
         mode: Option<FileMode>,
+        /// All the letters that `lsattr` is to show, such as `i` for immutable.
+        attrs: Option<Attributes>,
         /// Make missing parent directories, with the same owner.
         makedirs: bool = false,
         /// Their mode; by default the file's, made searchable.
@@ -85,7 +90,7 @@ arguments! {
         /// What its name ends in.
         tmp_ext: Option<String>,
     }
-    lacks: attrs, selinux, use_etag, signature, source_hash_sig, signed_by_any, signed_by_all,
+    lacks: selinux, use_etag, signature, source_hash_sig, signed_by_any, signed_by_all,
         ignore_ordering, ignore_whitespace, ignore_comment_characters
 }
 
@@ -106,6 +111,10 @@ impl Managed {
         // The controller renders with the first two.
         let _ = (&self.defaults, &self.context, self.keep_source);
         let name = path::absolute(on.host, &self.name)?;
+        if self.name.ends_with('/') {
+            return Err(error!("{} ends in a slash, so it names no file", self.name)
+                .hint("look for an empty variable in the path"));
+        }
         let inline = self.inline(on)?;
         let real = if self.follow_symlinks { path::through_link(on.host, &name)? } else { name.clone() };
         let (at, old) = (Location::from(&real), on.host.entry(&real)?);
@@ -121,7 +130,7 @@ impl Managed {
         let has_content = inline.is_some() || !self.sources().is_empty();
         if let Some(entry) = old.as_ref().filter(|_| !(self.replace && has_content)) {
             plan.ensure_access(&at, entry, &access);
-            return Ok(plan);
+            return self.with_attributes(on, plan, &real);
         }
         let found = match inline {
             Some(bytes) => Some(Found { payload: Payload::Bytes(bytes), mode: None }),
@@ -148,6 +157,23 @@ impl Managed {
                 (plan.verb, plan.foreseen) = ("created", map! { "newfile" => &name });
                 plan.creates(Creation::File, &name);
             }
+        }
+        self.with_attributes(on, plan, &real)
+    }
+
+    /// They come last, since a rewritten file has none and an immutable one takes no other change.
+    fn with_attributes(&self, on: &Inspect, mut plan: Plan, file: &Utf8Path) -> Result<Plan> {
+        let Some(wanted) = &self.attrs else { return Ok(plan) };
+        let old = match on.host.entry(file)? {
+            Some(entry) if entry.is_file() => Attributes::of(on.host, file)?,
+            Some(_) if plan.is_empty() => return Ok(plan),
+            _ => Attributes::default(),
+        };
+        if old != *wanted || !plan.is_empty() {
+            if !plan.foreseen.contains_key("newfile") {
+                plan.foreseen.extend(wanted.changes_from(&old));
+            }
+            plan.add_unforeseen(Operation::SetAttributes(file.to_owned(), wanted.clone()), map! {});
         }
         Ok(plan)
     }
@@ -197,7 +223,6 @@ impl Managed {
     fn inline(&self, on: &Inspect) -> Result<Option<Vec<u8>>> {
         let values = self.inline_values(on)?;
         let Some((last, earlier)) = values.split_last() else { return Ok(None) };
-        text::require_utf8(self.encoding.as_deref())?;
         if self.mode == Some(FileMode::Keep) {
             return Err(error!("`mode: keep` needs a `source`").hint("give the mode in digits"));
         }
@@ -218,7 +243,8 @@ impl Managed {
             joined += if part.ends_with('\n') { "" } else { "\n" };
         }
         let joined = joined.replace("\r\n", "\n");
-        Ok(Some(if self.contents_newline { &joined } else { joined.trim_end_matches('\n') }.into()))
+        let text = if self.contents_newline { &joined } else { joined.trim_end_matches('\n') };
+        encoding::encode(text, self.encoding.as_deref(), &self.encoding_errors).map(Some)
     }
 
     fn inline_values(&self, on: &Inspect) -> Result<Vec<Value>> {

@@ -1,6 +1,7 @@
 //! The `file.*` states. Each reads the machine into a [`plan::Plan`], which is applied in one place.
 
 mod append;
+mod attributes;
 mod block;
 mod clean;
 mod comment;

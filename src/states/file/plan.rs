@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::attributes::Attributes;
 use super::write::Write;
 use crate::arguments::{Arguments, Call, Signature};
 use crate::error::{Error, Result, error};
@@ -31,6 +32,7 @@ pub(super) enum Operation {
     /// With its missing parents.
     MakeDirectories(Utf8PathBuf, Permissions),
     SetPermissions(Location, Permissions),
+    SetAttributes(Utf8PathBuf, Attributes),
     SetTimes {
         at: Location,
         accessed: SystemTime,
@@ -39,7 +41,6 @@ pub(super) enum Operation {
     Link {
         at: Location,
         target: Utf8PathBuf,
-        owner: Permissions,
     },
     HardLink {
         at: Location,
@@ -64,14 +65,13 @@ impl Operation {
         let host = on.host;
         match self {
             Self::Write(write) => return write.perform(on),
+            Self::SetAttributes(file, wanted) => return wanted.set(host, &file),
             Self::Edit { file, new, backup } => file.save(host, &new, &backup),
             Self::MakeDirectory(at, wanted) => host.make_dir(at, wanted),
             Self::MakeDirectories(path, wanted) => host.make_dirs(path, wanted),
             Self::SetPermissions(at, wanted) => host.set_permissions(at, wanted),
             Self::SetTimes { at, accessed, modified } => host.set_times(at, accessed, modified),
-            Self::Link { at, target, owner } => {
-                host.replace_with_link(&at, &target).and_then(|()| host.set_permissions(at, owner))
-            }
+            Self::Link { at, target } => host.replace_with_link(at, &target),
             Self::HardLink { at, target } => host.replace_with_hard_link(at, &target),
             Self::Copy { from, to, owner } => {
                 host.copy(&from, &to, &|entry| owner.or(Permissions::of(entry)))
@@ -132,6 +132,10 @@ impl Plan {
             undecided: true,
             ..Self::idle(format!("Depends on {path}, which an earlier state may make"))
         })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty()
     }
 
     /// Adds an operation that reports the same in a dry run as in a real one.

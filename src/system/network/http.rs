@@ -1,20 +1,21 @@
-//! Web requests through the host's curl or wget, since the helper has no TLS.
+//! Web requests and downloads, through the host's curl or wget, since the helper has no TLS.
 
 use std::fmt::Write as _;
 
-use camino::Utf8Path;
+use tempfile::NamedTempFile;
 
+use super::Url;
 use crate::error::{OrFail, Result, error};
 use crate::system::Reader;
 use crate::system::process::{Command, Output};
 
 const BODY_LIMIT: u64 = 16 << 20;
-const CONNECT_SECONDS: &str = "20";
+const CONNECT_SECONDS: &str = "30";
+const STALL_SECONDS: &str = "120";
 const TOTAL_TIME: std::time::Duration = std::time::Duration::from_secs(3600);
 
-#[derive(Default, PartialEq)]
 pub(crate) struct Request {
-    pub url: String,
+    pub url: Url,
     /// `None` is GET.
     pub method: Option<String>,
     /// Each as `Name: value`.
@@ -22,7 +23,6 @@ pub(crate) struct Request {
     pub body: Option<String>,
     /// As `user:password`.
     pub credentials: Option<String>,
-    pub insecure: bool,
     pub ca_bundle: Option<String>,
 }
 
@@ -33,17 +33,77 @@ pub(crate) struct Response {
     pub body: Vec<u8>,
 }
 
+/// What the answer is wanted for.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// Only its body, of any size. A bad status is a failure.
+    Download,
+    /// Its status, its headers and a small body.
+    Query,
+}
+
 impl Request {
+    fn plain(url: &Url, method: Option<&str>) -> Self {
+        let (url, method) = (url.clone(), method.map(String::from));
+        Self { url, method, headers: Vec::new(), body: None, credentials: None, ca_bundle: None }
+    }
+
+    fn is_head(&self) -> bool {
+        self.method.as_deref() == Some("HEAD")
+    }
+
+    fn curl(&self, file: &str, purpose: Purpose) -> Result<Command> {
+        let curl = Command::new("curl")
+            .args(["--disable", "--silent", "--show-error", "--globoff", "--location", "--output", file])
+            .args(["--connect-timeout", CONNECT_SECONDS, "--config", "-"])
+            .stdin(self.for_curl()?);
+        Ok(match purpose {
+            Purpose::Download => {
+                curl.args(["--fail", "--proto", "=http,https,ftp", "--speed-time", STALL_SECONDS])
+            }
+            Purpose::Query => curl.args([
+                "--dump-header",
+                "-",
+                "--proto",
+                "=http,https",
+                "--max-filesize",
+                &BODY_LIMIT.to_string(),
+            ]),
+        })
+    }
+
+    fn wget(&self, file: &str, purpose: Purpose, is_busybox: bool) -> Result<Command> {
+        let has_more = self.body.is_some() || self.credentials.is_some() || self.ca_bundle.is_some();
+        // BusyBox's wget takes an address only from its argv, which is no place for a password or a signed link.
+        let is_secret = self.url.has_login() || (purpose == Purpose::Download && self.url.has_query());
+        let has_method = self.method.is_some() && !self.is_head();
+        if has_more || has_method || !self.headers.is_empty() || (is_busybox && is_secret) {
+            return Err(error!("this request needs curl, which the host lacks").hint("install curl"));
+        }
+        let wget = Command::new("wget")
+            .args(["-q", "-O", file])
+            .args((purpose == Purpose::Query).then_some("-S"))
+            .args(self.is_head().then_some("--spider"))
+            .args((!self.url.verify_certificate).then_some("--no-check-certificate"));
+        let address = self.url.text.as_str();
+        // Some builds of BusyBox crash on `-T`.
+        Ok(if is_busybox {
+            wget.args(["--", address]).timeout(TOTAL_TIME)
+        } else {
+            wget.args(["-T", STALL_SECONDS, "-i", "-"]).stdin(address)
+        })
+    }
+
     /// A configuration for curl's standard input, which keeps tokens and passwords out of its argv.
     fn for_curl(&self) -> Result<String> {
         if self.headers.iter().chain(&self.method).any(|text| text.contains(['\r', '\n'])) {
             return Err(error!("a header or the method has a line break in it").hint("remove it"));
         }
-        let is_head = self.method.as_deref() == Some("HEAD");
+        let is_head = self.is_head();
         // Naming POST would make curl repeat it after a redirect that asks for GET.
         let implied = is_head || (self.method.as_deref() == Some("POST") && self.body.is_some());
         let options = [
-            ("url", Some(&self.url)),
+            ("url", Some(&self.url.text)),
             ("request", self.method.as_ref().filter(|_| !implied)),
             ("data-raw", self.body.as_ref()),
             ("user", self.credentials.as_ref()),
@@ -59,23 +119,56 @@ impl Request {
             let _ = writeln!(text, "{name} = \"{quoted}\"");
         }
         text.extend(
-            [(self.insecure, "insecure\n"), (is_head, "head\n")].iter().filter(|it| it.0).map(|it| it.1),
+            [(!self.url.verify_certificate, "insecure\n"), (is_head, "head\n")]
+                .iter()
+                .filter(|it| it.0)
+                .map(|it| it.1),
         );
         Ok(text)
     }
 }
 
 impl Reader {
-    /// Follows redirects. An error means that the request could not even be tried.
-    pub fn http(&self, request: &Request) -> Result<Response> {
-        if !request.url.starts_with("http://") && !request.url.starts_with("https://") {
-            return Err(error!("the URL is not a web address").hint("start it with https:// or http://"));
+    pub fn has_downloader(&self) -> bool {
+        self.which("curl").or_else(|| self.which("wget")).is_some()
+    }
+
+    fn wget_is_busybox(&self) -> bool {
+        self.which("wget")
+            .is_some_and(|wget| self.real_path(wget).is_ok_and(|real| real.ends_with("busybox")))
+    }
+
+    /// Follows redirects, and leaves the body in a scratch file.
+    fn transfer(&self, request: &Request, purpose: Purpose) -> Result<(NamedTempFile, Output)> {
+        if !self.has_downloader() {
+            return Err(error!("cannot fetch {}: the host has neither curl nor wget", request.url)
+                .hint("install one"));
         }
         let scratch = self.scratch_file(None, "")?;
-        let file = Utf8Path::from_path(scratch.path())
-            .ok_or_else(|| error!("the temporary folder's name is not UTF-8"))?;
+        let file = scratch.path().to_string_lossy().into_owned();
+        let command = if self.which("curl").is_some() {
+            request.curl(&file, purpose)
+        } else {
+            request.wget(&file, purpose, self.wget_is_busybox())
+        };
         let output =
-            if self.which("curl").is_some() { self.curl(request, file)? } else { self.wget(request, file)? };
+            self.query(&command?.maybe((purpose == Purpose::Query).then_some(TOTAL_TIME), Command::timeout))?;
+        Ok((scratch, output))
+    }
+
+    pub fn download(&self, url: &Url) -> Result<NamedTempFile> {
+        let (file, output) = self.transfer(&Request::plain(url, None), Purpose::Download)?;
+        output.checked().map_err(|cause| cause.during(format_args!("cannot download {url}")))?;
+        Ok(file)
+    }
+
+    pub fn can_download(&self, url: &Url) -> Result<bool> {
+        Ok(self.transfer(&Request::plain(url, Some("HEAD")), Purpose::Download)?.1.succeeded())
+    }
+
+    /// An error means that the request could not even be tried.
+    pub fn http(&self, request: &Request) -> Result<Response> {
+        let (scratch, output) = self.transfer(request, Purpose::Query)?;
         if scratch.as_file().metadata().or_fail(|| "cannot read the answer")?.len() > BODY_LIMIT {
             return Err(error!("the answer is larger than {} MiB", BODY_LIMIT >> 20)
                 .hint("fetch it with file.managed"));
@@ -89,29 +182,8 @@ impl Reader {
                 output.stderr.trim().lines().last().unwrap_or("the request timed out")
             )
         });
-        let is_head = request.method.as_deref() == Some("HEAD");
-        Ok(Response { status, headers, body: self.read(file)?.filter(|_| !is_head).unwrap_or_default() })
-    }
-
-    fn curl(&self, request: &Request, file: &Utf8Path) -> Result<Output> {
-        let command = Command::new("curl")
-            .args(["-q", "--silent", "--show-error", "--globoff", "--location", "--proto", "=http,https"])
-            .args(["--connect-timeout", CONNECT_SECONDS, "--max-filesize", &BODY_LIMIT.to_string()])
-            .args(["--dump-header", "-", "--output", file.as_str(), "--config", "-"]);
-        self.query(&command.stdin(request.for_curl()?).timeout(TOTAL_TIME))
-    }
-
-    /// Keeps to what BusyBox's wget can do too.
-    fn wget(&self, request: &Request, file: &Utf8Path) -> Result<Output> {
-        let is_plain = *request
-            == Request { url: request.url.clone(), insecure: request.insecure, ..Request::default() };
-        let has_password = request.url.split('/').nth(2).is_some_and(|authority| authority.contains('@'));
-        if !is_plain || has_password || self.which("wget").is_none() {
-            return Err(error!("this request needs curl, which the host lacks").hint("install curl"));
-        }
-        let command = Command::new("wget").args(["-q", "-S", "-O", file.as_str()]);
-        let command = command.args(request.insecure.then_some("--no-check-certificate"));
-        self.query(&command.arg(&request.url).timeout(TOTAL_TIME))
+        let body = self.read(scratch.path())?.filter(|_| !request.is_head()).unwrap_or_default();
+        Ok(Response { status, headers, body })
     }
 }
 

@@ -1,8 +1,9 @@
-//! Interfaces, routes and names.
+//! Interfaces, routes, names and web requests.
 
 mod http;
 mod interfaces;
 mod names;
+mod url;
 
 use std::net::IpAddr;
 
@@ -10,6 +11,7 @@ use ipnet::IpNet;
 
 pub(crate) use http::Request;
 pub(crate) use names::Family;
+pub(crate) use url::Url;
 
 #[derive(Default)]
 pub(crate) struct Interface {

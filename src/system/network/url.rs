@@ -1,0 +1,59 @@
+//! Addresses to fetch from.
+
+use std::fmt;
+
+/// Displayed without its password and query, either of which may be a secret.
+#[derive(Clone, Debug)]
+pub(crate) struct Url {
+    pub(super) text: String,
+    pub(super) verify_certificate: bool,
+}
+
+impl Url {
+    /// `None` unless it is an HTTP or FTP address.
+    pub fn parse(text: &str, verify_certificate: bool) -> Option<Self> {
+        let scheme = text.split_once("://")?.0.to_lowercase();
+        let known = matches!(scheme.as_str(), "http" | "https" | "ftp") && !text.contains(char::is_control);
+        known.then(|| Self { text: text.replace(' ', "%20"), verify_certificate })
+    }
+
+    pub fn is_ftp(&self) -> bool {
+        self.text.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("ftp:"))
+    }
+
+    pub(super) fn has_login(&self) -> bool {
+        self.text.split('/').nth(2).is_some_and(|authority| authority.contains('@'))
+    }
+
+    pub(super) fn has_query(&self) -> bool {
+        self.text.contains('?')
+    }
+}
+
+impl fmt::Display for Url {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (scheme, rest) = self.text.split_once("://").unwrap_or_default();
+        let after_login = rest.rsplit('@').next().unwrap_or_default();
+        let (before_query, _) = rest.split_once('?').unwrap_or((rest, ""));
+        // An `@` after a `?` is in the query or follows a password, so neither side can be shown.
+        let shown = if rest.len() - after_login.len() > before_query.len() { "..." } else { after_login };
+        write!(out, "{scheme}://{}", shown.split('?').next().unwrap_or_default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Url;
+
+    #[test]
+    fn secrets_are_not_displayed() {
+        for (text, shown) in [
+            ("https://example.com/a.tar", "https://example.com/a.tar"),
+            ("https://me:se/cret@example.com/a?token=secret", "https://example.com/a"),
+            ("http://example.com/a?token=x@secret", "http://..."),
+        ] {
+            assert_eq!(Url::parse(text, true).unwrap().to_string(), shown);
+        }
+        assert!(Url::parse("http://example.com/\noutput = /x", true).is_none());
+    }
+}
