@@ -63,8 +63,8 @@ fn a_grain_that_the_configuration_overrides_is_not_stored() {
     let (_tree, host) =
         host_with(&[("conf/minion", "grains: {tier: fixed}"), ("conf/grains", "zone: a # by hand")]);
     let state = ["-c", "/srv/conf", "state.single", "grains.present", "tier", "value=other"];
-    host.call(&state).exits(1).says("roster or configuration");
-    host.call(&[&state[..], &["test=True"]].concat()).exits(1).says("roster or configuration");
+    host.call(&state).exits(1).says("the roster");
+    host.call(&[&state[..], &["test=True"]].concat()).exits(1).says("the roster");
     host.call(&["-c", "/srv/conf", "grains.setval", "tier", "other"])
         .exits(1)
         .says("roster or configuration");
