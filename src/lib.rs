@@ -5,6 +5,9 @@
 // The helper leaves out the controller, which is the only user of some shared code.
 #![cfg_attr(not(feature = "controller"), allow(dead_code, unused_imports))]
 
+#[cfg(fuzzing)]
+pub mod fuzz;
+
 // On the operator's machine.
 #[cfg(feature = "controller")]
 mod cli;

@@ -17,6 +17,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::rollout::RENDER_STACK_BYTES;
+use crate::system::own_process;
 use crate::transport;
 use exit::Exit;
 
@@ -65,6 +66,7 @@ fn version() -> &'static str {
 pub(crate) fn main() -> ExitCode {
     // A connection for each host needs more than the usual soft limit.
     let _ = rlimit::increase_nofile_limit(1 << 16);
+    own_process::fit_address_space();
     let worker = std::thread::Builder::new().stack_size(RENDER_STACK_BYTES).spawn(run);
     worker.map_or_else(|_| run(), |worker| worker.join().unwrap_or(Exit::HostFailed)).into()
 }

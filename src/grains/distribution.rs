@@ -50,7 +50,7 @@ fn os_name(full_name: &str) -> String {
     SHORT_NAMES.iter().find(|(short, _)| *short == key).map_or(name, |(_, os)| (*os).to_owned())
 }
 
-pub(super) fn grains(files: &ReleaseFiles, kernel: &str) -> Map {
+pub(crate) fn grains(files: &ReleaseFiles, kernel: &str) -> Map {
     let (release, lsb) = (settings(&files.os_release), settings(&files.lsb_release));
     let field = |key: &str| release.get(key).map(String::as_str);
     let filled = |key: &str| field(key).filter(|value| !value.is_empty());

@@ -1,7 +1,7 @@
 //! Facts about this machine, with Salt's names and values.
 
 mod costly;
-mod distribution;
+pub(crate) mod distribution;
 pub(crate) mod edit;
 mod network;
 pub(crate) mod stored;

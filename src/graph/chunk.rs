@@ -14,6 +14,9 @@ use crate::render::PythonStates;
 use crate::states;
 use crate::value::{Map, Value, map};
 
+/// Each of `names` gets its own copy of the arguments.
+const MOST_COPIED_BYTES: usize = 128 << 20;
+
 /// Salt's modules that react to `watch`. Under any other it is `require`, which weighs less in the order.
 const REACTING_MODULES: &[&str] =
     &["at", "cmd", "etcd", "event", "module", "mount", "pkg", "service", "test"];
@@ -59,7 +62,7 @@ pub(crate) struct Chunk {
 }
 
 pub(super) fn expand(high: High, faults: &mut Faults) -> Vec<Chunk> {
-    let mut chunks = IndexMap::new();
+    let (mut chunks, mut copied) = (IndexMap::new(), 0usize);
     for (id, mut declaration) in high.states {
         for (module, items) in std::mem::take(&mut declaration.modules) {
             let Some((mut chunk, names)) = Chunk::new(&id, &declaration, module, items) else { continue };
@@ -70,6 +73,13 @@ pub(super) fn expand(high: High, faults: &mut Faults) -> Vec<Chunk> {
                     error!("{function} is disabled on this host")
                         .hint(format!("take '{pattern}' out of the grain state_runs_disabled")),
                 );
+            }
+            copied = copied.saturating_add(names.len().saturating_mul(chunk.low.size() + size_of::<Chunk>()));
+            if copied > MOST_COPIED_BYTES {
+                let refusal = error!("`names` expand to more than {} MiB of states", MOST_COPIED_BYTES >> 20);
+                faults
+                    .add(|| refusal.at(declaration.place.clone()).hint("give fewer names, or less to each"));
+                return Vec::new();
             }
             let named: Vec<_> = match names.is_empty() {
                 true => vec![Ok(chunk)],

@@ -13,7 +13,7 @@ use crate::error::{Error, Result, error};
 /// Steps back allowed in one search. Scanning can cost one for each character of the text.
 const BACKTRACK_LIMIT: usize = 20_000_000;
 const LONGEST_PATTERN: usize = 1 << 20;
-const LONGEST_RESULT: usize = 256 << 20;
+const LONGEST_RESULT: usize = 128 << 20;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Regex {
@@ -118,11 +118,10 @@ impl Regex {
         for found in self.matches(text).take(or_unlimited(limit)) {
             let found = found?;
             out.extend(text.get(done..found.range().start));
-            out.push_str(&replacement.expand(&found));
+            replacement.expand(&found, &mut out, LONGEST_RESULT);
             if out.len() > LONGEST_RESULT {
-                return Err(
-                    error!("replacing '{}' gives over 256 MiB", self.pattern).hint("narrow the pattern")
-                );
+                return Err(error!("replacing '{}' gives over {} MiB", self.pattern, LONGEST_RESULT >> 20)
+                    .hint("narrow the pattern"));
             }
             (done, count) = (found.range().end, count + 1);
         }

@@ -42,14 +42,16 @@ impl Replacement {
         Ok(Self(pieces))
     }
 
-    pub fn expand(&self, found: &Match) -> String {
-        let mut out = String::new();
+    /// Adds to `out`, and gives up once that is longer than `limit`.
+    pub fn expand(&self, found: &Match, out: &mut String, limit: usize) {
         for piece in &self.0 {
+            if out.len() > limit {
+                return;
+            }
             match piece {
                 Numbered::Character(character) => out.push(*character),
                 Numbered::Group(number) => out.push_str(found.group(*number).unwrap_or_default()),
             }
         }
-        out
     }
 }

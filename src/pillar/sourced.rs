@@ -93,13 +93,11 @@ impl Sourced {
 
     /// Moves everything below a path of keys.
     pub fn under(mut self, keys: &[&str]) -> Result<Self> {
+        if keys.len() + self.data.depth() > MAX_DEPTH {
+            return Err(error!("the data is put more than {MAX_DEPTH} keys deep").hint("use a shorter key"));
+        }
         for part in &mut self.parts {
             part.under.splice(..0, keys.iter().map(|key| (*key).to_owned()));
-            if part.under.len() > MAX_DEPTH {
-                return Err(
-                    error!("the data is put more than {MAX_DEPTH} keys deep").hint("use a shorter key")
-                );
-            }
         }
         self.data = keys.iter().rfold(self.data, |inner, key| map! { *key => inner });
         Ok(self)

@@ -7,7 +7,7 @@ use flate2::read::{DeflateDecoder, DeflateEncoder};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::value::MAX_DEPTH;
+use crate::value::{Count, MAX_DEPTH, Value};
 
 /// The most that one frame may hold, before and after compression.
 const MAX_BYTES: usize = 64 << 20;
@@ -27,6 +27,11 @@ pub(crate) fn write_frame(out: &mut dyn Write, message: &impl Serialize) -> io::
     if body.len() > MAX_BYTES {
         return Err(too_large());
     }
+    // The other side could only hang up.
+    if decode::<Count>(&body).is_err() {
+        let refusal = format!("a value nests more than {MAX_DEPTH} levels deep");
+        return Err(io::Error::new(io::ErrorKind::InvalidData, refusal));
+    }
     let mut frame = vec![0; 4];
     let flag = if WORTH_DEFLATING.contains(&body.len()) {
         DeflateEncoder::new(&*body, Compression::fast()).read_to_end(&mut frame)?;
@@ -41,7 +46,13 @@ pub(crate) fn write_frame(out: &mut dyn Write, message: &impl Serialize) -> io::
     out.flush()
 }
 
-/// Reads frames until their bodies add up to a budget.
+fn decode<T: DeserializeOwned>(body: &[u8]) -> io::Result<T> {
+    let mut decoder = rmp_serde::Deserializer::from_read_ref(body);
+    decoder.set_max_depth(MAX_DEPTH + ENVELOPE_DEPTH);
+    T::deserialize(&mut decoder).map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, cause))
+}
+
+/// Reads frames until their bodies, and the values made of them, add up to a budget.
 pub(crate) struct FrameReader<R> {
     input: R,
     budget: u64,
@@ -55,11 +66,11 @@ impl<R: Read> FrameReader<R> {
     /// The end of the input is an `UnexpectedEof` error.
     pub fn read<T: DeserializeOwned>(&mut self) -> io::Result<T> {
         let body = self.body()?;
-        self.budget = (self.budget.checked_sub(body.len() as u64))
-            .ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it sent more than a run may"))?;
-        let mut decoder = rmp_serde::Deserializer::from_read_ref(&body);
-        decoder.set_max_depth(MAX_DEPTH + ENVELOPE_DEPTH);
-        T::deserialize(&mut decoder).map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, cause))
+        let Count(values) = decode(&body)?;
+        self.budget =
+            (self.budget.checked_sub(body.len() as u64 + values as u64 * size_of::<Value>() as u64))
+                .ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it sent more than a run may"))?;
+        decode(&body)
     }
 
     fn body(&mut self) -> io::Result<Vec<u8>> {
@@ -85,7 +96,7 @@ impl<R: Read> FrameReader<R> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::value::{Value, map};
+    use crate::value::map;
 
     #[test]
     fn values_survive_the_wire_small_and_deflated() {
@@ -97,6 +108,23 @@ mod tests {
             assert_eq!(FrameReader::new(&*wire, 1 << 20).read::<Value>().unwrap(), sent.into());
             assert!(FrameReader::new(&*wire, 10).read::<Value>().is_err());
         }
+    }
+
+    #[test]
+    fn small_values_count_for_the_memory_that_they_take() {
+        let mut wire = Vec::new();
+        write_frame(&mut wire, &vec![(); 100_000]).unwrap();
+        let refusal = FrameReader::new(&*wire, 1 << 20).read::<Value>().unwrap_err();
+        assert_eq!(refusal.to_string(), "it sent more than a run may");
+    }
+
+    #[test]
+    fn what_is_too_deep_to_read_is_not_sent() {
+        let nested = |depth| (0..depth).fold(Value::None, |inner, _| vec![inner].into());
+        let mut wire = Vec::new();
+        assert!(write_frame(&mut wire, &nested(200)).unwrap_err().to_string().contains("nests more than"));
+        assert!(wire.is_empty());
+        write_frame(&mut wire, &nested(MAX_DEPTH)).unwrap();
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Tera templates, with the same variables as Jinja's and a `salt(function=...)` call.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::sync::mpsc;
 
 use tera::{Context, ErrorKind, Kwargs, State, Tera, TeraResult};
@@ -8,6 +9,7 @@ use tera::{Context, ErrorKind, Kwargs, State, Tera, TeraResult};
 use super::Renderer;
 use crate::arguments::{Call, FromValue};
 use crate::error::{Error, Place, Result, error};
+use crate::tree::MAX_TEXT_BYTES;
 use crate::value::{Map, Value};
 
 /// A template by the name that Tera knows it under.
@@ -66,7 +68,25 @@ fn evaluate(
         serde_json::to_string(&value).map_err(tera::Error::message)
     });
     tera.add_raw_templates(templates.iter().map(|(name, loaded)| (name, &loaded.text)))?;
-    tera.render(main, context)
+    let mut output = Output(Vec::new());
+    tera.render_to(main, context, &mut output)?;
+    String::from_utf8(output.0).map_err(tera::Error::message)
+}
+
+/// Takes no more than a file may hold.
+struct Output(Vec<u8>);
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if (self.0.len() + bytes.len()) as u64 > MAX_TEXT_BYTES {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 fn from_tera(arguments: &Kwargs) -> TeraResult<Map> {
@@ -89,6 +109,10 @@ fn locate(cause: &tera::Error, templates: &BTreeMap<String, Loaded>, main: &str)
             let file = templates.get(report.filename()).map_or(main, |loaded| &loaded.file);
             (report.message().to_owned(), Place::new(file, report.span().start_line as u32))
         }
+        ErrorKind::Io(_) => (
+            format!("the template makes a text of more than {} MiB", MAX_TEXT_BYTES >> 20),
+            Place::new(main, 0),
+        ),
         _ => (cause.to_string(), Place::new(main, 0)),
     }
 }

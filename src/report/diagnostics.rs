@@ -10,6 +10,7 @@ use crate::tree;
 
 const HOSTS_NAMED: usize = 5;
 const SOURCE_COLUMNS: usize = 160;
+const HEADLINE_END_BYTES: usize = 1000;
 
 #[derive(Default)]
 pub(super) struct Diagnostics {
@@ -60,8 +61,10 @@ fn name_hosts(hosts: &[String]) -> String {
 }
 
 fn describe(label: &str, error: &Error, hosts: &str) -> String {
-    let (headline, rest) = error.message().split_once('\n').unwrap_or((error.message(), ""));
-    let mut text = format!(": {headline}{hosts}");
+    // Masked first, since a secret that is cut is no longer recognised.
+    let message = secrets::mask_known(error.message());
+    let (headline, rest) = message.split_once('\n').unwrap_or((&message, ""));
+    let mut text = format!(": {}{hosts}", without_long_middle(headline));
     let gutter = " ".repeat(error.place().map_or(1, |place| place.line.to_string().len()));
     for line in rest.lines() {
         text += &format!("\n{gutter} {line}");
@@ -85,6 +88,15 @@ fn underline(line: &str, message: &str) -> Option<String> {
         message.split('\'').nth(1).filter(|name| !name.is_empty() && line.matches(name).count() == 1)?;
     let (before, _) = line.split_once(name).filter(|(before, _)| !before.contains('\t'))?;
     Some(" ".repeat(measure_text_width(before)) + &"^".repeat(measure_text_width(name)))
+}
+
+/// A message may quote a huge input, with the reason after it.
+fn without_long_middle(line: &str) -> String {
+    if line.len() <= 2 * HEADLINE_END_BYTES {
+        return line.to_owned();
+    }
+    let start = &line[..line.floor_char_boundary(HEADLINE_END_BYTES)];
+    format!("{start} … {}", &line[line.ceil_char_boundary(line.len() - HEADLINE_END_BYTES)..])
 }
 
 fn source_line(place: &Place) -> Option<String> {

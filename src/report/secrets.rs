@@ -159,9 +159,9 @@ pub(super) fn mask_known(text: &str) -> String {
 /// Masks a line of a file that may never have compiled, so that its secrets are known only by their key.
 pub(super) fn mask_source(line: &str) -> String {
     let patterns = locked(&KNOWN).key_patterns.clone();
-    let secret_from = line.match_indices(':').map(|(at, _)| at).find(|&at| {
+    let secret_from = line.match_indices(": ").map(|(at, _)| at).find(|&at| {
         let key = line[..at].rsplit([' ', '\t', '{', ',']).next().unwrap_or_default();
-        is_secret_key(key, &patterns) && line[at..].starts_with(": ")
+        is_secret_key(key, &patterns)
     });
     match secret_from {
         Some(at) if !line[at..].contains("{{") => format!("{}: {MASK}", &line[..at]),

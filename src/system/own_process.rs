@@ -1,4 +1,4 @@
-//! The helper's own executable and process, while it starts and has one thread.
+//! The program's own executable and process, while it starts and has one thread.
 
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{env, process};
 
+use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 use nix::sys::stat::{Mode, umask};
 
 use crate::error::{Error, OrFail, Result, error};
@@ -43,6 +44,21 @@ pub(crate) fn set_search_path(template: &str) {
 
 pub(crate) fn set_umask(mask: u32) {
     umask(Mode::from_bits_truncate(mask as libc::mode_t));
+}
+
+/// The bytes that `ulimit -v` allows, if it is set.
+pub(crate) fn address_space_limit() -> Option<usize> {
+    let (soft, _) = getrlimit(Resource::RLIMIT_AS).ok()?;
+    usize::try_from(soft).ok().filter(|_| soft != RLIM_INFINITY)
+}
+
+/// glibc reserves 64 MiB for each thread's heap, which would use up a limited address space.
+pub(crate) fn fit_address_space() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if address_space_limit().is_some() {
+        // SAFETY: no other thread has been started yet.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+    }
 }
 
 /// Replaces this process, so it returns only if that fails.

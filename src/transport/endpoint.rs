@@ -113,7 +113,7 @@ pub(super) struct Forward {
 }
 
 impl Forward {
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let (rest, port) = text.rsplit_once(':')?;
         let (rest, host) = match rest.strip_suffix(']') {
             Some(bracketed) => bracketed.rsplit_once(":[")?,

@@ -279,6 +279,13 @@ fn line(policy: &Policy, key: &PublicKey) -> Result<String> {
     Ok(format!("{name} {}", key.to_openssh().or_fail(|| "cannot write out the host key")?.trim()))
 }
 
+#[cfg(fuzzing)]
+pub(super) fn fuzz(text: &str) {
+    let listing = Listing::parse(text, "known_hosts".into());
+    let known = Known { host: "web1".into(), records: listing.find("web1"), portless: Vec::new() };
+    known.order(&mut Preferred::default());
+}
+
 #[cfg(test)]
 mod tests {
     use russh::keys::PrivateKey;

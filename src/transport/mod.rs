@@ -9,6 +9,8 @@ mod connection;
 pub(crate) mod demo;
 mod dial;
 mod endpoint;
+#[cfg(fuzzing)]
+pub(crate) mod fuzz;
 mod groundwork;
 mod helpers;
 mod keys;

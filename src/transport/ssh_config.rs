@@ -63,8 +63,12 @@ pub(super) fn read_file(path: &Utf8Path) -> Result<String> {
 }
 
 fn parse(file: &Utf8Path, folder: &Utf8Path, depth: usize) -> Result<Vec<Line>> {
+    parse_text(&read_file(file)?, file, folder, depth)
+}
+
+fn parse_text(text: &str, file: &Utf8Path, folder: &Utf8Path, depth: usize) -> Result<Vec<Line>> {
     let mut lines = Vec::new();
-    for (text, number) in read_file(file)?.lines().map(str::trim).zip(1..) {
+    for (text, number) in text.lines().map(str::trim).zip(1..) {
         if text.is_empty() || text.starts_with('#') {
             continue;
         }
@@ -169,8 +173,18 @@ impl Pass<'_> {
 }
 
 fn succeeds(command: &str) -> Result<bool> {
+    if cfg!(fuzzing) {
+        return Ok(false);
+    }
     let status = Command::new("sh").args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::null()).status();
     Ok(status.or_fail(|| "cannot run the command of `Match exec`")?.success())
+}
+
+/// Starts at the deepest level, where `Include` is refused and so reads no file.
+#[cfg(fuzzing)]
+pub(super) fn apply_text(text: &str, target: &mut Target) -> Result<()> {
+    let lines = parse_text(text, "config".into(), "".into(), MAX_INCLUDE_DEPTH)?;
+    Pass { target, is_final: false, wants_final: false }.read(&lines)
 }
 
 #[cfg(test)]

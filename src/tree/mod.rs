@@ -14,7 +14,7 @@ mod vault;
 pub(crate) mod web;
 
 pub(crate) use config::{Config, ConfigKind, expand_glob, expand_home, flattened};
-pub(crate) use file::{TreeFile, read_bytes, read_text};
+pub(crate) use file::{MAX_TEXT_BYTES, TreeFile, read_bytes, read_text};
 pub(crate) use listing::Listing;
 pub(crate) use matcher::{Matcher, Subject};
 pub(crate) use roots::Roots;

@@ -1,6 +1,6 @@
 //! JSON as Python's `json` module reads and writes it.
 
-use super::{Value, float_repr};
+use super::{Count, MAX_VALUES, Value, float_repr};
 use crate::error::{Result, error};
 
 /// The arguments of `json.dumps`. The default is Python's; Salt's own wrapper turns `ensure_ascii` off.
@@ -21,8 +21,12 @@ impl Default for JsonOptions {
 }
 
 pub(crate) fn loads(text: &str) -> Result<Value> {
-    serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|cause| error!("bad JSON: {cause}").hint("check the commas, quotes and brackets there"))
+    let text = text.trim_start_matches('\u{feff}');
+    let bad = |cause| error!("bad JSON: {cause}").hint("check the commas, quotes and brackets there");
+    if text.len() > MAX_VALUES && serde_json::from_str::<Count>(text).map_err(bad)?.0 > MAX_VALUES {
+        return Err(error!("the JSON holds more than {MAX_VALUES} values").hint("split it up"));
+    }
+    serde_json::from_str(text).map_err(bad)
 }
 
 pub(crate) fn dumps(value: &Value, options: &JsonOptions) -> String {

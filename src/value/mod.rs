@@ -9,14 +9,18 @@ mod repr;
 #[cfg(test)]
 pub(crate) mod sample;
 mod serial;
+mod size;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 
 pub(crate) use map::{Map, map};
 pub(crate) use repr::{float_repr, str_repr};
+pub(crate) use size::Count;
 
 /// How deep lists and dictionaries may nest, wherever a value comes from.
 pub(crate) const MAX_DEPTH: usize = 128;
+/// How many values, keys included, one YAML or JSON document may spell out.
+pub(crate) const MAX_VALUES: usize = 1_000_000;
 
 /// `Display` is Python's `str()`. Equality is Python's too: `1 == 1.0 == True`, and key order is ignored.
 #[derive(Clone, Debug, Default)]

@@ -9,7 +9,7 @@ use libyaml_safer::{Encoding, Event, EventData, Mark, Parser, ScalarStyle};
 use super::lines::{Inside, Lines};
 use super::scalar::{self, TAG_PREFIX};
 use crate::error::{Error, Place, Result, error};
-use crate::value::{MAX_DEPTH, Map, Value};
+use crate::value::{MAX_DEPTH, MAX_VALUES, Map, Value};
 
 const MAX_TEXT_BYTES: usize = 64 << 20;
 /// How many values anchors and aliases may copy in one document.
@@ -69,7 +69,7 @@ fn parse(text: &str, file: &str, ordered: bool) -> Result<Document> {
     let mut parser = Parser::new();
     parser.set_input(padded.as_deref().unwrap_or(text).as_bytes());
     parser.set_encoding(Encoding::Utf8);
-    let mut loader = Loader { parser, text, file, ordered, anchors: HashMap::new(), copied: 0 };
+    let mut loader = Loader { parser, text, file, ordered, anchors: HashMap::new(), copied: 0, values: 0 };
     catch_unwind(AssertUnwindSafe(|| loader.document()))
         .unwrap_or_else(|_| Err(error!("the YAML cannot be parsed").at(Place::new(file, 0))))
 }
@@ -81,6 +81,7 @@ struct Loader<'a> {
     ordered: bool,
     anchors: HashMap<String, Node>,
     copied: usize,
+    values: usize,
 }
 
 #[derive(Clone)]
@@ -205,6 +206,10 @@ impl Loader<'_> {
 
     fn unplaced_node(&mut self, event: Event, line: u32, depth: usize) -> Result<Node> {
         check_depth(depth)?;
+        self.values += 1;
+        if self.values > MAX_VALUES {
+            return Err(error!("the YAML holds more than {MAX_VALUES} values").hint("split it up"));
+        }
         let (anchor, node) = match event.data {
             EventData::Alias { anchor } => return self.alias(&anchor, line, depth),
             EventData::Scalar { anchor, tag, mut value, plain_implicit, style, .. } => {

@@ -12,6 +12,7 @@ mod hosts;
 mod inspecting;
 mod interruptions;
 mod kubernetes;
+mod limits;
 mod other_hosts;
 mod passes;
 mod pillar;

@@ -2,7 +2,7 @@
 
 pub(crate) mod access;
 pub(crate) mod change;
-mod checksum;
+pub(crate) mod checksum;
 pub(crate) mod encoding;
 pub(super) mod find;
 pub(super) mod inspect;

@@ -5,7 +5,7 @@ mod globals;
 mod guards;
 mod perform;
 mod python;
-mod slots;
+pub(crate) mod slots;
 #[cfg(test)]
 mod tests;
 mod vet;

@@ -123,6 +123,11 @@ fn parse_arguments(text: &str) -> Option<(Call, &str)> {
     }
 }
 
+#[cfg(fuzzing)]
+pub(crate) fn fuzz(text: &str) {
+    let _ = Slot::parse(text);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

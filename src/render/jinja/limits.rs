@@ -1,8 +1,12 @@
 //! What one render may spend. The counts belong to the thread, so renders started by a template share them.
 
 use std::cell::Cell;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::object::Object;
 use crate::error::{Result, error};
+use crate::system::own_process::address_space_limit;
 
 /// Bytes in one string, or in the output.
 const MAX_TEXT: usize = 64 << 20;
@@ -19,7 +23,13 @@ pub(super) const MAX_CALL_DEPTH: usize = 200;
 /// Leaves room on a 16 MB thread for parsing, and for the functions that a template calls.
 const MAX_STACK: usize = 6 << 20;
 
+/// The MiB that all hosts' renders may claim together under `ulimit -v`. Stacks, copies and spare capacity take the rest.
+static SHARED_MIB: LazyLock<Option<usize>> =
+    LazyLock::new(|| address_space_limit().map(|bytes| (bytes >> 20) / 8));
+static CLAIMED_MIB: AtomicUsize = AtomicUsize::new(0);
+
 thread_local! {
+    static OWN_CLAIM_MIB: Cell<usize> = const { Cell::new(0) };
     static STACK_BASE: Cell<usize> = const { Cell::new(0) };
     static MEMORY: Cell<usize> = const { Cell::new(0) };
     static TURNS: Cell<u64> = const { Cell::new(0) };
@@ -48,6 +58,7 @@ impl Drop for Budget {
     fn drop(&mut self) {
         if self.outermost {
             STACK_BASE.set(0);
+            CLAIMED_MIB.fetch_sub(OWN_CLAIM_MIB.take(), Ordering::Relaxed);
         }
     }
 }
@@ -86,6 +97,21 @@ pub(super) fn work(items: usize) -> Result<()> {
         return Err(error!("the template holds more than {} MiB of data", MAX_MEMORY >> 20)
             .hint("look for a value that grows in a loop"));
     }
+    claim(MEMORY.get())
+}
+
+/// Raises this render's part of the shared memory to `bytes`. A render under 1 MiB is never refused.
+fn claim(bytes: usize) -> Result<()> {
+    let more = (bytes >> 20).saturating_sub(OWN_CLAIM_MIB.get());
+    if more == 0 || STACK_BASE.get() == 0 {
+        return Ok(());
+    }
+    OWN_CLAIM_MIB.set(bytes >> 20);
+    let claimed = CLAIMED_MIB.fetch_add(more, Ordering::Relaxed) + more;
+    if SHARED_MIB.is_some_and(|shared| claimed > shared) {
+        return Err(error!("templates need more memory than `ulimit -v` leaves them")
+            .hint("look for a value that grows in a loop, raise the limit, or lower --max-procs"));
+    }
     Ok(())
 }
 
@@ -110,7 +136,7 @@ pub(super) fn text_size(bytes: usize) -> Result<()> {
         return Err(error!("the template makes a text of more than {} MiB", MAX_TEXT >> 20)
             .hint("look for a loop or a repeat count that is too large"));
     }
-    Ok(())
+    claim(bytes)
 }
 
 /// Called before making a list of this size.
@@ -119,7 +145,7 @@ pub(super) fn list_size(items: usize) -> Result<()> {
         return Err(error!("the template makes a list of more than {MAX_ITEMS} items")
             .hint("look for a loop or a repeat count that is too large"));
     }
-    Ok(())
+    claim(items * size_of::<Object>())
 }
 
 /// Called on the way down into a value.

@@ -188,7 +188,7 @@ impl Reader {
 }
 
 /// The status and headers of the last answer in a chain of redirects.
-fn last_answer(transcript: &str) -> (Option<u16>, Vec<(String, String)>) {
+pub(super) fn last_answer(transcript: &str) -> (Option<u16>, Vec<(String, String)>) {
     let (mut status, mut headers) = (None, Vec::new());
     for line in transcript.lines().map(str::trim) {
         if line.starts_with("HTTP/") {

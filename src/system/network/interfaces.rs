@@ -56,7 +56,7 @@ fn ip(socket: Option<SockaddrStorage>) -> Option<IpAddr> {
     four.or_else(|| socket.as_sockaddr_in6().map(|address| address.ip().into()))
 }
 
-fn ipv4_route(line: &str) -> Option<Route> {
+pub(super) fn ipv4_route(line: &str) -> Option<Route> {
     let columns: Vec<_> = line.split_whitespace().collect();
     let [interface, destination, gateway, _, _, _, _, mask, ..] = columns[..] else { return None };
     let address = |hex| Some(IpAddr::from(Ipv4Addr::from(u32::from_str_radix(hex, 16).ok()?.to_ne_bytes())));
@@ -67,7 +67,7 @@ fn ipv4_route(line: &str) -> Option<Route> {
     })
 }
 
-fn ipv6_route(line: &str) -> Option<Route> {
+pub(super) fn ipv6_route(line: &str) -> Option<Route> {
     let columns: Vec<_> = line.split_whitespace().collect();
     let [destination, prefix, _, _, gateway, _, _, _, _, interface] = columns[..] else { return None };
     let address = |hex| Some(IpAddr::from(Ipv6Addr::from(u128::from_str_radix(hex, 16).ok()?)));

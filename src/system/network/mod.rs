@@ -37,3 +37,11 @@ pub(crate) struct Route {
     pub gateway: Option<IpAddr>,
     pub interface: String,
 }
+
+#[cfg(fuzzing)]
+pub(crate) fn fuzz(text: &str) {
+    names::parse_hosts(text);
+    http::last_answer(text);
+    interfaces::ipv4_route(text);
+    interfaces::ipv6_route(text);
+}

@@ -25,7 +25,7 @@ impl Family {
 /// An address and its names, of which the first is canonical.
 type HostsLine = (IpAddr, Vec<String>);
 
-fn parse_hosts(text: &str) -> Vec<HostsLine> {
+pub(super) fn parse_hosts(text: &str) -> Vec<HostsLine> {
     let lines = text.lines().filter_map(|line| {
         let mut words = line.split('#').next()?.split_whitespace();
         Some((words.next()?.parse().ok()?, words.map(str::to_owned).collect()))

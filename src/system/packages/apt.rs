@@ -110,7 +110,7 @@ fn upgrade_verb(options: &Options) -> &'static str {
     if options.full_upgrade { "dist-upgrade" } else { "upgrade" }
 }
 
-fn parse_policy(text: &str) -> BTreeMap<String, Offer> {
+pub(super) fn parse_policy(text: &str) -> BTreeMap<String, Offer> {
     let mut offers: Vec<(String, Offer)> = Vec::new();
     for line in text.lines() {
         if let Some(name) = line.strip_suffix(':').filter(|name| !name.starts_with(' ')) {

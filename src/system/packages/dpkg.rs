@@ -26,7 +26,7 @@ pub(super) fn field<'a>(stanza: &'a str, name: &str) -> &'a str {
     stanza.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap_or_default().trim()
 }
 
-fn parse(text: &str) -> Inventory {
+pub(super) fn parse(text: &str) -> Inventory {
     let stanzas = text.split("\n\n").map(|stanza| (field(stanza, "Package"), stanza));
     let stanzas: Vec<_> = stanzas.filter(|(name, _)| !name.is_empty()).collect();
     let native =

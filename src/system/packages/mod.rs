@@ -158,3 +158,14 @@ impl Inventory {
         packages.map(|(name, package)| (&**name, &*package.version))
     }
 }
+
+#[cfg(fuzzing)]
+pub(crate) fn fuzz(text: &str) {
+    dpkg::parse(text);
+    apt::parse_policy(text);
+    let (one, other) = text.split_once('\n').unwrap_or_default();
+    assert_eq!(dpkg::compare(one, other), dpkg::compare(other, one).reverse());
+    if let Ok(requirement) = Requirement::parse(one) {
+        requirement.accepts(&apt::Apt, other);
+    }
+}

@@ -91,7 +91,7 @@ pub(crate) fn compile<'r>(
         entry.reads_grains = matcher.reads_grains();
         entry.reads_pillar = matcher.reads_pillar();
         let watched = Watched { subject, grains_read: RefCell::default() };
-        entry.matched = matcher.matches(&watched)?;
+        entry.matched = matcher.matches(&watched).map_err(|error| error.at(entry.place.clone()))?;
         entry.grains_read = watched.grains_read.into_inner().into_iter().collect();
     }
     Ok(Top { entries, files })

@@ -52,21 +52,23 @@ pub(super) fn dump(
     data: &Object,
     write: impl FnOnce(Value) -> Result<Object>,
 ) -> Result<Object> {
-    match first_undefined(data, 0)? {
+    match first_undefined(data, 0, &mut 0)? {
         Some(cause) => Ok(machine.nothing(cause)),
         None => write(data.to_value()?),
     }
 }
 
-fn first_undefined(data: &Object, depth: usize) -> Result<Option<Error>> {
+fn first_undefined(data: &Object, depth: usize, visited: &mut usize) -> Result<Option<Error>> {
     limits::value_depth(depth)?;
+    *visited += 1;
+    limits::list_size(*visited)?;
     let parts = match data {
         Object::Undefined(missing) if !missing.lenient => return Ok(Some(missing.error())),
         Object::Sequence(sequence) => sequence.items().clone(),
         Object::Dict(dict) if dict.untouched().is_none() => dict.entries().values().cloned().collect(),
         _ => return Ok(None),
     };
-    parts.iter().find_map(|part| first_undefined(part, depth + 1).transpose()).transpose()
+    parts.iter().find_map(|part| first_undefined(part, depth + 1, visited).transpose()).transpose()
 }
 
 /// `None` leaves the choice to the dumper.

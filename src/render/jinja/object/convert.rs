@@ -92,7 +92,7 @@ impl Object {
             }
             Self::Dict(dict) => {
                 if let Some(entries) = dict.untouched() {
-                    *size += map_size(&entries);
+                    *size += entries.size();
                     limits::text_size(*size)?;
                     return Ok(Value::Map(entries.clone()));
                 }
@@ -164,19 +164,5 @@ impl StandIns {
             }
             scalar => Ok(scalar.into()),
         }
-    }
-}
-
-fn map_size(entries: &Map) -> usize {
-    entries.iter().map(|(key, value)| value_size(key) + value_size(value)).sum()
-}
-
-fn value_size(value: &Value) -> usize {
-    32 + match value {
-        Value::Str(text) => text.len(),
-        Value::Bytes(bytes) => bytes.len(),
-        Value::List(items) => items.iter().map(value_size).sum(),
-        Value::Map(entries) => map_size(entries),
-        _ => 0,
     }
 }

@@ -14,9 +14,11 @@ pub(super) use settings::Settings;
 use tree::Template;
 
 use super::Source;
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Place, Result, error};
 use crate::tree::TreeFile;
 use crate::value::Map;
+
+const MAX_LINES: usize = 4_000_000;
 
 /// Computes each value once, even when many hosts ask for it at the same moment.
 struct Once<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
@@ -77,6 +79,10 @@ impl Cache {
 
 fn parse(text: &str, file: &str, settings: &Arc<Settings>, main: bool) -> Result<Arc<Template>> {
     let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
+    if text.matches('\n').nth(MAX_LINES).is_some() {
+        let refusal = error!("the template has more than {MAX_LINES} lines");
+        return Err(refusal.at(Place::new(file, 0)).hint("split it up"));
+    }
     let final_newline = text.ends_with('\n');
     let header = if main { settings.take_header(&mut text, file)? } else { None };
     let (settings, dropped_line) = match header {

@@ -41,6 +41,8 @@ pub(super) const RENAMED: &str = "__renamed";
 
 /// The parser recurses without a bound on chains of operators and of `elif`, and so does dropping its tree.
 const MAX_CHAIN: usize = 1000;
+/// The trees of a template take some hundred times the room of its text.
+const MAX_TOKENS: usize = 1_000_000;
 
 /// What a tag said that the parser's tree cannot.
 #[derive(Clone, Copy, Default)]
@@ -81,11 +83,15 @@ pub(super) fn rewrite(source: &str, syntax: &SyntaxConfig) -> Result<Rewritten, 
     let mut rewriter = Rewriter { source, copied: 0, out: Rewritten::default(), open_elifs: Vec::new() };
     let mut tag: Vec<Spanned> = Vec::new();
     let mut opened = None;
-    for token in tokenize(source, false, syntax.clone()) {
+    for (count, token) in tokenize(source, false, syntax.clone()).enumerate() {
         let (token, span) = token.map_err(|cause| {
             let (offset, error) = syntax_error(&cause);
             (opened.unwrap_or(offset), error)
         })?;
+        if count == MAX_TOKENS {
+            let refusal = error!("the template's tags hold more than {MAX_TOKENS} words and marks");
+            return Err((span.start_offset as usize, refusal.hint("split it up")));
+        }
         match token {
             Token::TemplateData(_) => rewriter.keep_newline_after_raw(span, syntax),
             Token::BlockStart | Token::VariableStart => opened = Some(span.start_offset as usize),
