@@ -1,5 +1,7 @@
 //! Jinja's filters for HTML and URLs.
 
+use std::sync::LazyLock;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 use super::Table;
@@ -120,10 +122,15 @@ fn make_links(value: &Object, args: Args) -> Result<String> {
         r"([\w%-]{2,63}\.)+(com|net|int|edu|gov|org|info|mil)",
         r"https?://(\d{1,3}(\.\d{1,3}){3}|\[[\da-f:]+\])",
     ];
+    static PATTERNS: LazyLock<Result<(Regex, Regex)>> = LazyLock::new(|| {
+        let web =
+            Regex::new(&format!(r"^({})(:\d{{1,5}})?([/?#]\S*)?$", HOSTS.join("|")), Flags::IGNORECASE)?;
+        let mail = Regex::new(r"^(mailto:)?(?!www\.)[^\s:@][^\s:]*@\w[\w.-]*\.\w+$", Flags::NONE)?;
+        Ok((web, mail))
+    });
     let [longest, no_follow, target, relation, schemes] =
         args.bind(["trim_url_limit", "nofollow", "target", "rel", "extra_schemes"])?;
-    let web = Regex::new(&format!(r"^({})(:\d{{1,5}})?([/?#]\S*)?$", HOSTS.join("|")), Flags::IGNORECASE)?;
-    let mail = Regex::new(r"^(mailto:)?(?!www\.)[^\s:@][^\s:]*@\w[\w.-]*\.\w+$", Flags::NONE)?;
+    let (web, mail) = PATTERNS.as_ref().map_err(Clone::clone)?;
     let mut relations: std::collections::BTreeSet<_> = relation.text_or("")?.split_whitespace().collect();
     relations.extend(["noopener"].into_iter().chain(no_follow.flag(false)?.then_some("nofollow")));
     let mut extras = format!(" rel=\"{}\"", escape_html(&Vec::from_iter(relations).join(" ").into())?);
