@@ -51,13 +51,13 @@ fn read(text: &str, file: &str, ordered: bool) -> Result<Document> {
     parse(text, file, ordered)
 }
 
-/// The text with `^` for each comma that may end a tag, if there is any.
+/// The text with `^` before each comma that may end a tag, if there is any.
 fn commas_after_tags_marked<'t>(text: &'t str) -> Option<String> {
     if !text.contains('!') {
         return None;
     }
     let mark = |word: &'t str| match word.strip_suffix(',') {
-        Some(start) if start.contains('!') => Cow::Owned(format!("{start}^")),
+        Some(start) if start.contains('!') => Cow::Owned(format!("{start}^,")),
         _ => Cow::Borrowed(word),
     };
     Some(text.split_inclusive([',', ' ', '\n']).map(mark).collect::<String>()).filter(|marked| marked != text)

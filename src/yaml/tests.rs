@@ -73,6 +73,7 @@ fn errors_name_the_line_and_the_cause() {
         ("a:\n\u{a0}\u{a0}b: 1\n", 2, "U+00A0"),
         ("a:\n  b:\u{a0}1\n  c: 2\n", 2, "U+00A0"),
         ("a: 1\nb:\u{a0}2\n", 2, "U+00A0"),
+        ("[a!b, !!str, c]\n", 1, "while scanning a tag"),
         ("```yaml\na: 1\n```\n", 1, "backticks"),
         ("a: !vault x\n", 1, "'!vault'"),
     ] {
