@@ -3,6 +3,7 @@
 use base64::Engine;
 use libyaml_safer::{Emitter, Encoding, Event, MappingStyle, ScalarStyle, SequenceStyle};
 
+use super::load::is_misspaced;
 use super::scalar::{TAG_PREFIX, plain_tag};
 use crate::value::{Map, Value, float_repr};
 
@@ -123,7 +124,7 @@ impl Dumper<'_> {
             Some('>') => ScalarStyle::Folded,
             _ => ScalarStyle::Plain,
         };
-        let reads_back = plain_tag(text) == tag && !is_timestamp(text);
+        let reads_back = plain_tag(text) == tag && !is_timestamp(text) && !is_misspaced(text);
         let full_tag = format!("{TAG_PREFIX}{tag}");
         self.emit(Event::scalar(None, Some(&full_tag), text, reads_back, tag == "str", style));
     }

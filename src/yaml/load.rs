@@ -44,7 +44,7 @@ fn read(text: &str, file: &str, ordered: bool) -> Result<Document> {
     // The parser panics on a tag that a comma follows, as in `[!, a]`. With another mark there, it reports it.
     if let Some(marked) = commas_after_tags_marked(text)
         && let Err(error) = parse(&marked, file, ordered)
-        && error.message().ends_with("while scanning a tag")
+        && error.message().contains("while scanning a")
     {
         return Err(error);
     }
@@ -57,7 +57,9 @@ fn commas_after_tags_marked<'t>(text: &'t str) -> Option<String> {
         return None;
     }
     let mark = |word: &'t str| match word.strip_suffix(',') {
-        Some(start) if start.contains('!') => Cow::Owned(format!("{start}^,")),
+        Some(start) if start.rsplit(['[', '{']).next().is_some_and(|last| last.contains('!')) => {
+            Cow::Owned(format!("{start}^,"))
+        }
         _ => Cow::Borrowed(word),
     };
     Some(text.split_inclusive([',', ' ', '\n']).map(mark).collect::<String>()).filter(|marked| marked != text)
@@ -114,7 +116,7 @@ fn is_bare(event: &Event, text: &str) -> bool {
 }
 
 /// Text copied from a web page has no-break spaces, which YAML takes for letters.
-fn is_misspaced(text: &str) -> bool {
+pub(super) fn is_misspaced(text: &str) -> bool {
     text.trim_start_matches('-').starts_with('\u{a0}') || text.contains(":\u{a0}")
 }
 
@@ -156,6 +158,12 @@ impl Loader<'_> {
             _ => "check the indentation, quotes and brackets here and on the line before",
         };
         Error::new(message).at(self.place(line)).hint(hint)
+    }
+
+    /// Text after a key on the same line cannot have been meant as a key, so it may hold any space.
+    fn follows_key(&self, start: Mark) -> bool {
+        let before = self.text.get(..start.index as usize).unwrap_or_default();
+        before.trim_end_matches(' ').ends_with(':')
     }
 
     /// Whether this line or the one before it has a no-break space that was meant as a plain one.
@@ -216,7 +224,8 @@ impl Loader<'_> {
                 if matches!(style, ScalarStyle::Literal | ScalarStyle::Folded) {
                     self.drop_padding(&mut value, event.end_mark);
                 }
-                if style == ScalarStyle::Plain && is_misspaced(&value) {
+                if style == ScalarStyle::Plain && is_misspaced(&value) && !self.follows_key(event.start_mark)
+                {
                     return Err(
                         error!("bad YAML: a no-break space makes this line text").hint(PASTED_SPACE_HINT)
                     );

@@ -74,6 +74,7 @@ fn errors_name_the_line_and_the_cause() {
         ("a:\n  b:\u{a0}1\n  c: 2\n", 2, "U+00A0"),
         ("a: 1\nb:\u{a0}2\n", 2, "U+00A0"),
         ("[a!b, !!str, c]\n", 1, "while scanning a tag"),
+        ("[a!{&b, !c, d]\n", 1, "bad YAML"),
         ("```yaml\na: 1\n```\n", 1, "backticks"),
         ("a: !vault x\n", 1, "'!vault'"),
     ] {
@@ -101,4 +102,12 @@ fn bombs_are_refused() {
 fn a_number_past_64_bits_keeps_its_digits() {
     let loaded = load(&format!("[0xFFFFFFFFFFFFFFFFF, -{}]", "9".repeat(50)), "").unwrap().value;
     assert_eq!(loaded, vec!["295147905179352825855".to_owned(), format!("-{}", "9".repeat(50))].into());
+}
+
+#[test]
+fn a_no_break_space_in_a_value_is_text_and_survives_a_dump() {
+    let read = |text: &str| super::load(text, "f.sls").unwrap().value;
+    assert_eq!(read("я: Prix:\u{a0}5\n").get("я"), Some(&"Prix:\u{a0}5".into()));
+    let items = read("- 'Prix:\u{a0}5'\n");
+    assert_eq!(read(&super::dump(&items, &super::DumpOptions::default())), items);
 }
