@@ -1,25 +1,60 @@
 //! Execution functions that run on a host.
 
+pub(crate) mod aliases;
+pub(crate) mod alternatives;
+pub(crate) mod apache;
+pub(crate) mod archive;
+pub(crate) mod chocolatey;
 pub(crate) mod cmd;
 mod cp;
 mod cron;
 pub(crate) mod database;
+pub(crate) mod debconf;
+pub(crate) mod disk;
+pub(crate) mod docker;
 pub(crate) mod environ;
+pub(crate) mod event;
 pub(crate) mod file;
-mod git;
+pub(crate) mod firewalld;
+pub(crate) mod git;
 pub(crate) mod grains;
 pub(crate) mod group;
+pub(crate) mod helm;
+pub(crate) mod hosts;
+pub(crate) mod ini;
+pub(crate) mod ip;
+pub(crate) mod iptables;
+pub(crate) mod journal;
+pub(crate) mod kmod;
+pub(crate) mod locale;
+pub(crate) mod lvm;
+pub(crate) mod lxd;
+pub(crate) mod mount;
 pub(crate) mod network;
+pub(crate) mod nftables;
+pub(crate) mod pip;
 pub(crate) mod pkg;
+pub(crate) mod pkgrepo;
 mod python;
+pub(crate) mod rabbitmq;
+pub(crate) mod reboot;
+pub(crate) mod reg;
+pub(crate) mod rsync;
 mod run;
-mod service;
+pub(crate) mod selinux;
+pub(crate) mod service;
 pub(crate) mod shadow;
 mod status;
+pub(crate) mod sysctl;
+pub(crate) mod system;
 mod table;
 mod test;
 pub(crate) mod time;
+pub(crate) mod timezone;
 pub(crate) mod user;
+pub(crate) mod virtualenv;
+pub(crate) mod webutil;
+pub(crate) mod win_path;
 
 pub(crate) use run::Run;
 use table::{functions, pure_functions};
@@ -64,33 +99,68 @@ pub(crate) const fn pure_entry<F: PureFunction>(name: &'static str) -> Entry {
 
 /// One line for each module.
 static MODULES: &[&[Entry]] = &[
+    aliases::FUNCTIONS,
+    alternatives::FUNCTIONS,
+    apache::FUNCTIONS,
+    archive::FUNCTIONS,
+    chocolatey::FUNCTIONS,
+    cmd::FUNCTIONS,
     cp::FUNCTIONS,
     cron::FUNCTIONS,
     database::mysql::FUNCTIONS,
     database::postgres::FUNCTIONS,
-    git::FUNCTIONS,
-    network::arithmetic::FUNCTIONS,
-    network::dns::FUNCTIONS,
-    network::hosts::FUNCTIONS,
-    network::http::FUNCTIONS,
-    network::FUNCTIONS,
-    status::FUNCTIONS,
-    time::FUNCTIONS,
-    cmd::FUNCTIONS,
+    debconf::FUNCTIONS,
+    disk::FUNCTIONS,
+    docker::FUNCTIONS,
     environ::FUNCTIONS,
+    event::FUNCTIONS,
     file::FUNCTIONS,
     file::change::FUNCTIONS,
     file::find::FUNCTIONS,
     file::inspect::FUNCTIONS,
     file::names::FUNCTIONS,
+    firewalld::FUNCTIONS,
+    git::FUNCTIONS,
     grains::FUNCTIONS,
-    python::FUNCTIONS,
     group::FUNCTIONS,
+    helm::FUNCTIONS,
+    hosts::FUNCTIONS,
+    ini::FUNCTIONS,
+    ip::FUNCTIONS,
+    iptables::FUNCTIONS,
+    journal::FUNCTIONS,
+    kmod::FUNCTIONS,
+    locale::FUNCTIONS,
+    lvm::FUNCTIONS,
+    lxd::FUNCTIONS,
+    mount::FUNCTIONS,
+    network::FUNCTIONS,
+    network::arithmetic::FUNCTIONS,
+    network::dns::FUNCTIONS,
+    network::hosts::FUNCTIONS,
+    network::http::FUNCTIONS,
+    nftables::FUNCTIONS,
+    pip::FUNCTIONS,
     pkg::FUNCTIONS,
+    pkgrepo::FUNCTIONS,
+    python::FUNCTIONS,
+    rabbitmq::FUNCTIONS,
+    reboot::FUNCTIONS,
+    reg::FUNCTIONS,
+    rsync::FUNCTIONS,
+    selinux::FUNCTIONS,
     service::FUNCTIONS,
     shadow::FUNCTIONS,
+    status::FUNCTIONS,
+    sysctl::FUNCTIONS,
+    system::FUNCTIONS,
     test::FUNCTIONS,
+    time::FUNCTIONS,
+    timezone::FUNCTIONS,
     user::FUNCTIONS,
+    virtualenv::FUNCTIONS,
+    webutil::FUNCTIONS,
+    win_path::FUNCTIONS,
 ];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {

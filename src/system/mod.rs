@@ -3,8 +3,10 @@
 //! Each subject adds its queries to [`Reader`] and its changes to [`Writer`].
 
 pub(crate) mod accounts;
+pub(crate) mod archive;
 pub(crate) mod cron;
 pub(crate) mod files;
+pub(crate) mod firewall;
 pub(crate) mod lock;
 pub(crate) mod machine;
 pub(crate) mod network;
@@ -12,8 +14,14 @@ pub(crate) mod own_process;
 pub(crate) mod packages;
 pub(crate) mod places;
 pub(crate) mod process;
+pub(crate) mod reboot;
+pub(crate) mod registry;
 pub(crate) mod services;
+pub(crate) mod settings;
+pub(crate) mod socket_http;
+pub(crate) mod storage;
 pub(crate) mod sudo;
+pub(crate) mod text;
 mod umask;
 
 use std::any::{Any, TypeId};

@@ -1,0 +1,5 @@
+//! `aliases.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

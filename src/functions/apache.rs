@@ -1,0 +1,5 @@
+//! `apache.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `chocolatey.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

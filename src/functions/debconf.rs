@@ -1,0 +1,5 @@
+//! `debconf.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `disk.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

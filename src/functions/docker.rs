@@ -1,0 +1,5 @@
+//! `docker.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `firewalld.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

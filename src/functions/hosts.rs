@@ -1,0 +1,5 @@
+//! `hosts.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

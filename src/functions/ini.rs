@@ -1,0 +1,5 @@
+//! `ini.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

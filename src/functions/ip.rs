@@ -1,0 +1,5 @@
+//! `ip.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `iptables.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `journal.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `kmod.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `lvm.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `lxd.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

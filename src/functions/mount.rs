@@ -1,0 +1,5 @@
+//! `mount.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `pkgrepo.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `reg.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `selinux.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

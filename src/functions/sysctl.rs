@@ -1,0 +1,5 @@
+//! `sysctl.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

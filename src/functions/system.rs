@@ -1,0 +1,5 @@
+//! `system.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

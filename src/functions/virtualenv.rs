@@ -1,0 +1,5 @@
+//! `virtualenv.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `webutil.*`.
+
+use super::Entry;
+
+pub(super) static FUNCTIONS: &[Entry] = &[];

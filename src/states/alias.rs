@@ -1,0 +1,5 @@
+//! `alias.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `alternatives.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

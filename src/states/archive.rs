@@ -1,0 +1,5 @@
+//! `archive.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `computer_name.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `event.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

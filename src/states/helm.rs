@@ -1,0 +1,5 @@
+//! `helm.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `host.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

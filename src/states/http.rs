@@ -1,0 +1,5 @@
+//! `http.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `locale.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `module.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `mysql.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

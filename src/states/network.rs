@@ -1,0 +1,5 @@
+//! `network.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `nftables.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `pip.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `postgres.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

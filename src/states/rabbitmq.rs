@@ -1,0 +1,5 @@
+//! `rabbitmq.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

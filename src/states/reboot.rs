@@ -1,0 +1,5 @@
+//! `reboot.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

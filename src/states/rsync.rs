@@ -1,0 +1,5 @@
+//! `rsync.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

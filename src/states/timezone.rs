@@ -1,0 +1,5 @@
+//! `timezone.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,5 @@
+//! `win_path.*`.
+
+use super::Entry;
+
+pub(super) static STATES: &[Entry] = &[];

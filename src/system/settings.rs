@@ -1,0 +1,1 @@
+//! Settings of the whole machine: locale, time zone, kernel parameters and modules.

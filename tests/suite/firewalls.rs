@@ -1,0 +1,1 @@
+//! Firewalls and network settings.

@@ -1,0 +1,1 @@
+//! Services, accounts and settings of the machine.
