@@ -33,8 +33,13 @@ impl Host {
 
     /// A host with a private network and a copy of `tree` as /srv, for [`Self::call`].
     pub fn with_tree(tree: &Tree, kind: Kind) -> Self {
+        Self::with_options(tree, kind, &[])
+    }
+
+    /// As [`Self::with_tree`], with more options of `scripts/test-host`, such as `--packages=apache2`.
+    pub fn with_options(tree: &Tree, kind: Kind, options: &[&str]) -> Self {
         let host = Self::start("web1", kind, |command| {
-            command.arg("--share").arg(tree.path()).arg("--share").arg(program::brine())
+            command.args(options).arg("--share").arg(tree.path()).arg("--share").arg(program::brine())
         });
         Outcome::of(host.command("cp").arg("-r").arg(tree.path().join(".")).arg("/srv")).succeeds();
         host
