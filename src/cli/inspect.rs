@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 
 use super::exit::Exit;
-use super::fleet::HostFlags;
+use super::host_flags::HostFlags;
 use super::setup::{TreeFlags, conduct};
 use super::{output, words};
 use crate::error::{Result, error};

@@ -4,6 +4,7 @@ mod call;
 mod demo;
 mod exit;
 mod fleet;
+mod host_flags;
 mod inspect;
 mod output;
 mod saltfile;
