@@ -144,7 +144,7 @@ fn control(host: &Writer, name: &str, control: Control, wait: bool) -> Result<bo
     if services.status(host, name)?.stale {
         services.reread(host)?;
     }
-    services.control(host, name, control, wait).and(Ok(true))
+    host.control_service(name, control, wait).and(Ok(true))
 }
 
 fn status(host: &Reader, name: &str) -> Result<Value> {

@@ -106,7 +106,7 @@ impl Goal<'_> {
         // As in Salt, a service that cannot be started is not enabled, and one that starts and then dies is.
         let mut outcome = Ok(());
         for &control in &plan.controls {
-            on.host.services()?.control(on.host, self.name, control, !self.no_block)?;
+            on.host.control_service(self.name, control, !self.no_block)?;
             outcome = outcome.and(self.confirm(control, on));
         }
         outcome.map(|()| plan.summary(self.name, "was"))
@@ -314,7 +314,7 @@ macro_rules! mask_states {
 
             fn apply(&self, changes: Map, on: &mut Apply) -> Result<String> {
                 let control = Control::$control { runtime: self.runtime };
-                on.host.services()?.control(on.host, &self.name, control, true)?;
+                on.host.control_service(&self.name, control, true)?;
                 on.changes = changes;
                 Ok(format!("Service {} was {}", self.name, past(control)))
             }

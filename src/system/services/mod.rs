@@ -71,6 +71,7 @@ pub(crate) trait ServiceManager {
     /// Names, sorted.
     fn list(&self, host: &Reader, which: Listing) -> Result<Vec<String>>;
 
+    /// Only for [`Writer::control_service`].
     fn control(&self, host: &Writer, name: &str, control: Control, wait: bool) -> Result<()>;
 
     /// Makes the init system read every definition again.
@@ -84,5 +85,12 @@ impl Reader {
         }
         Err(error!("this host is not running systemd, the only init system that brine manages")
             .hint("control the service with `cmd.run`"))
+    }
+}
+
+impl Writer {
+    /// Every start, stop, reload, mask and change at boot goes through here. `wait` is for its end.
+    pub fn control_service(&self, name: &str, control: Control, wait: bool) -> Result<()> {
+        self.services()?.control(self, name, control, wait)
     }
 }
