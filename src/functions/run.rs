@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use crate::arguments::Call;
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::protocol::{Blob, Content, Returned, Step, Supplies};
 use crate::system::Writer;
 use crate::value::{Map, Value};
@@ -40,6 +40,16 @@ pub(crate) trait Run: Sync {
 
     /// The steps that the current one has as `Require` or `Watch` requisites, in any form.
     fn required(&self) -> Vec<&Step>;
+
+    /// Whether the operator has interrupted the run, for a state that waits.
+    fn stop_requested(&self) -> bool {
+        false
+    }
+
+    /// A function that lives on the controller, such as `config.get`. It cannot change the host.
+    fn ask_controller(&self, function: &str, _: Call) -> Result<Returned> {
+        Err(error!("there is no controller here to run {function}"))
+    }
 
     /// Any execution function, on this host or on the controller.
     fn call(&self, host: &Writer, function: &str, call: Call) -> Result<Returned>;

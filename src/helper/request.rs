@@ -176,9 +176,17 @@ impl Run for StepRun<'_> {
     }
 
     fn call(&self, host: &Writer, function: &str, call: Call) -> Result<Returned> {
-        if let Some(entry) = functions::find(function) {
-            return (entry.call)(call, host, self);
+        match functions::find(function) {
+            Some(entry) => (entry.call)(call, host, self),
+            None => self.ask_controller(function, call),
         }
+    }
+
+    fn stop_requested(&self) -> bool {
+        self.serving.host.stop_requested()
+    }
+
+    fn ask_controller(&self, function: &str, call: Call) -> Result<Returned> {
         let stored_grains = self.stored_grains();
         match self.ask(Question::Call { function: function.to_owned(), call, stored_grains })? {
             Answer::Returned(returned) => Ok(returned),

@@ -40,6 +40,8 @@ pub(crate) enum Creation {
     Group(String),
     Directory(Utf8PathBuf),
     File(Utf8PathBuf),
+    /// Anything else, such as a chain or a database, as its kind and its name.
+    Named(&'static str, String),
     /// A package or a command, which may bring any account, file or service with it.
     Unknown,
 }
