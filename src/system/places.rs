@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::error::{OrFail, Result};
+use crate::error::{Result, error};
 
 /// Moves all of them below one folder, so that several hosts can share a machine.
 pub(crate) const ROOT_VARIABLE: &str = "BRINE_HOST_ROOT";
@@ -10,6 +10,13 @@ pub(crate) const ROOT_VARIABLE: &str = "BRINE_HOST_ROOT";
 pub(crate) struct Places {
     pub grains_file: Option<Utf8PathBuf>,
     pub lock_file: Utf8PathBuf,
+    /// A folder, perhaps not made yet, for what must outlast a run. `None` for a user without a home.
+    pub state: Option<Utf8PathBuf>,
+    cache: Option<Utf8PathBuf>,
+}
+
+fn folder_in(variable: &str) -> Option<Utf8PathBuf> {
+    std::env::var(variable).ok().filter(|path| !path.is_empty()).map(Into::into)
 }
 
 impl Places {
@@ -18,33 +25,61 @@ impl Places {
         Self { grains_file: Some(config_dir.join("grains")), ..Self::of_this_machine() }
     }
 
-    /// The controller is nobody's host, so it stores no grains.
+    /// The controller is nobody's host, so it stores nothing.
     pub fn for_controller() -> Self {
-        Self { grains_file: None, ..Self::of_this_machine() }
+        Self { grains_file: None, state: None, ..Self::of_this_machine() }
     }
 
     /// Where `cp.cache_*` put files.
     pub fn cache() -> Result<Utf8PathBuf> {
-        match std::env::var(ROOT_VARIABLE) {
-            Ok(root) => Ok(Utf8Path::new(&root).join("cache")),
-            Err(_) if nix::unistd::geteuid().is_root() => Ok("/var/cache/brine".into()),
-            Err(_) => {
-                let home =
-                    std::env::var("HOME").or_fail(|| "cannot find the home directory for the cache")?;
-                Ok(Utf8Path::new(&home).join(".cache/brine/host"))
-            }
-        }
+        Self::of_this_machine().cache.ok_or_else(|| error!("cannot find the home directory for the cache"))
     }
 
     pub fn of_this_machine() -> Self {
-        if let Ok(root) = std::env::var(ROOT_VARIABLE) {
-            let root = Utf8Path::new(&root);
-            return Self { grains_file: Some(root.join("grains")), lock_file: root.join("run.lock") };
+        let Some(root) = folder_in(ROOT_VARIABLE) else { return Self::usual() };
+        Self {
+            grains_file: Some(root.join("grains")),
+            lock_file: root.join("run.lock"),
+            state: Some(root.join("state")),
+            cache: Some(root.join("cache")),
         }
+    }
+
+    #[cfg(unix)]
+    fn usual() -> Self {
         let user = nix::unistd::geteuid();
+        let own = |roots: &str, in_home: &str| match user.is_root() {
+            true => Some(roots.into()),
+            false => folder_in("HOME").map(|home| home.join(in_home)),
+        };
         // Root's lock is where no other user can take it first.
         let lock_file =
             if user.is_root() { "/run/brine.lock".into() } else { format!("/tmp/brine-{user}.lock") };
-        Self { grains_file: Some("/etc/salt/grains".into()), lock_file: lock_file.into() }
+        Self {
+            grains_file: Some("/etc/salt/grains".into()),
+            lock_file: lock_file.into(),
+            state: own("/var/lib/brine", ".local/state/brine"),
+            cache: own("/var/cache/brine", ".cache/brine/host"),
+        }
+    }
+
+    /// Any user may make a folder in ProgramData, so what brine later trusts stays in the user's profile.
+    #[cfg(windows)]
+    fn usual() -> Self {
+        let own = folder_in("LOCALAPPDATA")
+            .or_else(|| Some(folder_in("USERPROFILE")?.join(r"AppData\Local")))
+            .map(|local| local.join("brine"));
+        let shared = folder_in("ProgramData").unwrap_or_else(|| r"C:\ProgramData".into());
+        // All administrators share one lock, where no other user can take it first.
+        let lock_file = match own.as_ref().filter(|_| !super::machine::win32::is_administrator()) {
+            Some(own) => own.join("run.lock"),
+            None => super::machine::win32::windows_folder().join("brine.lock"),
+        };
+        Self {
+            grains_file: Some(shared.join(r"Salt Project\Salt\conf\grains")),
+            lock_file,
+            state: own.as_ref().map(|own| own.join("state")),
+            cache: own.map(|own| own.join("cache")),
+        }
     }
 }

@@ -3,6 +3,8 @@
 mod hardware;
 mod status;
 mod virtualization;
+#[cfg(windows)]
+pub(super) mod win32;
 
 use std::io::Read;
 use std::path::Path;
@@ -11,6 +13,25 @@ use nix::sys::utsname::uname;
 use nix::unistd::{getegid, geteuid};
 
 use super::Reader;
+use crate::error::{Error, Result, error};
+
+pub(crate) const fn is_windows() -> bool {
+    cfg!(windows)
+}
+
+/// Refuses `what`, such as "`mode`" or "cron.present", on this operating system.
+pub(crate) fn meaningless(what: &str) -> Error {
+    let system = if is_windows() { "on Windows" } else { "outside Windows" };
+    error!("{what} has no meaning {system}").hint("keep it from this host with a test of grains['os_family']")
+}
+
+pub(crate) fn require_windows(what: &str) -> Result<()> {
+    if is_windows() { Ok(()) } else { Err(meaningless(what)) }
+}
+
+pub(crate) fn require_unix(what: &str) -> Result<()> {
+    if is_windows() { Err(meaningless(what)) } else { Ok(()) }
+}
 
 #[derive(Default)]
 pub(crate) struct Kernel {
@@ -66,6 +87,11 @@ impl Reader {
 
     pub fn machine_id(&self) -> Option<String> {
         read("/etc/machine-id").or_else(|| read("/var/lib/dbus/machine-id"))
+    }
+
+    /// Differs after each start of the machine.
+    pub fn boot_id(&self) -> Option<String> {
+        read("/proc/sys/kernel/random/boot_id")
     }
 
     /// The effective user and group of this process.
