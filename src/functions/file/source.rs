@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use camino::Utf8PathBuf;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use super::checksum::Checksum;
 use super::path;
@@ -156,7 +156,37 @@ fn verify(host: &Reader, file: &Path, checksum: Option<&Checksum>, source: &dyn 
     Ok(())
 }
 
+/// Content as a file, for a program that takes a path. A scratch copy is removed when this is dropped.
+pub(crate) struct OnDisk {
+    pub path: Utf8PathBuf,
+    _scratch: Option<TempPath>,
+}
+
 impl Payload {
+    /// What any argument names: a `salt://` or web address, or a path on the host. `hash` is as `source_hash`.
+    pub fn at(host: &Reader, run: &dyn Run, location: &str, hash: Option<&str>) -> Result<Self> {
+        let hash = hash.filter(|hash| !hash.is_empty());
+        let request =
+            Request { sources: &[location.into()], hash, skip_verify: hash.is_none(), ..Request::default() };
+        Ok(request.require(host, run)?.payload)
+    }
+
+    /// A file on the host stays where it is; anything else goes into a private file whose name ends in `suffix`.
+    pub fn on_disk(mut self, host: &Reader, run: &dyn Run, suffix: &str) -> Result<OnDisk> {
+        self.fetch(host)?;
+        let scratch = match self {
+            Self::Local(path, _) => return Ok(OnDisk { path, _scratch: None }),
+            Self::Downloaded(file) if suffix.is_empty() => file,
+            _ => {
+                let mut file = host.scratch_file(None, suffix)?;
+                std::io::copy(&mut self.open(host, run)?, &mut file).or_fail(|| "cannot store the source")?;
+                file
+            }
+        };
+        let path = scratch.path().to_string_lossy().as_ref().into();
+        Ok(OnDisk { path, _scratch: Some(scratch.into_temp_path()) })
+    }
+
     /// Downloads it, if it is remote and has not been, and checks its hash.
     pub fn fetch(&mut self, host: &Reader) -> Result<()> {
         match self {

@@ -93,9 +93,7 @@ impl Depot<'_> {
             let templated = SOURCES.contains(&argument).then_some((order.step.name.as_str(), spelled));
             return Ok(Some(Source::File(self.file(order, file, templated))));
         }
-        if !(order.step.python
-            || ["recurse", "cp.get_dir", "cp.cache_dir"].contains(&order.step.function.as_str()))
-        {
+        if !may_take_directory(order.step) {
             return Ok(None);
         }
         let folder = url.path.trim_matches('/');
@@ -148,6 +146,12 @@ impl Depot<'_> {
     }
 }
 
+/// Of `file` and `cp`, only three do, and the rest must not have a whole directory hashed for a slip.
+fn may_take_directory(step: &Step) -> bool {
+    let is_about_files = step.module == "file" || step.function.starts_with("cp.");
+    step.python || !is_about_files || ["recurse", "cp.get_dir", "cp.cache_dir"].contains(&&*step.function)
+}
+
 /// These states render their sources with Jinja unless told otherwise, and never their own text.
 fn adds_text(step: &Step) -> bool {
     step.module == "file" && matches!(step.function.as_str(), "append" | "prepend" | "blockreplace")
@@ -163,7 +167,10 @@ fn engine(step: &Step) -> Option<&str> {
 /// Formulas switch a state to `absent` and leave its `source`, which must then be neither rendered nor missed.
 pub(in crate::rollout) fn is_ignored(step: &Step, argument: &str) -> bool {
     let state = states::find(&format!("{}.{}", step.module, step.function)).filter(|_| !step.python);
-    state.is_some_and(|state| !state.signature.takes(argument))
+    state.is_some_and(|state| {
+        let passes_on = state.signature.parameters.iter().any(|given| given.name().starts_with("**"));
+        !passes_on && !state.signature.takes(argument)
+    })
 }
 
 /// Every string in a value, keys included.

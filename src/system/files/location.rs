@@ -35,6 +35,12 @@ impl Location {
     }
 }
 
+/// A path in the form in which two names of the same thing are equal: on Windows, whatever their case.
+pub(crate) fn folded(path: impl AsRef<Path>) -> PathBuf {
+    let path = path.as_ref();
+    if cfg!(windows) { path.to_string_lossy().to_uppercase().into() } else { path.to_owned() }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.path().display().fmt(out)

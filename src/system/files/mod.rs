@@ -3,12 +3,17 @@
 //! Reading follows a link at the end of a named path. Changing never does: it acts on the link itself,
 //! so a caller that means the target passes [`Reader::real_path`].
 
+pub(crate) mod descriptor;
 mod digest;
 mod location;
 mod mode;
-#[cfg(test)]
+mod security;
+#[cfg(all(test, unix))]
 mod tests;
+#[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
@@ -17,10 +22,13 @@ use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
 pub(crate) use digest::Algorithm;
-pub(crate) use location::Location;
+pub(crate) use location::{Location, folded};
 pub(crate) use mode::Mode;
 use tempfile::NamedTempFile;
+#[cfg(unix)]
 use unix as os;
+#[cfg(windows)]
+use windows as os;
 
 use super::{Reader, Writer};
 use crate::error::{OrFail, Result, error};
@@ -114,6 +122,11 @@ impl Permissions {
     pub fn or(self, other: Self) -> Self {
         Self { uid: self.uid.or(other.uid), gid: self.gid.or(other.gid), mode: self.mode.or(other.mode) }
     }
+}
+
+/// Programs that load a whole directory skip names that start with a dot or end in a tilde.
+fn draft_name() -> String {
+    format!(".brine-{:016x}~", fastrand::u64(..))
 }
 
 /// Turns "nothing is there" into `None`.
@@ -235,7 +248,8 @@ impl Reader {
     /// An empty file that only this user can read, removed when dropped.
     pub fn scratch_file(&self, directory: Option<&Utf8Path>, suffix: &str) -> Result<NamedTempFile> {
         let directory = directory.map_or_else(std::env::temp_dir, PathBuf::from);
-        let made = tempfile::Builder::new().prefix("brine-").suffix(suffix).tempfile_in(&directory);
+        let made =
+            tempfile::Builder::new().prefix("brine-").suffix(suffix).make_in(&directory, os::create_private);
         made.or_fail(|| format!("cannot make a temporary file in {}", directory.display()))
     }
 }
@@ -259,14 +273,34 @@ impl Writer {
         self.change("write", at.into(), |at| os::replace_file(at, &mut content, wanted))
     }
 
+    /// Writes a backup of the file `original` that nobody can read who cannot read the original.
+    pub fn back_up(&self, original: &Location, copy: impl Into<Location>) -> Result<()> {
+        let entry = self.entry(original)?.ok_or_else(|| error!("cannot back up {original}: it is gone"))?;
+        let mut content = self.open(original)?;
+        self.change("write", copy.into(), |at| {
+            os::replace_file_like(at, &mut content, Permissions::of(&entry), original)
+        })
+    }
+
     /// Makes a symbolic link, in one step even if a file or link is there.
     pub fn replace_with_link(&self, at: impl Into<Location>, target: &Utf8Path) -> Result<()> {
         self.change("make the link", at.into(), |at| os::replace_with_link(at, target))
     }
 
     /// Makes another name for the file `target`, in one step even if a file or link is there.
-    pub fn replace_with_hard_link(&self, at: impl Into<Location>, target: &Utf8Path) -> Result<()> {
-        self.change("make the link", at.into(), |at| os::replace_with_hard_link(at, target))
+    pub fn replace_with_hard_link(&self, at: impl Into<Location>, target: impl Into<Location>) -> Result<()> {
+        self.change("make the link", at.into(), |at| os::replace_with_hard_link(at, &target.into()))
+    }
+
+    /// Makes a pipe, or a device with these major and minor numbers.
+    pub fn make_node(
+        &self,
+        at: impl Into<Location>,
+        kind: &Kind,
+        numbers: (u32, u32),
+        wanted: Permissions,
+    ) -> Result<()> {
+        self.change("make", at.into(), |at| os::make_node(at, kind, numbers, wanted))
     }
 
     /// Makes one directory.
@@ -338,7 +372,11 @@ impl Writer {
                     if self.entry(&copy)?.is_some_and(|there| there.is_directory()) {
                         continue;
                     }
-                    self.make_dir(&copy, Permissions::mode(0o700))?;
+                    // Windows would keep it private for good.
+                    self.make_dir(
+                        &copy,
+                        if cfg!(windows) { Permissions::KEEP } else { Permissions::mode(0o700) },
+                    )?;
                     directories.push((copy, wanted(&entry)));
                 }
                 _ => return Err(error!("cannot copy {original}: it is {}", entry.noun())),

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
@@ -18,6 +18,7 @@ use nix::sys::time::TimeSpec;
 use nix::unistd::{self, Gid, Uid, UnlinkatFlags};
 use xattr::FileExt;
 
+use super::descriptor::{Descriptor, Sid};
 use super::{Entry, Kind, Location, Mode, Permissions, found};
 
 /// Opens a directory only to pass through it, which on Linux needs no right to list it.
@@ -93,8 +94,7 @@ impl Anchored {
 
     /// Has `make` create something under a fresh name beside this one, and renames it into place.
     fn replace(&self, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
-        // Programs that load a whole directory skip names that start with a dot or end in a tilde.
-        let draft = self.name.with_file_name(format!(".brine-{:016x}~", fastrand::u64(..)));
+        let draft = self.name.with_file_name(super::draft_name());
         let done = make(&draft).and_then(|()| Ok(fcntl::renameat(self.fd(), &draft, self.fd(), &self.name)?));
         if done.is_err() {
             let _ = unistd::unlinkat(self.fd(), &draft, UnlinkatFlags::NoRemoveDir);
@@ -138,9 +138,23 @@ pub(super) fn list(at: &Location) -> io::Result<Vec<PathBuf>> {
     Ok(names)
 }
 
+pub(super) fn create_private(path: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).create_new(true).mode(0o600).open(path)
+}
+
 pub(super) fn replace_file(at: &Location, content: &mut dyn Read, wanted: Permissions) -> io::Result<()> {
-    let target = Anchored::new(at)?;
-    let old = found(target.entry(false))?.filter(Entry::is_file);
+    replace_file_like(at, content, wanted, at)
+}
+
+/// The new file takes the extended attributes of the file `model`, and what `wanted` leaves open.
+pub(super) fn replace_file_like(
+    at: &Location,
+    content: &mut dyn Read,
+    wanted: Permissions,
+    model: &Location,
+) -> io::Result<()> {
+    let (target, model) = (Anchored::new(at)?, Anchored::new(model)?);
+    let old = found(model.entry(false))?.filter(Entry::is_file);
     let wanted = old.as_ref().map_or(wanted, |old| wanted.or(inherited(old, wanted)));
     let (mut draft, mut complete) = (None, false);
     let done = target.replace(|name| {
@@ -151,7 +165,7 @@ pub(super) fn replace_file(at: &Location, content: &mut dyn Read, wanted: Permis
         io::copy(content, file)?;
         set_owner(file, wanted)?;
         if old.is_some() {
-            copy_attributes(&target.open(OFlag::O_NOFOLLOW)?, file, wanted)?;
+            copy_attributes(&model.open(OFlag::O_NOFOLLOW)?, file, wanted)?;
         }
         set_mode(file, wanted.mode)?;
         file.sync_all()?;
@@ -241,17 +255,35 @@ pub(super) fn replace_with_link(at: &Location, target: &Utf8Path) -> io::Result<
     link.replace(|draft| Ok(unistd::symlinkat(target.as_std_path(), link.fd(), draft)?))
 }
 
-pub(super) fn replace_with_hard_link(at: &Location, target: &Utf8Path) -> io::Result<()> {
-    let link = Anchored::new(at)?;
-    link.replace(|draft| {
-        Ok(unistd::linkat(AT_FDCWD, target.as_std_path(), link.fd(), draft, AtFlags::empty())?)
-    })
+pub(super) fn replace_with_hard_link(at: &Location, target: &Location) -> io::Result<()> {
+    let (link, target) = (Anchored::new(at)?, Anchored::new(target)?);
+    // A rename between two names of one file does nothing, and would leave the draft behind.
+    if found(link.entry(false))?.map(|entry| entry.identity) == Some(target.entry(false)?.identity) {
+        return Ok(());
+    }
+    link.replace(|draft| Ok(unistd::linkat(target.fd(), &target.name, link.fd(), draft, AtFlags::empty())?))
 }
 
 pub(super) fn make_dir(at: &Location, wanted: Permissions) -> io::Result<()> {
     let directory = Anchored::new(at)?;
     stat::mkdirat(directory.fd(), &directory.name, bits(if wanted.mode.is_some() { 0o700 } else { 0o777 }))?;
     set_permissions(at, wanted).inspect_err(|_| drop(remove(at, true)))
+}
+
+pub(super) fn make_node(
+    at: &Location,
+    kind: &Kind,
+    (major, minor): (u32, u32),
+    wanted: Permissions,
+) -> io::Result<()> {
+    let kind = match kind {
+        Kind::BlockDevice => SFlag::S_IFBLK,
+        Kind::CharacterDevice => SFlag::S_IFCHR,
+        _ => SFlag::S_IFIFO,
+    };
+    // The numbers' types differ between systems, and not every one has `mknodat`.
+    stat::mknod(&at.path(), kind, bits(0o600), libc::makedev(major as _, minor as _))?;
+    set_permissions(at, wanted).inspect_err(|_| drop(remove(at, false)))
 }
 
 pub(super) fn set_permissions(at: &Location, wanted: Permissions) -> io::Result<()> {
@@ -296,4 +328,32 @@ pub(super) fn remove(at: &Location, is_directory: bool) -> io::Result<()> {
 pub(super) fn rename(from: &Location, to: &Location) -> io::Result<()> {
     let (from, to) = (Anchored::new(from)?, Anchored::new(to)?);
     Ok(fcntl::renameat(from.fd(), &from.name, to.fd(), &to.name)?)
+}
+
+fn only_on_windows<T>() -> io::Result<T> {
+    Err(io::Error::other("only Windows has that"))
+}
+
+pub(super) fn descriptor(_: &Location) -> io::Result<Descriptor> {
+    only_on_windows()
+}
+
+pub(super) fn set_descriptor(_: &Location, _: &Descriptor) -> io::Result<()> {
+    only_on_windows()
+}
+
+pub(super) fn flags(_: &Location) -> io::Result<u32> {
+    only_on_windows()
+}
+
+pub(super) fn set_flags(_: &Location, _: u32) -> io::Result<()> {
+    only_on_windows()
+}
+
+pub(super) fn account_named(_: &str) -> Option<Sid> {
+    None
+}
+
+pub(super) fn account_name(_: &Sid) -> Option<String> {
+    None
 }
