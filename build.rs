@@ -1,4 +1,4 @@
-//! Builds `brine-helper` for each kind of host and writes the table that `brine` embeds.
+//! Builds `brine-helper` for each kind of host, and writes the tables of helpers and of code pages.
 
 use std::error::Error;
 use std::io::Write;
@@ -13,7 +13,8 @@ use sha2::{Digest, Sha256};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// A release build embeds each of these that is installed; other builds, only this machine's.
-const TARGETS: &[&str] = &["x86_64-unknown-linux-musl", "aarch64-unknown-linux-musl"];
+const TARGETS: &[&str] =
+    &["x86_64-unknown-linux-musl", "aarch64-unknown-linux-musl", "x86_64-pc-windows-gnu"];
 
 /// The entries of `src` that are no part of the helper.
 const CONTROLLER_ONLY: &[&str] =
@@ -21,11 +22,12 @@ const CONTROLLER_ONLY: &[&str] =
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("code_pages.rs"), code_pages())?;
     // The nested build runs this script too.
     if env::var_os("CARGO_FEATURE_CONTROLLER").is_none() {
         return Ok(());
     }
-    let out = PathBuf::from(env::var("OUT_DIR")?);
     let release = env::var("PROFILE")? == "release";
     let targets = chosen_targets(release)?;
     if !targets.is_empty() {
@@ -48,6 +50,25 @@ fn main() -> Result<()> {
     Ok(fs::write(out.join("helpers.rs"), table + "]\n")?)
 }
 
+/// The upper half of each single-byte code page. Linking encoding_rs itself would bring in its CJK tables too.
+fn code_pages() -> String {
+    let numbered = |prefix, numbers: &[u32]| Vec::from_iter(numbers.iter().map(|it| format!("{prefix}{it}")));
+    let labels = [
+        numbered("cp", &[866, 1250, 1251, 1252, 1253, 1254, 1255, 1256, 1257, 1258]),
+        numbered("iso8859", &[2, 3, 4, 5, 6, 7, 8, 10, 13, 14, 15]),
+        ["koi8-r", "koi8-u"].map(String::from).into(),
+    ];
+    let upper: Vec<u8> = (128..=255).collect();
+    let rows = labels.iter().flatten().filter_map(|label| {
+        let page = encoding_rs::Encoding::for_label(label.as_bytes())?;
+        // The web fills the gaps of Windows' pages with control characters; Python leaves them undefined.
+        let is_gap = |letter: char| letter.is_control() && label.starts_with("cp");
+        let letters = page.decode_without_bom_handling(&upper).0.replace(is_gap, "\u{fffd}");
+        Some(format!("({:?}, \"{}\"),\n", label.replace('-', ""), letters.escape_default()))
+    });
+    format!("&[\n{}]\n", rows.collect::<String>())
+}
+
 fn chosen_targets(release: bool) -> Result<Vec<String>> {
     println!("cargo::rerun-if-env-changed=BRINE_HELPERS");
     println!("cargo::rerun-if-env-changed=RUSTC_WORKSPACE_WRAPPER");
@@ -61,18 +82,31 @@ fn chosen_targets(release: bool) -> Result<Vec<String>> {
     }
     let host = env::var("HOST")?;
     let mut targets = Vec::new();
-    for target in TARGETS.iter().filter(|target| release || cpu(target) == cpu(&host)) {
-        if is_installed(target)? {
+    for target in TARGETS.iter().filter(|target| release || is_native(target, &host)) {
+        if is_installed(target)? && has_linker(target, &host) {
             targets.push((*target).to_owned());
+        } else if release {
+            println!("cargo::warning=no helper for {target}; to have it, run scripts/add-targets {target}");
         }
     }
-    if host.contains("-linux-") && !targets.iter().any(|target| cpu(target) == cpu(&host)) {
+    if host.contains("-linux-") && !targets.iter().any(|target| is_native(target, &host)) {
         targets.push(host);
     }
     if targets.is_empty() {
         println!("cargo::warning=brine will reach no hosts until you `rustup target add {}`", TARGETS[0]);
     }
     Ok(targets)
+}
+
+fn is_native(target: &str, host: &str) -> bool {
+    cpu(target) == cpu(host) && target.contains("-linux-") && host.contains("-linux-")
+}
+
+/// Rust brings its own linker for every helper but a cross-built one for Windows.
+fn has_linker(target: &str, host: &str) -> bool {
+    !target.contains("windows")
+        || host.contains("windows")
+        || Command::new("x86_64-w64-mingw32-gcc").arg("--version").output().is_ok()
 }
 
 fn cpu(target: &str) -> Option<&str> {
@@ -105,8 +139,7 @@ fn watch_sources() -> Result<()> {
 /// Runs Cargo on this same package and returns the path of the helper.
 fn build(target: &str, release: bool, directory: &Path) -> Result<PathBuf> {
     let profile = if release { "helper" } else { "helper-dev" };
-    let host = env::var("HOST")?;
-    let native = host.contains("-linux-") && cpu(target) == cpu(&host);
+    let native = is_native(target, &env::var("HOST")?);
     // Rust's own linker spares a cross compiler; musl targets are static already.
     let flag = match target.ends_with("musl") && !native {
         true => "-Clinker=rust-lld",

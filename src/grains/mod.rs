@@ -5,6 +5,7 @@ pub(crate) mod distribution;
 pub(crate) mod edit;
 mod network;
 pub(crate) mod stored;
+mod windows;
 
 use sha2::{Digest, Sha256};
 
@@ -12,6 +13,7 @@ pub(crate) use costly::{COSTLY, costly};
 pub(crate) use network::{addresses, fqdns};
 
 use crate::system::Reader;
+use crate::system::machine::{Kernel, is_windows};
 use crate::value::{Map, Value, map};
 
 /// The version of Salt that trees are told they run on.
@@ -31,9 +33,10 @@ const FIRMWARE: &[(&str, &str)] = &[
 /// The grains that need no process and no DNS.
 pub(crate) fn core(host: &Reader) -> Map {
     let kernel = host.kernel();
-    let mut grains = distribution::grains(&host.release_files(), &kernel.name);
-    let from_dpkg = (grains.text("os_family") == Some("Debian")).then(|| host.dpkg_architecture()).flatten();
-    grains.set("osarch", from_dpkg.unwrap_or(&kernel.architecture));
+    let mut grains = match host.windows_facts() {
+        Some(facts) => windows::grains(host, &kernel, facts),
+        None => unix(host, &kernel),
+    };
     grains.extend(network::grains(host, &kernel.hostname));
     grains.extend(map! {
         "kernel" => kernel.name,
@@ -42,7 +45,15 @@ pub(crate) fn core(host: &Reader) -> Map {
         "kernelversion" => kernel.version,
         "cpuarch" => kernel.architecture,
     });
-    grains.extend([system(host), hardware(host), process(host), versions()].into_iter().flatten());
+    grains.extend([process(host), versions()].into_iter().flatten());
+    grains
+}
+
+fn unix(host: &Reader, kernel: &Kernel) -> Map {
+    let mut grains = distribution::grains(&host.release_files(), &kernel.name);
+    let from_dpkg = (grains.text("os_family") == Some("Debian")).then(|| host.dpkg_architecture()).flatten();
+    grains.set("osarch", from_dpkg.unwrap_or(&kernel.architecture));
+    grains.extend([system(host), hardware(host)].into_iter().flatten());
     grains
 }
 
@@ -91,19 +102,21 @@ fn system(host: &Reader) -> Map {
     })
 }
 
+fn mebibytes(memory: &[(String, u64)], wanted: &str) -> u64 {
+    memory.iter().find(|(name, _)| name == wanted).map_or(0, |(_, size)| size / 1024)
+}
+
 fn hardware(host: &Reader) -> Map {
     let (processors, memory, disks, secure_boot) =
         (host.processors(), host.memory(), host.disks(), host.secure_boot());
-    let mebibytes =
-        |wanted: &str| memory.iter().find(|(name, _)| name == wanted).map_or(0, |(_, size)| size / 1024);
     let disks_that =
         |spin| disks.iter().filter(|disk| disk.spins == spin).map(|disk| &disk.name).collect::<Value>();
     let mut grains = map! {
         "num_cpus" => processors.count,
         "cpu_model" => processors.model.as_deref().unwrap_or("Unknown"),
         "cpu_flags" => processors.flags,
-        "mem_total" => mebibytes("MemTotal"),
-        "swap_total" => mebibytes("SwapTotal"),
+        "mem_total" => mebibytes(&memory, "MemTotal"),
+        "swap_total" => mebibytes(&memory, "SwapTotal"),
         "disks" => disks_that(true),
         "ssds" => disks_that(false),
         "efi" => secure_boot.is_some(),
@@ -120,17 +133,17 @@ fn hardware(host: &Reader) -> Map {
 
 fn process(host: &Reader) -> Map {
     let (uid, gid) = host.own_ids();
-    let path = host.variable("PATH").unwrap_or_default();
+    let group = || Some(host.group_by_id(gid).ok()??.name);
     known(map! {
         "cwd" => std::env::current_dir().ok().map(|path| path.to_string_lossy().into_owned()),
-        "systempath" => path.split(':').collect::<Value>(),
-        "path" => path,
+        "systempath" => host.search_path(),
+        "path" => host.variable("PATH").unwrap_or_default(),
         "shell" => host.default_shell(),
         "pid" => std::process::id(),
         "uid" => uid,
         "gid" => gid,
-        "username" => host.user_by_id(uid).ok().flatten().map(|user| user.name),
-        "groupname" => host.group_by_id(gid).ok().flatten().map(|group| group.name),
+        "username" => host.own_name(),
+        "groupname" => if is_windows() { Some(String::new()) } else { group() },
     })
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::error::{OrFail, Result, error};
-use crate::protocol::launch::{Launch, PROMPT, REFUSED, RUNNING, SIGN};
+use crate::protocol::launch::{CACHED, Launch, PROMPT, REFUSED, RUNNING, SIGN, START};
 use crate::system::{own_process, sudo};
 
 /// Acts on the command line. Gives an exit code if this process is not the one to serve the controller.
@@ -13,7 +13,11 @@ pub(super) fn prepare() -> Option<ExitCode> {
     let outcome = match arguments.as_slice() {
         [] => Ok(None),
         [verb, path] if verb == "install" => own_process::install(path.as_ref()).map(|()| Some(0)),
-        [json] => serde_json::from_slice(json.as_encoded_bytes()).or_fail(|| "bad argument").and_then(launch),
+        [verb, digits] if verb == START => say(CACHED)
+            .or_fail(|| "cannot reach the controller")
+            .and_then(|()| hex::decode(digits.as_encoded_bytes()).or_fail(|| "bad argument"))
+            .and_then(|json| launch(&json)),
+        [json] => launch(json.as_encoded_bytes()),
         _ => Err(error!("this program is started by brine")),
     };
     let code = outcome.unwrap_or_else(|error| {
@@ -24,7 +28,11 @@ pub(super) fn prepare() -> Option<ExitCode> {
     code.map(ExitCode::from)
 }
 
-fn launch(mut launch: Launch) -> Result<Option<u8>> {
+fn launch(json: &[u8]) -> Result<Option<u8>> {
+    let mut launch: Launch = serde_json::from_slice(json).or_fail(|| "bad argument")?;
+    if let Some(own) = launch.is_new.then(std::env::current_exe).and_then(Result::ok) {
+        own_process::remove_old_helpers(&own);
+    }
     if let Some(path) = launch.path.take() {
         own_process::set_search_path(&path);
     }
@@ -36,7 +44,7 @@ fn launch(mut launch: Launch) -> Result<Option<u8>> {
         sudo::leave_terminal();
     }
     if let Some(mask) = launch.umask {
-        own_process::set_umask(mask);
+        own_process::set_umask(mask)?;
     }
     match launch.command {
         Some(command) => {

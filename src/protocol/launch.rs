@@ -9,11 +9,16 @@ pub(crate) const SIGN: &str = "\x01brine-";
 pub(crate) const PROMPT: &str = "prompt ";
 /// What follows is the output of [`Launch::command`].
 pub(crate) const RUNNING: &str = "running";
+/// Says that there is a helper to start.
+pub(crate) const CACHED: &str = "cached";
+/// Comes before a [`Launch`] in hexadecimal, which no shell of Windows finds a meaning in.
+pub(crate) const START: &str = "start";
 /// The exit code of a sound helper that could not do as its [`Launch`] says.
 pub(crate) const REFUSED: u8 = 77;
 
 /// The helper's one argument, as JSON. It shows in process lists and sudo's log, so it holds no secret.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Launch {
     /// Start again as this user, through sudo.
     pub sudo_user: Option<String>,
@@ -24,6 +29,8 @@ pub(crate) struct Launch {
     pub umask: Option<u32>,
     /// Run this shell command instead of serving the controller.
     pub command: Option<String>,
+    /// This is the first start after an upload, so old helpers may go.
+    pub is_new: bool,
 }
 
 impl Launch {

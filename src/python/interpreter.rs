@@ -6,11 +6,16 @@ use std::sync::Mutex;
 
 use super::json;
 use crate::error::{Error, OrFail, Result, error};
+use crate::system::machine::is_windows;
 use crate::system::{Reader, locked};
 use crate::value::{Map, map};
 
 /// Where Python may be. The last is what RHEL 8 has for its own tools.
-const PROGRAMS: [&str; 3] = ["python3", "python", "/usr/libexec/platform-python"];
+const PROGRAMS: [&str; 3] = match is_windows() {
+    // There, `python3` is often only a link to the Store.
+    true => ["py", "python", "python3"],
+    false => ["python3", "python", "/usr/libexec/platform-python"],
+};
 
 /// The longest reply that is read.
 const MAX_REPLY_BYTES: u64 = 64 << 20;
@@ -80,7 +85,7 @@ impl Interpreter {
     /// Skips whatever a site's start-up scripts print before the driver says that it is ready.
     fn greet(&mut self, driver: &str) -> io::Result<()> {
         let mut line = self.ask(driver)?;
-        while !line.ends_with("ready\n") {
+        while !line.trim_end().ends_with("ready") {
             line = self.read_line()?;
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::io::{Read, Seek, Write};
+#[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 
 use camino::Utf8Path;
@@ -12,14 +13,15 @@ pub(crate) struct RunLock(File);
 
 impl RunLock {
     pub fn open(path: &Utf8Path) -> Result<Self> {
-        let opened = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| {
-            let mut options = File::options();
-            let file = options.read(true).write(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
-            let file = file.open(path)?;
-            Ok((file.metadata()?.uid(), file))
-        });
-        let (owner, file) = opened.or_fail(|| format!("cannot open the run lock {path}"))?;
-        if owner != nix::unistd::geteuid().as_raw() {
+        let mut options = File::options();
+        options.read(true).write(true).create(true);
+        #[cfg(unix)]
+        options.mode(0o600).custom_flags(libc::O_NOFOLLOW);
+        let failed = || format!("cannot open the run lock {path}");
+        path.parent().map_or(Ok(()), std::fs::create_dir_all).or_fail(failed)?;
+        let file = options.open(path).or_fail(failed)?;
+        #[cfg(unix)]
+        if file.metadata().or_fail(failed)?.uid() != nix::unistd::geteuid().as_raw() {
             return Err(error!("the run lock {path} belongs to another user").hint("remove it"));
         }
         Ok(Self(file))
@@ -28,7 +30,7 @@ impl RunLock {
     /// Takes the lock in the name of `operator`, or says who holds it.
     pub fn try_take(&self, operator: &str) -> Result<Option<String>> {
         let mut file = &self.0;
-        match file.try_lock() {
+        match try_lock(file) {
             Ok(()) => {
                 // The name is a courtesy: a full disk must not stop the run that would clear it.
                 let _ = file
@@ -45,6 +47,27 @@ impl RunLock {
             Err(TryLockError::Error(cause)) => Err(error!("cannot take the run lock: {cause}")),
         }
     }
+}
+
+#[cfg(unix)]
+fn try_lock(file: &File) -> Result<(), TryLockError> {
+    file.try_lock()
+}
+
+/// Windows lets no one else read what is locked, so this locks one byte far past the holder's name.
+#[cfg(windows)]
+fn try_lock(file: &File) -> Result<(), TryLockError> {
+    use std::os::windows::io::AsRawHandle;
+
+    use windows_sys::Win32::Foundation::ERROR_LOCK_VIOLATION;
+    use windows_sys::Win32::Storage::FileSystem::LockFile;
+
+    // SAFETY: the file is open.
+    let locked = super::machine::win32::checked(unsafe { LockFile(file.as_raw_handle(), 1 << 30, 0, 1, 0) });
+    locked.map_err(|cause| match cause.raw_os_error() == Some(ERROR_LOCK_VIOLATION.cast_signed()) {
+        true => TryLockError::WouldBlock,
+        false => TryLockError::Error(cause),
+    })
 }
 
 #[cfg(test)]

@@ -147,12 +147,10 @@ impl Encoding {
 }
 
 fn code_page(name: &str) -> Option<Vec<char>> {
-    const PREFIXES: [(&str, &str); 5] =
-        [("windows", "cp"), ("ibm", "cp"), ("iso8859", "iso-8859-"), ("koi8", "koi8-"), ("", "")];
-    let label = PREFIXES.iter().find_map(|(old, new)| Some(format!("{new}{}", name.strip_prefix(old)?)))?;
-    let page = encoding_rs::Encoding::for_label(label.as_bytes()).filter(|page| page.is_single_byte())?;
-    let upper: Vec<u8> = (128..=255).collect();
-    Some(page.decode_without_bom_handling(&upper).0.chars().collect())
+    const PAGES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/code_pages.rs"));
+    let name = name.replace("windows", "cp").replace("ibm", "cp");
+    let (_, letters) = PAGES.iter().find(|(own, _)| *own == name || own.strip_prefix("cp") == Some(&name))?;
+    Some(letters.chars().collect())
 }
 
 #[cfg(test)]

@@ -12,4 +12,10 @@ impl Writer {
         umask(before);
         done
     }
+
+    /// Windows has no umask, and the walker refuses the argument before it gets here.
+    #[cfg(windows)]
+    pub fn with_umask<T>(&self, _: u32, work: impl FnOnce() -> T) -> T {
+        work()
+    }
 }

@@ -1,28 +1,28 @@
 //! From a login to a running helper: one exec request, which also takes the upload if one is needed.
 
-use std::io::Read;
 use std::time::Duration;
 
-use flate2::read::GzDecoder;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
 use super::connection::Connection;
 use super::helpers::{Helper, embedded_helpers};
-use super::login::Login;
+use super::login::{Login, Platform};
 use super::remote::{Exit, Remote, printable};
-use super::{Failure, shell};
+use super::{Failure, shell, windows};
 use crate::error::{Error, OrFail, error};
 use crate::protocol::GREETING;
-use crate::protocol::launch::{Launch, PROMPT, REFUSED, RUNNING, SIGN};
+use crate::protocol::launch::{CACHED, Launch, PROMPT, REFUSED, RUNNING, SIGN};
 
 const SCRIPT: &str = include_str!("bootstrap.sh");
+/// Does nothing on Unix. It makes cmd take the whole line for a label, and PowerShell refuse to parse it.
+const NOT_FOR_WINDOWS: &str = ": </dev/null";
 /// The most that a host may print before its helper greets.
-const MAX_NOISE: u64 = 1 << 20;
+pub(super) const MAX_NOISE: u64 = 1 << 20;
 /// One for each directory that the script may try.
 const MAX_UPLOADS: usize = 4;
 /// An upload is given up if it is slower than this.
-const SLOWEST_BYTES_PER_SECOND: u64 = 4096;
+pub(super) const SLOWEST_BYTES_PER_SECOND: u64 = 4096;
 
 pub(super) fn command_line(login: &Login, user: &str, mode: &str, launch: &Launch) -> String {
     let name = format!("brine-{}", user.replace(|character: char| !character.is_ascii_alphanumeric(), "_"));
@@ -38,7 +38,7 @@ pub(super) fn command_line(login: &Login, user: &str, mode: &str, launch: &Launc
         &table,
         &launch.to_argument(),
     ];
-    shell::run_script(SCRIPT, arguments)
+    format!("{NOT_FOR_WINDOWS}; {}", shell::run_script(SCRIPT, arguments))
 }
 
 /// Returns when the helper has greeted, or has started the command that `launch` names.
@@ -46,16 +46,34 @@ pub(super) async fn start(
     connection: &Connection,
     login: &Login,
     launch: &Launch,
-) -> Result<Remote, Failure> {
+) -> Result<(Remote, Platform), Failure> {
+    if windows::declared(connection, login) != Some(Platform::Windows)
+        && let Some(remote) = start_on_unix(connection, login, launch).await?
+    {
+        return Ok((remote, Platform::Unix));
+    }
+    Ok((windows::Cache::of(login)?.start(connection, login, launch).await?, Platform::Windows))
+}
+
+/// `None` if the host turns out to be Windows.
+async fn start_on_unix(
+    connection: &Connection,
+    login: &Login,
+    launch: &Launch,
+) -> Result<Option<Remote>, Failure> {
     let mut mode = "start";
     loop {
         let mut remote =
             Remote::start(connection, command_line(login, &connection.user, mode, launch)).await?;
         let mut dialogue = Dialogue::new(login, connection.timeout);
         if dialogue.follow(&mut remote).await? {
-            return Ok(remote);
+            return Ok(Some(remote));
         }
         let exit = remote.outcome.exit().await;
+        let is_unheard = !(dialogue.cached || dialogue.homeless) && dialogue.uploads == 0;
+        if is_unheard && matches!(exit, Exit::Code(_)) && windows::is_windows(connection, login).await? {
+            return Ok(None);
+        }
         let refused = exit == Exit::Code(REFUSED.into());
         // A cached copy may have been damaged, or its file system remounted.
         if mode == "start" && dialogue.cached && !refused && matches!(exit, Exit::Code(_) | Exit::Signal(_)) {
@@ -78,19 +96,19 @@ pub(super) async fn start(
     }
 }
 
-struct Dialogue<'a> {
+pub(super) struct Dialogue<'a> {
     login: &'a Login,
     timeout: Duration,
-    noise: Vec<u8>,
+    pub noise: Vec<u8>,
     bytes_left: u64,
     uploads: usize,
     answered_prompt: Option<String>,
-    cached: bool,
+    pub cached: bool,
     homeless: bool,
 }
 
 impl<'a> Dialogue<'a> {
-    fn new(login: &'a Login, timeout: Duration) -> Self {
+    pub fn new(login: &'a Login, timeout: Duration) -> Self {
         Self {
             login,
             timeout,
@@ -104,7 +122,7 @@ impl<'a> Dialogue<'a> {
     }
 
     /// Does as the host asks. False means that its output ended before the helper was up.
-    async fn follow(&mut self, remote: &mut Remote) -> Result<bool, Error> {
+    pub async fn follow(&mut self, remote: &mut Remote) -> Result<bool, Error> {
         let mut reply = Vec::new();
         loop {
             let limit = self.timeout + Duration::from_secs(reply.len() as u64 / SLOWEST_BYTES_PER_SECOND);
@@ -161,7 +179,7 @@ impl<'a> Dialogue<'a> {
                 return upload(Helper::for_platform(platform)?, form);
             }
             Some(("unsupported", platform)) => return Helper::for_platform(platform).map(|_| Vec::new()),
-            None if sign == "cached" && !self.cached => self.cached = true,
+            None if sign == CACHED && !self.cached => self.cached = true,
             None if sign == "homeless" && !self.homeless => self.homeless = true,
             _ => return Err(error!("the host broke the protocol with '{}'", printable(sign.as_bytes()))),
         }
@@ -186,7 +204,7 @@ fn upload(helper: &Helper, form: &str) -> Result<Vec<u8>, Error> {
     if form == "gzip" {
         bytes.extend(helper.gzip);
     } else {
-        GzDecoder::new(helper.gzip).read_to_end(&mut bytes).or_fail(|| "cannot unpack the helper")?;
+        bytes.extend(helper.unpacked()?);
     }
     log::debug!("uploading the helper for {} ({sent} bytes)", helper.target);
     Ok(bytes)

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
-use russh::Channel;
 use russh::client::{self, ChannelOpenHandle, DisconnectReason, Msg, Session};
 use russh::keys::{PublicKey, PublicKeyOrCertificate};
+use russh::{Channel, Names};
 use tokio::io::copy_bidirectional;
 use tokio::net::TcpStream;
 
@@ -90,6 +90,16 @@ impl client::Handler for Client {
         let go_on = checked.is_ok();
         *locked(&self.link.host_check) = checked;
         Ok(go_on)
+    }
+
+    async fn kex_done(
+        &mut self,
+        _: Option<&[u8]>,
+        _: &Names,
+        session: &mut Session,
+    ) -> Result<(), Self::Error> {
+        self.link.banner.get_or_init(|| String::from_utf8_lossy(session.remote_sshid()).into_owned());
+        Ok(())
     }
 
     async fn disconnected(&mut self, reason: DisconnectReason<Self::Error>) -> Result<(), Self::Error> {

@@ -56,6 +56,12 @@ impl From<Error> for Refusal {
     }
 }
 
+/// What a session is opened for.
+pub(super) enum Service {
+    Command(String),
+    Sftp,
+}
+
 /// What is known of a connection outside its session's task.
 pub(super) struct Link {
     relay: AbortHandle,
@@ -63,6 +69,7 @@ pub(super) struct Link {
     /// Whether the host proved who it is, or why it was turned away.
     pub host_check: Mutex<Result<bool, Option<Refusal>>>,
     pub binding: OnceLock<AgentSessionBinding>,
+    pub banner: OnceLock<String>,
 }
 
 impl Link {
@@ -73,6 +80,10 @@ impl Link {
     /// Why the connection ended, if it has.
     pub fn loss(&self) -> Option<&str> {
         self.loss.get().map(String::as_str)
+    }
+
+    pub fn banner_says_windows(&self) -> bool {
+        self.banner.get().is_some_and(|banner| banner.contains("OpenSSH_for_Windows"))
     }
 
     pub fn is_trusted(&self) -> bool {
@@ -123,6 +134,7 @@ impl Connection {
             loss: OnceLock::new(),
             host_check: Mutex::new(Err(None)),
             binding: OnceLock::new(),
+            banner: OnceLock::new(),
         });
         let cut = CutOnDrop(link.clone());
         let client = Client {
@@ -165,7 +177,7 @@ impl Connection {
         })
     }
 
-    pub async fn exec(&self, command: String) -> Result<Channel<Msg>, Failure> {
+    pub async fn request(&self, service: Service) -> Result<Channel<Msg>, Failure> {
         let request = async {
             let channel = self.open_session().await?;
             if self.forwards_agent {
@@ -174,7 +186,11 @@ impl Connection {
             for (name, value) in &self.environment {
                 channel.set_env(false, name, value).await?;
             }
-            channel.exec(true, command).await.map(|()| channel)
+            match service {
+                Service::Command(line) => channel.exec(true, line).await?,
+                Service::Sftp => channel.request_subsystem(true, "sftp").await?,
+            }
+            Ok(channel)
         };
         let result = timeout(self.timeout, request).await.unwrap_or(Err(russh::Error::ConnectionTimeout));
         result.map_err(|cause| match cause {

@@ -5,7 +5,7 @@ use russh::keys::PublicKey;
 use super::connection::Connection;
 use super::login::Login;
 use super::remote::{Remote, printable};
-use super::{Failure, bootstrap, shell};
+use super::{Failure, bootstrap, shell, windows};
 use crate::error::{OrFail, error};
 use crate::tree::read_text;
 
@@ -25,7 +25,12 @@ const RUN_INPUT: &str = r#"
     cat >"$script" && [ "$(wc -c <"$script")" -eq "$1" ] && shift && /bin/sh "$script" "$@"
 "#;
 
-pub(super) async fn deploy_key(connection: &Connection, key: PublicKey) -> Result<(), Failure> {
+pub(super) async fn deploy_key(
+    connection: &Connection,
+    login: &Login,
+    key: PublicKey,
+) -> Result<(), Failure> {
+    require_unix(connection, login, "--key-deploy", "add the key to the host yourself").await?;
     let line = PublicKey::from(key.key_data().clone()).to_openssh().or_fail(|| "cannot write out the key")?;
     run(connection, "deploying the key", shell::run_script(AUTHORISE, [line.trim()]), "").await
 }
@@ -35,6 +40,7 @@ pub(super) async fn run_scripts(connection: &Connection, login: &Login) -> Resul
         run(connection, "ssh_pre_hook", command.clone(), "").await?;
     }
     let Some(pre_flight) = &login.pre_flight else { return Ok(()) };
+    require_unix(connection, login, "`ssh_pre_flight`", "use `ssh_pre_hook`, or a state").await?;
     if !pre_flight.always {
         let probe = bootstrap::command_line(login, &connection.user, "probe", &login.launch);
         if Remote::start(connection, probe).await?.finish(&[]).await?.code == 0 {
@@ -46,6 +52,13 @@ pub(super) async fn run_scripts(connection: &Connection, login: &Login) -> Resul
     let size = script.len().to_string();
     let arguments = std::iter::once(&size).chain(&pre_flight.arguments).map(String::as_str);
     run(connection, "ssh_pre_flight", shell::run_script(RUN_INPUT, arguments), &script).await
+}
+
+async fn require_unix(connection: &Connection, login: &Login, what: &str, hint: &str) -> Result<(), Failure> {
+    if windows::is_windows(connection, login).await? {
+        return Err(error!("{what} needs /bin/sh, which Windows lacks").hint(hint).into());
+    }
+    Ok(())
 }
 
 async fn run(connection: &Connection, what: &str, command: String, input: &str) -> Result<(), Failure> {

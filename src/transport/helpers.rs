@@ -1,7 +1,11 @@
 //! The helper binaries that `build.rs` embedded.
 
+use std::io::Read;
+
+use flate2::read::GzDecoder;
+
 use super::remote::printable;
-use crate::error::{Result, error};
+use crate::error::{OrFail, Result, error};
 
 pub(crate) struct Helper {
     /// Rust's name for the kind of host that it runs on.
@@ -27,16 +31,25 @@ impl Helper {
     pub(super) fn for_platform(platform: &str) -> Result<&'static Self> {
         embedded_helpers().iter().find(|helper| helper.platform() == platform).ok_or_else(|| {
             let platform = printable(platform.as_bytes());
-            error!("this build of brine has no helper for {platform}").hint(
-                match platform.strip_prefix("Linux ") {
-                    Some(cpu @ ("x86_64" | "aarch64")) => {
-                        format!(
-                            "run `rustup target add {cpu}-unknown-linux-musl` and `cargo build --release`"
-                        )
-                    }
-                    _ => "only raw commands (-r) work on this host".to_owned(),
-                },
-            )
+            let target = match platform.split_once(' ') {
+                Some(("Linux", cpu @ ("x86_64" | "aarch64"))) => Some(format!("{cpu}-unknown-linux-musl")),
+                Some(("Windows", cpu)) => Some(format!("{cpu}-pc-windows-gnu")),
+                _ => None,
+            };
+            error!("this build of brine has no helper for {platform}").hint(match target {
+                Some(target) => {
+                    format!(
+                        "in brine's source, run `scripts/add-targets {target}` and `cargo build --release`"
+                    )
+                }
+                None => "only raw commands (-r) work on this host".to_owned(),
+            })
         })
+    }
+
+    pub(super) fn unpacked(&self) -> Result<Vec<u8>> {
+        let mut program = Vec::with_capacity(self.size);
+        GzDecoder::new(self.gzip).read_to_end(&mut program).or_fail(|| "cannot unpack the helper")?;
+        Ok(program)
     }
 }

@@ -26,10 +26,18 @@ pub(crate) struct Login {
     pub(super) key_deploy: bool,
     pub(super) pre_hook: Option<String>,
     pub(super) pre_flight: Option<PreFlight>,
+    /// `None` leaves it to be found out.
+    pub(super) platform: Option<Platform>,
     pub(super) thin_dir: Option<String>,
     pub(super) wipe: bool,
     pub(super) launch: Launch,
     pub(super) sudo_password: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Platform {
+    Unix,
+    Windows,
 }
 
 #[derive(Clone)]
@@ -75,8 +83,12 @@ impl Login {
     }
 
     fn read(id: &str, entry: &Entry, config: &Config) -> Result<Self> {
+        if let Some(reason) = entry.text("unusable")? {
+            return Err(error!("{reason}").hint("mend the inventory, or leave the host out of the target"));
+        }
         if entry.flag("winrm")? {
-            return Err(error!("brine does not speak WinRM").hint("remove `winrm`"));
+            return Err(error!("brine does not speak WinRM")
+                .hint("turn on the host's OpenSSH server, and remove `winrm`"));
         }
         let configured = |key: &str| config.get(key).and_then(Value::as_str).filter(|text| !text.is_empty());
         let host = entry.text("host")?.unwrap_or_else(|| id.to_owned());
@@ -107,6 +119,7 @@ impl Login {
             key_deploy: entry.flag("key_deploy")?,
             pre_hook: entry.text("ssh_pre_hook")?,
             pre_flight: pre_flight(entry)?,
+            platform: entry.text("platform")?.as_deref().map(platform).transpose()?,
             thin_dir: entry.text("thin_dir")?,
             wipe: entry.flag("wipe")? && !entry.flag("disable_wipe")?,
             launch: Launch {
@@ -155,6 +168,15 @@ fn settings(entry: &Entry, known_hosts_file: Option<&str>) -> Result<Vec<Setting
     }
     settings.extend(known_hosts_file.map(|path| Setting::of("UserKnownHostsFile", path)));
     Ok(settings)
+}
+
+fn platform(name: &str) -> Result<Platform> {
+    match name.trim().to_lowercase().as_str() {
+        "windows" => Ok(Platform::Windows),
+        "linux" => Ok(Platform::Unix),
+        _ => Err(error!("`platform`: brine knows no platform '{name}'")
+            .hint("write windows or linux, or remove it")),
+    }
 }
 
 fn pre_flight(entry: &Entry) -> Result<Option<PreFlight>> {

@@ -19,18 +19,20 @@ mod login;
 mod options;
 mod prompt;
 mod remote;
+mod sftp;
 mod shell;
 mod socket;
 mod ssh_config;
 mod streams;
 mod target;
 mod time;
+mod windows;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 
 pub(crate) use helpers::embedded_helpers;
 pub(crate) use login::Login;
@@ -40,7 +42,8 @@ pub(crate) use time::length_of_time;
 
 use self::connection::Connection;
 use self::endpoint::Endpoint;
-use self::remote::{Outcome, Remote};
+use self::login::Platform;
+use self::remote::Remote;
 use crate::error::{Error, OrFail, Result, error};
 use crate::protocol::launch::Launch;
 use crate::system::locked;
@@ -77,8 +80,8 @@ pub(crate) struct Network {
     configs: ssh_config::Files,
     dialer: dial::Dialer,
     interrupted: watch::Sender<bool>,
-    /// Sessions that remove the helper once it has ended.
-    wiping: Mutex<Vec<Outcome>>,
+    /// Each closes when a helper that is to be wiped has gone.
+    wiping: Mutex<Vec<oneshot::Receiver<()>>>,
     runtime: Arc<Runtime>,
 }
 
@@ -97,12 +100,19 @@ impl Network {
     pub fn start_helper(&self, login: &Login) -> Result<Streams, Failure> {
         self.runtime.block_on(async {
             let connection = self.connect(login).await?;
-            let helper = bootstrap::start(&connection, login, &login.launch).await?;
+            let (helper, platform) = bootstrap::start(&connection, login, &login.launch).await?;
             log::debug!("{}: the helper is up", login.id);
-            if login.wipe {
-                locked(&self.wiping).push(helper.outcome.clone());
-            }
-            Ok(Streams::new(&self.runtime, connection, helper))
+            let (busy, wiped) = oneshot::channel();
+            locked(&self.wiping).extend(login.wipe.then_some(wiped));
+            let (outcome, leftover) = (helper.outcome.clone(), leftover(login, platform));
+            // The connection lasts as long as the helper does.
+            tokio::spawn(async move {
+                outcome.ended().await;
+                wipe(leftover, &connection).await;
+                drop(busy);
+                connection.close().await;
+            });
+            Ok(Streams::new(&self.runtime, helper))
         })
     }
 
@@ -110,14 +120,16 @@ impl Network {
     pub fn raw(&self, login: &Login, command: &str) -> Result<RawOutput, Failure> {
         self.runtime.block_on(async {
             let connection = self.connect(login).await?;
-            let remote = match login.launch.sudo_user.as_deref() {
+            let (remote, leftover) = match login.launch.sudo_user.as_deref() {
                 Some(user) if user != connection.user => {
                     let launch = Launch { command: Some(command.to_owned()), ..login.launch.clone() };
-                    bootstrap::start(&connection, login, &launch).await?
+                    let (remote, platform) = bootstrap::start(&connection, login, &launch).await?;
+                    (remote, leftover(login, platform))
                 }
-                _ => Remote::start(&connection, command.to_owned()).await?,
+                _ => (Remote::start(&connection, command.to_owned()).await?, None),
             };
             let output = remote.finish(&[]).await;
+            wipe(leftover, &connection).await;
             tokio::spawn(connection.close());
             output
         })
@@ -137,10 +149,23 @@ impl Network {
         };
         log::debug!("{}: logged in to {endpoint}", login.id);
         if login.key_deploy && connection.used_password {
-            groundwork::deploy_key(&connection, self.dialer.keyring.first_public(&endpoint)?).await?;
+            groundwork::deploy_key(&connection, login, self.dialer.keyring.first_public(&endpoint)?).await?;
         }
         groundwork::run_scripts(&connection, login).await?;
         Ok(connection)
+    }
+}
+
+/// What the controller must wipe. On Unix the script that started the helper does that.
+fn leftover(login: &Login, platform: Platform) -> Option<windows::Cache> {
+    (login.wipe && platform == Platform::Windows).then(|| windows::Cache::of(login).ok()).flatten()
+}
+
+async fn wipe(leftover: Option<windows::Cache>, connection: &Connection) {
+    if let Some(cache) = leftover
+        && !matches!(cache.wipe(connection).await, Ok(true))
+    {
+        log::debug!("the helper stays on the host, perhaps because another run is using it");
     }
 }
 
@@ -150,10 +175,10 @@ impl Drop for Network {
         let sessions = std::mem::take(&mut *locked(&self.wiping));
         let all_ended = async {
             for session in sessions {
-                session.ended().await;
+                let _ = session.await;
             }
         };
         let _ =
-            self.runtime.block_on(async { tokio::time::timeout(Duration::from_secs(3), all_ended).await });
+            self.runtime.block_on(async { tokio::time::timeout(Duration::from_secs(10), all_ended).await });
     }
 }

@@ -9,7 +9,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, duplex};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::connection::{Connection, Link};
+use super::connection::{Connection, Link, Service};
 use super::{Failure, RawOutput};
 use crate::error::{Error, OrFail, error};
 use crate::system::locked;
@@ -49,7 +49,11 @@ pub(super) struct Outcome {
 
 impl Remote {
     pub async fn start(connection: &Connection, command: String) -> Result<Self, Failure> {
-        let (from_host, to_host) = connection.exec(command).await?.split();
+        Self::of(connection, Service::Command(command)).await
+    }
+
+    pub async fn of(connection: &Connection, service: Service) -> Result<Self, Failure> {
+        let (from_host, to_host) = connection.request(service).await?.split();
         let (stdin, stdin_source) = duplex(8 * PACKET_BYTES);
         let (stdout, mut stdout_sink) = duplex(BUFFER_BYTES);
         let (report, exit) = watch::channel(None);

@@ -67,12 +67,17 @@ impl AsyncRead for PromptAcks {
 
 pub(super) fn command(line: &str) -> io::Result<Box<dyn Socket>> {
     // Ctrl-C must leave the connection up, so that the running state can end and be reported.
-    let mut child = Command::new("sh")
-        .args(["-c", &format!("trap '' INT; exec {line}")])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .kill_on_drop(true)
-        .spawn()?;
+    #[cfg(unix)]
+    let mut shell = Command::new("sh");
+    #[cfg(unix)]
+    shell.args(["-c", &format!("trap '' INT; exec {line}")]);
+    #[cfg(windows)]
+    let mut shell = Command::new("cmd.exe");
+    #[cfg(windows)]
+    shell
+        .raw_arg(format!(r#"/d /s /c "{line}""#))
+        .creation_flags(windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP);
+    let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
     let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
     Ok(Box::new(join(ProxyOutput { stdout, _killed_on_drop: child }, stdin)))
 }

@@ -7,7 +7,6 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::runtime::Runtime;
 
 use super::Failure;
-use super::connection::Connection;
 use super::remote::{Outcome, Remote};
 
 /// A running helper, just after its greeting. Dropping `output` ends the helper's input.
@@ -63,13 +62,8 @@ impl Write for Output {
 }
 
 impl Streams {
-    /// The connection lasts as long as the helper does.
-    pub(super) fn new(runtime: &Arc<Runtime>, connection: Connection, helper: Remote) -> Self {
+    pub(super) fn new(runtime: &Arc<Runtime>, helper: Remote) -> Self {
         let ending = Ending { runtime: runtime.clone(), outcome: helper.outcome.clone() };
-        runtime.spawn(async move {
-            helper.outcome.ended().await;
-            connection.close().await;
-        });
         Self {
             input: Box::new(Input { runtime: runtime.clone(), stream: helper.stdout }),
             output: Box::new(Output { runtime: runtime.clone(), stream: helper.stdin }),

@@ -9,10 +9,11 @@ pub(crate) use script::{fetch, script_command};
 
 use super::{Entry, Function, Run, entry};
 use crate::arguments::{Arguments, Call, FromValue, Signature, arguments};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::protocol::Returned;
 use crate::system::Writer;
-use crate::system::process::Command;
+use crate::system::machine::is_windows;
+use crate::system::process::{Command, is_powershell};
 use crate::value::{Value, map};
 
 /// A function that takes the arguments of [`Invocation`] and gives its own part of the outcome.
@@ -61,10 +62,16 @@ pub(crate) fn mark_as_job(function: &str, call: &mut Call) {
 }
 
 /// A command from its text, or from a list that is already split into words.
-pub(crate) fn parse(command: &Value, through_shell: bool) -> Result<Command> {
+pub(crate) fn parse(command: &Value, through_shell: bool, shell: &Option<String>) -> Result<Command> {
+    // As in Salt, PowerShell reads the command whenever it is named on Windows.
+    let to_powershell = is_windows() && given(shell).is_some_and(is_powershell);
     let words = match command {
+        _ if to_powershell => {
+            return Ok(Command::shell(Vec::<String>::from_value(command.clone())?.join(" ")));
+        }
         Value::List(_) => Vec::from_value(command.clone())?,
         _ if through_shell => return Ok(Command::shell(String::from_value(command.clone())?)),
+        Value::Str(line) if is_windows() && !line.trim().is_empty() => return Ok(windows_line(line.trim())),
         _ => split_words(&String::from_value(command.clone())?)?,
     };
     let (program, arguments) =
@@ -72,15 +79,44 @@ pub(crate) fn parse(command: &Value, through_shell: bool) -> Result<Command> {
     Ok(Command::new(program).args(arguments))
 }
 
-/// As Python's `shlex.split`, which unlike a shell knows no comments.
+/// A Windows program splits its own arguments, so only its name is taken off the line.
+fn windows_line(line: &str) -> Command {
+    let split = match line.strip_prefix('"') {
+        Some(quoted) => quoted.split_once('"'),
+        None => line.split_once(char::is_whitespace),
+    };
+    let (program, rest) = split.unwrap_or((line, ""));
+    Command::new(program).raw_arg(rest.trim_start())
+}
+
+/// As Python's `shlex.split`, which unlike a shell knows no comments. On Windows a backslash is only itself.
 pub(crate) fn split_words(text: &str) -> Result<Vec<String>> {
+    if is_windows() {
+        return split_at_spaces(text);
+    }
     // No word that reaches a program can hold a NUL, so it can stand in for `#` meanwhile.
     let words = Some(text)
         .filter(|text| !text.contains('\0'))
         .and_then(|text| shlex::split(&text.replace('#', "\0")));
-    let words =
-        words.ok_or_else(|| error!("the text cannot be split into words").hint("close its quotes"))?;
-    Ok(words.iter().map(|word| word.replace('\0', "#")).collect())
+    Ok(words.ok_or_else(open_quote)?.iter().map(|word| word.replace('\0', "#")).collect())
+}
+
+fn split_at_spaces(text: &str) -> Result<Vec<String>> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    for letter in text.chars() {
+        match (quote, letter) {
+            (None, '"' | '\'') => (quote, _) = (Some(letter), word.get_or_insert_default()),
+            (None, _) if letter.is_whitespace() => words.extend(word.take()),
+            (Some(open), _) if open == letter => quote = None,
+            _ => word.get_or_insert_default().push(letter),
+        }
+    }
+    words.extend(word);
+    if quote.is_some() { Err(open_quote()) } else { Ok(words) }
+}
+
+fn open_quote() -> Error {
+    error!("the text cannot be split into words").hint("close its quotes")
 }
 
 command_arguments! {
@@ -99,7 +135,7 @@ command_arguments! {
 
 impl Invocation {
     fn finish(&self, host: &Writer, part: fn(&Report) -> Value) -> Result<Returned> {
-        let command = self.configure(parse(&self.cmd, self.python_shell == Some(true))?)?;
+        let command = self.configure(parse(&self.cmd, self.python_shell == Some(true), &self.shell)?)?;
         let report = self.report(host.execute(&command)?.whole()?);
         let succeeded = report.succeeded() || self.ignore_retcode;
         if self.raise_err && !succeeded {
@@ -130,7 +166,7 @@ impl Invocation {
 
     /// Guards come through here, so a flood of output is no error.
     fn retcode(self, host: &Writer) -> Result<Returned> {
-        let command = self.configure(parse(&self.cmd, self.python_shell == Some(true))?)?;
+        let command = self.configure(parse(&self.cmd, self.python_shell == Some(true), &self.shell)?)?;
         let report = self.report(host.execute(&command.merge_stderr(true))?);
         Ok(Returned { value: report.retcode.into(), succeeded: report.succeeded() || self.ignore_retcode })
     }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
+use crate::system::machine::is_windows;
 use crate::system::process::Output;
 use crate::value::{Map, Value, map};
 
@@ -26,7 +27,7 @@ macro_rules! command_arguments {
                 runas: Option<String>,
                 /// The primary group to run with.
                 group: Option<String>,
-                /// The shell to use; by default the host's `$SHELL`.
+                /// The shell to use; by default the host's `$SHELL`. On Windows: `cmd`, `powershell` or `pwsh`.
                 shell: Option<String>,
                 /// Whether a shell reads the command, or it is only split into words.
                 python_shell: Option<bool>,
@@ -58,15 +59,17 @@ macro_rules! command_arguments {
                 stdin_raw_newlines: bool = false,
                 /// Mix standard error into standard output.
                 redirect_stderr: Option<bool>,
-                /// The encoding of the output; only UTF-8 is supported.
+                /// The encoding of the output, such as `cp866` or `utf-16`.
                 output_encoding: Option<String>,
+                /// On Windows, the code page that the shell works in; by default 65001, which is UTF-8.
+                windows_codepage: Option<u32>,
                 /// For a function: a non-zero status does not make the call fail.
                 ignore_retcode: bool = false,
                 /// No effect: brine never logs a command's output.
                 _output_loglevel: Option<String>,
                 /// No effect: output is shown when the command ends.
                 _use_vt: bool = false,
-                /// No effect: Unix needs no password for `runas`.
+                /// No effect: Unix needs no password for `runas`, and on Windows `runas` is refused.
                 _password: Option<String>,
                 $($trailing)*
             }
@@ -78,17 +81,15 @@ macro_rules! command_arguments {
                 &self,
                 command: $crate::system::process::Command,
             ) -> $crate::error::Result<$crate::system::process::Command> {
-                use $crate::functions::cmd::{check_encoding, given};
+                use $crate::functions::cmd::given;
                 use $crate::system::process::Command;
 
                 // As in Salt, scripts take the first and states the second without acting on them.
                 let _ = (self.python_shell, self.ignore_retcode);
-                check_encoding(given(&self.output_encoding))?;
+                let encoding = given(&self.output_encoding).map($crate::system::text::Encoding::named);
                 let unescape =
                     |text: &str| if self.stdin_raw_newlines { text.to_owned() } else { text.replace("\\n", "\n") };
-                if given(&self.cwd).is_some_and(|cwd| !camino::Utf8Path::new(cwd).is_absolute()) {
-                    return Err($crate::error::error!("`cwd` is not an absolute path").hint("start it with /"));
-                }
+                given(&self.cwd).map($crate::functions::cmd::check_directory).transpose()?;
                 Ok(command
                     .written_in_tree()
                     .maybe(given(&self.cwd), Command::cwd)
@@ -99,6 +100,8 @@ macro_rules! command_arguments {
                     .maybe(given(&self.prepend_path), Command::prepend_path)
                     .maybe(self.umask.as_ref().map(|umask| umask.0), Command::umask)
                     .maybe(self.timeout.filter(|limit| !limit.is_zero()), Command::timeout)
+                    .maybe(encoding.transpose()?, Command::output_encoding)
+                    .maybe(self.windows_codepage, Command::code_page)
                     .envs(self.env.0.clone())
                     .clean_env(self.clean_env)
                     .keep_locale(!self.reset_system_locale)
@@ -126,12 +129,12 @@ pub(crate) fn given(setting: &Option<String>) -> Option<&str> {
     setting.as_deref().filter(|text| !["", "False"].contains(text))
 }
 
-pub(crate) fn check_encoding(encoding: Option<&str>) -> Result<()> {
-    match encoding.map(|name| name.to_lowercase().replace(['-', '_'], "")).as_deref() {
-        None | Some("utf8" | "ascii") => Ok(()),
-        Some(_) => Err(error!("brine reads a command's output only as UTF-8")
-            .hint("remove `output_encoding`, and pipe the output through iconv")),
+pub(crate) fn check_directory(cwd: &str) -> Result<()> {
+    if camino::Utf8Path::new(cwd).is_absolute() {
+        return Ok(());
     }
+    let start = if is_windows() { r"a drive, as in C:\" } else { "/" };
+    Err(error!("`cwd` is not an absolute path").hint(format!("start it with {start}")))
 }
 
 #[derive(Default)]
@@ -190,7 +193,7 @@ pub(crate) struct Reading<'a> {
 pub(crate) struct Report {
     pub pid: u32,
     /// Missing while the command runs in the background.
-    pub retcode: Option<i32>,
+    pub retcode: Option<i64>,
     pub stdout: String,
     pub stderr: String,
     pub timed_out: bool,
@@ -205,7 +208,7 @@ impl Reading<'_> {
             stderr.truncate(stderr.trim_end().len());
         }
         let [statuses, in_stdout, in_stderr] = self.successes;
-        let excused = statuses.0.contains(&code.to_string())
+        let excused = statuses.0.contains(&status(code).to_string())
             || in_stdout.0.iter().any(|text| stdout.contains(text))
             || in_stderr.0.iter().any(|text| stderr.contains(text));
         let code = match self.timeout {
@@ -215,7 +218,7 @@ impl Reading<'_> {
                 1
             }
             _ if excused => 0,
-            _ => code,
+            _ => status(code),
         };
         Report {
             pid,
@@ -226,6 +229,11 @@ impl Reading<'_> {
             hidden: self.hide,
         }
     }
+}
+
+/// Windows counts its statuses without a sign.
+fn status(code: i32) -> i64 {
+    if is_windows() { code.cast_unsigned().into() } else { code.into() }
 }
 
 impl Report {

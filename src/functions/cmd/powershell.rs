@@ -5,6 +5,7 @@ use crate::error::{Result, error};
 use crate::functions::{Function, Run};
 use crate::protocol::Returned;
 use crate::system::Writer;
+use crate::system::machine::is_windows;
 use crate::system::process::Command;
 use crate::value::{Map, json};
 
@@ -31,12 +32,11 @@ impl Function for PowerShell {
         let depth = self.depth.map(|depth| format!(" -Depth {depth}")).unwrap_or_default();
         let pipeline =
             format!("{} | ConvertTo-Json{depth} -WarningAction Ignore", self.cmd.join(" ").trim_end());
-        let command = Command::new(program).env("NO_COLOR", "1").args([
-            "-NonInteractive",
-            "-NoProfile",
-            "-Command",
-            &pipeline,
-        ]);
+        let command = match is_windows() {
+            true => Command::shell(pipeline).with_shell(program),
+            false => Command::new(program).args(["-NonInteractive", "-NoProfile", "-Command", &pipeline]),
+        };
+        let command = command.env("NO_COLOR", "1");
         let report = self.report(host.execute(&self.configure(command)?)?.whole()?);
         let succeeded = report.succeeded() || self.ignore_retcode;
         if !succeeded && !report.stderr.is_empty() {

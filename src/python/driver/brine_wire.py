@@ -84,7 +84,7 @@ def serve(perform: Callable[[Message], Message], describe: Callable[[BaseExcepti
         _outbox.put(line)
 
     # The pipes move aside, so that nothing a module prints or starts can touch them.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w", newline="\n")
     replies.write("ready\n")
     replies.flush()
     nowhere = os.open(os.devnull, os.O_RDWR)

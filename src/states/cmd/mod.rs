@@ -40,7 +40,7 @@ impl Launch for RunCommand {
     }
 
     fn command(&self, name: &str, _: &Inspect) -> Result<Command> {
-        self.configure(cmd::parse(&name.into(), self.python_shell != Some(false))?)
+        self.configure(cmd::parse(&name.into(), self.python_shell != Some(false), &self.shell)?)
     }
 
     fn judge(&self, output: Output) -> Report {

@@ -20,6 +20,7 @@ fn fields(table: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 impl Reader {
+    #[cfg(unix)]
     pub fn processors(&self) -> Processors {
         let table = read("/proc/cpuinfo").unwrap_or_default();
         let (mut count, mut model, mut flags) = (0, None, "");
@@ -40,6 +41,7 @@ impl Reader {
     }
 
     /// The lines of /proc/meminfo; all but the counts of pages are in KiB.
+    #[cfg(unix)]
     pub fn memory(&self) -> Vec<(String, u64)> {
         let table = read("/proc/meminfo").unwrap_or_default();
         let amount = |value: &str| value.split(' ').next()?.parse().ok();
@@ -47,6 +49,7 @@ impl Reader {
     }
 
     /// A DMI field, such as `sys_vendor`.
+    #[cfg(unix)]
     pub fn firmware(&self, field: &str) -> Option<String> {
         read(format!("/sys/class/dmi/id/{field}"))
     }

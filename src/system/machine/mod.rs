@@ -1,16 +1,18 @@
 //! What this machine is, read from files and system calls alone. Whatever cannot be read is left out.
 
 mod hardware;
+mod name;
 mod status;
 mod virtualization;
 #[cfg(windows)]
 pub(super) mod win32;
+#[cfg(windows)]
+pub(super) mod windows;
 
 use std::io::Read;
 use std::path::Path;
 
-use nix::sys::utsname::uname;
-use nix::unistd::{getegid, geteuid};
+pub(crate) use name::check_computer_name;
 
 use super::Reader;
 use crate::error::{Error, Result, error};
@@ -51,8 +53,28 @@ pub(crate) struct ReleaseFiles {
     pub redhat_release: String,
 }
 
-/// A small system file, trimmed.
+/// What only Windows has to tell.
+pub(crate) struct WindowsFacts {
+    /// Such as `Windows Server 2022 Datacenter`.
+    pub product: String,
+    pub build: u32,
+    pub service_pack: u16,
+    /// The domain or workgroup, and Salt's word for which it is.
+    pub membership: Option<(String, &'static str)>,
+    /// As the settings show it.
+    pub time_zone: Option<String>,
+    pub bios: Option<String>,
+    /// Such as `ru-RU`.
+    pub locale: Option<String>,
+    /// The ANSI one.
+    pub code_page: u32,
+}
+
+/// A small system file of Unix, trimmed. On Windows any user could have made such a path.
 pub(super) fn read(path: impl AsRef<Path>) -> Option<String> {
+    if is_windows() {
+        return None;
+    }
     std::fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned())
 }
 
@@ -61,8 +83,9 @@ fn exists(path: &str) -> bool {
 }
 
 impl Reader {
+    #[cfg(unix)]
     pub fn kernel(&self) -> Kernel {
-        let Ok(names) = uname() else { return Kernel::default() };
+        let Ok(names) = nix::sys::utsname::uname() else { return Kernel::default() };
         let text = |name: &std::ffi::OsStr| name.to_string_lossy().into_owned();
         Kernel {
             name: text(names.sysname()),
@@ -71,6 +94,11 @@ impl Reader {
             version: text(names.version()),
             architecture: text(names.machine()),
         }
+    }
+
+    #[cfg(unix)]
+    pub fn windows_facts(&self) -> Option<WindowsFacts> {
+        None
     }
 
     pub fn kernel_command_line(&self) -> Option<String> {
@@ -90,13 +118,20 @@ impl Reader {
     }
 
     /// Differs after each start of the machine.
+    #[cfg(unix)]
     pub fn boot_id(&self) -> Option<String> {
         read("/proc/sys/kernel/random/boot_id")
     }
 
     /// The effective user and group of this process.
+    #[cfg(unix)]
     pub fn own_ids(&self) -> (u32, u32) {
-        (geteuid().as_raw(), getegid().as_raw())
+        (nix::unistd::geteuid().as_raw(), nix::unistd::getegid().as_raw())
+    }
+
+    #[cfg(unix)]
+    pub fn own_name(&self) -> Option<String> {
+        Some(self.user_by_id(self.own_ids().0).ok()??.name)
     }
 
     pub fn init_system(&self) -> &'static str {
@@ -135,15 +170,16 @@ impl Reader {
         let (wide, little_endian) = (header[4] == 2, header[5] == 1);
         let decode = if little_endian { u16::from_le_bytes } else { u16::from_be_bytes };
         let hard_float = header[37] & 4 != 0;
+        // The numbers are those of ELF's `e_machine`.
         Some(match decode([header[18], header[19]]) {
-            libc::EM_X86_64 if wide => "amd64",
-            libc::EM_386 => "i386",
-            libc::EM_AARCH64 => "arm64",
-            libc::EM_ARM if hard_float => "armhf",
-            libc::EM_ARM => "armel",
-            libc::EM_PPC64 if little_endian => "ppc64el",
-            libc::EM_S390 => "s390x",
-            libc::EM_RISCV => "riscv64",
+            62 if wide => "amd64",
+            3 => "i386",
+            183 => "arm64",
+            40 if hard_float => "armhf",
+            40 => "armel",
+            21 if little_endian => "ppc64el",
+            22 => "s390x",
+            243 => "riscv64",
             _ => return None,
         })
     }

@@ -18,6 +18,7 @@ impl Reader {
         read(format!("/proc/sys/{}", parts.join("/")))
     }
 
+    #[cfg(unix)]
     pub fn uptime_seconds(&self) -> Option<u32> {
         read("/proc/uptime")?.split('.').next()?.parse().ok()
     }
@@ -34,6 +35,7 @@ impl Reader {
     }
 
     /// Such as `Europe/Kyiv`.
+    #[cfg(unix)]
     pub fn time_zone(&self) -> Option<String> {
         let Ok(target) = Utf8Path::new("/etc/localtime").read_link_utf8() else {
             return read("/etc/timezone")

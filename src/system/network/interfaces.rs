@@ -25,7 +25,10 @@ impl Reader {
                 ..Interface::default()
             });
             if let Some(link) = entry.address.as_ref().and_then(SockaddrStorage::as_link_addr) {
+                #[cfg(target_os = "linux")]
                 let bytes = link.addr().filter(|_| link.halen() == 6);
+                #[cfg(not(target_os = "linux"))]
+                let bytes = link.addr();
                 interface.hardware_address =
                     bytes.map(|bytes| bytes.map(|byte| format!("{byte:02x}")).join(":"));
             }

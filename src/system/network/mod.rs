@@ -1,9 +1,14 @@
 //! Interfaces, routes, names and web requests.
 
 mod http;
+#[cfg(unix)]
 mod interfaces;
 mod names;
+#[cfg(unix)]
+mod resolver;
 mod url;
+#[cfg(windows)]
+mod windows;
 
 use std::net::IpAddr;
 

@@ -1,14 +1,11 @@
-//! Host names. A static binary cannot load NSS modules, so /etc/hosts is read and the rest is put to `getent`.
+//! Host names, from the hosts file and then from the system's resolver.
 
 use std::net::IpAddr;
-use std::time::Duration;
 
 use indexmap::IndexSet;
 
 use crate::error::Result;
 use crate::system::Reader;
-use crate::system::machine::read;
-use crate::system::process::Command;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Family {
@@ -23,7 +20,7 @@ impl Family {
 }
 
 /// An address and its names, of which the first is canonical.
-type HostsLine = (IpAddr, Vec<String>);
+pub(super) type HostsLine = (IpAddr, Vec<String>);
 
 pub(super) fn parse_hosts(text: &str) -> Vec<HostsLine> {
     let lines = text.lines().filter_map(|line| {
@@ -34,17 +31,8 @@ pub(super) fn parse_hosts(text: &str) -> Vec<HostsLine> {
 }
 
 impl Reader {
-    pub fn hosts_text(&self) -> String {
-        read("/etc/hosts").unwrap_or_default()
-    }
-
     fn hosts_file(&self) -> Vec<HostsLine> {
         parse_hosts(&self.hosts_text())
-    }
-
-    /// The resolver's settings. Behind systemd-resolved, these are the servers that it asks.
-    pub fn resolver_settings(&self) -> Option<String> {
-        read("/run/systemd/resolve/resolv.conf").or_else(|| read("/etc/resolv.conf"))
     }
 
     fn listed(&self, name: &str) -> impl Iterator<Item = HostsLine> {
@@ -63,20 +51,19 @@ impl Reader {
         if let Some(listed) = self.listed_name(name) {
             return Ok(Some(listed));
         }
-        // Its lines are an address, a type of socket and, on the first, the name.
-        Ok(self.look_up("ahosts", name)?.into_iter().find_map(|(_, words)| words.into_iter().nth(1)))
+        self.look_up_name(name)
     }
 
     pub fn addresses_of(&self, name: &str, family: Family) -> Result<Vec<IpAddr>> {
-        let wanted = |lines: Vec<HostsLine>| -> IndexSet<IpAddr> {
+        let wanted = |addresses: Vec<IpAddr>| -> IndexSet<IpAddr> {
             // glibc offers an IPv4 address in IPv6 form when there is no real one.
-            let addresses = lines.into_iter().map(|(address, _)| address.to_canonical());
+            let addresses = addresses.iter().map(IpAddr::to_canonical);
             addresses.filter(|address| Family::of(*address) == family).collect()
         };
-        let mut found =
-            wanted(name.parse().map_or_else(|_| self.listed(name).collect(), |ip| vec![(ip, Vec::new())]));
+        let listed = || self.listed(name).map(|(address, _)| address).collect();
+        let mut found = wanted(name.parse().map_or_else(|_| listed(), |address| vec![address]));
         if found.is_empty() {
-            found = wanted(self.look_up(if family == Family::V4 { "ahostsv4" } else { "ahostsv6" }, name)?);
+            found = wanted(self.look_up_addresses(name, family)?);
         }
         Ok(found.into_iter().collect())
     }
@@ -86,18 +73,7 @@ impl Reader {
         if let Some((_, names)) = self.hosts_file().into_iter().find(|(listed, _)| *listed == address) {
             return Ok(names);
         }
-        Ok(self.look_up("hosts", &address.to_string())?.into_iter().flat_map(|(_, names)| names).collect())
-    }
-
-    fn look_up(&self, database: &str, key: &str) -> Result<Vec<HostsLine>> {
-        const PATIENCE: Duration = Duration::from_secs(30);
-        const NOT_FOUND: i32 = 2;
-        // musl's getent knows no `--`, and no host's name starts with a dash.
-        if key.is_empty() || key.starts_with('-') {
-            return Ok(Vec::new());
-        }
-        let output = self.query(&Command::new("getent").args([database, key]).timeout(PATIENCE))?;
-        if output.code == NOT_FOUND { Ok(Vec::new()) } else { Ok(parse_hosts(&output.checked()?.stdout)) }
+        self.look_up_names(address)
     }
 }
 

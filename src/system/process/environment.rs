@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::sync::Mutex;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
-use super::{Command, spawn};
+use super::{Command, os};
 use crate::error::{Result, error};
+use crate::system::machine::is_windows;
 use crate::system::{Reader, Writer, locked};
 
 pub(super) type Variables = BTreeMap<OsString, OsString>;
@@ -16,22 +17,26 @@ pub(super) type Variables = BTreeMap<OsString, OsString>;
 #[derive(Default)]
 pub(crate) struct Overrides(Mutex<BTreeMap<String, Option<String>>>);
 
-/// Searched after `PATH`, which often lacks the `sbin` folders in an SSH session.
-const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-
 const LOCALE_VARIABLES: &str = "LC_CTYPE LC_NUMERIC LC_TIME LC_COLLATE LC_MONETARY LC_MESSAGES LC_PAPER \
     LC_NAME LC_ADDRESS LC_TELEPHONE LC_MEASUREMENT LC_IDENTIFICATION LANGUAGE";
+
+/// Windows knows no case in names, so there they are kept in capitals, as Python keeps them.
+fn key(name: &str) -> String {
+    if is_windows() { name.to_uppercase() } else { name.to_owned() }
+}
 
 impl Reader {
     /// A variable of this run's environment.
     pub fn variable(&self, name: &str) -> Option<String> {
-        let overridden = locked(&self.environment.0).get(name).cloned();
+        let overridden = locked(&self.environment.0).get(&key(name)).cloned();
         overridden.unwrap_or_else(|| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
     }
 
     /// This run's whole environment.
     pub fn variables(&self) -> Variables {
-        let mut variables: Variables = std::env::vars_os().collect();
+        let keyed = |name: OsString| name.to_str().map(key).map_or(name, Into::into);
+        let mut variables: Variables =
+            std::env::vars_os().map(|(name, value)| (keyed(name), value)).collect();
         for (name, value) in locked(&self.environment.0).iter() {
             match value {
                 Some(value) => variables.insert(name.into(), value.into()),
@@ -43,12 +48,18 @@ impl Reader {
 
     /// The shell that runs a tree's commands unless they name one.
     pub fn default_shell(&self) -> String {
-        self.variable("SHELL").filter(|shell| !shell.is_empty()).unwrap_or_else(|| "/bin/sh".to_owned())
+        let (variable, usual) = os::SHELL;
+        self.variable(variable).filter(|shell| !shell.is_empty()).unwrap_or_else(|| usual.to_owned())
+    }
+
+    /// The folders of `PATH`.
+    pub fn search_path(&self) -> Vec<String> {
+        self.variable("PATH").unwrap_or_default().split(os::PATH_SEPARATOR).map(Into::into).collect()
     }
 
     /// Where the program `name` is, on `PATH` or in the system's usual folders.
     pub fn which(&self, name: &str) -> Option<Utf8PathBuf> {
-        search(name, &self.variable("PATH").unwrap_or_default())
+        os::search(name, &self.variable("PATH").unwrap_or_default())
     }
 }
 
@@ -59,7 +70,7 @@ impl Writer {
         if value.as_ref().is_some_and(|value| value.contains('\0')) {
             return Err(error!("the value of {name} holds a NUL character").hint("remove it"));
         }
-        locked(&self.environment.0).insert(name.to_owned(), value);
+        locked(&self.environment.0).insert(key(name), value);
         Ok(())
     }
 }
@@ -72,33 +83,26 @@ fn check_name(name: &str) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn search(name: &str, path: &str) -> Option<Utf8PathBuf> {
-    if name.contains('/') {
-        return spawn::is_executable(Utf8Path::new(name)).then(|| name.into());
-    }
-    let directories = path.split(':').chain(SYSTEM_PATH.split(':')).filter(|directory| !directory.is_empty());
-    directories.map(|directory| Utf8Path::new(directory).join(name)).find(|file| spawn::is_executable(file))
-}
-
 /// From weakest to strongest: the run's variables, the locale, the user's login, the command's own.
 pub(super) fn compose(host: &Reader, command: &Command, login: Variables) -> Result<Variables> {
     let mut variables = if command.clean_env { Variables::new() } else { host.variables() };
     // A child that inherited it could tell systemd about our unit as if it were its own.
     variables.remove(&OsString::from("NOTIFY_SOCKET"));
-    if !command.keep_locale {
+    let plain_locale = !command.keep_locale && !is_windows();
+    if plain_locale {
         variables.extend(LOCALE_VARIABLES.split(' ').map(|name| (name.into(), "C".into())));
     }
     variables.extend(login);
-    if !command.keep_locale && !command.from_tree {
+    if plain_locale && !command.from_tree {
         variables.insert("LC_ALL".into(), "C".into());
     }
     for (name, value) in &command.env {
         check_name(name)?;
-        variables.insert(name.into(), value.into());
+        variables.insert(key(name).into(), value.into());
     }
     if let Some(front) = &command.prepend_path {
-        let path = variables.entry("PATH".into()).or_insert_with(|| SYSTEM_PATH.into());
-        *path = OsString::from_iter([front.as_ref(), ":".as_ref(), path.as_os_str()]);
+        let path = variables.entry("PATH".into()).or_insert_with(|| os::system_path().into());
+        *path = OsString::from_iter([front.as_ref(), os::PATH_SEPARATOR.as_ref(), path.as_os_str()]);
     }
     Ok(variables)
 }

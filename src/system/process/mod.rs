@@ -1,23 +1,33 @@
 //! Running programs. A child never gets this process's standard input or output, which carry the protocol.
 
-mod capture;
 mod environment;
-mod login;
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod os;
+mod output;
 mod script;
-mod spawn;
 
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
 pub(crate) use environment::Overrides;
+pub(crate) use output::{OUTPUT_LIMIT, Output};
 pub(crate) use script::Script;
 
+use super::text::Encoding;
 use super::{Reader, Writer};
-use crate::error::{Error, Result, error};
+use crate::error::Result;
 
-/// How much of each output stream is kept.
-pub(crate) const OUTPUT_LIMIT: usize = 8 << 20;
+/// Whether `shell`, a name or a path, is one of the two PowerShells.
+pub(crate) fn is_powershell(shell: &str) -> bool {
+    ["powershell", "pwsh"].contains(&program_name(shell).as_str())
+}
+
+/// As Windows compares it: with no folder, no `.exe` and no capitals.
+fn program_name(path: &str) -> String {
+    path.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase().trim_end_matches(".exe").to_owned()
+}
 
 #[derive(Clone, Debug)]
 enum Program {
@@ -29,6 +39,8 @@ enum Program {
 #[derive(Clone, Debug)]
 pub(crate) struct Command {
     program: Program,
+    /// Arguments that come last, and that Windows does not quote.
+    raw_arguments: Vec<String>,
     script: Option<Script>,
     from_tree: bool,
     shell: Option<String>,
@@ -44,6 +56,8 @@ pub(crate) struct Command {
     timeout: Option<Duration>,
     merge_stderr: bool,
     background: bool,
+    output_encoding: Option<Encoding>,
+    code_page: Option<u32>,
 }
 
 impl Command {
@@ -65,6 +79,7 @@ impl Command {
     fn of(program: Program) -> Self {
         Self {
             program,
+            raw_arguments: Vec::new(),
             script: None,
             from_tree: false,
             shell: None,
@@ -80,6 +95,8 @@ impl Command {
             timeout: None,
             merge_stderr: false,
             background: false,
+            output_encoding: None,
+            code_page: None,
         }
     }
 
@@ -93,6 +110,12 @@ impl Command {
 
     pub fn args<S: AsRef<str>>(self, arguments: impl IntoIterator<Item = S>) -> Self {
         arguments.into_iter().fold(self, Self::arg)
+    }
+
+    /// Text for the end of a Windows command line, exactly as it is. On Unix it is one more argument.
+    pub fn raw_arg(mut self, text: impl Into<String>) -> Self {
+        self.raw_arguments.push(text.into());
+        self
     }
 
     /// Gives it what Salt gives a tree's commands: the home directory, and each `LC_*` but `LC_ALL` set to `C`.
@@ -164,6 +187,16 @@ impl Command {
         Self { background, ..self }
     }
 
+    /// Without this, output is UTF-8 or, on Windows if it cannot be, in the console's code page.
+    pub fn output_encoding(self, encoding: Encoding) -> Self {
+        Self { output_encoding: Some(encoding), ..self }
+    }
+
+    /// The code page that a Windows shell works in, in place of UTF-8.
+    pub fn code_page(self, number: u32) -> Self {
+        Self { code_page: Some(number), ..self }
+    }
+
     /// Takes a builder step if its setting was given: `.maybe(runas, Command::user)`.
     pub fn maybe<T>(self, setting: Option<T>, step: impl FnOnce(Self, T) -> Self) -> Self {
         match setting {
@@ -181,70 +214,21 @@ impl Command {
     }
 }
 
-/// How a program ended. Its output is not trimmed.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Output {
-    /// The exit status, or minus the signal that ended it. 0 for a background command.
-    pub code: i32,
-    pub stdout: String,
-    pub stderr: String,
-    pub pid: u32,
-    pub timed_out: bool,
-    /// Whether a stream was cut at [`OUTPUT_LIMIT`].
-    pub truncated: bool,
-    label: String,
-}
-
-impl Output {
-    pub fn succeeded(&self) -> bool {
-        self.code == 0
-    }
-
-    /// Itself if the status is 0, or else [`Self::failure`].
-    pub fn checked(self) -> Result<Self> {
-        if self.succeeded() { Ok(self) } else { Err(self.failure()) }
-    }
-
-    /// An error that names the program and quotes the end of what it said.
-    pub fn failure(&self) -> Error {
-        const QUOTED_LINES: usize = 20;
-        let ending = match self.code {
-            _ if self.timed_out => "timed out".to_owned(),
-            signal @ ..0 => format!("was ended by signal {}", signal.unsigned_abs()),
-            status => format!("exited with status {status}"),
-        };
-        let said = if self.stderr.trim().is_empty() { &self.stdout } else { &self.stderr };
-        let mut lines: Vec<_> = said.trim().lines().rev().take(QUOTED_LINES).collect();
-        lines.reverse();
-        let separator = if lines.is_empty() { "" } else { ": " };
-        error!("{} {ending}{separator}{}", self.label, lines.join("\n"))
-    }
-
-    /// Itself unless output was dropped, which would mislead whoever parses it.
-    pub fn whole(self) -> Result<Self> {
-        if self.truncated {
-            return Err(error!("{} wrote more than {} MiB", self.label, OUTPUT_LIMIT >> 20)
-                .hint("make it print less, or send its output to a file"));
-        }
-        Ok(self)
-    }
-}
-
 impl Reader {
     /// Runs a command that changes nothing. A non-zero status is not an error; see [`Output::checked`].
     pub fn query(&self, command: &Command) -> Result<Output> {
-        spawn::run(self, command)?.whole()
+        os::run(self, command)?.whole()
     }
 }
 
 impl Writer {
     /// Runs a command that may change anything, and so forgets every cached fact.
     pub fn execute(&self, command: &Command) -> Result<Output> {
-        let output = spawn::run(self, command);
+        let output = os::run(self, command);
         self.forget();
         output
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests;

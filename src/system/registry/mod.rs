@@ -3,10 +3,13 @@
 #[cfg_attr(windows, path = "windows.rs")]
 #[cfg_attr(unix, path = "unix.rs")]
 mod os;
+mod variables;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+pub(crate) use variables::Scope;
 
 use super::{Reader, Writer};
 use crate::error::{Result, error};

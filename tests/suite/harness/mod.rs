@@ -4,8 +4,10 @@ mod host;
 mod outcome;
 mod program;
 mod tree;
+mod windows;
 
 pub use host::{Fleet, Host, Kind};
 pub use outcome::Outcome;
 pub use program::brine;
 pub use tree::Tree;
+pub use windows::WindowsHost;

@@ -12,10 +12,7 @@ use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-use super::{OUTPUT_LIMIT, Output, spawn};
-
-/// How long output is still collected from what a command left running, such as a `tee`.
-const LINGER: Duration = Duration::from_millis(500);
+use crate::system::process::output::{Captured, Kept, LINGER};
 
 /// How long a command that has timed out gets to clean up.
 const GRACE: Duration = Duration::from_secs(1);
@@ -25,8 +22,7 @@ const TICK_MS: u16 = 32;
 
 struct Stream {
     pipe: Option<PipeReader>,
-    kept: Vec<u8>,
-    truncated: bool,
+    kept: Kept,
 }
 
 impl Stream {
@@ -37,9 +33,7 @@ impl Stream {
         if length == 0 {
             self.pipe = None;
         }
-        let room = length.min(OUTPUT_LIMIT - self.kept.len());
-        self.kept.extend_from_slice(&buffer[..room]);
-        self.truncated |= room < length;
+        self.kept.add(&buffer[..length]);
         Ok(())
     }
 }
@@ -112,8 +106,8 @@ pub(super) fn finish(
     input: &[u8],
     pipes: [Option<PipeReader>; 2],
     timeout: Option<Duration>,
-) -> io::Result<Output> {
-    let streams = pipes.map(|pipe| Stream { pipe, kept: Vec::new(), truncated: false });
+) -> io::Result<Captured> {
+    let streams = pipes.map(|pipe| Stream { pipe, kept: Kept::default() });
     let mut exchange = Exchange { stdin: child.stdin.take(), input, streams };
     let timed_out = !exchange.wait(&mut child, timeout)?;
     if timed_out {
@@ -134,11 +128,10 @@ pub(super) fn finish(
             break;
         }
     }
-    let truncated = exchange.streams.iter().any(|stream| stream.truncated);
-    let [stdout, stderr] = exchange.streams.map(|stream| {
+    let streams = exchange.streams.map(|stream| {
         // The command's own outcome stands even if no reader can be left behind.
-        let _ = stream.pipe.map(spawn::discard_from);
-        String::from_utf8_lossy(&stream.kept).into_owned()
+        let _ = stream.pipe.map(super::discard_from);
+        stream.kept
     });
     let code = match status.code() {
         // A command may trap the signal and exit with 0, but it still did not finish.
@@ -146,5 +139,5 @@ pub(super) fn finish(
         Some(code) => code,
         None => -status.signal().unwrap_or(1),
     };
-    Ok(Output { code, stdout, stderr, pid: child.id(), timed_out, truncated, label: String::new() })
+    Ok(Captured { code, streams, pid: child.id(), timed_out })
 }

@@ -5,17 +5,17 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 use nix::unistd::{Gid, Uid};
 
-use super::Command;
-use super::environment::Variables;
 use crate::error::{Result, error};
 use crate::system::Reader;
+use crate::system::process::Command;
+use crate::system::process::environment::Variables;
 
 /// What changes when a command names a user or a group.
 #[derive(Default)]
 pub(super) struct Login {
     pub uid: Option<Uid>,
     pub gid: Option<Gid>,
-    pub groups: Option<Vec<Gid>>,
+    pub groups: Option<Vec<libc::gid_t>>,
     pub home: Option<Utf8PathBuf>,
     pub variables: Variables,
 }
@@ -30,7 +30,7 @@ impl Login {
             if privileged {
                 let others =
                     host.groups_of(&user)?.into_iter().map(|group| group.gid).filter(|gid| *gid != user.gid);
-                login.groups = Some([user.gid].into_iter().chain(others).map(Gid::from_raw).collect());
+                login.groups = Some([user.gid].into_iter().chain(others).collect());
                 (login.uid, login.gid) = (Some(Uid::from_raw(user.uid)), Some(Gid::from_raw(user.gid)));
                 login.variables = login_variables(host, name, shell);
             } else if user.uid != Uid::effective().as_raw() {

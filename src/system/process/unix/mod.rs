@@ -1,41 +1,75 @@
 //! Starting a child on Unix, in a session of its own.
 
+mod capture;
+mod login;
+mod script;
+
 use std::io::{self, ErrorKind, PipeReader};
 use std::os::unix::process::CommandExt;
 use std::process::{self, Child, Stdio};
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use nix::errno::Errno;
 use nix::sys::stat::{Mode, umask};
-use nix::unistd::{AccessFlags, access, setgid, setgroups, setsid, setuid};
+use nix::unistd::{AccessFlags, access, setgid, setsid, setuid};
 
-use super::login::Login;
-use super::{Command, Output, Program, capture, environment};
+use self::login::Login;
+use super::output::{self, Captured};
+use super::{Command, Output, Program, environment};
 use crate::error::{OrFail, Result, error};
 use crate::system::Reader;
+use crate::system::machine::meaningless;
 
-pub(super) fn is_executable(file: &Utf8Path) -> bool {
+pub(super) const PATH_SEPARATOR: &str = ":";
+
+/// The variable that names the usual shell, and the shell to use without it.
+pub(super) const SHELL: (&str, &str) = ("SHELL", "/bin/sh");
+
+/// Searched after `PATH`, which often lacks the `sbin` folders in an SSH session.
+const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+pub(super) fn system_path() -> String {
+    SYSTEM_PATH.to_owned()
+}
+
+pub(super) fn decode(output: &[u8], _: &Command) -> String {
+    String::from_utf8_lossy(output).into_owned()
+}
+
+pub(super) fn search(name: &str, path: &str) -> Option<Utf8PathBuf> {
+    if name.contains('/') {
+        return is_executable(Utf8Path::new(name)).then(|| name.into());
+    }
+    let directories = path.split(':').chain(SYSTEM_PATH.split(':')).filter(|directory| !directory.is_empty());
+    directories.map(|directory| Utf8Path::new(directory).join(name)).find(|file| is_executable(file))
+}
+
+fn is_executable(file: &Utf8Path) -> bool {
     file.is_file() && access(file.as_std_path(), AccessFlags::X_OK).is_ok()
 }
 
 pub(super) fn run(host: &Reader, command: &Command) -> Result<Output> {
     if let Some(script) = &command.script {
-        return script.run(host, Command { script: None, ..command.clone() });
+        return script::run(script, host, Command { script: None, ..command.clone() });
+    }
+    if command.code_page.is_some() {
+        return Err(meaningless("`windows_codepage`"));
     }
     let failed = || format!("cannot run {}", command.label());
     let mut prepared = prepare(host, command)?;
     let input = command.stdin.as_deref();
     prepared.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() });
-    let pipes = connect_output(&mut prepared, command).or_fail(failed)?;
+    let pipes = output::connect(&mut prepared, command).or_fail(failed)?;
     let child = start(prepared).or_fail(failed)?;
-    let output = if command.background {
+    let captured = if command.background {
         let pid = child.id();
         leave_running(child, input.unwrap_or_default().to_vec(), command.timeout).or_fail(failed)?;
-        Output { pid, ..Output::default() }
+        Captured { pid, ..Captured::default() }
     } else {
         capture::finish(child, input.unwrap_or_default(), pipes, command.timeout).or_fail(failed)?
     };
-    Ok(Output { label: command.label().to_owned(), ..output })
+    captured.decode(command)
 }
 
 fn prepare(host: &Reader, command: &Command) -> Result<process::Command> {
@@ -48,7 +82,7 @@ fn prepare(host: &Reader, command: &Command) -> Result<process::Command> {
         let found = if name.contains('/') {
             Some(name.into())
         } else {
-            environment::search(name, path.as_deref().unwrap_or_default())
+            search(name, path.as_deref().unwrap_or_default())
         };
         found.ok_or_else(|| error!("the program '{name}' was not found").hint("install it on the host"))
     };
@@ -56,7 +90,7 @@ fn prepare(host: &Reader, command: &Command) -> Result<process::Command> {
     match &command.program {
         Program::Argv(program, arguments) => {
             prepared = process::Command::new(locate(program)?);
-            prepared.arg0(program).args(arguments);
+            prepared.arg0(program).args(arguments).args(&command.raw_arguments);
         }
         Program::Line(line) => {
             let found = locate(&shell).ok().filter(|file| is_executable(file));
@@ -74,7 +108,10 @@ fn prepare(host: &Reader, command: &Command) -> Result<process::Command> {
         // With no terminal nothing can prompt, and a timeout can end the whole group.
         setsid()?;
         mask.map(umask);
-        groups.as_deref().map(setgroups).transpose()?;
+        if let Some(groups) = &groups {
+            // SAFETY: the list has this length. nix offers no such call on macOS.
+            Errno::result(unsafe { libc::setgroups(groups.len() as _, groups.as_ptr()) })?;
+        }
         gid.map(setgid).transpose()?;
         uid.map(setuid).transpose()?;
         Ok(())
@@ -105,22 +142,6 @@ fn working_directory(
     }
 }
 
-fn connect_output(prepared: &mut process::Command, command: &Command) -> io::Result<[Option<PipeReader>; 2]> {
-    if command.background {
-        prepared.stdout(Stdio::null()).stderr(Stdio::null());
-        return Ok([None, None]);
-    }
-    let (stdout, writer) = io::pipe()?;
-    prepared.stdout(writer.try_clone()?);
-    if command.merge_stderr {
-        prepared.stderr(writer);
-        return Ok([Some(stdout), None]);
-    }
-    let (stderr, writer) = io::pipe()?;
-    prepared.stderr(writer);
-    Ok([Some(stdout), Some(stderr)])
-}
-
 /// Consumes `prepared`, which holds our copies of the pipes' writing ends.
 fn start(mut prepared: process::Command) -> io::Result<Child> {
     // A script that was just written stays busy while another thread's fork still holds it open.
@@ -144,7 +165,7 @@ fn leave_running(mut child: Child, input: Vec<u8>, timeout: Option<Duration>) ->
 
 /// Keeps a pipe readable for a daemon that still holds it, and would die of SIGPIPE, after we have gone.
 pub(super) fn discard_from(pipe: PipeReader) -> io::Result<()> {
-    let cat = environment::search("cat", "").ok_or(ErrorKind::NotFound)?;
+    let cat = search("cat", "").ok_or(ErrorKind::NotFound)?;
     let mut drain = process::Command::new(cat);
     drain.stdin(pipe).stdout(Stdio::null()).stderr(Stdio::null()).current_dir("/").process_group(0);
     leave_running(start(drain)?, Vec::new(), None)

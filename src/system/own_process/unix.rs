@@ -1,0 +1,25 @@
+//! This process, on Unix.
+
+use std::os::unix::process::CommandExt;
+use std::process;
+
+use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
+use nix::sys::stat::{Mode, umask};
+
+use crate::error::{Error, Result, error};
+
+pub(crate) fn set_umask(mask: u32) -> Result<()> {
+    umask(Mode::from_bits_truncate(mask as libc::mode_t));
+    Ok(())
+}
+
+/// The bytes that `ulimit -v` allows, if it is set.
+pub(crate) fn address_space_limit() -> Option<usize> {
+    let (soft, _) = getrlimit(Resource::RLIMIT_AS).ok()?;
+    usize::try_from(soft).ok().filter(|_| soft != RLIM_INFINITY)
+}
+
+/// Replaces this process, so it returns only if that fails.
+pub(crate) fn become_shell(command: &str) -> Error {
+    error!("cannot run /bin/sh: {}", process::Command::new("/bin/sh").args(["-c", "--", command]).exec())
+}

@@ -1,0 +1,81 @@
+//! The environment variables that Windows keeps for later logins.
+
+use super::{Data, Hive, Key};
+use crate::error::{Result, error};
+use crate::system::{Reader, Writer};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scope {
+    Machine,
+    User,
+}
+
+impl Scope {
+    fn key(self) -> Key {
+        match self {
+            Self::Machine => {
+                Key::new(Hive::LocalMachine, r"SYSTEM\CurrentControlSet\Control\Session Manager\Environment")
+            }
+            Self::User => Key::new(Hive::CurrentUser, "Environment"),
+        }
+    }
+}
+
+impl Reader {
+    /// As it is stored, with any `%NAME%` in it.
+    pub fn stored_variable(&self, scope: Scope, name: &str) -> Result<Option<String>> {
+        let not_text = || error!("the value '{name}' of {} is not text", scope.key()).hint("remove it");
+        self.registry_value(&scope.key(), name)?.map(|data| data.as_text().ok_or_else(not_text)).transpose()
+    }
+
+    /// Fills in each `%NAME%` that this run knows.
+    pub fn expand_variables(&self, text: &str) -> String {
+        let (mut expanded, mut rest) = (String::new(), text);
+        while let Some((before, after)) = rest.split_once('%') {
+            let known = after.split_once('%').and_then(|(name, tail)| Some((self.variable(name)?, tail)));
+            let (value, tail) = known.unwrap_or(("%".into(), after));
+            expanded.extend([before, &value]);
+            rest = tail;
+        }
+        expanded + rest
+    }
+}
+
+impl Writer {
+    /// `None` removes it. Windows expands a value that refers to other variables at each login.
+    pub fn store_variable(&self, scope: Scope, name: &str, value: Option<&str>) -> Result<()> {
+        let expands = self.registry_value(&scope.key(), name)?.is_some_and(|old| old.kind == Data::EXPAND_SZ);
+        let data = value.map(|text| {
+            Data::text(
+                if expands || text.matches('%').count() > 1 { Data::EXPAND_SZ } else { Data::SZ },
+                text,
+            )
+        });
+        self.set_registry_value(&scope.key(), name, data.as_ref())
+    }
+
+    /// Has programs with a window in this session read the variables again. None of them need answer.
+    pub fn announce_variables(&self) {
+        #[cfg(windows)]
+        {
+            use windows_sys::Win32::UI::WindowsAndMessaging::{
+                HWND_BROADCAST, SMTO_ABORTIFHUNG, SendMessageTimeoutW, WM_SETTINGCHANGE,
+            };
+            const PATIENCE_MS: u32 = 1000;
+            let area = crate::system::machine::win32::wide("Environment");
+            let (name, no_result) = (area.as_ptr() as isize, std::ptr::null_mut());
+            // SAFETY: the name outlives the call.
+            unsafe {
+                SendMessageTimeoutW(
+                    HWND_BROADCAST,
+                    WM_SETTINGCHANGE,
+                    0,
+                    name,
+                    SMTO_ABORTIFHUNG,
+                    PATIENCE_MS,
+                    no_result,
+                )
+            };
+        }
+    }
+}
