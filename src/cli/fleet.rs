@@ -1,5 +1,6 @@
 //! `brine TARGET FUNCTION [ARGS]`: salt-ssh's command line.
 
+use super::aim::{self, Aim, AimFlags};
 use super::exit::Exit;
 use super::host_flags::HostFlags;
 use super::setup::{TreeFlags, conduct};
@@ -13,10 +14,10 @@ use crate::tree::{Config, ConfigKind};
 #[derive(clap::Args, Default)]
 pub(super) struct Arguments {
     /// Which hosts of the roster: a wildcard, unless a flag says otherwise
-    #[arg(required = true)]
+    #[arg(required_unless_present = "list_hosts")]
     pub target: Option<String>,
     /// The function and its arguments, such as state.apply test=True
-    #[arg(value_name = "FUNCTION", required = true, allow_negative_numbers = true)]
+    #[arg(value_name = "FUNCTION", required_unless_present = "list_hosts", allow_negative_numbers = true)]
     pub words: Vec<String>,
     /// Run the words as a shell command
     #[arg(short, long, alias = "raw-shell")]
@@ -28,6 +29,8 @@ pub(super) struct Arguments {
     pub tree: TreeFlags,
     #[command(flatten)]
     pub hosts: HostFlags,
+    #[command(flatten)]
+    aim: AimFlags,
     #[command(flatten)]
     ignored: PayloadFlags,
 }
@@ -42,24 +45,31 @@ struct PayloadFlags {
     #[arg(long, hide = true)]
     #[arg(aliases = ["min-extra-modules", "thin-extra-modules", "python2-bin", "python3-bin", "jid"])]
     extra_filerefs: Vec<String>,
+    #[arg(long, hide = true, action = clap::ArgAction::Version)]
+    versions_report: Option<bool>,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Exit {
-    let config = arguments.tree.config(ConfigKind::Master, arguments.hosts.settings());
+    let settings = arguments.hosts.settings().into_iter().chain(arguments.aim.settings()).collect();
+    let config = arguments.tree.config(ConfigKind::Master, settings);
     config
         .and_then(|config| roll_out(arguments, config))
         .unwrap_or_else(|error| arguments.tree.refuse(&error))
 }
 
 pub(super) fn roll_out(arguments: &Arguments, config: Config) -> Result<Exit> {
+    if arguments.aim.list_hosts {
+        return aim::list(&arguments.hosts, &Library::new(config)?).map(|()| Exit::Success);
+    }
     let job = match arguments.raw || config.opts().flag("raw_shell") {
         true => Job::raw(arguments.words.join(" ")),
         false => job(&arguments.words, &arguments.no_parse, &arguments.tree, &config)?,
     };
     let (library, here) = (Library::new(config)?, Here::default());
-    let roster = arguments.hosts.roster(&library, &here)?;
-    let target = arguments.hosts.target(arguments.target.as_deref().unwrap_or_default());
-    let matcher = target.matcher(&roster, &library.config)?;
+    let typed = arguments.target.as_deref().unwrap_or_default();
+    let Some(Aim { roster, target, matcher }) = aim::choose(&arguments.hosts, typed, &library, &here)? else {
+        return Ok(Exit::Success);
+    };
     let reporter = output::reporter(&library.config, true)?;
     let rollout = Rollout::new(&library, &reporter, &here, &roster, Reach::Ssh, job)?;
     conduct(&rollout, &reporter, &library.config, || rollout.aim(&target, &matcher).map(|()| rollout.run()))

@@ -16,9 +16,21 @@ pub(super) struct HostFlags {
     /// The roster [default: `roster` in the configuration's directory]
     #[arg(long, value_name = "FILE")]
     roster_file: Option<Utf8PathBuf>,
-    /// The kind of roster [default: flat]
-    #[arg(long, value_name = "KIND", hide_short_help = true)]
+    /// flat, dir, terraform, openstack, ansible, script, sshconfig, sshknownhosts or scan [default: flat]
+    #[arg(long, value_name = "KIND[=FILE],...")]
     roster: Option<String>,
+    /// A host that needs no roster; may be repeated
+    #[arg(long, value_name = "[ID=][USER@]ADDRESS[:PORT]")]
+    host: Vec<String>,
+    /// A roster grain for the hosts of --host, such as roles=[web]; may be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    set_grain: Vec<String>,
+    /// The ports that the scan roster tries [default: 22]
+    #[arg(long, value_name = "PORT,...", hide_short_help = true)]
+    scan_ports: Option<String>,
+    /// How long it waits for each [default: 1]
+    #[arg(long, value_name = "SECONDS", hide_short_help = true)]
+    scan_timeout: Option<f64>,
     /// How many hosts work at once [default: 25]
     #[arg(long, value_name = "N")]
     max_procs: Option<u32>,
@@ -52,6 +64,9 @@ pub(super) struct HostFlags {
     /// The target is compound, such as 'web* and not G@dc:b'
     #[arg(short = 'C', long, group = "kind")]
     compound: bool,
+    /// Accepted only to be refused by name: there is no range server.
+    #[arg(short = 'R', long, group = "kind", hide = true)]
+    range: bool,
     /// What separates nested keys in a target [default: a colon]
     #[arg(long, value_name = "TEXT", hide_short_help = true)]
     delimiter: Option<String>,
@@ -61,16 +76,26 @@ pub(super) struct HostFlags {
 
 impl HostFlags {
     pub fn settings(&self) -> Map {
+        let given = |words: &[String]| Some(words.to_vec()).filter(|words| !words.is_empty());
         map! {
+            "inline_hosts" => given(&self.host),
+            "inline_grains" => given(&self.set_grain),
+            "ssh_scan_ports" => self.scan_ports.clone(),
+            "ssh_scan_timeout" => self.scan_timeout,
             "roster_file" => self.roster_file.clone(),
             "roster" => self.roster.clone(),
             "ssh_max_procs" => self.max_procs,
-            "allow_missing" => Some(self.allow_missing.clone()).filter(|hosts| !hosts.is_empty()),
+            "allow_missing" => given(&self.allow_missing),
         }
     }
 
     pub fn roster(&self, library: &Library, here: &Here) -> Result<Vec<Entry>> {
         inventory::load(library, here, self.ssh.roster_defaults(&library.config)?)
+    }
+
+    /// With the hosts that the target itself brings.
+    pub fn roster_for(&self, library: &Library, here: &Here, target: &mut Target) -> Result<Vec<Entry>> {
+        inventory::load_for(library, here, self.ssh.roster_defaults(&library.config)?, target)
     }
 
     pub fn target(&self, expression: &str) -> Target {
@@ -84,6 +109,7 @@ impl HostFlags {
             (self.pillar_pcre, "pillar_pcre"),
             (self.ipcidr, "ipcidr"),
             (self.compound, "compound"),
+            (self.range, "range"),
         ];
         Target {
             expression: expression.to_owned(),

@@ -1,5 +1,6 @@
 //! The command line: arguments in, exit code out.
 
+mod aim;
 mod call;
 mod demo;
 mod exit;
@@ -83,7 +84,11 @@ fn run() -> Exit {
         Ok(Cli { verb: Some(Verb::Graph(arguments)), .. }) => inspect::graph(&arguments),
         Err(refusal) => {
             let _ = refusal.print();
-            if refusal.use_stderr() { Exit::Usage } else { Exit::Success }
+            if !refusal.use_stderr() {
+                return Exit::Success;
+            }
+            output::record_bad_usage(&refusal);
+            Exit::Usage
         }
     }
 }

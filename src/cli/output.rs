@@ -7,8 +7,8 @@ use camino::Utf8PathBuf;
 use clap::ValueEnum;
 use log::LevelFilter;
 
-use crate::error::{OrFail, Result, error};
-use crate::report::{self, Detail, Format, Palette, Reporter, Secrets, Style};
+use crate::error::{Error, OrFail, Result, error};
+use crate::report::{self, Detail, Format, Palette, RecordFiles, Reporter, Secrets, Style};
 use crate::tree::{Config, expand_home};
 use crate::value::{Map, Value, map};
 
@@ -33,6 +33,12 @@ pub(super) struct OutputFlags {
     /// Add to that file instead of replacing it
     #[arg(long, alias = "output-file-append", hide_short_help = true)]
     out_file_append: bool,
+    /// Also write every host's outcome and states to this JSON file, however the run ends
+    #[arg(long, value_name = "FILE")]
+    report: Option<Utf8PathBuf>,
+    /// Also write them to this file as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<Utf8PathBuf>,
     /// Print one document for all hosts, at the end
     #[arg(short, long)]
     r#static: bool,
@@ -71,6 +77,8 @@ impl OutputFlags {
             "output_indent" => self.out_indent,
             "output_file" => self.out_file.clone(),
             "output_file_append" => self.out_file_append.then_some(true),
+            "report_file" => self.report.clone(),
+            "junit_file" => self.junit.clone(),
             "static" => self.r#static.then_some(true),
             "state_output" => self.state_output.clone(),
             "state_verbose" => self.state_verbose.clone(),
@@ -83,11 +91,45 @@ impl OutputFlags {
         }
     }
 
+    /// Tells whoever reads only a report why there was no run.
+    pub fn record_refusal(&self, error: &Error) {
+        if self.out == Some(Format::Markdown) {
+            let _ = std::io::stdout().write_all(report::markdown_refusal(error).as_bytes());
+        }
+        record_files(self.report.clone(), self.junit.clone(), typed_path("--retry-failed")).refused(error);
+    }
+
     /// For an error that comes before the configuration is read.
     pub fn stderr_palette(&self) -> Palette {
         let forced = self.force_color.then_some(true).or(self.no_color.then_some(false));
         Palette::choose(std::io::stderr().is_terminal(), forced)
     }
+}
+
+/// As [`OutputFlags::record_refusal`], for a command line that could not be parsed.
+pub(super) fn record_bad_usage(refusal: &clap::Error) {
+    let text = refusal.to_string();
+    let error = Error::new(text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: "));
+    record_files(typed_path("--report"), typed_path("--junit"), typed_path("--retry-failed")).refused(&error);
+}
+
+fn typed_path(flag: &str) -> Option<Utf8PathBuf> {
+    let words = std::env::args_os().map(|word| word.into_string().unwrap_or_default());
+    let words: Vec<_> = words.take_while(|word| word != "--").collect();
+    words.iter().enumerate().rev().find_map(|(at, word)| match word.strip_prefix(flag)? {
+        "" => words.get(at + 1).filter(|next| !next.starts_with('-')).map(Into::into),
+        joined => joined.strip_prefix('=').map(Into::into),
+    })
+}
+
+fn record_files(
+    json: Option<Utf8PathBuf>,
+    junit: Option<Utf8PathBuf>,
+    retried: Option<Utf8PathBuf>,
+) -> RecordFiles {
+    let [json, junit, retried] = [json, junit, retried].map(|path| path.map(|path| expand_home(&path)));
+    let real = |path: &Option<Utf8PathBuf>| path.as_ref()?.canonicalize().ok();
+    RecordFiles { is_retried: real(&json).is_some() && real(&json) == real(&retried), json, junit }
 }
 
 fn switch(config: &Config, key: &str) -> Result<Option<bool>> {
@@ -116,7 +158,7 @@ pub(super) fn style(config: &Config, fleet: bool) -> Result<Style> {
         format,
         detail,
         indent: usize::try_from(indent.min(64)).ok(),
-        all_at_once: switch(config, "static")? == Some(true),
+        all_at_once: switch(config, "static")? == Some(true) || format == Format::Markdown,
         fleet,
         stdout: Palette::choose(to_terminal, forced),
         stderr: Palette::choose(std::io::stderr().is_terminal(), forced),
@@ -128,11 +170,17 @@ pub(super) fn reporter(config: &Config, fleet: bool) -> Result<Reporter> {
         Some(path) => Box::new(open(&path, switch(config, "output_file_append")? == Some(true))?),
         None => Box::new(std::io::stdout()),
     };
-    Ok(Reporter::new(style(config, fleet)?, output))
+    Reporter::new(style(config, fleet)?, output).recorded()
 }
 
-/// Sets up what all output of the process goes through: masking and the log.
+/// Sets up what all output of the process goes through: the report files, masking and the log.
 pub(super) fn start(config: &Config) -> Result<()> {
+    record_files(
+        config.setting("report_file")?,
+        config.setting("junit_file")?,
+        config.setting("retry_failed")?,
+    )
+    .keep();
     let shown = switch(config, "show_secrets")?.filter(|shown| *shown).map(|_| Vec::new());
     shown.or(config.setting("secret_keys")?).into_iter().for_each(Secrets::stand_under);
     let console = level(config, "log_level")?.unwrap_or(LevelFilter::Warn);

@@ -64,6 +64,7 @@ impl TreeFlags {
             let _ = writeln!(std::io::stdout(), "{{}}");
         }
         report::print_error(error, self.output.stderr_palette());
+        self.output.record_refusal(error);
         Exit::Usage
     }
 }
@@ -81,6 +82,7 @@ pub(super) fn conduct(
     let mut signals = 0;
     // Only the first rollout of a process gets the handler, and only the demo has a second.
     let _ = ctrlc::set_handler(move || {
+        report::interrupted();
         signals += 1;
         if signals > 1 || sender.send(true).is_err() {
             std::process::exit(Exit::Interrupted as i32);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::error::Result;
 use crate::transport;
-use crate::tree::Config;
+use crate::tree::{Config, expand_home};
 use crate::value::{Map, Value};
 
 #[derive(clap::Args, Debug, Default)]
@@ -113,6 +113,10 @@ impl SshFlags {
                 (Value::None, Some(value)) => defaults.set(key, value),
                 (given, _) => defaults.set(key, given),
             }
+        }
+        let home_key = expand_home("~/.ssh/id_rsa".into());
+        if is_set("ssh_use_home_key") && !defaults.flag("priv") && home_key.is_file() {
+            defaults.set("priv", home_key);
         }
         Ok(defaults)
     }

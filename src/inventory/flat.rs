@@ -1,51 +1,110 @@
-//! Salt's flat roster: one file, rendered with Jinja.
+//! Salt's own rosters, rendered with Jinja: one file for all hosts, or a folder with one for each.
 
-use camino::Utf8PathBuf;
+use std::fs::File;
+use std::io::Write;
 
-use super::Entry;
-use crate::error::{Place, Result, error};
+use camino::Utf8Path;
+
+use super::source::{Source, contents};
+use super::{Entry, Roster, inline};
+use crate::error::{OrFail, Place, Result, error};
 use crate::render::{self, Library};
-use crate::value::{Value, map};
+use crate::value::{Map, Value, map};
+use crate::yaml::{self, DumpOptions};
 
-pub(super) fn load(library: &Library, controller: &dyn render::Host) -> Result<Vec<Entry>> {
-    let config = &library.config;
-    let path = config.setting::<Option<Utf8PathBuf>>("roster_file")?;
-    let path = path.map_or_else(|| config.dir().join("roster"), |path| crate::tree::expand_home(&path));
-    if !path.exists() {
-        return Err(error!("there is no roster at {path}")
-            .hint("list your hosts in that file, or name another with --roster-file or -c"));
-    }
-    let data = render::plain_file(library, controller, &path)?;
-    let Value::Map(hosts) = &data.value else {
-        return Err(error!("the roster is {}, not a dictionary of hosts", data.value.kind())
-            .at(Place::new(path, 0))
+pub(super) fn read(library: &Library, controller: &dyn render::Host, path: &Utf8Path) -> Result<Roster> {
+    let data = render::plain_file(library, controller, path)?;
+    from_data(&data.value, |keys| data.place(keys))
+}
+
+/// Hosts by id. `place` says where the part at some keys was written.
+pub(super) fn from_data(hosts: &Value, place: impl Fn(&[&Value]) -> Place) -> Result<Roster> {
+    let Value::Map(hosts) = hosts else {
+        return Err(error!("the roster is {}, not a dictionary of hosts", hosts.kind())
+            .at(Place { line: 0, ..place(&[]) })
             .hint("write `ID: ADDRESS`, or `ID:` with `host: ADDRESS` below it"));
     };
     let entry = |(id, settings): (&Value, &Value)| {
-        let place = data.place(&[id]);
         if !matches!(id, Value::Str(_) | Value::Int(_)) {
             return Err(error!("YAML reads this host's id as {}", id.kind())
-                .at(place)
+                .at(place(&[id]))
                 .hint("put it in quotes"));
         }
-        let settings = match settings {
-            Value::Map(settings) => settings.clone(),
-            Value::Str(address) => map! { "host" => address },
-            Value::None => map! {},
-            other => {
-                return Err(error!("the roster entry of {id} is {}", other.kind())
-                    .at(place)
-                    .hint("give an address, or keys such as `host:` and `user:`"));
-            }
-        };
-        // Unknown keys are allowed, as in Salt, but `Host:` would quietly send brine to another machine.
-        let is_miscased = |key: &&Value| key.as_str().is_some_and(|key| key != key.to_lowercase());
-        if let Some(key) = settings.keys().find(is_miscased) {
-            return Err(error!("the roster key `{key}` has capital letters")
-                .at(data.place(&[id, key]))
-                .hint(format!("write `{}`", key.to_string().to_lowercase())));
-        }
-        Ok(Entry { id: id.to_string(), settings, place: Some(place) })
+        entry(id.to_string(), settings, |keys| place(&[&[id], keys].concat()))
     };
     hosts.iter().map(entry).collect()
+}
+
+fn entry(id: String, settings: &Value, place: impl Fn(&[&Value]) -> Place) -> Result<Entry> {
+    let settings = match settings {
+        Value::Map(settings) => settings.clone(),
+        Value::Str(address) => map! { "host" => address },
+        Value::None => map! {},
+        other => {
+            return Err(error!("the roster entry of {id} is {}", other.kind())
+                .at(place(&[]))
+                .hint("give an address, or keys such as `host:` and `user:`"));
+        }
+    };
+    // Unknown keys are allowed, as in Salt, but `Host:` would quietly send brine to another machine.
+    let is_miscased = |key: &&Value| key.as_str().is_some_and(|key| key != key.to_lowercase());
+    if let Some(key) = settings.keys().find(is_miscased) {
+        return Err(error!("the roster key `{key}` has capital letters")
+            .at(place(&[key]))
+            .hint(format!("write `{}`", key.to_string().to_lowercase())));
+    }
+    Ok(Entry { id, settings, place: Some(place(&[])) })
+}
+
+/// Each file is named after its host.
+pub(super) fn read_folder(
+    library: &Library,
+    controller: &dyn render::Host,
+    folder: &Utf8Path,
+) -> Result<Roster> {
+    if !folder.is_dir() {
+        return Err(error!("{folder} is not a folder").hint("name one that holds a file for each host"));
+    }
+    let domain = library.config.setting::<Option<String>>("roster_domain")?.filter(|name| !name.is_empty());
+    let host = |path: &Utf8Path| -> Result<Entry> {
+        let data = render::plain_file(library, controller, path)?;
+        let mut entry =
+            entry(path.file_name().unwrap_or_default().into(), &data.value, |keys| data.place(keys))?;
+        if let Some(domain) = &domain {
+            entry.settings.entry("host".into()).or_insert(format!("{}.{domain}", entry.id).into());
+        }
+        Ok(entry)
+    };
+    contents(folder)?.iter().filter(|path| !path.is_dir()).map(|path| host(path)).collect()
+}
+
+/// `--update-roster`: appends those hosts of the command line that the flat roster lacks. `typed` is the target.
+pub(crate) fn remember(library: &Library, controller: &dyn render::Host, typed: &str) -> Result<()> {
+    let config = &library.config;
+    let path = Source::all(config, false)?.iter().find_map(|source| source.flat_file(config));
+    let path =
+        path.ok_or_else(|| error!("only a flat roster can be updated").hint("add `flat` to --roster"))?;
+    let doing = || format!("cannot update {path}");
+    let mut file = File::options().create(true).append(true).open(&path).or_fail(doing)?;
+    // Provisioners run side by side.
+    file.lock().or_fail(doing)?;
+    let length = file.metadata().or_fail(doing)?.len();
+    let known = if length == 0 { Roster::default() } else { read(library, controller, &path)? };
+
+    let mut named = inline::named(config, Some(typed).filter(|typed| !known.entries.contains_key(*typed)))?;
+    named.retain(|entry| !known.entries.contains_key(&entry.id));
+    let Some(last) = named.last().map(|entry| entry.id.clone()) else { return Ok(()) };
+    let added: Map = named.into_iter().map(|entry| (entry.id, entry.settings)).collect();
+    let text = yaml::dump(&added.into(), &DumpOptions { flow_style: Some(false), ..DumpOptions::default() });
+    if ["{{", "{%", "{#"].iter().any(|mark| text.contains(mark)) {
+        return Err(
+            error!("{}: Jinja would read a name or grain as code", doing()).hint("add the host by hand")
+        );
+    }
+    let written = file.write_all(format!("{}{text}", if length == 0 { "" } else { "\n" }).as_bytes());
+    if written.is_ok() && read(library, controller, &path).is_ok_and(|now| now.entries.contains_key(&last)) {
+        return Ok(());
+    }
+    file.set_len(length).and(written).or_fail(doing)?;
+    Err(error!("{}: it is not laid out so that a host can be appended", doing()).hint("add the host by hand"))
 }

@@ -2,6 +2,7 @@
 
 use super::Entry;
 use crate::error::{Error, Result, error};
+use crate::pattern::has_wildcard;
 use crate::tree::{Config, Matcher};
 
 pub(crate) struct Target {
@@ -14,6 +15,11 @@ pub(crate) struct Target {
 impl Target {
     pub fn one(id: &str) -> Self {
         Self { expression: id.to_owned(), kind: "list", delimiter: ":".into() }
+    }
+
+    /// Whether it has the form `USER@HOST`, which needs no roster.
+    pub fn is_login(&self) -> bool {
+        self.kind == "glob" && super::inline::is_login(&self.expression)
     }
 
     /// A name in a list that the roster lacks is an error, since it is more likely a slip than a wish.
@@ -35,6 +41,9 @@ impl Target {
     pub fn nothing_matched<'a>(&self, ids: impl ExactSizeIterator<Item = &'a str>) -> Error {
         let hint = match ids.len() {
             0 => "the roster is empty; add a host to it".to_owned(),
+            _ if self.kind == "glob" && !has_wildcard(&self.expression) => {
+                "add it to the roster, or reach it as USER@HOST or with --host".to_owned()
+            }
             hosts => format!("the roster has {hosts}; quote wildcards, as in '*'"),
         };
         error!("no host matches '{}'", self.expression).suggest(&self.expression, ids).hint(hint)

@@ -6,7 +6,7 @@ use serde_json::ser::{PrettyFormatter, Serializer};
 
 use super::highstate::{Detail, highstate};
 use super::nested::nested;
-use super::{Body, HostReport, Palette, printable};
+use super::{Body, HostReport, Palette, markdown, printable};
 use crate::value::{Map, Value, map};
 use crate::yaml::{self, DumpOptions};
 
@@ -26,6 +26,8 @@ pub(crate) enum Format {
     Raw,
     /// Values alone, one on each line.
     NewlineValuesOnly,
+    /// A table of hosts, then what changed or failed.
+    Markdown,
     Quiet,
 }
 
@@ -47,6 +49,7 @@ impl Style {
     pub(super) fn render(&self, reports: &[HostReport]) -> String {
         match self.format {
             Format::Highstate => reports.iter().map(|report| self.text(report)).collect(),
+            Format::Markdown => markdown::render(reports),
             _ => self.document(&reports.iter().map(|report| (&report.id, report.data())).collect()),
         }
     }
@@ -78,6 +81,7 @@ impl Style {
                 .flat_map(Value::one_or_many)
                 .map(|value| printable(&format!("{value}\n")))
                 .collect(),
+            Format::Markdown => markdown::value(&data.clone().into()),
             Format::Quiet => String::new(),
         }
     }
@@ -96,7 +100,7 @@ impl Style {
     }
 }
 
-fn json(data: &Map, indent: Option<usize>) -> String {
+pub(super) fn json(data: &impl Serialize, indent: Option<usize>) -> String {
     let mut bytes = Vec::new();
     // Neither can fail: the keys are scalars and the writer is memory.
     let _ = match indent.map(|width| " ".repeat(width)) {

@@ -46,7 +46,8 @@ pub(crate) struct StateReport {
     pub result: StateResult,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Outcome {
     Ok,
     /// Changes were made, or are pending in a dry run.

@@ -5,9 +5,11 @@ mod format;
 mod highstate;
 mod host;
 mod logger;
+mod markdown;
 mod nested;
 mod paint;
 mod progress;
+mod record;
 mod secrets;
 
 use std::io::Write;
@@ -18,8 +20,10 @@ pub(crate) use format::{Format, Style};
 pub(crate) use highstate::Detail;
 pub(crate) use host::{Body, HostReport, Outcome, StateReport};
 pub(crate) use logger::start_logging;
+pub(crate) use markdown::refusal as markdown_refusal;
 pub(crate) use paint::{Palette, printable};
 pub(crate) use progress::say;
+pub(crate) use record::{Ending, Record, RecordFiles, interrupted};
 pub(crate) use secrets::Secrets;
 
 use crate::error::{OrFail, Result};
@@ -30,6 +34,8 @@ use progress::Progress;
 pub(crate) enum Event<'a> {
     /// These many hosts are targeted.
     Targeted(usize),
+    /// Their ids, so that a report has them all however the run ends.
+    Expecting(&'a [&'a str]),
     /// What a host is busy with.
     Working {
         host: &'a str,
@@ -44,7 +50,7 @@ pub(crate) enum Event<'a> {
 }
 
 /// How many hosts ended in each way.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Tally {
     pub ok: usize,
     pub changed: usize,
@@ -54,7 +60,10 @@ pub(crate) struct Tally {
 }
 
 /// Results go to `output`, and everything else to stderr.
-pub(crate) struct Reporter(Mutex<Reporting>);
+pub(crate) struct Reporter {
+    reporting: Mutex<Reporting>,
+    is_recorded: bool,
+}
 
 struct Reporting {
     style: Style,
@@ -69,7 +78,7 @@ struct Reporting {
 
 impl Reporter {
     pub fn new(style: Style, output: Box<dyn Write + Send>) -> Self {
-        Self(Mutex::new(Reporting {
+        let reporting = Mutex::new(Reporting {
             progress: Progress::new(style.fleet),
             style,
             output,
@@ -77,12 +86,22 @@ impl Reporter {
             diagnostics: Diagnostics::default(),
             held: Vec::new(),
             tally: Tally::default(),
-        }))
+        });
+        Self { reporting, is_recorded: false }
+    }
+
+    /// Makes this the run that the [`RecordFiles`] tell of.
+    pub fn recorded(self) -> Result<Self> {
+        record::begin().map(|()| Self { is_recorded: true, ..self })
     }
 
     pub fn tell(&self, event: Event) {
-        let mut reporting = locked(&self.0);
+        if self.is_recorded {
+            record::note(&event);
+        }
+        let mut reporting = locked(&self.reporting);
         match event {
+            Event::Expecting(_) => {}
             Event::Targeted(hosts) => reporting.progress.start(hosts),
             Event::Working { host, task } => reporting.progress.working(host, task),
             Event::Notice { host, text } => progress::say(&printable(&format!("{host}: {text}"))),
@@ -92,7 +111,8 @@ impl Reporter {
 
     /// Prints what was held back, the errors and the last line.
     pub fn finish(&self) -> Result<Tally> {
-        let mut reporting = locked(&self.0);
+        let recorded = if self.is_recorded { record::end() } else { Ok(()) };
+        let mut reporting = locked(&self.reporting);
         reporting.progress.end();
         let mut held = std::mem::take(&mut reporting.held);
         if reporting.style.all_at_once {
@@ -108,7 +128,7 @@ impl Reporter {
             Some(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
                 Err(cause).or_fail(|| "cannot write the results")
             }
-            _ => Ok(reporting.tally),
+            _ => recorded.map(|()| reporting.tally),
         }
     }
 }

@@ -51,6 +51,11 @@ impl Secrets {
         locked(&KNOWN).key_patterns = key_patterns.iter().map(|pattern| pattern.to_lowercase()).collect();
     }
 
+    pub(super) fn of_all_hosts() -> Self {
+        let spellings = locked(&KNOWN).spellings.clone();
+        Self { finder: AhoCorasick::new(&spellings).ok(), spellings }
+    }
+
     /// Learns the strings under secret keys, at any depth.
     pub fn learn_from(&mut self, pillar: &Map) {
         let patterns = locked(&KNOWN).key_patterns.clone();

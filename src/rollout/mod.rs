@@ -112,11 +112,13 @@ impl<'a> Rollout<'a> {
         // Answers about the fleet depend on who is targeted.
         self.fleet.forget();
 
-        let concerned = verdicts.iter().filter(|verdict| **verdict != Ok(false)).count();
-        if concerned == 0 {
+        let concerned = self.members.iter().zip(&verdicts).filter(|(_, verdict)| **verdict != Ok(false));
+        let concerned: Vec<_> = concerned.map(|(member, _)| member.id.as_str()).collect();
+        if concerned.is_empty() {
             return Err(target.nothing_matched(self.members.iter().map(|member| member.id.as_str())));
         }
-        self.reporter.tell(Event::Targeted(concerned));
+        self.reporter.tell(Event::Targeted(concerned.len()));
+        self.reporter.tell(Event::Expecting(&concerned));
         for (member, verdict) in self.members.iter().zip(verdicts) {
             match verdict {
                 Ok(matches) => member.targeted.store(matches, Ordering::Relaxed),

@@ -1,15 +1,17 @@
 //! Salt's `master` and `minion` configuration.
 
-use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use indexmap::IndexMap;
 
 use super::git::Repositories;
 use super::vault::Vault;
 use super::{read_text, sdb};
 use crate::arguments::FromValue;
 use crate::error::{Error, OrFail, Place, Result, error};
+use crate::system::locked;
 use crate::value::merge::{Strategy, merge};
 use crate::value::{Map, Value, map};
 use crate::yaml;
@@ -64,6 +66,8 @@ pub(crate) struct Config {
     // What the settings point at is reached when it is first needed, and once in a run.
     vault: Arc<OnceLock<Result<Vault>>>,
     repositories: Arc<Repositories>,
+    /// The ids in each group of the roster, once that has been read.
+    roster_groups: Arc<Mutex<IndexMap<String, Arc<HashSet<String>>>>>,
 }
 
 impl Config {
@@ -105,6 +109,7 @@ impl Config {
             places: HashMap::new(),
             vault: Arc::default(),
             repositories: Arc::default(),
+            roster_groups: Arc::default(),
         })
     }
 
@@ -226,6 +231,26 @@ impl Config {
     /// Where a setting was read; `None` for a default, or one from the command line.
     pub fn place(&self, key: &str) -> Option<&Place> {
         self.places.get(key)
+    }
+
+    /// Makes the roster's groups nodegroups, wherever the configuration has none of the same name.
+    pub fn set_roster_groups(&self, groups: IndexMap<String, Vec<String>>) {
+        let groups = groups.into_iter().map(|(name, ids)| (name, Arc::new(ids.into_iter().collect())));
+        *locked(&self.roster_groups) = groups.collect();
+    }
+
+    pub(super) fn roster_group(&self, name: &str) -> Option<Arc<HashSet<String>>> {
+        locked(&self.roster_groups).get(name).cloned()
+    }
+
+    /// Those of `nodegroups`, and then those of the roster.
+    pub fn nodegroup_names(&self) -> Vec<String> {
+        let configured = self.get("nodegroups").map(flattened).unwrap_or_default();
+        let mut names: Vec<_> =
+            configured.keys().filter(|name| !name.is_none()).map(Value::to_string).collect();
+        let of_roster = locked(&self.roster_groups);
+        names.extend(of_roster.keys().filter(|name| !configured.contains_key(name.as_str())).cloned());
+        names
     }
 
     pub fn vault(&self) -> Result<&Vault> {

@@ -74,6 +74,7 @@ master:
   ret_port: 4506
   timeout: 5
   ssh_list_nodegroups: {}
+  ssh_scan_ports: '22'
 minion:
   __cli: salt-call
   __role: minion

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::iter::Peekable;
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use ipnet::IpNet;
 
@@ -47,7 +48,7 @@ pub(crate) struct Matcher(Test);
 enum Test {
     Glob(String),
     Regex(Regex),
-    List(HashSet<String>),
+    List(Arc<HashSet<String>>),
     Network(IpNet),
     Grain(Nested),
     Pillar(Nested),
@@ -73,6 +74,11 @@ impl Matcher {
         let test =
             Parser { config, groups: Vec::new(), words: 0, depth: 0 }.test(expression, kind, delimiter);
         test.map(Self).map_err(|error| error.during(format_args!("the target '{expression}'")))
+    }
+
+    /// Narrows it to these ids. No other host is asked anything.
+    pub fn among(self, ids: HashSet<String>) -> Self {
+        Self(Test::All(vec![Test::List(Arc::new(ids)), self.0]))
     }
 
     pub fn matches(&self, subject: &dyn Subject) -> Result<bool> {
@@ -160,7 +166,7 @@ impl Parser<'_> {
         Ok(match kind.to_lowercase().as_str() {
             "glob" => Test::Glob(expression.into()),
             "pcre" => Test::Regex(Regex::new(expression, Flags::NONE)?),
-            "list" => Test::List(expression.split(',').map(|id| id.trim().to_owned()).collect()),
+            "list" => Test::List(Arc::new(expression.split(',').map(|id| id.trim().to_owned()).collect())),
             "grain" => Test::Grain(nested(Comparison::Glob)?),
             "grain_pcre" => Test::Grain(nested(Comparison::Regex)?),
             "pillar" => Test::Pillar(nested(Comparison::Glob)?),
@@ -259,9 +265,10 @@ impl Parser<'_> {
             Some(Value::List(words)) => words.iter().map(Value::to_string).collect(),
             Some(Value::None) => Vec::new(),
             Some(text) => text.to_string().split_whitespace().map(String::from).collect(),
+            None if let Some(ids) = self.config.roster_group(name) => return Ok(Test::List(ids)),
             None => {
-                let unknown = error!("there is no nodegroup '{name}'")
-                    .suggest(name, groups.keys().map(Value::to_string));
+                let known = groups.keys().map(Value::to_string).chain(self.config.nodegroup_names());
+                let unknown = error!("there is no nodegroup '{name}'").suggest(name, known);
                 return Err(unknown.hint("define it under 'nodegroups' in the configuration"));
             }
         };

@@ -11,7 +11,7 @@ use super::Compiler;
 use super::sourced::Sourced;
 use crate::arguments::{Arguments, Call, FromValue, arguments};
 use crate::error::{Place, Result, error};
-use crate::tree::{Matcher, flattened};
+use crate::tree::Matcher;
 use crate::value::{Map, Value, map};
 
 const SETTING: &str = "ext_pillar";
@@ -99,7 +99,7 @@ impl Compiler<'_> {
     fn nodegroups(&self, pillar: &Map, wanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
         let (config, subject) = (&self.library.config, self.renderer(pillar));
         let mut names = Vec::new();
-        for name in flattened(&config.setting("nodegroups")?).keys().map(Value::to_string) {
+        for name in config.nodegroup_names() {
             if wanted(&name) && Matcher::parse(&name, "nodegroup", config)?.matches(&subject)? {
                 names.push(name);
             }

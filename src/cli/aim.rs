@@ -1,0 +1,93 @@
+//! From a command line to the hosts that it means.
+
+use std::collections::HashSet;
+use std::io::Write;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::host_flags::HostFlags;
+use super::output;
+use crate::error::{Result, error};
+use crate::inventory::{self, Entry, Target};
+use crate::render::Library;
+use crate::report::{self, Ending, Outcome, Record};
+use crate::rollout::Here;
+use crate::tree::{Matcher, expand_home};
+use crate::value::{Map, map};
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Hosts")]
+pub(super) struct AimFlags {
+    /// Of the target's hosts, take only those that did not succeed in this file of --report
+    #[arg(long, value_name = "REPORT")]
+    retry_failed: Option<Utf8PathBuf>,
+    /// List the roster's hosts and addresses, and connect to none
+    #[arg(short = 'H', long = "hosts", hide_short_help = true)]
+    pub list_hosts: bool,
+    /// Add the hosts of --host, or a USER@HOST target, to the flat roster
+    #[arg(long, hide_short_help = true)]
+    update_roster: bool,
+}
+
+pub(super) struct Aim {
+    pub roster: Vec<Entry>,
+    pub target: Target,
+    pub matcher: Matcher,
+}
+
+impl AimFlags {
+    pub fn settings(&self) -> Map {
+        map! {
+            "retry_failed" => self.retry_failed.clone(),
+            "ssh_update_roster" => self.update_roster.then_some(true),
+        }
+    }
+}
+
+/// `None` if there is nothing to retry, which has then been reported as a run of no hosts.
+pub(super) fn choose(flags: &HostFlags, typed: &str, library: &Library, here: &Here) -> Result<Option<Aim>> {
+    let config = &library.config;
+    let mut target = flags.target(typed);
+    let login = if target.is_login() { typed } else { "" };
+    if config.setting::<Option<bool>>("ssh_update_roster")? == Some(true) {
+        inventory::remember(library, here, login)?;
+    }
+    let roster = flags.roster_for(library, here, &mut target)?;
+    let mut matcher = target.matcher(&roster, config)?;
+    if let Some(path) = config.setting::<Option<Utf8PathBuf>>("retry_failed")? {
+        let ids = unsuccessful(&expand_home(&path), &roster)?;
+        if ids.is_empty() {
+            report::say(&format!("Every host of {path} succeeded, so there is nothing to retry."));
+            return output::reporter(config, true)?.finish().map(|_| None);
+        }
+        matcher = matcher.among(ids);
+        target.expression += &format!(", among the failures of {path}");
+    }
+    Ok(Some(Aim { roster, target, matcher }))
+}
+
+fn unsuccessful(path: &Utf8Path, roster: &[Entry]) -> Result<HashSet<String>> {
+    let record = Record::read(path)?;
+    if record.hosts.is_empty() && record.status != Ending::Finished {
+        return Err(
+            error!("the run of {path} ended before it chose any host").hint("run without --retry-failed")
+        );
+    }
+    let hosts =
+        record.hosts.into_iter().filter(|(_, host)| !matches!(host.outcome, Outcome::Ok | Outcome::Changed));
+    let ids: HashSet<_> = hosts.map(|(id, _)| id).collect();
+    let known: HashSet<_> = roster.iter().map(|entry| &entry.id).collect();
+    match ids.iter().filter(|id| !known.contains(id)).min() {
+        Some(id) => Err(error!("{path} names the host '{id}', which the roster lacks")
+            .hint("give the same roster and --host flags as before")),
+        None => Ok(ids),
+    }
+}
+
+/// `--hosts`.
+pub(super) fn list(flags: &HostFlags, library: &Library) -> Result<()> {
+    let addresses = inventory::addresses(&flags.roster(library, &Here::default())?);
+    let _ =
+        std::io::stdout().write_all(output::style(&library.config, true)?.document(&addresses).as_bytes());
+    Ok(())
+}

@@ -1,0 +1,192 @@
+//! The JSON of `--report`. Fields may be added within a version; anything else needs a new one.
+
+use std::collections::BTreeMap;
+
+use camino::Utf8Path;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Place, Result, error};
+use crate::protocol::Status;
+use crate::report::{Body, HostReport, Outcome, StateReport, Tally};
+use crate::tree::read_text;
+use crate::value::{Map, Value};
+
+const FORMAT: &str = "brine-report";
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    format: String,
+    version: u32,
+    /// The version of the program.
+    brine: String,
+    pub status: Ending,
+    pub started: String,
+    pub ended: Option<String>,
+    /// What stopped the run as a whole.
+    pub error: Option<String>,
+    pub summary: Tally,
+    pub hosts: BTreeMap<String, HostRecord>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Ending {
+    /// Not yet, or brine was killed.
+    Running,
+    Finished,
+    Interrupted,
+    /// Bad usage or configuration.
+    Error,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct HostRecord {
+    pub outcome: Outcome,
+    /// For a skipped host, the reason.
+    pub errors: Vec<String>,
+    pub warnings: Vec<String>,
+    /// In the order they ran.
+    pub states: Vec<StateRecord>,
+    /// What a function other than `state.*` returned.
+    pub value: Value,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct StateRecord {
+    pub id: String,
+    pub sls: Option<String>,
+    pub function: String,
+    pub name: String,
+    pub outcome: StateOutcome,
+    pub comment: String,
+    pub changes: Map,
+    pub warnings: Vec<String>,
+    pub duration_ms: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum StateOutcome {
+    Ok,
+    Changed,
+    /// A dry run found something to change.
+    Pending,
+    Failed,
+}
+
+impl Record {
+    pub(super) fn new() -> Self {
+        Self {
+            format: FORMAT.into(),
+            version: VERSION,
+            brine: env!("CARGO_PKG_VERSION").into(),
+            status: Ending::Running,
+            started: now(),
+            ended: None,
+            error: None,
+            summary: Tally::default(),
+            hosts: BTreeMap::new(),
+        }
+    }
+
+    pub fn read(path: &Utf8Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Heading {
+            format: String,
+            version: u32,
+        }
+        let text = read_text(path)?;
+        let refuse = |problem: String| error!("{problem}").at(Place::new(path.as_str(), 0));
+        let foreign = |problem| refuse(problem).hint("give a file that --report wrote");
+        let damaged = |cause| foreign(format!("the file is not a report: {cause}"));
+        match serde_json::from_str(&text).map_err(damaged)? {
+            Heading { format, .. } if format != FORMAT => Err(foreign("the file is not a report".into())),
+            Heading { version: VERSION, .. } => serde_json::from_str(&text).map_err(damaged),
+            Heading { version, .. } => {
+                Err(refuse(format!("the report has version {version}, and this brine reads {VERSION}"))
+                    .hint("use the brine that wrote it"))
+            }
+        }
+    }
+
+    /// A host that is there already keeps its states, and the worse of the two outcomes.
+    pub fn add(&mut self, id: &str, host: HostRecord) {
+        let Some(known) = self.hosts.get_mut(id) else {
+            self.hosts.insert(id.to_owned(), host);
+            return;
+        };
+        let severity = |outcome: &Outcome| {
+            let order =
+                [Outcome::Ok, Outcome::Changed, Outcome::Skipped, Outcome::Unreachable, Outcome::Failed];
+            order.iter().position(|listed| listed == outcome)
+        };
+        known.outcome = std::cmp::max_by_key(known.outcome, host.outcome, severity);
+        known.errors.extend(host.errors);
+        known.warnings.extend(host.warnings);
+        known.states.extend(host.states);
+        known.value = host.value;
+    }
+
+    /// Counts the hosts.
+    pub fn sum_up(&mut self) {
+        self.summary = Tally::default();
+        self.hosts.values().for_each(|host| self.summary.count(host.outcome));
+    }
+}
+
+impl HostRecord {
+    pub(super) fn without_result(outcome: Outcome, why: String) -> Self {
+        Self { outcome, errors: vec![why], warnings: Vec::new(), states: Vec::new(), value: Value::None }
+    }
+
+    pub(super) fn of(report: &HostReport) -> Self {
+        let mut record = Self {
+            outcome: report.outcome(),
+            errors: report.errors.iter().map(ToString::to_string).collect(),
+            warnings: report.warnings.iter().map(ToString::to_string).collect(),
+            states: Vec::new(),
+            value: Value::None,
+        };
+        match &report.body {
+            Body::States(states) => record.states = states.iter().map(StateRecord::of).collect(),
+            Body::Value(_) | Body::Described { .. } => record.value = report.data(),
+            _ if record.outcome == Outcome::Skipped => record.errors.push(report.data().to_string()),
+            _ => {}
+        }
+        record
+    }
+}
+
+impl StateRecord {
+    fn of(state: &StateReport) -> Self {
+        let result = &state.result;
+        Self {
+            id: state.id.clone(),
+            sls: state.sls.clone(),
+            function: format!("{}.{}", state.module, state.function),
+            name: result.name.clone(),
+            outcome: StateOutcome::of(state),
+            comment: result.comment.clone(),
+            changes: result.changes.clone(),
+            warnings: result.warnings.clone(),
+            // JSON has no spelling for the other numbers that a host might send.
+            duration_ms: if result.duration_ms.is_finite() { result.duration_ms } else { 0.0 },
+        }
+    }
+}
+
+impl StateOutcome {
+    pub fn of(state: &StateReport) -> Self {
+        match state.result.status {
+            Status::Failed => Self::Failed,
+            Status::Pending => Self::Pending,
+            Status::Succeeded if state.result.changes.is_empty() => Self::Ok,
+            Status::Succeeded => Self::Changed,
+        }
+    }
+}
+
+pub(super) fn now() -> String {
+    chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
+}

@@ -1,0 +1,153 @@
+//! The files of `--report` and `--junit`. They belong to the process, since a signal or a usage error must
+//! be able to write them whatever has become of the run.
+
+mod document;
+mod junit;
+
+use std::io::Write;
+use std::sync::Mutex;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use indexmap::IndexMap;
+
+pub(super) use document::StateOutcome;
+pub(crate) use document::{Ending, Record};
+
+use super::{Event, Outcome, Palette, Secrets, format, print_error, secrets};
+use crate::error::{Error, OrFail, Result, error};
+use crate::system::locked;
+use document::HostRecord;
+
+static RECORDING: Mutex<Option<Recording>> = Mutex::new(None);
+
+#[derive(Default)]
+pub(crate) struct RecordFiles {
+    pub json: Option<Utf8PathBuf>,
+    pub junit: Option<Utf8PathBuf>,
+    /// `json` is also the list of hosts to retry, which a run that reaches no host must not destroy.
+    pub is_retried: bool,
+}
+
+struct Recording {
+    files: RecordFiles,
+    record: Record,
+    /// The targeted hosts that have not finished, each with what it was last busy with.
+    awaited: IndexMap<String, Option<String>>,
+}
+
+impl RecordFiles {
+    /// Starts a record. Nothing is written before a run begins or is refused.
+    pub fn keep(self) {
+        let is_wanted = self.json.is_some() || self.junit.is_some();
+        *locked(&RECORDING) =
+            is_wanted.then(|| Recording { files: self, record: Record::new(), awaited: IndexMap::new() });
+    }
+
+    /// Records why there is no run: in the files that are kept already, or else in these.
+    pub fn refused(self, error: &Error) {
+        if locked(&RECORDING).is_none() {
+            self.keep();
+        }
+        write_or_say(|record| {
+            (record.status, record.error) = (Ending::Error, Some(secrets::mask_known(&error.to_string())));
+        });
+    }
+}
+
+/// Replaces what an earlier run left, and finds out in time whether the files can be written.
+pub(super) fn begin() -> Result<()> {
+    write(|_| {})
+}
+
+pub(super) fn note(event: &Event) {
+    let mut recording = locked(&RECORDING);
+    let Some(recording) = recording.as_mut() else { return };
+    match event {
+        Event::Expecting(ids) => {
+            recording.awaited.extend(ids.iter().map(|id| (id.to_string(), None)));
+            // If this fails, so will the last writing, which reports it.
+            let _ = recording.write();
+        }
+        Event::Working { host, task } => {
+            if let Some(last) = recording.awaited.get_mut(*host) {
+                *last = Some(task.to_string());
+            }
+        }
+        Event::Finished(report) => {
+            recording.awaited.swap_remove(&report.id);
+            recording.record.add(&report.id, HostRecord::of(report));
+        }
+        _ => {}
+    }
+}
+
+pub(super) fn end() -> Result<()> {
+    write(|record| {
+        if record.status == Ending::Running {
+            record.status = Ending::Finished;
+        }
+    })
+}
+
+/// Writes what is known so far, since the process may be about to end.
+pub(crate) fn interrupted() {
+    write_or_say(|record| {
+        if record.status == Ending::Running {
+            record.status = Ending::Interrupted;
+        }
+    });
+}
+
+fn write(change: impl FnOnce(&mut Record)) -> Result<()> {
+    locked(&RECORDING).as_mut().map_or(Ok(()), |recording| {
+        change(&mut recording.record);
+        recording.write()
+    })
+}
+
+fn write_or_say(change: impl FnOnce(&mut Record)) {
+    if let Err(error) = write(change) {
+        print_error(&error, Palette::default());
+    }
+}
+
+impl Recording {
+    fn write(&self) -> Result<()> {
+        let mut record = self.record.clone();
+        record.ended = (record.status != Ending::Running).then(document::now);
+        for (id, task) in &self.awaited {
+            let (outcome, why) = match task {
+                Some(task) => (Outcome::Failed, format!("brine stopped before the host's result: {task}")),
+                None => (Outcome::Skipped, "the host had no result when this was written".to_owned()),
+            };
+            record.add(id, HostRecord::without_result(outcome, why));
+        }
+        record.sum_up();
+        // A terminal shows a function's value as it is, but these files get passed on.
+        let secrets = Secrets::of_all_hosts();
+        record.hosts.values_mut().for_each(|host| secrets.mask_value(&mut host.value));
+
+        let is_spared = self.files.is_retried && record.hosts.is_empty() && record.status != Ending::Finished;
+        let json = self.files.json.as_ref().filter(|_| !is_spared);
+        let json = json.map_or(Ok(()), |path| replace(path, &(format::json(&record, Some(2)) + "\n")));
+        json.and(self.files.junit.as_ref().map_or(Ok(()), |path| replace(path, &junit::render(&record))))
+    }
+}
+
+/// A reader sees the old file or the new. Only its owner may read it, as with any temporary file.
+fn replace(path: &Utf8Path, text: &str) -> Result<()> {
+    if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
+        return Err(error!("cannot write {path}: it is not a regular file").hint("name a file"));
+    }
+    let folder = path.parent().filter(|folder| *folder != "").unwrap_or(".".into());
+    let write = || -> std::io::Result<()> {
+        std::fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    write()
+        .or_fail(|| format!("cannot write {path}"))
+        .map_err(|error| error.hint("name a file that you may write"))
+}
