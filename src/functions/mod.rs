@@ -137,7 +137,6 @@ static MODULES: &[&[Entry]] = &[
     network::FUNCTIONS,
     network::arithmetic::FUNCTIONS,
     network::dns::FUNCTIONS,
-    network::hosts::FUNCTIONS,
     network::http::FUNCTIONS,
     nftables::FUNCTIONS,
     pip::FUNCTIONS,

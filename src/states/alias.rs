@@ -1,5 +1,76 @@
-//! `alias.*`.
+//! `alias.*`: mail aliases.
 
-use super::Entry;
+use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use crate::arguments::arguments;
+use crate::error::Result;
+use crate::system::settings::aliases::Aliases;
+use crate::value::map;
 
-pub(super) static STATES: &[Entry] = &[];
+pub(super) static STATES: &[Entry] = &[entry::<Absent>("alias.absent"), entry::<Present>("alias.present")];
+
+/// `target` is `None` for an alias that must not exist.
+fn plan(on: &Inspect, name: &str, target: Option<String>) -> Result<Verdict<Aliases>> {
+    let mut aliases = Aliases::load(on.host)?;
+    let old = aliases.target(name);
+    match &target {
+        Some(target) => aliases.set(name, target)?,
+        None => drop(aliases.remove(name)),
+    }
+    if !aliases.file.is_edited() {
+        return Ok(Verdict::in_place(format!("Alias {name} is as wanted")));
+    }
+    aliases.file.bytes()?;
+    let comment = format!("Alias {name} would be {}", if target.is_some() { "set" } else { "removed" });
+    let creation = aliases.file.creation();
+    Ok(Verdict::change(aliases, comment, map! { "alias" => map! { "old" => old, "new" => target } })
+        .creating(creation))
+}
+
+fn save(aliases: &Aliases, name: &str, on: &mut Apply) -> Result<()> {
+    aliases.file.save_public(on.host)?;
+    on.changed("alias", name);
+    on.host.index_aliases()
+}
+
+arguments! {
+    /// Ensures that a mail alias is in /etc/aliases, with this target.
+    struct Present {
+        /// The alias.
+        name: String,
+        /// One recipient, or a list.
+        target: Vec<String>,
+    }
+}
+
+impl State for Present {
+    type Action = Aliases;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Aliases>> {
+        plan(on, &self.name, Some(self.target.join(", ").trim().to_owned()))
+    }
+
+    fn apply(&self, aliases: Aliases, on: &mut Apply) -> Result<String> {
+        save(&aliases, &self.name, on)
+            .map(|()| format!("Alias {} now leads to {}", self.name, self.target.join(", ")))
+    }
+}
+
+arguments! {
+    /// Ensures that a mail alias is not in /etc/aliases.
+    struct Absent {
+        /// The alias.
+        name: String,
+    }
+}
+
+impl State for Absent {
+    type Action = Aliases;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Aliases>> {
+        plan(on, &self.name, None)
+    }
+
+    fn apply(&self, aliases: Aliases, on: &mut Apply) -> Result<String> {
+        save(&aliases, &self.name, on).map(|()| format!("Alias {} was removed", self.name))
+    }
+}

@@ -2,7 +2,6 @@
 
 pub(crate) mod arithmetic;
 pub(super) mod dns;
-pub(super) mod hosts;
 pub(super) mod http;
 
 use std::collections::BTreeSet;

@@ -1,24 +1,11 @@
 //! The machine's settings and load at this moment.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use super::read;
 use crate::system::Reader;
 
 impl Reader {
-    /// A kernel parameter, such as `net.ipv4.ip_forward`.
-    pub fn sysctl(&self, name: &str) -> Option<String> {
-        // As for sysctl(8): if a dot comes first, a slash stands for a dot inside a part, as in a VLAN's name.
-        let dotted = name.chars().find(|letter| "./".contains(*letter)) == Some('.');
-        let parts: Vec<_> =
-            name.split(if dotted { '.' } else { '/' }).map(|part| part.replace('/', ".")).collect();
-        if parts.iter().any(|part| part == "..") {
-            return None;
-        }
-        read(format!("/proc/sys/{}", parts.join("/")))
-    }
-
-    #[cfg(unix)]
     pub fn uptime_seconds(&self) -> Option<u32> {
         read("/proc/uptime")?.split('.').next()?.parse().ok()
     }
@@ -42,10 +29,5 @@ impl Reader {
                 .or_else(|| (!super::exists("/etc/localtime")).then(|| "UTC".into()));
         };
         target.as_str().split_once("zoneinfo/").map(|(_, zone)| zone.to_owned())
-    }
-
-    /// What the alternative `name` points at.
-    pub fn alternative(&self, name: &str) -> Option<Utf8PathBuf> {
-        Utf8PathBuf::from(format!("/etc/alternatives/{name}")).read_link_utf8().ok()
     }
 }

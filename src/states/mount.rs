@@ -1,5 +1,0 @@
-//! `mount.*`.
-
-use super::Entry;
-
-pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,62 @@
+use camino::Utf8PathBuf;
+
+use super::{Persist, require_source};
+use crate::arguments::arguments;
+use crate::error::Result;
+use crate::functions::mount::describe_swap;
+use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::storage::fstab::{Fstab, Line};
+use crate::value::map;
+
+arguments! {
+    /// Ensures that the kernel swaps to a device or file, which mkswap must have prepared.
+    pub(super) struct Swap {
+        /// The device or file, or a tag such as `LABEL=swap`.
+        name: String,
+        /// Give it a line in fstab, unless it has one.
+        persist: bool = true,
+        /// The fstab file.
+        config: Utf8PathBuf = "/etc/fstab",
+    }
+}
+
+impl State for Swap {
+    type Action = Option<Persist>;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
+        let (name, line) = (&self.name, Line::new(&self.name, "none", "swap"));
+        line.validate()?;
+        let mut edit = None;
+        if self.persist {
+            let (fstab, devices) = (Fstab::load(on.host, &self.config)?, on.host.devices_named(name)?);
+            // An installer lists it by its UUID, and a second line would fail the boot's swap unit.
+            let is_it = |old: Line| {
+                old.kind == "swap"
+                    && on
+                        .host
+                        .devices_named(&old.device)
+                        .is_ok_and(|own| own.iter().any(|it| devices.contains(it)))
+            };
+            if !fstab.lines().any(is_it) {
+                edit = Persist::set(fstab, &line, &[], false, "update")?;
+            }
+        }
+        let mut changes = Persist::describe(edit.as_ref());
+        let comment = if on.host.swap_on(name)?.is_none() {
+            changes.set("active", map! { "old" => false, "new" => true });
+            format!("Swap {name} would be activated{}", require_source(on.host, &line)?)
+        } else if edit.is_some() {
+            format!("Swap {name} would be added to {}", self.config)
+        } else {
+            return Ok(Verdict::in_place(format!("Swap {name} is already active")));
+        };
+        Ok(Verdict::change(edit, comment, changes))
+    }
+
+    fn apply(&self, edit: Self::Action, on: &mut Apply) -> Result<String> {
+        if on.host.swap_on(&self.name)?.is_none() {
+            on.changes = describe_swap(&on.host.start_swap(&self.name, None)?);
+        }
+        Persist::save(edit, on).map(|()| format!("Swap {} is active", self.name))
+    }
+}

@@ -1,1 +1,0 @@
-//! Settings of the whole machine: locale, time zone, kernel parameters and modules.

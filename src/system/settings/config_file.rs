@@ -1,0 +1,119 @@
+//! A configuration file that is edited line by line, and saved in the form that it had.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::error::{Result, error};
+use crate::system::files::Permissions;
+use crate::system::machine::is_windows;
+use crate::system::text::{Encoding, Errors};
+use crate::system::{Creation, Reader, Writer};
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+pub(crate) struct ConfigFile {
+    /// With its links resolved.
+    pub path: Utf8PathBuf,
+    pub exists: bool,
+    /// Without their endings.
+    pub lines: Vec<String>,
+    loaded: Vec<String>,
+    ending: &'static str,
+    marked: bool,
+    encoding: Encoding,
+    /// In some code page: its bytes are carried over as they are, and only ASCII can be added.
+    opaque: bool,
+}
+
+impl ConfigFile {
+    /// A missing file has no lines.
+    pub fn load(host: &Reader, path: impl AsRef<Utf8Path>) -> Result<Self> {
+        Self::load_encoded(host, path.as_ref(), None)
+    }
+
+    pub fn load_encoded(host: &Reader, path: &Utf8Path, encoding: Option<&str>) -> Result<Self> {
+        let path = host.real_path(path)?;
+        if let Some(entry) = host.entry(&path)?.filter(|entry| !entry.is_file()) {
+            return Err(error!("{path} is {}, not a file", entry.noun()).hint("check the path"));
+        }
+        let bytes = host.read(&path)?;
+        let (exists, bytes) = (bytes.is_some(), bytes.unwrap_or_default());
+        let name = encoding.unwrap_or(match *bytes {
+            [0xff, 0xfe, ..] => "utf-16-le",
+            [0xfe, 0xff, ..] => "utf-16-be",
+            _ if str::from_utf8(&bytes).is_ok() => "utf-8",
+            _ => "latin-1",
+        });
+        let opaque = encoding.is_none() && name == "latin-1";
+        let encoding = Encoding::named(name)?;
+        let text = encoding
+            .decode(&bytes, Errors::Strict)
+            .map_err(|cause| cause.during(&path).hint("check `encoding`"))?;
+        if text.contains('\0') {
+            return Err(error!("{path} is not text").hint("check the path, and the file's encoding"));
+        }
+        let is_crlf = text.split_once('\n').map_or(is_windows(), |(first, _)| first.ends_with('\r'));
+        let lines: Vec<_> = text.trim_start_matches(BYTE_ORDER_MARK).lines().map(String::from).collect();
+        Ok(Self {
+            path,
+            exists,
+            loaded: lines.clone(),
+            lines,
+            ending: if is_crlf { "\r\n" } else { "\n" },
+            marked: text.starts_with(BYTE_ORDER_MARK),
+            encoding,
+            opaque,
+        })
+    }
+
+    pub fn is_edited(&self) -> bool {
+        self.lines != self.loaded
+    }
+
+    /// Puts `new` in place of the first line that `selects` takes, or else at the end, and drops the others.
+    pub fn set_line(&mut self, selects: &dyn Fn(&str) -> bool, new: String) {
+        let first = self.lines.iter().position(|line| selects(line));
+        self.lines.retain(|line| !selects(line));
+        self.lines.insert(first.unwrap_or(self.lines.len()), new);
+    }
+
+    pub fn creation(&self) -> Option<Creation> {
+        (!self.exists).then(|| Creation::File(self.path.clone()))
+    }
+
+    /// What `save` would write, so that a dry run too finds what cannot be encoded.
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        if self.opaque {
+            let foreign = |lines: &[String]| -> Vec<char> {
+                lines.iter().flat_map(|line| line.chars()).filter(|letter| !letter.is_ascii()).collect()
+            };
+            let (old, new) = (foreign(&self.loaded), foreign(&self.lines));
+            let mut old = old.iter();
+            if !new.iter().all(|letter| old.any(|kept| kept == letter)) {
+                return Err(error!("{} is not UTF-8, so only ASCII can be added to it", self.path)
+                    .hint("convert it to UTF-8, or name its `encoding` where the state takes one"));
+            }
+        }
+        let mark = self.marked.then_some(BYTE_ORDER_MARK);
+        let text: String =
+            mark.into_iter().chain(self.lines.iter().flat_map(|line| [line, self.ending])).collect();
+        let bytes = self.encoding.encode(&text, Errors::Strict);
+        bytes.map_err(|cause| cause.during(&self.path).hint("check `encoding`"))
+    }
+
+    /// Writes it if it was edited.
+    pub fn save(&self, host: &Writer) -> Result<()> {
+        if !self.is_edited() {
+            return Ok(());
+        }
+        host.replace_file(&self.path, &*self.bytes()?, Permissions::KEEP)
+    }
+
+    /// As `save`, for a file of the system's that everyone may read, in a folder that may be missing.
+    pub fn save_public(&self, host: &Writer) -> Result<()> {
+        if self.exists || !self.is_edited() || is_windows() {
+            return self.save(host);
+        }
+        host.make_dirs(self.path.parent().unwrap_or(&self.path), Permissions::mode(0o755))?;
+        host.replace_file(&self.path, &*self.bytes()?, Permissions::mode(0o644))
+    }
+}

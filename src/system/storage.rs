@@ -1,1 +1,0 @@
-//! Mounts, swap and volumes.
