@@ -20,8 +20,8 @@ pub(super) struct HostFlags {
     #[arg(long, value_name = "KIND[=FILE],...")]
     roster: Option<String>,
     /// A host that needs no roster; may be repeated
-    #[arg(long, value_name = "[ID=][USER@]ADDRESS[:PORT]")]
-    host: Vec<String>,
+    #[arg(long = "host", value_name = "[ID=][USER@]ADDRESS[:PORT]")]
+    inline_hosts: Vec<String>,
     /// A roster grain for the hosts of --host, such as roles=[web]; may be repeated
     #[arg(long, value_name = "NAME=VALUE")]
     set_grain: Vec<String>,
@@ -78,7 +78,7 @@ impl HostFlags {
     pub fn settings(&self) -> Map {
         let given = |words: &[String]| Some(words.to_vec()).filter(|words| !words.is_empty());
         map! {
-            "inline_hosts" => given(&self.host),
+            "inline_hosts" => given(&self.inline_hosts),
             "inline_grains" => given(&self.set_grain),
             "ssh_scan_ports" => self.scan_ports.clone(),
             "ssh_scan_timeout" => self.scan_timeout,
