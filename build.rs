@@ -17,8 +17,19 @@ const TARGETS: &[&str] =
     &["x86_64-unknown-linux-musl", "aarch64-unknown-linux-musl", "x86_64-pc-windows-gnu"];
 
 /// The entries of `src` that are no part of the helper.
-const CONTROLLER_ONLY: &[&str] =
-    &["main.rs", "cli", "rollout", "report", "inventory", "pillar", "graph", "render", "tree", "transport"];
+const CONTROLLER_ONLY: &[&str] = &[
+    "main.rs",
+    "cli",
+    "conduct",
+    "rollout",
+    "report",
+    "inventory",
+    "pillar",
+    "graph",
+    "render",
+    "tree",
+    "transport",
+];
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build.rs");

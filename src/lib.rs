@@ -13,6 +13,9 @@ pub mod fuzz;
 mod cli;
 
 #[cfg(feature = "controller")]
+mod conduct;
+
+#[cfg(feature = "controller")]
 mod rollout;
 
 #[cfg(feature = "controller")]

@@ -27,6 +27,15 @@ impl Call {
         Self { positional: Vec::new(), named }
     }
 
+    /// The name and the value of a word such as `test=True`.
+    pub fn split_named(word: &str) -> Option<(&str, &str)> {
+        let is_name = |word: &str| {
+            word.starts_with(|first: char| first.is_alphabetic() || first == '_')
+                && word.chars().all(|character| character.is_alphanumeric() || "_.-".contains(character))
+        };
+        word.split_once('=').filter(|(name, value)| is_name(name) && !value.starts_with('='))
+    }
+
     /// Takes the value of the next declared parameter, by position while there are any and then by name.
     pub fn take<T: FromValue>(&mut self, name: &str, default: Option<&dyn Fn() -> T>) -> Result<T> {
         let by_name = self.named.take(name);

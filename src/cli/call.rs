@@ -8,7 +8,8 @@ use super::{fleet, output};
 use crate::error::Result;
 use crate::inventory::Entry;
 use crate::render::Library;
-use crate::rollout::{Here, Reach, Rollout};
+use crate::report::Event;
+use crate::rollout::{Here, Pace, Reach, Rollout, Venue};
 use crate::tree::{self, Config, ConfigKind};
 use crate::value::{Value, map};
 
@@ -39,6 +40,12 @@ pub(super) struct Arguments {
     /// Pass these named arguments as text, not as YAML
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', hide_short_help = true)]
     no_parse: Vec<String>,
+    /// Follow the apply with a dry run, and fail if a state would change again
+    #[arg(long)]
+    verify: bool,
+    /// Undo the run if a state fails
+    #[arg(long)]
+    rollback_on_failure: bool,
     /// salt-call's flags for what is always so here.
     #[arg(long, hide = true, action = clap::ArgAction::Count)]
     #[arg(aliases = ["retcode-passthrough", "refresh-grains-cache", "no-return-event", "hard-crash"])]
@@ -70,15 +77,19 @@ fn call(arguments: &Arguments) -> Result<Exit> {
     let shortcut = [(arguments.grains, "grains.items"), (arguments.doc, "sys.doc")];
     let shortcut = shortcut.into_iter().find(|(chosen, _)| *chosen).map(|(_, function)| function.to_owned());
     let words: Vec<_> = shortcut.into_iter().chain(arguments.words.iter().cloned()).collect();
-    let job = fleet::job(&words, &arguments.no_parse, &arguments.tree, &config)?;
+    let mut job = fleet::job(&words, &arguments.no_parse, &arguments.tree, &config)?;
+    let Arguments { verify, rollback_on_failure, .. } = *arguments;
+    job.set_pace(Pace { verify, rollback_on_failure, ..Pace::default() })?;
 
     let here = Here::default();
     let id = minion_id(&config, &here)?;
     let roster = [Entry { settings: map! { "host" => &id }, id, place: None }];
     let library = Library::new(config)?;
     let reporter = output::reporter(&library.config, false)?;
-    let rollout = Rollout::new(&library, &reporter, &here, &roster, Reach::Local, job)?;
-    conduct(&rollout, &reporter, &library.config, || {
+    let (venue, tell) =
+        (Venue::new(&library, &here, &roster, Reach::Local), |event: Event| reporter.tell(event));
+    let rollout = Rollout::new(&venue, &tell, job)?;
+    conduct(&venue, &reporter, || {
         rollout.aim_at_all();
         rollout.run();
         Ok(())

@@ -75,7 +75,7 @@ fn demonstrate(flags: &OutputFlags) -> Result<Exit> {
         super::output::start(&config)?;
         let mut arguments = fleet::Arguments::default();
         (arguments.target, arguments.words) = (Some("*".into()), vec!["state.apply".into()]);
-        match fleet::roll_out(&arguments, config)? {
+        match fleet::roll_out(&arguments, config, &Default::default())? {
             Exit::Success => {}
             failure => return Ok(failure),
         }

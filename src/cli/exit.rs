@@ -2,7 +2,9 @@
 
 use std::process::ExitCode;
 
+use crate::error::Result;
 use crate::report::Tally;
+use crate::tree::Config;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Exit {
@@ -17,13 +19,23 @@ pub(super) enum Exit {
 }
 
 impl Exit {
-    pub fn of(tally: Tally, interrupted: bool, detailed: bool) -> Self {
-        match tally {
+    pub fn of(tally: Tally, interrupted: bool, config: &Config) -> Result<Self> {
+        let detailed = config.setting::<Option<bool>>("detailed_exitcode")? == Some(true);
+        Ok(match tally {
             _ if interrupted => Self::Interrupted,
             _ if !tally.all_succeeded() => Self::HostFailed,
             Tally { changed: 1.., .. } if detailed => Self::Changed,
             _ => Self::Success,
-        }
+        })
+    }
+
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Success | Self::Changed)
+    }
+
+    /// For when something beside the hosts has gone wrong.
+    pub fn or_failure(self) -> Self {
+        if self.is_success() { Self::HostFailed } else { self }
     }
 }
 

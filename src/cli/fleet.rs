@@ -3,21 +3,27 @@
 use super::aim::{self, Aim, AimFlags};
 use super::exit::Exit;
 use super::host_flags::HostFlags;
+use super::pace_flags::PaceFlags;
+use super::plan::{self, PlanFlags};
+use super::rounds::RoundFlags;
 use super::setup::{TreeFlags, conduct};
-use super::{output, words};
+use super::{output, signals, words};
+use crate::arguments::Call;
+use crate::conduct::{Audience, Conductor, Metrics, Permit};
 use crate::error::{Result, error};
+use crate::inventory::Target;
 use crate::render::Library;
-use crate::report;
-use crate::rollout::{Here, Job, Reach, Rollout};
+use crate::report::{self, Event};
+use crate::rollout::{Here, Job, Reach, Rollout, Venue};
 use crate::tree::{Config, ConfigKind};
 
 #[derive(clap::Args, Default)]
 pub(super) struct Arguments {
     /// Which hosts of the roster: a wildcard, unless a flag says otherwise
-    #[arg(required_unless_present = "list_hosts")]
+    #[arg(required_unless_present_any = ["plan", "list_hosts"])]
     pub target: Option<String>,
     /// The function and its arguments, such as state.apply test=True
-    #[arg(value_name = "FUNCTION", required_unless_present = "list_hosts", allow_negative_numbers = true)]
+    #[arg(value_name = "FUNCTION", required_unless_present_any = ["plan", "list_hosts"], allow_negative_numbers = true)]
     pub words: Vec<String>,
     /// Run the words as a shell command
     #[arg(short, long, alias = "raw-shell")]
@@ -31,6 +37,12 @@ pub(super) struct Arguments {
     pub hosts: HostFlags,
     #[command(flatten)]
     aim: AimFlags,
+    #[command(flatten)]
+    pace: PaceFlags,
+    #[command(flatten)]
+    pub plans: PlanFlags,
+    #[command(flatten)]
+    rounds: RoundFlags,
     #[command(flatten)]
     ignored: PayloadFlags,
 }
@@ -50,29 +62,84 @@ struct PayloadFlags {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Exit {
-    let settings = arguments.hosts.settings().into_iter().chain(arguments.aim.settings()).collect();
-    let config = arguments.tree.config(ConfigKind::Master, settings);
-    config
-        .and_then(|config| roll_out(arguments, config))
-        .unwrap_or_else(|error| arguments.tree.refuse(&error))
+    arguments.rounds.repeat(&arguments.tree, |metrics| {
+        let settings = arguments
+            .hosts
+            .settings()
+            .into_iter()
+            .chain(arguments.aim.settings())
+            .chain(arguments.rounds.settings());
+        let config = arguments.tree.config(ConfigKind::Master, settings.collect())?;
+        match &arguments.plans.plan {
+            Some(path) => plan::apply(path, arguments, config, metrics),
+            None => roll_out(arguments, config, metrics),
+        }
+    })
 }
 
-pub(super) fn roll_out(arguments: &Arguments, config: Config) -> Result<Exit> {
+pub(super) fn roll_out(arguments: &Arguments, config: Config, metrics: &Metrics) -> Result<Exit> {
     if arguments.aim.list_hosts {
         return aim::list(&arguments.hosts, &Library::new(config)?).map(|()| Exit::Success);
     }
-    let job = match arguments.raw || config.opts().flag("raw_shell") {
+    let mut job = match arguments.raw || config.opts().flag("raw_shell") {
         true => Job::raw(arguments.words.join(" ")),
         false => job(&arguments.words, &arguments.no_parse, &arguments.tree, &config)?,
     };
+    if arguments.plans.save_plan.is_some() {
+        arguments.plans.recipients()?;
+        job.save_plan()?;
+    }
     let (library, here) = (Library::new(config)?, Here::default());
     let typed = arguments.target.as_deref().unwrap_or_default();
     let Some(Aim { roster, target, matcher }) = aim::choose(&arguments.hosts, typed, &library, &here)? else {
         return Ok(Exit::Success);
     };
-    let reporter = output::reporter(&library.config, true)?;
-    let rollout = Rollout::new(&library, &reporter, &here, &roster, Reach::Ssh, job)?;
-    conduct(&rollout, &reporter, &library.config, || rollout.aim(&target, &matcher).map(|()| rollout.run()))
+    let venue = Venue::new(&library, &here, &roster, Reach::Ssh);
+    lead(arguments, &venue, job, &target, &|rollout| rollout.aim(&target, &matcher), metrics)
+}
+
+/// Does the command's job on the hosts that `choose` marks, if its user may, and then the reactions to it.
+pub(super) fn lead(
+    arguments: &Arguments,
+    venue: &Venue,
+    mut job: Job,
+    target: &Target,
+    choose: &dyn Fn(&Rollout) -> Result<()>,
+    metrics: &Metrics,
+) -> Result<Exit> {
+    let config = &venue.library.config;
+    job.set_pace(arguments.pace.pace())?;
+    let mut functions = vec![(job.function.clone(), job.call.clone())];
+    functions.extend(
+        job.pace.health_check.iter().map(|check| ("cmd.run".into(), Call::positional([&check.command]))),
+    );
+    let permit = Permit::read(config, venue.here)?;
+    functions.iter().try_for_each(|(function, call)| permit.allow_somewhere(function, call))?;
+    let choose = |rollout: &Rollout| {
+        choose(rollout)?;
+        functions.iter().try_for_each(|(function, call)| permit.allow_on_targeted(function, call, rollout))
+    };
+
+    let reporter = output::reporter(config, true)?;
+    let (conductor, tell) = (Conductor::new(venue, metrics)?, |event: Event| reporter.tell(event));
+    let mut saved = Ok(None);
+    let exit = conduct(venue, &reporter, || {
+        conductor.lead(job, Audience::Hosts(target, &choose), &tell, |rollout| {
+            saved = arguments.plans.save(rollout, venue.library);
+            Ok(())
+        })
+    })?;
+    match &saved {
+        Ok(news) => news.iter().for_each(|news| report::say(news)),
+        Err(error) => report::print_error(error, arguments.tree.output.stderr_palette()),
+    }
+    let has_reacted =
+        exit == Exit::Interrupted || signals::during(|| venue.interrupt(), || conductor.finish());
+    Ok(match () {
+        () if venue.is_interrupted() => Exit::Interrupted,
+        () if has_reacted && saved.is_ok() => exit,
+        () => exit.or_failure(),
+    })
 }
 
 /// The job that a function and its arguments ask for.

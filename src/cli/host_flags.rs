@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::inventory::{self, Entry, Target};
 use crate::render::Library;
 use crate::rollout::Here;
+use crate::tree::Config;
 use crate::value::{Map, map};
 
 /// Where the hosts are listed, which of them are meant, and how to reach them.
@@ -90,7 +91,12 @@ impl HostFlags {
     }
 
     pub fn roster(&self, library: &Library, here: &Here) -> Result<Vec<Entry>> {
-        inventory::load(library, here, self.ssh.roster_defaults(&library.config)?)
+        inventory::load(library, here, self.defaults(&library.config)?)
+    }
+
+    /// What the flags and the environment say of every host.
+    pub fn defaults(&self, config: &Config) -> Result<Map> {
+        self.ssh.roster_defaults(config)
     }
 
     /// With the hosts that the target itself brings.

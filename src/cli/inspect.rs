@@ -6,11 +6,13 @@ use super::exit::Exit;
 use super::host_flags::HostFlags;
 use super::setup::{TreeFlags, conduct};
 use super::{output, words};
+use crate::arguments::Call;
+use crate::conduct::Permit;
 use crate::error::{Result, error};
 use crate::inventory::Target;
 use crate::render::Library;
-use crate::report;
-use crate::rollout::{Drawing, Here, Inspection, Job, Offline, Reach, Rollout, Topic};
+use crate::report::{self, Event};
+use crate::rollout::{Drawing, Here, Inspection, Job, Offline, Reach, Rollout, Topic, Venue};
 use crate::tree::ConfigKind;
 
 #[derive(clap::Args)]
@@ -108,9 +110,18 @@ impl Flags {
         let roster = self.hosts.roster(&library, &here)?;
         let matcher = target.matcher(&roster, &library.config)?;
         let reporter = output::reporter(&library.config, checks)?;
-        let rollout = Rollout::new(&library, &reporter, &here, &roster, reach, job)?;
-        conduct(&rollout, &reporter, &library.config, || {
+        let (venue, tell) =
+            (Venue::new(&library, &here, &roster, reach), |event: Event| reporter.tell(event));
+        let rollout = Rollout::new(&venue, &tell, job)?;
+        let permit = Permit::read(&library.config, &here)?;
+        conduct(&venue, &reporter, || {
+            // These show what those functions would.
+            let shown = ["pillar.items", "state.show_lowstate"].into_iter().filter(|_| !checks);
+            shown.clone().try_for_each(|function| permit.allow_somewhere(function, &Call::default()))?;
             rollout.aim(target, &matcher)?;
+            shown
+                .clone()
+                .try_for_each(|function| permit.allow_on_targeted(function, &Call::default(), &rollout))?;
             rollout.run();
             if checks && target.expression == "*" && words.is_empty() {
                 for warning in rollout.unreached_files()? {

@@ -8,8 +8,13 @@ mod fleet;
 mod host_flags;
 mod inspect;
 mod output;
+mod pace_flags;
+mod plan;
+mod rounds;
+mod run;
 mod saltfile;
 mod setup;
+mod signals;
 mod ssh_flags;
 mod words;
 
@@ -49,6 +54,8 @@ struct Cli {
 enum Verb {
     /// Run a function on this machine, as salt-call --local
     Call(Box<call::Arguments>),
+    /// Call a runner, such as state.orchestrate, as salt-run
+    Run(Box<run::Arguments>),
     /// Compile for every host without connecting, and report what is wrong
     Check(Box<inspect::Check>),
     /// Say why a host has its pillar and states, or where one key or state comes from
@@ -78,6 +85,7 @@ fn run() -> Exit {
     match Cli::try_parse_from(words) {
         Ok(Cli { verb: None, fleet }) => fleet::run(&fleet),
         Ok(Cli { verb: Some(Verb::Call(arguments)), .. }) => call::run(&arguments),
+        Ok(Cli { verb: Some(Verb::Run(arguments)), .. }) => run::run(&arguments),
         Ok(Cli { verb: Some(Verb::Demo(arguments)), .. }) => demo::run(&arguments),
         Ok(Cli { verb: Some(Verb::Check(arguments)), .. }) => inspect::check(&arguments),
         Ok(Cli { verb: Some(Verb::Explain(arguments)), .. }) => inspect::explain(&arguments),
@@ -93,11 +101,15 @@ fn run() -> Exit {
     }
 }
 
-/// Lets options stand before a verb, as they may before a target. With `-L`, the word is a host.
+/// Lets options stand before a verb, as they may before a target. With `-L` or after `--`, the word is a host.
 fn with_verb_first(mut words: Vec<OsString>) -> Vec<OsString> {
     let command = Cli::command();
     let verbs: Vec<_> = command.get_subcommands().map(|verb| verb.get_name().to_owned()).collect();
-    let Some(at) = words.iter().skip(1).position(|word| verbs.iter().any(|verb| word == verb.as_str()))
+    let Some(at) = words
+        .iter()
+        .skip(1)
+        .take_while(|word| *word != "--")
+        .position(|word| verbs.iter().any(|verb| word == verb.as_str()))
     else {
         return words;
     };

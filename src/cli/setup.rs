@@ -1,17 +1,16 @@
 //! What every verb that works on a tree starts from: its configuration, and a way to run a rollout.
 
 use std::io::Write;
-use std::sync::mpsc::channel;
 
 use camino::Utf8PathBuf;
 
 use super::exit::Exit;
 use super::output::{self, OutputFlags};
-use super::saltfile;
+use super::{saltfile, signals};
 use crate::arguments::FromValue;
 use crate::error::{Error, Result};
 use crate::report::{self, Format, Reporter};
-use crate::rollout::Rollout;
+use crate::rollout::Venue;
 use crate::tree::{Config, ConfigKind, expand_home};
 use crate::value::{Map, map};
 
@@ -69,37 +68,8 @@ impl TreeFlags {
     }
 }
 
-/// Does `work` with Ctrl-C and SIGTERM routed to the rollout, and then closes the report.
-pub(super) fn conduct(
-    rollout: &Rollout,
-    reporter: &Reporter,
-    config: &Config,
-    work: impl FnOnce() -> Result<()>,
-) -> Result<Exit> {
-    let detailed = config.setting::<Option<bool>>("detailed_exitcode")? == Some(true);
-    let (sender, interruptions) = channel();
-    let done = sender.clone();
-    let mut signals = 0;
-    // Only the first rollout of a process gets the handler, and only the demo has a second.
-    let _ = ctrlc::set_handler(move || {
-        report::interrupted();
-        signals += 1;
-        if signals > 1 || sender.send(true).is_err() {
-            std::process::exit(Exit::Interrupted as i32);
-        }
-    });
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            if interruptions.recv() == Ok(true) {
-                rollout.interrupt();
-                report::say(
-                    "Interrupted: letting the running states end. Press Ctrl-C again to stop at once.",
-                );
-            }
-        });
-        let worked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-        let _ = done.send(false);
-        worked.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })?;
-    Ok(Exit::of(reporter.finish()?, rollout.is_interrupted(), detailed))
+/// Does `work` with Ctrl-C and SIGTERM routed to the venue, and then closes the report.
+pub(super) fn conduct(venue: &Venue, reporter: &Reporter, work: impl FnOnce() -> Result<()>) -> Result<Exit> {
+    signals::during(|| venue.interrupt(), work)?;
+    Exit::of(reporter.finish()?, venue.is_interrupted(), &venue.library.config)
 }

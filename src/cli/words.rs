@@ -8,7 +8,7 @@ use crate::yaml;
 pub(super) fn call(words: &[String], as_text: &[String]) -> Call {
     let mut call = Call::default();
     for word in words {
-        match word.split_once('=').filter(|(name, value)| is_name(name) && !value.starts_with('=')) {
+        match Call::split_named(word) {
             Some((name, text)) if as_text.iter().any(|kept| kept == name) => {
                 call.named.set(name, Value::from(text))
             }
@@ -17,11 +17,6 @@ pub(super) fn call(words: &[String], as_text: &[String]) -> Call {
         }
     }
     call
-}
-
-fn is_name(word: &str) -> bool {
-    word.starts_with(|first: char| first.is_alphabetic() || first == '_')
-        && word.chars().all(|character| character.is_alphanumeric() || "_.-".contains(character))
 }
 
 #[cfg(test)]

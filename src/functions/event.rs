@@ -1,5 +1,28 @@
-//! `event.*`.
+//! `event.*`: events for the controller's reactor and event stream.
 
-use super::Entry;
+use super::functions;
+use crate::value::{Map, Value};
 
-pub(super) static FUNCTIONS: &[Entry] = &[];
+functions! {
+    /// Sends an event to the controller.
+    "event.send" SendEvent {
+        /// What the reactor matches.
+        tag: String,
+        /// Its data.
+        data: Option<Map>,
+        /// More data.
+        .. more,
+    } lacks(preload, with_env, with_grains, with_pillar, with_env_opts) => |given, _, run| {
+        let mut data = given.data.unwrap_or_default();
+        data.extend(given.more);
+        run.fire(&given.tag, data.into()).map(|()| true)
+    };
+
+    /// As `event.send`, with the data first.
+    "event.fire" | "event.fire_master" Fire {
+        /// Its data.
+        data: Value,
+        /// What the reactor matches.
+        tag: String,
+    } lacks(preload) => |given, _, run| run.fire(&given.tag, given.data).map(|()| true);
+}

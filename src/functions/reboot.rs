@@ -1,5 +1,36 @@
-//! `reboot.*`.
+//! `system.reboot` and what tells one boot from the next.
 
-use super::Entry;
+use std::time::Duration;
 
-pub(super) static FUNCTIONS: &[Entry] = &[];
+use super::functions;
+
+functions! {
+    /// Restarts the host, and does not wait for it. The state of the same name does.
+    "system.reboot" Reboot {
+        /// Minutes to wait first.
+        at_time: Option<u32>,
+        /// The same, under its name on Windows.
+        timeout: Option<u32>,
+        /// Count that in seconds.
+        in_seconds: bool = false,
+        /// Do nothing unless an update has asked for a restart.
+        only_on_pending_reboot: bool = false,
+        /// What the host's users are told.
+        message: Option<String>,
+        /// On Windows, close programs without asking them.
+        force_close: bool = true,
+    } lacks(wait_for_reboot) => |given, host, _| {
+        let is_due = !given.only_on_pending_reboot || host.awaits_reboot()?;
+        let delay = u64::from(given.at_time.or(given.timeout).unwrap_or(0)) * if given.in_seconds { 1 } else { 60 };
+        if is_due {
+            host.reboot(Duration::from_secs(delay), given.message.as_deref(), given.force_close)?;
+        }
+        Ok(is_due)
+    };
+
+    /// Whether an update has asked for a restart.
+    "system.get_pending_reboot" PendingReboot {} => |_, host, _| host.awaits_reboot();
+
+    /// A text that is different after each boot.
+    "system.boot_id" BootId {} => |_, host, _| Ok(host.boot_id());
+}

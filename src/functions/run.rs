@@ -4,7 +4,7 @@ use std::io::Read;
 
 use crate::arguments::Call;
 use crate::error::{Result, error};
-use crate::protocol::{Blob, Content, Returned, Step, Supplies};
+use crate::protocol::{Blob, Content, Ending, Order, Reboot, Returned, Step, Supplies};
 use crate::system::Writer;
 use crate::value::{Map, Value};
 
@@ -49,6 +49,21 @@ pub(crate) trait Run: Sync {
     /// A function that lives on the controller, such as `config.get`. It cannot change the host.
     fn ask_controller(&self, function: &str, _: Call) -> Result<Returned> {
         Err(error!("there is no controller here to run {function}"))
+    }
+
+    /// Sends an event to the controller.
+    fn fire(&self, tag: &str, _data: Value) -> Result<()> {
+        Err(error!("there is no controller here to hear of {tag}"))
+    }
+
+    /// Has the walk pause after this state, for the controller to restart the host.
+    fn reboot(&self, _: Reboot) -> Result<()> {
+        Err(error!("there is no controller here to wait for a reboot"))
+    }
+
+    /// Has the controller carry out a step of an orchestration.
+    fn conduct(&self, _: Order) -> Result<Vec<Ending>> {
+        Err(error!("there is no controller here to reach other hosts"))
     }
 
     /// Any execution function, on this host or on the controller.

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::io::{self, Cursor, Read};
 use std::sync::{Arc, Mutex};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use sha2::{Digest, Sha256};
 
 use super::controller::Controller;
 use crate::error::{Result, error};
-use crate::protocol::{Answer, Blob, CHUNK_BYTES, Question, RequestId, Source, SourceEntry, Step};
+use crate::protocol::{Answer, Blob, CHUNK_BYTES, Question, RequestId, Step};
 use crate::system::{Reader, locked};
 
 /// Blobs up to this size are fetched together and held in memory.
@@ -63,7 +63,7 @@ impl<'a> Contents<'a> {
     fn foreseeable(&self, batch: &mut Batch, from: usize, machine: &Reader) -> HashSet<Blob> {
         let (mut wanted, mut bytes) = (HashSet::new(), 0);
         for (index, step) in self.steps.iter().enumerate().skip(from.max(batch.next_step)) {
-            for (destination, blob) in destinations(step).filter(|(_, blob)| blob.size <= SMALL_BYTES) {
+            for (destination, blob) in step.destinations().filter(|(_, blob)| blob.size <= SMALL_BYTES) {
                 if bytes + blob.size > BATCH_BYTES {
                     return wanted;
                 }
@@ -83,25 +83,6 @@ impl<'a> Contents<'a> {
             _ => Err(error!("the controller did not answer with content")),
         }
     }
-}
-
-/// Where each blob of a step probably goes. A wrong guess only costs bytes or a round trip.
-fn destinations(step: &Step) -> impl Iterator<Item = (Utf8PathBuf, Blob)> {
-    let name = Utf8Path::new(&step.name);
-    let mut contents: Vec<_> =
-        step.supplies.inline.values().map(|content| (name.to_owned(), content)).collect();
-    for source in step.supplies.sources.values() {
-        match source {
-            Source::File(file) => contents.push((name.to_owned(), &file.content)),
-            Source::Directory(entries) => {
-                contents.extend(entries.iter().filter_map(|(path, entry)| match entry {
-                    SourceEntry::File(file) => Some((name.join(path), &file.content)),
-                    _ => None,
-                }));
-            }
-        }
-    }
-    contents.into_iter().filter_map(|(path, content)| Some((path, content.blob()?)))
 }
 
 fn changed_meanwhile() -> crate::error::Error {

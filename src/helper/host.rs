@@ -8,6 +8,7 @@ use std::time::Duration;
 use crate::error::{Result, error};
 use crate::grains;
 use crate::protocol::{HostGrains, Identity};
+use crate::system::journal::Header;
 use crate::system::lock::RunLock;
 use crate::system::places::Places;
 use crate::system::{Writer, locked};
@@ -21,10 +22,10 @@ pub(super) type Accumulators = Mutex<HashMap<String, Map>>;
 pub(super) struct Host {
     pub machine: Writer,
     /// The handle of dry runs, which remembers what their states would have made.
-    pub rehearsal: Writer,
+    rehearsal: Mutex<Arc<Writer>>,
     /// Kept from pass to pass, since the states that filled them do not run again.
     pub accumulators: Arc<Accumulators>,
-    places: Places,
+    pub places: Arc<Places>,
     identity: Mutex<Identity>,
     grains: Mutex<HostGrains>,
     /// Taken before the first change and held until the run ends, so that it covers every pass.
@@ -33,10 +34,10 @@ pub(super) struct Host {
 }
 
 impl Host {
-    pub fn discover(places: Places) -> (Self, Result<HostGrains>) {
+    pub fn discover(places: Arc<Places>) -> (Self, Result<HostGrains>) {
         let host = Self {
             machine: Writer::default(),
-            rehearsal: Writer::default(),
+            rehearsal: Mutex::default(),
             accumulators: Arc::default(),
             places,
             identity: Mutex::default(),
@@ -50,6 +51,31 @@ impl Host {
 
     pub fn introduce(&self, identity: Identity) {
         *locked(&self.identity) = identity;
+        self.start_journal(None);
+    }
+
+    pub fn run_id(&self) -> String {
+        locked(&self.identity).run.clone()
+    }
+
+    /// A run that undoes itself does so in a journal of its own.
+    pub fn start_journal(&self, rollback_of: Option<String>) {
+        let Identity { mut run, operator, commit, journals, .. } = locked(&self.identity).clone();
+        if rollback_of.as_ref() == Some(&run) {
+            run += "-undo";
+        }
+        let header = Header { run, operator, commit, rollback_of, ..Header::default() };
+        self.machine.start_journal(&self.places, journals, header);
+    }
+
+    /// Forgets what earlier walks have foreseen and accumulated.
+    pub fn start_afresh(&self) {
+        *locked(&self.rehearsal) = Arc::default();
+        locked(&self.accumulators).clear();
+    }
+
+    pub fn rehearsal(&self) -> Arc<Writer> {
+        Arc::clone(&locked(&self.rehearsal))
     }
 
     pub fn reload_grains(&self) -> Result<()> {

@@ -5,6 +5,7 @@ mod controller;
 mod host;
 mod launch;
 mod request;
+mod rollback;
 mod serve;
 pub(crate) mod walker;
 

@@ -1,19 +1,22 @@
 //! One request being served: the world as its states and functions see it.
 
 use std::io::Read;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+
+use camino::Utf8Path;
 
 use super::content::Contents;
 use super::controller::Controller;
 use super::host::{Accumulators, Host};
+use super::rollback;
 use super::walker::{self, Session};
 use crate::arguments::Call;
 use crate::error::{Result, error};
 use crate::functions::{self, Run};
 use crate::grains;
 use crate::protocol::{
-    Answer, Blob, Content, News, Question, Request, RequestId, RequisiteKind, Returned, StateResult, Step,
-    Supplies, Walk,
+    Answer, Blob, Content, Ending, News, Order, Question, Reboot, Request, RequestId, RequisiteKind,
+    Returned, Rollback, StateResult, Step, Supplies, Undone, Walk, is_controllers_tag,
 };
 use crate::system::{Writer, locked};
 use crate::value::{Map, Value};
@@ -27,7 +30,11 @@ pub(super) fn handle(host: &Host, controller: &Controller, id: RequestId, reques
             let run = StepRun { serving: &serving, step: 0, supplies: &supplies };
             run.call(&host.machine, &function, call).map(News::Returned)
         }
-        Request::Walk(walk) => Serving::new(host, controller, id, &walk).walk().map(News::Walked),
+        Request::Walk(walk) => Serving::new(host, controller, id, &walk).walk(),
+        Request::Rollback(asked) => {
+            Serving::new(host, controller, id, &Walk::default()).roll_back(&asked).map(News::Undone)
+        }
+        Request::Begin(_) => Err(error!("a run cannot begin inside another")),
     };
     controller.tell(id, news.unwrap_or_else(News::Failed));
 }
@@ -39,6 +46,7 @@ struct Serving<'a> {
     walk: &'a Walk,
     contents: Contents<'a>,
     accumulators: Arc<Accumulators>,
+    reboot: Mutex<Option<Reboot>>,
 }
 
 impl<'a> Serving<'a> {
@@ -50,20 +58,57 @@ impl<'a> Serving<'a> {
             walk,
             contents: Contents::new(controller, id, &walk.steps),
             accumulators: if walk.aside { Arc::default() } else { Arc::clone(&host.accumulators) },
+            reboot: Mutex::default(),
         }
     }
 
-    fn walk(&self) -> Result<Map> {
+    fn walk(&self) -> Result<News> {
+        if self.walk.exclusive {
+            self.take_lock()?;
+        }
         if self.walk.aside {
             walker::walk(self.walk, &Writer::default(), self);
-        } else if self.walk.dry_run {
-            walker::walk(self.walk, &self.host.rehearsal, self);
         } else {
-            self.host
-                .take_lock(|holder| self.tell(News::Notice(format!("waiting for the run of {holder}"))))?;
-            walker::walk(self.walk, &self.host.machine, self);
+            if self.walk.is_first {
+                self.host.start_afresh();
+            }
+            let rehearsal = self.host.rehearsal();
+            walker::walk(self.walk, if self.walk.dry_run { &rehearsal } else { &self.host.machine }, self);
         }
-        Ok(self.stored_grains())
+        Ok(News::Walked(self.stored_grains(), locked(&self.reboot).take()))
+    }
+
+    fn roll_back(&self, asked: &Rollback) -> Result<Vec<Undone>> {
+        if !asked.dry_run {
+            self.take_lock()?;
+        }
+        let machine = &self.host.machine;
+        let unwritten = machine.journal_failure();
+        let past = match (rollback::find(machine, asked.run.as_deref())?, &asked.run, unwritten) {
+            (_, _, Some(cause)) => return Err(cause.during("its journal is not whole")),
+            (Some(past), ..) => past,
+            (None, Some(run), _) if *run == self.host.run_id() => return Ok(vec![Undone::nothing(run)]),
+            (None, Some(run), _) => {
+                return Err(
+                    error!("this host has no journal of the run {run}").hint("state.history lists its runs")
+                );
+            }
+            (None, None, _) => {
+                return Err(error!("this host has no journal of any run").hint("check the setting `journal`"));
+            }
+        };
+        self.host.start_journal(Some(past.header.run.clone()));
+        let undone = rollback::undo(
+            &past,
+            asked,
+            machine,
+            &StepRun { serving: self, step: 0, supplies: &Supplies::default() },
+        );
+        Ok(if undone.is_empty() { vec![Undone::nothing(&past.header.run)] } else { undone })
+    }
+
+    fn take_lock(&self) -> Result<()> {
+        self.host.take_lock(|holder| self.tell(News::Notice(format!("waiting for the run of {holder}"))))
     }
 
     fn tell(&self, news: News) {
@@ -90,6 +135,14 @@ impl Session for Serving<'_> {
 
     fn stop_requested(&self) -> bool {
         self.host.stop_requested()
+    }
+
+    fn awaits_reboot(&self) -> bool {
+        locked(&self.reboot).is_some()
+    }
+
+    fn state_folder(&self) -> Option<&Utf8Path> {
+        self.host.places.state.as_deref()
     }
 
     fn reload_grains(&self) {
@@ -184,6 +237,26 @@ impl Run for StepRun<'_> {
 
     fn stop_requested(&self) -> bool {
         self.serving.host.stop_requested()
+    }
+
+    fn fire(&self, tag: &str, data: Value) -> Result<()> {
+        if is_controllers_tag(tag) {
+            return Err(error!("only the controller sends events tagged {tag}").hint("choose another tag"));
+        }
+        self.serving.tell(News::Event(tag.to_owned(), data));
+        Ok(())
+    }
+
+    fn reboot(&self, reboot: Reboot) -> Result<()> {
+        *locked(&self.serving.reboot) = Some(reboot);
+        Ok(())
+    }
+
+    fn conduct(&self, order: Order) -> Result<Vec<Ending>> {
+        match self.ask(Question::Conduct(order))? {
+            Answer::Endings(endings) => Ok(endings),
+            _ => Err(error!("the controller did not say how the step ended")),
+        }
     }
 
     fn ask_controller(&self, function: &str, call: Call) -> Result<Returned> {

@@ -2,26 +2,33 @@
 
 use std::io::{Read, Write};
 use std::sync::Arc;
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::thread;
 
 use super::controller::Controller;
 use super::host::Host;
 use super::request;
 use crate::error::OrFail;
-use crate::protocol::{FrameReader, News, Request, ToController, ToHelper};
+use crate::protocol::{FrameReader, HEARTBEAT, News, Request, ToController, ToHelper};
 use crate::system::places::Places;
 
 const REQUEST_STACK_BYTES: usize = 8 << 20;
 
 /// Serves one controller until its input ends.
 pub(crate) fn serve(input: Box<dyn Read + Send>, output: Box<dyn Write + Send>, places: Places) {
-    let controller = Controller::new(output);
-    let (host, grains) = Host::discover(places);
+    let (controller, places) = (Arc::new(Controller::new(output)), Arc::new(places));
+    let (_until_return, ended) = channel::<()>();
+    let beating = Arc::clone(&controller);
+    let _ = thread::Builder::new().spawn(move || {
+        while ended.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout)
+            && beating.send(&ToController::Alive).is_ok()
+        {}
+    });
+    let (host, grains) = Host::discover(Arc::clone(&places));
     if controller.send(&ToController::Grains(grains)).is_err() {
         return;
     }
-    let shared = Arc::new((host, controller));
-    let (host, controller) = &*shared;
+    let mut host = Arc::new(host);
 
     let mut walks = Vec::new();
     let mut frames = FrameReader::new(input, u64::MAX);
@@ -31,14 +38,20 @@ pub(crate) fn serve(input: Box<dyn Read + Send>, output: Box<dyn Write + Send>, 
             ToHelper::Answer(question, answer) => controller.deliver(question, answer),
             ToHelper::Stop => host.request_stop(),
             ToHelper::Unlock => host.release_lock(),
+            ToHelper::Request(id, Request::Begin(identity)) => {
+                let (next, grains) = Host::discover(Arc::clone(&places));
+                next.introduce(identity);
+                host = Arc::new(next);
+                controller.tell(id, grains.map_or_else(News::Failed, News::Began));
+            }
             ToHelper::Request(id, request) => {
-                let is_walk = matches!(request, Request::Walk(_));
-                let shared = Arc::clone(&shared);
+                let changes_host = matches!(request, Request::Walk(_) | Request::Rollback(_));
+                let shared = (Arc::clone(&host), Arc::clone(&controller));
                 let spawned = thread::Builder::new()
                     .stack_size(REQUEST_STACK_BYTES)
                     .spawn(move || request::handle(&shared.0, &shared.1, id, request));
                 match spawned.or_fail(|| "cannot start a thread on the host") {
-                    Ok(thread) if is_walk => walks.push(thread),
+                    Ok(thread) if changes_host => walks.push(thread),
                     Ok(_) => {}
                     Err(error) => controller.tell(id, News::Failed(error)),
                 }

@@ -2,12 +2,16 @@
 
 mod frame;
 pub(crate) mod launch;
+mod orders;
 mod steps;
 mod supplies;
+
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use frame::{FrameReader, write_frame};
+pub(crate) use orders::*;
 pub(crate) use steps::*;
 pub(crate) use supplies::*;
 
@@ -18,6 +22,8 @@ use crate::value::{Map, Value};
 /// The first thing a helper writes; whatever comes before it is a shell's noise. It ends in the
 /// protocol's version.
 pub(crate) const GREETING: &[u8] = b"\x01brine-helper-protocol-1\n";
+
+pub(crate) const HEARTBEAT: Duration = Duration::from_secs(2);
 
 /// Pairs a request with its reply. Each side counts its own.
 pub(crate) type RequestId = u32;
@@ -43,6 +49,10 @@ pub(crate) enum Request {
     Grain(String),
     /// Walks a graph: `Started` and `Finished` for each step, and then `Walked`.
     Walk(Walk),
+    /// Undoes a run; ends with `Undone`.
+    Rollback(Rollback),
+    /// Forgets the run so far and begins another; ends with `Began`.
+    Begin(Identity),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -50,6 +60,8 @@ pub(crate) enum ToController {
     /// The first frame, sent unasked.
     Grains(Result<HostGrains>),
     About(RequestId, News),
+    /// Sent every [`HEARTBEAT`], so that a long state can be told from a helper that has stopped.
+    Alive,
 }
 
 /// What the helper has to say about an open request.
@@ -62,8 +74,12 @@ pub(crate) enum News {
     Notice(String),
     Ask(RequestId, Question),
     Returned(Returned),
-    /// The walk is over. Carries the host's stored grains.
-    Walked(Map),
+    /// A tag and its data, for the reactor.
+    Event(String, Value),
+    /// The walk is over, or has paused for a reboot. Carries the host's stored grains.
+    Walked(Map, Option<Reboot>),
+    Undone(Vec<Undone>),
+    Began(HostGrains),
     /// The request as a whole failed.
     Failed(Error),
 }
@@ -82,6 +98,12 @@ pub(crate) struct Identity {
     pub grains: Map,
     /// Who started the run, for another run that has to wait for it.
     pub operator: String,
+    /// The same on every host of the job.
+    pub run: String,
+    /// Of the tree.
+    pub commit: Option<String>,
+    /// How many journals the host keeps; with 0 this run leaves none.
+    pub journals: usize,
 }
 
 /// What an execution function gave.

@@ -1,10 +1,11 @@
 //! A compiled graph on its way to a host, and each state's result on its way back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::Supplies;
+use super::{Blob, Content, Source, SourceEntry, Supplies};
 use crate::error::{Error, Place};
 use crate::value::Map;
 
@@ -21,6 +22,16 @@ pub(crate) struct Walk {
     pub aside: bool,
     /// The grains that the templates rendered ahead have read.
     pub template_grains: GrainsRead,
+    /// Whether it follows on no other: what earlier walks foresaw and accumulated is forgotten.
+    pub is_first: bool,
+    /// Whether it waits until no other run is changing the host.
+    pub exclusive: bool,
+    /// Whether each result is to have its `basis`.
+    pub witnessed: bool,
+    /// What this very walk did before the host rebooted.
+    pub done: Vec<StateResult>,
+    /// For the journal, the ids that hold a secret, without it.
+    pub masked_ids: BTreeMap<usize, String>,
 }
 
 /// Top-level names of grains, misses included.
@@ -74,6 +85,56 @@ pub(crate) struct Step {
     pub warnings: Vec<String>,
 }
 
+impl Step {
+    /// Salt's key for its result.
+    pub fn key(&self) -> String {
+        state_key(&self.module, &self.id, &self.name, &self.function)
+    }
+
+    /// Whether its failure ends the run; `otherwise` is the setting.
+    pub fn fails_hard(&self, otherwise: bool) -> bool {
+        self.arguments.get("failhard").map_or(otherwise, |flag| flag.is_truthy())
+    }
+
+    pub fn has_late_template(&self) -> bool {
+        self.contents().iter().any(|(_, content)| matches!(content, Content::Template { ahead: None, .. }))
+    }
+
+    pub fn broken_template(&self) -> Option<Error> {
+        self.contents().into_iter().find_map(|(_, content)| match content {
+            Content::Failed(error) => Some(error.clone()),
+            _ => None,
+        })
+    }
+
+    /// Where each of its blobs probably goes.
+    pub fn destinations(&self) -> impl Iterator<Item = (Utf8PathBuf, Blob)> {
+        self.contents().into_iter().filter_map(|(path, content)| Some((path, content.blob()?)))
+    }
+
+    fn contents(&self) -> Vec<(Utf8PathBuf, &Content)> {
+        let name = Utf8Path::new(&self.name);
+        let mut all: Vec<_> =
+            self.supplies.inline.values().map(|content| (name.to_owned(), content)).collect();
+        for source in self.supplies.sources.values() {
+            match source {
+                Source::File(file) => all.push((name.to_owned(), &file.content)),
+                Source::Directory(entries) => {
+                    all.extend(entries.iter().filter_map(|(path, entry)| match entry {
+                        SourceEntry::File(file) => Some((name.join(path), &file.content)),
+                        _ => None,
+                    }))
+                }
+            }
+        }
+        all
+    }
+}
+
+pub(crate) fn state_key(module: &str, id: &str, name: &str, function: &str) -> String {
+    [module, id, name, function].join("_|-")
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Requisite {
     pub kind: RequisiteKind,
@@ -124,6 +185,8 @@ pub(crate) struct StateResult {
     /// The host's local time, as `HH:MM:SS.ffffff`.
     pub start_time: String,
     pub duration_ms: f64,
+    /// For a saved plan, a digest of the files that the step may replace.
+    pub basis: Option<String>,
 }
 
 impl StateResult {
@@ -139,6 +202,7 @@ impl StateResult {
             warnings: Vec::new(),
             start_time: String::new(),
             duration_ms: 0.0,
+            basis: None,
         }
     }
 }

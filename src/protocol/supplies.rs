@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use sha2::{Digest, Sha256};
 
-use super::Returned;
+use super::{Ending, Order, Returned};
 use crate::arguments::Call;
 use crate::error::Error;
 use crate::value::{Map, Value};
@@ -90,6 +90,8 @@ pub(crate) enum Question {
     Render { template: u32, stored_grains: Map, accumulators: Map },
     /// A function that lives on the controller, such as `pillar.get` in a slot.
     Call { function: String, call: Call, stored_grains: Map },
+    /// A step of an orchestration; answered by `Endings`.
+    Conduct(Order),
 }
 
 /// The largest piece of content that travels at once.
@@ -100,4 +102,5 @@ pub(crate) enum Answer {
     Bytes(Vec<ByteBuf>),
     Rendered(Blob),
     Returned(Returned),
+    Endings(Vec<Ending>),
 }

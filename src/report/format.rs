@@ -86,6 +86,19 @@ impl Style {
         }
     }
 
+    /// What a runner gave, which belongs to no host.
+    pub(super) fn finding(&self, data: &Value, reports: &[HostReport]) -> String {
+        let has_states = reports.iter().any(|report| !matches!(report.body, Body::Value(_)));
+        match (self.format, data) {
+            (Format::Highstate, _) if has_states => self.render(reports),
+            (_, Value::Map(entries)) => self.document(entries),
+            (Format::Highstate | Format::Nested, _) => nested(data, 0, self.stdout),
+            (Format::Json | Format::Yaml, _) => json(data, self.indent) + "\n",
+            (Format::Quiet, _) => String::new(),
+            _ => data.one_or_many().iter().map(|value| printable(&format!("{value}\n"))).collect(),
+        }
+    }
+
     fn text(&self, report: &HostReport) -> String {
         let in_a_word = |word| self.stdout.paint(Color::Red, &format!("{}:\n    {word}", report.id)) + "\n";
         match &report.body {
@@ -95,7 +108,7 @@ impl Style {
             Body::Nothing | Body::Unreachable if !self.fleet => String::new(),
             Body::Nothing => in_a_word("Failed; see the error below."),
             Body::Unreachable => in_a_word("Unreachable; see the error below."),
-            Body::Skipped | Body::Value(_) => self.document(&map! { &report.id => report.data() }),
+            Body::Skipped(_) | Body::Value(_) => self.document(&map! { &report.id => report.data() }),
         }
     }
 }

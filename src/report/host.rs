@@ -3,7 +3,7 @@
 use console::Color;
 
 use crate::error::Error;
-use crate::protocol::{Returned, StateResult, Status};
+use crate::protocol::{Returned, StateResult, Status, state_key};
 use crate::value::{Map, Value, map};
 
 #[derive(Debug, Default)]
@@ -23,8 +23,8 @@ pub(crate) enum Body {
     #[default]
     Nothing,
     Unreachable,
-    /// The run was interrupted before this host's turn.
-    Skipped,
+    /// Why the run ended before this host's turn.
+    Skipped(String),
     Value(Returned),
     /// An answer that has its own wording.
     Described {
@@ -87,11 +87,29 @@ impl HostReport {
         Self { errors, ..Self::new(id, Body::Nothing) }
     }
 
+    /// An error with no failed state to show for it gets one, for a program that only reads the states.
+    pub fn of_states(
+        id: &str,
+        mut states: Vec<StateReport>,
+        errors: Vec<Error>,
+        passes: Vec<String>,
+    ) -> Self {
+        if states.iter().all(|state| state.result.status != Status::Failed) {
+            states
+                .extend(errors.first().map(|error| StateReport::of_error(["brine", "run", "finish"], error)));
+        }
+        Self { errors, passes, ..Self::new(id, Body::States(states)) }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.outcome(), Outcome::Failed | Outcome::Unreachable)
+    }
+
     pub fn outcome(&self) -> Outcome {
         let any = |states: &[StateReport], status| states.iter().any(|state| state.result.status == status);
         match &self.body {
             Body::Unreachable => Outcome::Unreachable,
-            Body::Skipped => Outcome::Skipped,
+            Body::Skipped(_) => Outcome::Skipped,
             _ if !self.errors.is_empty() => Outcome::Failed,
             Body::Nothing | Body::Value(Returned { succeeded: false, .. }) => Outcome::Failed,
             Body::States(states) if any(states, Status::Failed) => Outcome::Failed,
@@ -108,7 +126,7 @@ impl HostReport {
         let errors = self.errors.iter().map(ToString::to_string);
         match &self.body {
             Body::Unreachable => errors.collect::<Vec<_>>().join("; ").into(),
-            Body::Skipped => "skipped: the run was interrupted".into(),
+            Body::Skipped(why) => format!("skipped: {why}").into(),
             Body::Nothing => errors.collect(),
             Body::Value(returned) => returned.value.clone(),
             Body::Described { data, .. } => data.clone(),
@@ -130,9 +148,18 @@ impl HostReport {
 }
 
 impl StateReport {
-    /// Stands for a run that broke off, so that a program which only reads the states sees a failure.
-    pub fn for_broken_run(error: &Error) -> Self {
-        Self::of_error(["brine", "run", "finish"], error)
+    /// For something that brine did with success beside the tree's states.
+    pub fn of_own(function: &str, name: &str, comment: &str) -> Self {
+        let result =
+            StateResult { status: Status::Succeeded, ..StateResult::failure(0, name, comment.into()) };
+        Self {
+            id: function.into(),
+            sls: None,
+            module: "brine".into(),
+            function: function.into(),
+            name: name.into(),
+            result,
+        }
     }
 
     /// Salt's entry for a host that the top file gives nothing.
@@ -147,10 +174,10 @@ impl StateReport {
     }
 
     pub fn key(&self) -> String {
-        [&*self.module, &self.id, &self.name, &self.function].join("_|-")
+        state_key(&self.module, &self.id, &self.name, &self.function)
     }
 
-    fn data(&self, number: usize) -> Map {
+    pub fn data(&self, number: usize) -> Map {
         let result = &self.result;
         let mut data = map! {
             "name" => &result.name,

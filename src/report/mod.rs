@@ -28,6 +28,7 @@ pub(crate) use secrets::Secrets;
 
 use crate::error::{OrFail, Result};
 use crate::system::locked;
+use crate::value::Value;
 use diagnostics::Diagnostics;
 use progress::Progress;
 
@@ -45,6 +46,12 @@ pub(crate) enum Event<'a> {
     Notice {
         host: &'a str,
         text: &'a str,
+    },
+    /// An event that a host or one of its states has sent.
+    Fired {
+        host: &'a str,
+        tag: &'a str,
+        data: &'a Value,
     },
     Finished(HostReport),
 }
@@ -105,7 +112,23 @@ impl Reporter {
             Event::Targeted(hosts) => reporting.progress.start(hosts),
             Event::Working { host, task } => reporting.progress.working(host, task),
             Event::Notice { host, text } => progress::say(&printable(&format!("{host}: {text}"))),
+            Event::Fired { .. } => {}
             Event::Finished(report) => reporting.finished(report),
+        }
+    }
+
+    /// Prints what a runner gave, in place of hosts' results.
+    pub fn show_finding(&self, data: &Value, reports: Vec<HostReport>) {
+        let mut reporting = locked(&self.reporting);
+        reporting.style.all_at_once = false;
+        let text = reporting.style.finding(data, &reports);
+        reporting.write(&text);
+        for report in reports {
+            reporting.tally.count(report.outcome());
+            reporting.diagnostics.collect(&report);
+            if self.is_recorded {
+                record::note(&Event::Finished(report));
+            }
         }
     }
 
@@ -147,7 +170,10 @@ impl Reporting {
     }
 
     fn print(&mut self, reports: &[HostReport]) {
-        let text = self.style.render(reports);
+        self.write(&self.style.render(reports));
+    }
+
+    fn write(&mut self, text: &str) {
         let output = &mut self.output;
         let written = progress::aside(|| output.write_all(text.as_bytes()).and_then(|()| output.flush()));
         self.output_failure = self.output_failure.take().or(written.err());

@@ -23,6 +23,19 @@ impl Compiles {
     pub fn all_states(&self) -> Vec<Arc<CompiledStates>> {
         locked(&self.states).clone()
     }
+
+    /// Gives a saved plan's pillar, in place of any compile.
+    pub fn preset(&self, data: Map) {
+        let mut pillar = Pillar::default();
+        pillar.data = Arc::new(data);
+        let compiled = CompiledPillar { pillar, errors: Vec::new(), record: Record::default(), stored: None };
+        *locked(&self.pillars) = vec![Arc::new(compiled)];
+    }
+
+    /// Has the states rendered again, as the next run would.
+    pub fn forget_states(&self) {
+        locked(&self.states).clear();
+    }
 }
 
 pub(super) struct CompiledPillar {

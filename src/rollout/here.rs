@@ -3,9 +3,10 @@
 use std::sync::OnceLock;
 
 use super::link::Link;
+use super::wire::Wire;
 use crate::arguments::Call;
 use crate::error::{Result, error};
-use crate::protocol::{Identity, Request, Returned, Supplies};
+use crate::protocol::{Identity, Returned};
 use crate::render;
 use crate::system::places::Places;
 use crate::value::{Map, Value};
@@ -16,8 +17,11 @@ pub(crate) struct Here(OnceLock<Result<Link>>);
 
 impl Here {
     fn link(&self) -> Result<&Link> {
-        let start =
-            || Link::local(Places::for_controller(), Identity::default()).map_err(|failure| failure.error);
+        let start = || {
+            Wire::local(Places::for_controller(), Identity::default())
+                .map(Link::new)
+                .map_err(|failure| failure.error)
+        };
         self.0.get_or_init(start).as_ref().map_err(Clone::clone)
     }
 
@@ -42,8 +46,7 @@ impl render::Host for Here {
     }
 
     fn call(&self, function: &str, call: Call) -> Result<Returned> {
-        let request = Request::Call { function: function.to_owned(), call, supplies: Supplies::default() };
-        self.link()?.value(request, &|_| Err(error!("{function} needs a host's tree, which it has not here")))
+        self.link()?.wire().call(function, call)
     }
 
     fn ask_fleet(&self, function: &str, _call: Call) -> Result<Value> {

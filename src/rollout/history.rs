@@ -6,7 +6,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::depot::Rendering;
-use super::walk::Shipment;
+use super::walk::{Manner, Shipment, Walked};
+use crate::error::{Result, error};
 use crate::protocol::{StateResult, Status, Step};
 use crate::report::StateReport;
 use crate::value::Map;
@@ -31,13 +32,13 @@ struct Ran {
 impl History {
     /// Whether two steps are written the same.
     pub fn alike(a: &Step, b: &Step) -> bool {
-        key(a) == key(b) && a.arguments == b.arguments && a.refusal == b.refusal
+        a.key() == b.key() && a.arguments == b.arguments && a.refusal == b.refusal
     }
 
     /// Gives each step that has run already, just so, its earlier result.
     pub fn mark_repeats(&self, shipment: &mut Shipment) {
         for index in 0..shipment.steps.len() {
-            let key = key(&shipment.steps[index]);
+            let key = shipment.steps[index].key();
             // A grain state that went away and came back has a grain to put right, which is how a flip shows.
             let is_back = shipment.steps[index].module == "grains"
                 && !self.previous.contains(&key)
@@ -50,9 +51,47 @@ impl History {
         }
     }
 
-    pub fn note(&mut self, shipment: &Shipment, results: &[StateResult], dry_run: bool) {
+    /// In a saved plan's pass, puts what really happened in place of what the dry run foresaw.
+    pub fn replace_earlier(&self, steps: &mut [Step]) {
+        for step in steps.iter_mut().filter(|step| step.earlier.is_some()) {
+            step.earlier = self.reports.get(&step.key()).map(|(_, report)| report.result.clone());
+        }
+    }
+
+    /// Walks a pass. Gives its results, and the grains file afterwards unless `failhard` ended the run.
+    pub fn walk(&mut self, shipment: &Shipment, manner: Manner) -> Result<(Vec<StateResult>, Option<Map>)> {
+        let Walked { results, stored } = shipment.walk(manner);
+        self.note(shipment, &results, manner != Manner::Apply);
+        let (stored, rollout) = (stored?, shipment.premise.rollout);
+
+        let ran: HashSet<_> = results.iter().map(|result| result.step).collect();
+        let steps = shipment.steps.iter().enumerate();
+        let unrun = steps.filter(|(index, step)| step.earlier.is_none() && !ran.contains(index)).count();
+        if rollout.is_interrupted() && unrun > 0 {
+            return Err(
+                error!("the run was interrupted, with {unrun} states still to run").hint("run it again")
+            );
+        }
+        let ends_run = |result: &StateResult| {
+            result.status == Status::Failed
+                && shipment.steps[result.step].fails_hard(rollout.settings.failhard)
+        };
+        if manner == Manner::Apply && results.iter().any(ends_run) {
+            return Ok((results, None));
+        }
+        if unrun > 0 {
+            return Err(error!("the host gave no result for {unrun} states").hint("run again with -l debug"));
+        }
+        Ok((results, Some(stored)))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.runs == 0
+    }
+
+    fn note(&mut self, shipment: &Shipment, results: &[StateResult], dry_run: bool) {
         let first_run = self.runs;
-        self.previous = shipment.steps.iter().map(key).collect();
+        self.previous = shipment.steps.iter().map(Step::key).collect();
         for result in results {
             let step = &shipment.steps[result.step];
             let mut report = report_of(step, result);
@@ -62,7 +101,7 @@ impl History {
             if !result.listener {
                 let (pillar, renderings) =
                     (Arc::clone(&shipment.pillar), shipment.depot.renderings(result.step));
-                self.ran.insert(key(step), Ran { step: step.clone(), pillar, renderings });
+                self.ran.insert(step.key(), Ran { step: step.clone(), pillar, renderings });
             }
             self.reports.insert(report.key(), (self.runs, report));
             self.runs += 1;
@@ -90,11 +129,7 @@ impl Ran {
     }
 }
 
-fn key(step: &Step) -> String {
-    [&*step.module, &step.id, &step.name, &step.function].join("_|-")
-}
-
-fn report_of(step: &Step, result: &StateResult) -> StateReport {
+pub(super) fn report_of(step: &Step, result: &StateResult) -> StateReport {
     let (id, function) = match result.listener {
         true => (format!("listener_{}", step.id), "mod_watch".to_owned()),
         false => (step.id.clone(), step.function.clone()),

@@ -1,15 +1,26 @@
 //! What a command line asks of each host.
 
 use super::inspect::Inspection;
+use super::pace::Pace;
+use super::plan::Plan;
 use crate::arguments::{Arguments, Call, FromValue, arguments};
 use crate::error::{Error, Result, closest, error};
 use crate::graph::{self, Gathered, High, Selection};
 use crate::pillar;
+use crate::protocol::Rollback;
 use crate::render::{self, Renderer};
 use crate::tree::Config;
 use crate::value::{Map, Value};
 
 pub(crate) struct Job {
+    /// It names the job's journals and events.
+    pub id: String,
+    /// As it was asked for.
+    pub function: String,
+    pub call: Call,
+    pub pace: Pace,
+    /// Whether it is a dry run that is to be applied later.
+    pub(super) saves_plan: bool,
     pub(super) task: Task,
     /// What to do with the states in place of applying them.
     pub(super) inspection: Option<Inspection>,
@@ -24,6 +35,8 @@ pub(super) enum Task {
     Raw(String),
     Function(String, Call),
     States(Box<StateJob>),
+    Planned(Box<Plan>),
+    Rollback(Rollback),
 }
 
 pub(super) struct StateJob {
@@ -62,6 +75,20 @@ arguments! {
     lacks: mock, pillar_enc, localconfig, whitelist, cache, cache_name, state_events, force, concurrent
 }
 
+arguments! {
+    /// Undoes a run.
+    struct RollbackOptions {
+        /// As `state.history` names it; by default the last one.
+        run: Option<String>,
+        /// Only report what would be undone.
+        test: Option<bool>,
+        /// Also put packages back to their old versions.
+        packages: bool = false,
+        /// Overwrite what has changed since.
+        force: bool = false,
+    }
+}
+
 /// Arguments of Salt's that ask for what brine always does.
 const ALWAYS_SO: &[&str] = &["queue", "sync_mods", "extra_filerefs"];
 
@@ -85,11 +112,25 @@ const STATE_FUNCTIONS: &[&str] = &[
 
 impl Job {
     pub fn raw(command: String) -> Self {
-        Self::of(Task::Raw(command))
+        Self {
+            function: "cmd.run".into(),
+            call: Call::positional([&command]),
+            ..Self::of(Task::Raw(command))
+        }
+    }
+
+    pub fn planned(plan: Plan) -> Self {
+        let render = render::Options { saltenv: plan.saltenv.clone(), ..render::Options::default() };
+        Self { function: "state.apply".into(), render, ..Self::of(Task::Planned(Box::new(plan))) }
     }
 
     fn of(task: Task) -> Self {
         Self {
+            id: format!("{}-{:04x}", chrono::Utc::now().format("%Y%m%d-%H%M%S"), fastrand::u16(..)),
+            function: String::new(),
+            call: Call::default(),
+            pace: Pace::default(),
+            saves_plan: false,
             task,
             inspection: None,
             pillar: pillar::Request::default(),
@@ -99,14 +140,28 @@ impl Job {
     }
 
     pub fn new(function: &str, call: Call, config: &Config) -> Result<Self> {
+        Ok(Self {
+            function: function.to_owned(),
+            call: call.clone(),
+            ..Self::for_function(function, call, config)?
+        })
+    }
+
+    fn for_function(function: &str, call: Call, config: &Config) -> Result<Self> {
         match function.strip_prefix("state.") {
+            Some("rollback") => {
+                let RollbackOptions { run, test, packages, force } =
+                    RollbackOptions::bind(call).map_err(|error| error.during(function))?;
+                let dry_run = test.or(config.setting("test")?).unwrap_or_default();
+                Ok(Self::of(Task::Rollback(Rollback { run, dry_run, packages, force })))
+            }
             Some(name) if STATE_FUNCTIONS.contains(&name) => {
                 Self::for_states(name, call, config).map_err(|error| error.during(function))
             }
-            Some(name) if render::functions::find(function).is_none() => {
+            Some(name) if !render::functions::is_built_in(function) => {
                 Err(error!("brine has no function '{function}'")
                     .suggest(name, STATE_FUNCTIONS)
-                    .hint(format!("it has state.{}", STATE_FUNCTIONS.join(", "))))
+                    .hint(format!("it has state.{}, history, rollback", STATE_FUNCTIONS.join(", "))))
             }
             _ => {
                 let of_pillar = |name| {
@@ -149,12 +204,40 @@ impl Job {
         let unread =
             |name| error!("state.{function} does not read `{name}`").hint("it was ignored, as Salt does");
         Ok(Self {
-            task: Task::States(Box::new(states)),
-            inspection: None,
             render: render::Options { saltenv: saltenv.clone(), pillarenv: pillarenv.clone(), test },
             pillar: pillar::Request { saltenv, pillarenv, overrides: pillar.unwrap_or_default() },
             warnings: call.named.keys().map(unread).collect(),
+            ..Self::of(Task::States(Box::new(states)))
         })
+    }
+
+    /// Makes it a dry run that records a plan. The tree is rendered as for the apply that the plan is.
+    pub fn save_plan(&mut self) -> Result<()> {
+        self.applied_states()
+            .ok_or_else(|| error!("only states can be planned").hint("use --save-plan with state.apply"))?;
+        (self.saves_plan, self.render.test) = (true, false);
+        Ok(())
+    }
+
+    pub fn set_pace(&mut self, pace: Pace) -> Result<()> {
+        let applies = self.applied_states().is_some() || matches!(self.task, Task::Planned(_));
+        for (flag, given) in [("--verify", pace.verify), ("--rollback-on-failure", pace.rollback_on_failure)]
+        {
+            if given && !applies {
+                return Err(error!("{flag} is for states").hint("use it with state.apply"));
+            }
+        }
+        if pace.verify && self.is_dry_run() {
+            return Err(error!("--verify needs a real apply to follow").hint("leave out test=True"));
+        }
+        self.pace = pace;
+        Ok(())
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.render.test
+            || self.saves_plan
+            || matches!(self.task, Task::Rollback(Rollback { dry_run: true, .. }))
     }
 
     /// The states to apply, for real or in a dry run, if that is the job.

@@ -1,120 +1,42 @@
-//! A running helper, as the controller talks to it. Any thread may make a request at any time.
+//! One run's hold on a helper, which outlasts a reboot of its host.
 
-use std::collections::HashMap;
-use std::io::{self, Read, Write};
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, Mutex, OnceLock};
-use std::thread;
+use std::sync::{Arc, Mutex};
 
 use super::memo::Memo;
-use crate::error::{Error, OrFail, Result, error};
-use crate::protocol::{
-    Answer, FrameReader, HostGrains, Identity, News, Question, Request, RequestId, Returned, ToController,
-    ToHelper, write_frame,
-};
+use super::wire::{Opened, Wire, no_answers};
+use crate::error::{Result, error};
+use crate::grains;
+use crate::protocol::{HostGrains, Identity, News, Request};
 use crate::system::locked;
-use crate::system::places::Places;
-use crate::transport::{Ending, Failure, Streams};
 use crate::value::Value;
-use crate::{grains, helper};
-
-/// All that one host may send in one run.
-const HOST_OUTPUT_BYTES: u64 = 256 << 20;
 
 pub(super) struct Link {
-    /// What the helper said of its host when it started.
+    /// What the helper said of its host when the run began.
     pub grains: HostGrains,
-    /// `None` once closed.
-    output: Mutex<Option<Box<dyn Write + Send>>>,
-    requests_made: AtomicU32,
-    inbox: Arc<Inbox>,
+    wire: Mutex<Arc<Wire>>,
     costly: Memo<String, Result<Option<Value>>>,
 }
 
-struct Inbox {
-    /// `None` once the helper is gone.
-    open: Mutex<Option<HashMap<RequestId, Sender<News>>>>,
-    lost: OnceLock<Failure>,
-    /// `None` for a helper inside this process.
-    ending: Option<Ending>,
-}
-
 impl Link {
-    pub fn over_ssh(streams: Streams, identity: Identity) -> Result<Self, Failure> {
-        Self::open(streams.input, streams.output, Some(streams.ending), identity)
+    pub fn new((wire, grains): Opened) -> Self {
+        Self { grains, wire: Mutex::new(wire), costly: Memo::default() }
     }
 
-    /// A helper for this machine, on a thread of this process.
-    pub fn local(places: Places, identity: Identity) -> Result<Self, Failure> {
-        let pipes = io::pipe().and_then(|down| Ok((down, io::pipe()?)));
-        let ((requests, output), (input, news)) = pipes.or_fail(|| "cannot make a pipe")?;
-        thread::Builder::new()
-            .spawn(move || helper::serve(Box::new(requests), Box::new(news), places))
-            .or_fail(|| "cannot start a thread")?;
-        Self::open(Box::new(input), Box::new(output), None, identity)
+    /// Begins another run over a connection that has carried one.
+    pub fn over(wire: Arc<Wire>, identity: Identity) -> Result<Self> {
+        let grains = wire.request(Request::Begin(identity), &no_answers, |news| match news {
+            News::Began(grains) => Ok(Some(grains)),
+            _ => Err(error!("no grains at the start of a run")),
+        })?;
+        Ok(Self::new((wire, grains)))
     }
 
-    fn open(
-        input: Box<dyn Read + Send>,
-        mut output: Box<dyn Write + Send>,
-        ending: Option<Ending>,
-        identity: Identity,
-    ) -> Result<Self, Failure> {
-        let inbox = Arc::new(Inbox { open: Mutex::new(Some(HashMap::new())), lost: OnceLock::new(), ending });
-        let mut frames = FrameReader::new(input, HOST_OUTPUT_BYTES);
-        let first = write_frame(&mut output, &ToHelper::Introduce(identity)).and_then(|()| frames.read());
-        let grains = match first {
-            Ok(ToController::Grains(grains)) => grains.map_err(Error::untrusted)?,
-            Ok(ToController::About(..)) => return Err(inbox.lose(&out_of_turn())),
-            Err(cause) => return Err(inbox.lose(&cause)),
-        };
-        let sorter = Arc::clone(&inbox);
-        thread::Builder::new().spawn(move || sorter.sort(frames)).or_fail(|| "cannot start a thread")?;
-        let output = Mutex::new(Some(output));
-        Ok(Self { grains, output, requests_made: AtomicU32::new(0), inbox, costly: Memo::default() })
+    pub fn wire(&self) -> Arc<Wire> {
+        Arc::clone(&locked(&self.wire))
     }
 
-    /// Makes a request and answers the helper's questions about it. `hear` gets the rest of the news,
-    /// until it gives a value.
-    pub fn request<T>(
-        &self,
-        request: Request,
-        answer: &dyn Fn(Question) -> Result<Answer>,
-        mut hear: impl FnMut(News) -> Result<Option<T>>,
-    ) -> Result<T> {
-        let id = self.requests_made.fetch_add(1, Ordering::Relaxed);
-        let (sender, news) = channel();
-        locked(&self.inbox.open).as_mut().ok_or_else(|| self.loss())?.insert(id, sender);
-        self.send(&ToHelper::Request(id, request))?;
-        loop {
-            match news.recv().map_err(|_| self.loss())? {
-                News::Ask(number, question) => {
-                    if let Err(unsent) = self.send(&ToHelper::Answer(number, answer(question))) {
-                        self.send(&ToHelper::Answer(number, Err(unsent)))?;
-                    }
-                }
-                News::Failed(error) => return Err(error.untrusted()),
-                other => match hear(other) {
-                    Ok(None) => {}
-                    Ok(Some(value)) => return Ok(value),
-                    Err(nonsense) => {
-                        return Err(self
-                            .inbox
-                            .lose(&io::Error::new(io::ErrorKind::InvalidData, nonsense))
-                            .error);
-                    }
-                },
-            }
-        }
-    }
-
-    /// A request that ends with a value.
-    pub fn value(&self, request: Request, answer: &dyn Fn(Question) -> Result<Answer>) -> Result<Returned> {
-        self.request(request, answer, |news| match news {
-            News::Returned(returned) => Ok(Some(returned)),
-            _ => Err(error!("news of states in answer to a call")),
-        })
+    pub fn rewire(&self, wire: Arc<Wire>) {
+        *locked(&self.wire) = wire;
     }
 
     /// A grain that the helper computes only when asked; `None` for any other name.
@@ -122,80 +44,7 @@ impl Link {
         if !grains::COSTLY.contains(&name) {
             return Ok(None);
         }
-        let ask =
-            || self.value(Request::Grain(name.to_owned()), &|_| Err(error!("a grain needs no answers")));
+        let ask = || self.wire().value(Request::Grain(name.to_owned()), &no_answers, &|_, _| ());
         self.costly.get(name.to_owned(), || Ok(Some(ask()?.value).filter(|value| !value.is_none())))
     }
-
-    /// Lets other runs change the host, while this one may still ask about it.
-    pub fn release_lock(&self) {
-        let _ = self.send(&ToHelper::Unlock);
-    }
-
-    /// Asks the helper to start no more states.
-    pub fn stop(&self) {
-        let _ = self.send(&ToHelper::Stop);
-    }
-
-    /// Ends the helper's input, and so the helper.
-    pub fn close(&self) {
-        locked(&self.output).take();
-    }
-
-    /// Why the helper is gone, if it is.
-    pub fn lost(&self) -> Option<&Failure> {
-        self.inbox.lost.get()
-    }
-
-    fn send(&self, message: &ToHelper) -> Result<()> {
-        let written = write_frame(locked(&self.output).as_mut().ok_or_else(|| self.loss())?, message);
-        written.map_err(|cause| match cause.kind() {
-            io::ErrorKind::InvalidData => {
-                error!("cannot send to the host: {cause}").hint("move large contents into a `source` file")
-            }
-            _ => self.inbox.lose(&cause).error,
-        })
-    }
-
-    fn loss(&self) -> Error {
-        self.lost().map_or_else(|| error!("the connection is closed"), |failure| failure.error.clone())
-    }
-}
-
-impl Inbox {
-    /// Hands each frame to the request that it is about.
-    fn sort(&self, mut frames: FrameReader<Box<dyn Read + Send>>) {
-        let cause = loop {
-            let (id, news) = match frames.read() {
-                Ok(ToController::About(id, news)) => (id, news),
-                Ok(ToController::Grains(_)) => break out_of_turn(),
-                Err(cause) => break cause,
-            };
-            let is_last = matches!(news, News::Returned(_) | News::Walked(_) | News::Failed(_));
-            let mut open = locked(&self.open);
-            let Some(open) = open.as_mut().filter(|open| open.contains_key(&id)) else { break out_of_turn() };
-            let _ = open[&id].send(news);
-            if is_last {
-                open.remove(&id);
-            }
-        };
-        self.lose(&cause);
-    }
-
-    /// Gives the helper up, and fails every open request.
-    fn lose(&self, cause: &io::Error) -> Failure {
-        let failure = self.lost.get_or_init(|| match &self.ending {
-            Some(ending) if cause.kind() != io::ErrorKind::InvalidData => ending.explain(),
-            _ => error!("the helper's output makes no sense: {cause}")
-                .hint("look for something on the host that writes into SSH sessions")
-                .into(),
-        });
-        locked(&self.open).take();
-        self.ending.iter().for_each(Ending::hang_up);
-        failure.clone()
-    }
-}
-
-fn out_of_turn() -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, "a message out of turn")
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::compile::CompiledStates;
 use super::job::StateJob;
-use super::member::Reach;
+use super::venue::Reach;
 use super::view::Premise;
 use super::walk::{Manner, Shipment};
 use crate::error::{Error, Result, error};
@@ -122,7 +122,7 @@ impl Premise<'_> {
             setters.iter().map(changes).try_fold(false, |any, changes: Result<bool>| Ok(any | changes?))
         };
         // Offline, a guard is taken to let its state through.
-        let can_ask = !matches!(self.rollout.reach, Reach::Offline(_));
+        let can_ask = !matches!(self.rollout.venue.reach, Reach::Offline(_));
         if can_ask && setters.iter().any(|&step| is_guarded(&steps[step])) && any_changes(&setters)? {
             let pending = self.pending(compiled, &setters)?;
             setters.retain(|step| !is_guarded(&steps[*step]) || pending.contains(step));

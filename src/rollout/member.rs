@@ -7,6 +7,9 @@ use super::Rollout;
 use super::compile::Compiles;
 use super::inspect::Offline;
 use super::link::Link;
+use super::plan::HostPlan;
+use super::venue::{Reach, Venue};
+use super::wire::{Opened, Wire};
 use crate::arguments::FromValue;
 use crate::error::{Error, Result, error};
 use crate::inventory::Entry;
@@ -18,25 +21,23 @@ use crate::transport::{Failure, Login};
 use crate::tree::{Config, ConfigKind};
 use crate::value::{Map, Value};
 
-/// How the hosts of a rollout are reached.
-pub(crate) enum Reach {
-    Ssh,
-    /// The one host is this machine.
-    Local,
-    /// No host is connected to.
-    Offline(Offline),
-}
-
 pub(super) struct Member {
     pub id: String,
     pub entry: Entry,
     /// From the roster and the configuration. They win over whatever the host says.
     pub given_grains: Map,
     pub targeted: AtomicBool,
+    /// Whether it could not be asked what the target needed to know.
+    pub undecided: AtomicBool,
+    /// Whether it is this machine, conducting an orchestration.
+    pub is_controller: bool,
     pub compiles: Compiles,
+    pub planned: Mutex<HostPlan>,
     /// What stands in for the host's own grains, offline.
     assumed: Option<HostGrains>,
     link: OnceLock<Result<Link, Failure>>,
+    /// Whether its connection is still this job's to hand on.
+    has_wire: AtomicBool,
     python_grains: OnceLock<Result<Map>>,
     secrets: Mutex<Secrets>,
     warnings: Mutex<Vec<Error>>,
@@ -64,7 +65,11 @@ impl Member {
             entry: entry.clone(),
             given_grains,
             targeted: AtomicBool::new(false),
+            undecided: AtomicBool::new(false),
+            is_controller: false,
             compiles: Compiles::default(),
+            planned: Mutex::default(),
+            has_wire: AtomicBool::new(false),
             assumed: if let Reach::Offline(offline) = reach { Some(offline.grains(&entry.id)) } else { None },
             link: OnceLock::new(),
             python_grains: OnceLock::new(),
@@ -77,9 +82,15 @@ impl Member {
         self.targeted.load(Ordering::Relaxed)
     }
 
+    pub fn is_undecided(&self) -> bool {
+        self.undecided.load(Ordering::Relaxed)
+    }
+
     pub fn is_unreachable(&self) -> bool {
-        let failure = self.link.get().and_then(|link| link.as_ref().map_or_else(Some, Link::lost));
-        failure.is_some_and(|failure| failure.unreachable)
+        self.link.get().is_some_and(|link| match link {
+            Ok(link) => link.wire().lost().is_some_and(|failure| failure.unreachable),
+            Err(failure) => failure.unreachable,
+        })
     }
 
     pub fn login(&self, config: &Config) -> Result<Login> {
@@ -93,27 +104,51 @@ impl Member {
     }
 
     fn connect(&self, rollout: &Rollout) -> Result<Link, Failure> {
+        let may_reuse = !self.is_controller && !rollout.is_interrupted();
+        let kept = may_reuse.then(|| rollout.venue.borrow_wire(&self.id)).flatten();
+        let link = match kept.and_then(|wire| Link::over(wire, self.identity(rollout)).ok()) {
+            Some(link) => link,
+            None => Link::new(self.dial(rollout)?),
+        };
+        self.has_wire.store(true, Ordering::Relaxed);
+        Ok(link)
+    }
+
+    /// Starts a helper.
+    pub fn dial(&self, rollout: &Rollout) -> Result<Opened, Failure> {
         if rollout.is_interrupted() {
             return Err(error!("the run was interrupted").into());
         }
-        let identity = Identity { grains: self.given_grains.clone(), operator: operator() };
         let config = &rollout.library.config;
-        match rollout.reach {
+        let opened = match rollout.venue.reach {
+            _ if self.is_controller => Wire::local(Places::for_controller(), self.identity(rollout)),
             Reach::Local => {
                 // A working directory that only holds a tree is no place for this machine's grains.
                 let is_bare = config.dir() == "." && !config.dir().join("minion").exists();
-                Link::local(
-                    if is_bare { Places::of_this_machine() } else { Places::for_minion(config.dir()) },
-                    identity,
-                )
+                let places =
+                    if is_bare { Places::of_this_machine() } else { Places::for_minion(config.dir()) };
+                Wire::local(places, self.identity(rollout))
             }
             Reach::Offline(_) => Err(Offline::refusal().into()),
             Reach::Ssh => {
                 log::debug!("{}: connecting", self.id);
-                let link = Link::over_ssh(rollout.network()?.start_helper(&self.login(config)?)?, identity);
-                log::debug!("{}: {}", self.id, if link.is_ok() { "helper started" } else { "no helper" });
-                link
+                let streams = rollout.venue.network()?.start_helper(&self.login(config)?)?;
+                let opened = Wire::over_ssh(streams, self.identity(rollout));
+                log::debug!("{}: {}", self.id, if opened.is_ok() { "helper started" } else { "no helper" });
+                opened
             }
+        }?;
+        rollout.venue.adopt(&opened.0);
+        Ok(opened)
+    }
+
+    fn identity(&self, rollout: &Rollout) -> Identity {
+        Identity {
+            grains: self.given_grains.clone(),
+            operator: operator(),
+            run: rollout.job.id.clone(),
+            commit: rollout.commit(),
+            journals: rollout.settings.journals,
         }
     }
 
@@ -182,16 +217,17 @@ impl Member {
         std::mem::take(&mut locked(&self.warnings))
     }
 
-    pub fn stop(&self) {
-        self.open_link().into_iter().for_each(Link::stop);
-    }
-
     pub fn release_lock(&self) {
-        self.open_link().into_iter().for_each(Link::release_lock);
+        self.open_link().into_iter().for_each(|link| link.wire().release_lock());
     }
 
-    pub fn close(&self) {
-        self.open_link().into_iter().for_each(Link::close);
+    /// Lets the command's next job use the connection.
+    pub fn hand_on(&self, venue: &Venue) {
+        match self.open_link().filter(|_| self.has_wire.swap(false, Ordering::Relaxed)) {
+            Some(link) if self.is_controller => link.wire().close(),
+            Some(link) => venue.return_wire(&self.id, link.wire()),
+            None => {}
+        }
     }
 
     fn open_link(&self) -> Option<&Link> {

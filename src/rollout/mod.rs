@@ -1,5 +1,7 @@
 //! What happens to each targeted host, from connecting to its result.
 
+mod aftercare;
+mod batches;
 mod compile;
 mod depot;
 mod fleet;
@@ -12,43 +14,56 @@ mod link;
 mod look_ahead;
 mod member;
 mod memo;
+mod pace;
 mod passes;
+mod plan;
 mod python_grains;
+mod reboot;
 mod schedule;
 mod serve_job;
+mod venue;
+mod verify;
 mod view;
 mod walk;
+mod wire;
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) use here::Here;
 pub(crate) use inspect::{Drawing, Inspection, Offline, Topic};
 pub(crate) use job::Job;
-pub(crate) use member::Reach;
+pub(crate) use pace::{HealthCheck, Pace, Share};
+pub(crate) use plan::{Plan, Recipients};
 pub(crate) use schedule::RENDER_STACK_BYTES;
+pub(crate) use venue::{Reach, Venue};
 
 use crate::error::{Result, error};
 use crate::inventory::{Entry, Target};
+use crate::protocol::{Ending, Order, StateResult, Step, is_controllers_tag};
 use crate::render::Library;
-use crate::report::{Body, Event, HostReport, Reporter};
-use crate::transport::Network;
+use crate::report::{Body, Event, HostReport, Outcome};
 use crate::tree::{Config, Matcher};
+use crate::value::{Value, map};
 use fleet::{Fleet, Peer, Round};
+use job::Task;
 use member::Member;
+
+pub(crate) type Listener<'a> = dyn Fn(Event) + Sync + 'a;
+/// Carries out the steps of an orchestration.
+pub(crate) type Obeyer<'a> = dyn Fn(Order) -> Result<Vec<Ending>> + Sync + 'a;
 
 /// One job on one roster.
 pub(crate) struct Rollout<'a> {
+    venue: &'a Venue<'a>,
     library: &'a Library,
-    reporter: &'a Reporter,
-    here: &'a Here,
+    tell: &'a Listener<'a>,
     job: Job,
-    reach: Reach,
     settings: Settings,
     members: Vec<Member>,
+    /// For a job on this machine, to which the roster's hosts are only the fleet that it may ask about.
+    controller: Option<(Member, &'a Obeyer<'a>)>,
     fleet: Fleet,
-    network: OnceLock<Result<Network>>,
-    interrupted: AtomicBool,
+    has_faults: AtomicBool,
 }
 
 struct Settings {
@@ -56,6 +71,8 @@ struct Settings {
     max_passes: usize,
     failhard: bool,
     show_secrets: bool,
+    /// How many journals a host keeps; 0 if it is to write none.
+    journals: usize,
     /// Hosts that answers about the fleet may leave out.
     allow_missing: Vec<String>,
 }
@@ -72,35 +89,50 @@ impl Settings {
             max_passes: count("max_passes", 5)?,
             failhard: flag("failhard")?,
             show_secrets: flag("show_secrets")?,
+            journals: if config.setting::<Option<bool>>("journal")? == Some(false) {
+                0
+            } else {
+                count("journal_keep", 20)?
+            },
             allow_missing: config.setting("allow_missing")?,
         })
     }
 }
 
 impl<'a> Rollout<'a> {
-    pub fn new(
-        library: &'a Library,
-        reporter: &'a Reporter,
-        here: &'a Here,
-        roster: &[Entry],
-        reach: Reach,
-        job: Job,
-    ) -> Result<Self> {
+    pub fn new(venue: &'a Venue<'a>, tell: &'a Listener<'a>, job: Job) -> Result<Self> {
+        let config = &venue.library.config;
+        let settings = Settings::read(config)?;
+        if job.pace.rollback_on_failure && settings.journals == 0 {
+            return Err(config.blame("journal", error!("--rollback-on-failure needs it").hint("turn it on")));
+        }
+        let members = venue.roster.iter().map(|entry| Member::new(entry, config, &venue.reach));
         Ok(Self {
-            library,
-            reporter,
-            here,
+            venue,
+            library: venue.library,
+            tell,
             job,
-            settings: Settings::read(&library.config)?,
-            members: roster
-                .iter()
-                .map(|entry| Member::new(entry, &library.config, &reach))
-                .collect::<Result<_>>()?,
-            reach,
+            settings,
+            members: members.collect::<Result<_>>()?,
+            controller: None,
             fleet: Fleet::default(),
-            network: OnceLock::new(),
-            interrupted: AtomicBool::new(false),
+            has_faults: AtomicBool::new(false),
         })
+    }
+
+    /// A job for this machine, under the id that a master has.
+    pub fn on_controller(
+        venue: &'a Venue<'a>,
+        tell: &'a Listener<'a>,
+        job: Job,
+        obey: &'a Obeyer<'a>,
+    ) -> Result<Self> {
+        let config = &venue.library.config;
+        let name = config.setting::<Option<String>>("id")?.map_or_else(|| venue.here.fqdn(), Ok)?;
+        let entry = Entry { id: format!("{name}_master"), settings: map! { "host" => name }, place: None };
+        let mut member = Member::new(&entry, config, &Reach::Local)?;
+        member.is_controller = true;
+        Ok(Self { controller: Some((member, obey)), ..Self::new(venue, tell, job)? })
     }
 
     /// Chooses the hosts to work on. One that cannot be reached to decide is reported, not skipped.
@@ -117,12 +149,12 @@ impl<'a> Rollout<'a> {
         if concerned.is_empty() {
             return Err(target.nothing_matched(self.members.iter().map(|member| member.id.as_str())));
         }
-        self.reporter.tell(Event::Targeted(concerned.len()));
-        self.reporter.tell(Event::Expecting(&concerned));
+        self.expect(&concerned);
         for (member, verdict) in self.members.iter().zip(verdicts) {
             match verdict {
                 Ok(matches) => member.targeted.store(matches, Ordering::Relaxed),
                 Err(error) => {
+                    member.undecided.store(true, Ordering::Relaxed);
                     let errors = vec![error.during("cannot tell whether the target matches")];
                     self.report(member, HostReport::failed(&member.id, errors));
                 }
@@ -133,56 +165,129 @@ impl<'a> Rollout<'a> {
 
     pub fn aim_at_all(&self) {
         self.members.iter().for_each(|member| member.targeted.store(true, Ordering::Relaxed));
-        self.reporter.tell(Event::Targeted(self.members.len()));
+        self.expect(&self.targeted());
+    }
+
+    fn expect(&self, hosts: &[&str]) {
+        (self.tell)(Event::Targeted(hosts.len()));
+        if !matches!(self.venue.reach, Reach::Local) {
+            (self.tell)(Event::Expecting(hosts));
+        }
+    }
+
+    /// Keeps so many of the targeted hosts, chosen at random.
+    pub fn narrow_to(&self, count: usize) {
+        let mut targeted = self.targeted_members();
+        fastrand::shuffle(&mut targeted);
+        targeted.iter().skip(count).for_each(|member| member.targeted.store(false, Ordering::Relaxed));
+    }
+
+    fn targeted_members(&self) -> Vec<&Member> {
+        let of_roster = self.members.iter().filter(|member| member.is_targeted());
+        self.controller.iter().map(|(member, _)| member).chain(of_roster).collect()
+    }
+
+    pub fn targeted(&self) -> Vec<&str> {
+        self.targeted_members().into_iter().map(|member| member.id.as_str()).collect()
+    }
+
+    /// A targeted host that none of `matchers` is known to match.
+    pub fn first_targeted_outside(&self, matchers: &[Matcher]) -> Option<&str> {
+        let targeted = self.targeted_members();
+        let is_inside = |member: &&Member| {
+            matchers
+                .iter()
+                .any(|matcher| matcher.matches(&Peer::new(self, member, Round::Settled)) == Ok(true))
+        };
+        let verdicts = schedule::map_in_parallel(&targeted, self.settings.max_procs, is_inside);
+        targeted
+            .into_iter()
+            .zip(verdicts)
+            .find(|(_, is_inside)| !is_inside)
+            .map(|(member, _)| member.id.as_str())
     }
 
     /// Does the job on every targeted host. Connections stay open to the end, since any host may be asked about.
     pub fn run(&self) {
-        let targeted: Vec<_> = self.members.iter().filter(|member| member.is_targeted()).collect();
-        schedule::take_turns(&targeted, self.settings.max_procs, |member, turn| {
-            let report = match self.is_interrupted() {
-                true => HostReport::new(&member.id, Body::Skipped),
-                false => self.serve(member, turn),
-            };
-            member.release_lock();
-            self.report(member, report);
+        let targeted = self.targeted_members();
+        std::thread::scope(|scope| {
+            // While the hosts are connecting.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, || self.commit());
+            match self.job.pace.is_careful() && !self.job.is_dry_run() {
+                true => self.run_in_batches(&targeted),
+                false => self.run_at_once(&targeted),
+            }
         });
-        self.members.iter().for_each(Member::close);
+        targeted.into_iter().chain(&self.members).for_each(|member| member.hand_on(self.venue));
     }
 
-    /// Starts no more hosts and no more states.
-    pub fn interrupt(&self) {
-        self.interrupted.store(true, Ordering::SeqCst);
-        self.network.get().into_iter().flatten().for_each(Network::interrupt);
-        self.members.iter().for_each(Member::stop);
+    pub fn has_succeeded(&self) -> bool {
+        !self.has_faults.load(Ordering::Relaxed) && !self.is_interrupted()
     }
 
-    pub fn is_interrupted(&self) -> bool {
-        self.interrupted.load(Ordering::SeqCst)
+    fn is_interrupted(&self) -> bool {
+        self.venue.is_interrupted()
     }
 
-    fn network(&self) -> Result<&Network> {
-        self.network.get_or_init(Network::new).as_ref().map_err(Clone::clone)
+    /// The tree's, where it is going to be stored.
+    fn commit(&self) -> Option<String> {
+        let changes = !self.job.is_dry_run() && self.job.inspection.is_none() && self.settings.journals > 0;
+        match &self.job.task {
+            Task::Planned(plan) => plan.commit.clone(),
+            Task::States(_) if changes || self.job.saves_plan => self.venue.commit(),
+            _ => None,
+        }
+    }
+
+    fn conduct(&self, asker: &Member, order: Order) -> Result<Vec<Ending>> {
+        let Some((_, obey)) = self.controller.as_ref().filter(|_| asker.is_controller) else {
+            return Err(
+                error!("only an orchestration can reach other hosts").hint("use brine run state.orchestrate")
+            );
+        };
+        self.members.iter().for_each(|member| member.hand_on(self.venue));
+        obey(order)
+    }
+
+    /// An event that a host has sent.
+    fn hear(&self, member: &Member, tag: &str, data: Value) {
+        if !is_controllers_tag(tag) {
+            self.fire(member, tag, data);
+        }
+    }
+
+    fn hear_of_result(&self, member: &Member, step: &Step, result: &StateResult) {
+        let name = step.arguments.text("fire_event").unwrap_or(&step.name);
+        let tag = format!("salt/state_result/{}/{}/{}", self.job.id, member.id, name);
+        self.fire(member, &tag, map! { "ret" => history::report_of(step, result).data(0) }.into());
+    }
+
+    fn fire(&self, member: &Member, tag: &str, mut data: Value) {
+        member.secrets().mask_value(&mut data);
+        let tag = member.secrets().mask(tag);
+        (self.tell)(Event::Fired { host: &member.id, tag: &tag, data: &data });
     }
 
     fn working(&self, member: &Member, task: &str) {
         let task = member.secrets().mask(task);
         log::debug!("{}: {task}", member.id);
-        self.reporter.tell(Event::Working { host: &member.id, task: &task });
+        (self.tell)(Event::Working { host: &member.id, task: &task });
     }
 
     fn report(&self, member: &Member, mut report: HostReport) {
         if matches!(report.body, Body::Nothing) && member.is_unreachable() {
             report.body = Body::Unreachable;
         }
-        if matches!(self.reach, Reach::Local) {
+        if matches!(self.venue.reach, Reach::Local) {
             // What salt-call calls its one host.
             report.id = "local".into();
         }
         report.warnings.extend(member.take_warnings());
         self.learn_decrypted(member);
         member.secrets().mask_report(&mut report);
-        self.reporter.tell(Event::Finished(report));
+        self.has_faults
+            .fetch_or(!matches!(report.outcome(), Outcome::Ok | Outcome::Changed), Ordering::Relaxed);
+        (self.tell)(Event::Finished(report));
     }
 
     fn learn_decrypted(&self, member: &Member) {

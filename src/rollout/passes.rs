@@ -1,38 +1,84 @@
 //! Applies states to one host in as many passes as its grains need.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::compile::CompiledStates;
-use super::hints;
 use super::history::History;
 use super::job::StateJob;
 use super::look_ahead::{Outlook, Setters, Stage, excerpt, grain_of, with_requisites};
 use super::schedule::Turn;
 use super::view::Premise;
 use super::walk::{Manner, Shipment};
+use super::{hints, verify};
 use crate::error::{Error, Result, error};
-use crate::protocol::{GrainsRead, Status, Step};
-use crate::report::{Body, HostReport, StateReport};
+use crate::helper::walker::vet;
+use crate::protocol::{GrainsRead, RequisiteKind, Status, Step};
+use crate::report::{HostReport, StateReport};
 use crate::tree;
 use crate::value::Map;
 
 pub(super) fn apply(premise: &Premise, job: &StateJob, turn: &mut Turn) -> HostReport {
-    let manner = if premise.rollout.job.render.test { Manner::DryRun } else { Manner::Apply };
+    let asked = &premise.rollout.job;
+    let manner = match () {
+        () if asked.saves_plan => Manner::Plan,
+        () if asked.render.test => Manner::DryRun,
+        () => Manner::Apply,
+    };
+    let (mut report, stored) = in_passes(premise, job, manner, turn);
+    if let Some(stored) = stored.filter(|_| asked.pace.verify && !report.has_failed()) {
+        premise.member.compiles.forget_states();
+        let (again, _) = in_passes(&premise.with_grains(stored), job, Manner::DryRun, turn);
+        verify::judge(&mut report, again);
+    }
+    report
+}
+
+/// Compiles, and renders what can be rendered ahead.
+pub(super) fn prepare(premise: &Premise, job: &StateJob) -> Result<(), Stopped> {
+    let Outlook { stored, compiled, .. } = checked_outlook(premise, job, &GrainsRead::default())?;
+    let pillar = compiled.pillar_for_templates()?;
+    premise.fill_mine(&pillar);
+    let shipment = Shipment::prepare(&premise.with_grains(stored), pillar, compiled.steps.clone())?;
+    // A state that a guard or a requisite may skip is not sure to fail.
+    let sure = shipment.steps.iter().filter(|step| !may_be_skipped(step));
+    let errors: Vec<_> = sure
+        .filter_map(|step| {
+            vet(step).err().or_else(|| step.broken_template()).map(|error| error.at(step.place.clone()))
+        })
+        .collect();
+    if errors.is_empty() { Ok(()) } else { Err(Stopped(errors)) }
+}
+
+fn may_be_skipped(step: &Step) -> bool {
+    use RequisiteKind::*;
+    let is_condition =
+        |kind| matches!(kind, OnChanges | OnChangesAny | OnFail | OnFailAny | OnFailAll | Prereq);
+    ["unless", "onlyif", "creates"].iter().any(|guard| step.arguments.contains_key(*guard))
+        || step.requisites.iter().any(|requisite| is_condition(requisite.kind))
+}
+
+/// Also gives the grains file at the end, if the run got there.
+fn in_passes(
+    premise: &Premise,
+    job: &StateJob,
+    manner: Manner,
+    turn: &mut Turn,
+) -> (HostReport, Option<Map>) {
     let mut run =
         Passes { job, manner, history: History::default(), setters: Setters::default(), reasons: Vec::new() };
-    let errors = run.until_stable(premise, turn).err().map_or_else(Vec::new, |Stopped(errors)| errors);
+    let (stored, errors) = match run.until_stable(premise, turn) {
+        Ok(stored) => (stored, Vec::new()),
+        Err(Stopped(errors)) => (None, errors),
+    };
     let mut states = run.history.into_reports();
     if let Some(first) = errors.first().filter(|_| states.is_empty()) {
         let compiled = premise.states(job);
         if !(compiled.gathered.nothing_selected && compiled.pillar.errors.is_empty()) {
-            return HostReport::failed(&premise.member.id, errors);
+            return (HostReport::failed(&premise.member.id, errors), None);
         }
         states.push(StateReport::for_empty_top(first));
     }
-    if states.iter().all(|state| state.result.status != Status::Failed) {
-        states.extend(errors.first().map(StateReport::for_broken_run));
-    }
-    HostReport { errors, passes: run.reasons, ..HostReport::new(&premise.member.id, Body::States(states)) }
+    (HostReport::of_states(&premise.member.id, states, errors, run.reasons), stored)
 }
 
 /// Why a host's run went no further.
@@ -53,13 +99,13 @@ struct Passes<'a> {
 }
 
 /// A pass that is ready to run.
-struct Plan<'a> {
+struct Ready<'a> {
     outlook: Outlook,
     rest: Shipment<'a>,
 }
 
 impl Passes<'_> {
-    fn until_stable(&mut self, premise: &Premise, turn: &mut Turn) -> Result<(), Stopped> {
+    fn until_stable(&mut self, premise: &Premise, turn: &mut Turn) -> Result<Option<Map>, Stopped> {
         let Premise { rollout, member, .. } = *premise;
         let max_passes = rollout.settings.max_passes;
         rollout.working(member, "compiling");
@@ -67,11 +113,13 @@ impl Passes<'_> {
         if self.manner == Manner::Apply {
             premise.fill_mine(&plan.rest.pillar);
         }
-        for pass in 1.. {
+        let mut pass = 0;
+        loop {
+            pass += 1;
             for stage in &plan.outlook.stages {
                 self.run_stage(premise, stage, &plan.outlook.compiled)?;
             }
-            let Some(stored) = self.run(&mut plan.rest)? else { break };
+            let Some(stored) = self.run(&mut plan.rest)? else { return Ok(None) };
 
             let compiled = &plan.outlook.compiled;
             let mut read = plan.rest.depot.grains_read();
@@ -80,7 +128,8 @@ impl Passes<'_> {
             let mut changed = read.changed(&plan.outlook.stored, &stored);
             changed.retain(|grain| !member.given_grains.contains_key(grain.as_str()));
             if changed.is_empty() || max_passes == 1 {
-                break;
+                member.plan_ends(read, &self.reasons);
+                return Ok(Some(stored));
             }
             if pass == max_passes {
                 return Err(self.setters.never_settles(&changed, max_passes).into());
@@ -92,10 +141,9 @@ impl Passes<'_> {
             ));
             plan = self.plan(&premise.with_grains(stored), &rollout.fleet.grains_read())?;
         }
-        Ok(())
     }
 
-    fn first_plan<'a>(&self, premise: &Premise<'a>, turn: &mut Turn) -> Result<Plan<'a>, Stopped> {
+    fn first_plan<'a>(&self, premise: &Premise<'a>, turn: &mut Turn) -> Result<Ready<'a>, Stopped> {
         let plan = self.plan(premise, &GrainsRead::default())?;
         let sets_more = plan.rest.premise.predict(&plan.rest.steps)? != plan.outlook.stored;
         if !sets_more || premise.rollout.settings.max_passes == 1 {
@@ -108,11 +156,11 @@ impl Passes<'_> {
         if asked_about == GrainsRead::default() { Ok(plan) } else { self.plan(premise, &asked_about) }
     }
 
-    fn plan<'a>(&self, premise: &Premise<'a>, also: &GrainsRead) -> Result<Plan<'a>, Stopped> {
+    fn plan<'a>(&self, premise: &Premise<'a>, also: &GrainsRead) -> Result<Ready<'a>, Stopped> {
         let outlook = checked_outlook(premise, self.job, also)?;
         let (pillar, steps) = (outlook.compiled.pillar_for_templates()?, outlook.compiled.steps.clone());
         let rest = Shipment::prepare(&premise.with_grains(outlook.stored.clone()), pillar, steps)?;
-        Ok(Plan { outlook, rest })
+        Ok(Ready { outlook, rest })
     }
 
     /// Applies the grain states that the look-ahead counted on, and makes sure that they did as predicted.
@@ -138,41 +186,18 @@ impl Passes<'_> {
     /// Runs what is new or different. Gives the grains file afterwards, or nothing if `failhard` ended the run.
     fn run(&mut self, shipment: &mut Shipment) -> Result<Option<Map>> {
         self.history.mark_repeats(shipment);
-        let walked = shipment.walk(self.manner);
-        self.history.note(shipment, &walked.results, self.manner == Manner::DryRun);
-        let stored = walked.stored?;
-        let rollout = shipment.premise.rollout;
-
-        let ran: HashSet<_> = walked.results.iter().map(|result| result.step).collect();
-        let unrun = shipment
-            .steps
-            .iter()
-            .enumerate()
-            .filter(|(index, step)| step.earlier.is_none() && !ran.contains(index));
-        let unrun = unrun.count();
-        if rollout.is_interrupted() && unrun > 0 {
-            return Err(
-                error!("the run was interrupted, with {unrun} states still to run").hint("run it again")
-            );
-        }
-        let fails_hard = |step: &Step| {
-            step.arguments.get("failhard").map_or(rollout.settings.failhard, |flag| flag.is_truthy())
-        };
-        let failed = walked.results.iter().filter(|result| result.status == Status::Failed);
-        if self.manner == Manner::Apply && failed.map(|result| &shipment.steps[result.step]).any(fails_hard) {
-            return Ok(None);
-        }
-        if unrun > 0 {
-            return Err(error!("the host gave no result for {unrun} states").hint("run again with -l debug"));
-        }
-
-        let changing = walked
-            .results
-            .iter()
-            .filter(|result| result.status == Status::Pending || !result.changes.is_empty());
+        shipment.is_first = self.history.is_empty();
+        let (results, Some(stored)) = self.history.walk(shipment, self.manner)? else { return Ok(None) };
+        let changing =
+            results.iter().filter(|result| result.status == Status::Pending || !result.changes.is_empty());
         let changing: Vec<_> = changing.map(|result| &shipment.steps[result.step]).collect();
         changing.iter().for_each(|step| self.setters.note(step));
-        Ok(Some(if self.manner == Manner::Apply { stored } else { shipment.premise.predict(changing)? }))
+        let stored =
+            if self.manner == Manner::Apply { stored } else { shipment.premise.predict(changing)? };
+        if self.manner == Manner::Plan {
+            shipment.premise.member.plan_pass(shipment, results, &stored)?;
+        }
+        Ok(Some(stored))
     }
 }
 

@@ -6,7 +6,7 @@ use super::Rollout;
 use super::member::Member;
 use crate::arguments::Call;
 use crate::error::{Result, error};
-use crate::protocol::{Request, Returned, Supplies};
+use crate::protocol::Returned;
 use crate::render::{self, Renderer};
 use crate::value::{Map, Value};
 
@@ -39,8 +39,7 @@ impl render::Host for Bare<'_> {
     }
 
     fn call(&self, function: &str, call: Call) -> Result<Returned> {
-        let request = Request::Call { function: function.to_owned(), call, supplies: Supplies::default() };
-        self.member.link(self.rollout)?.value(request, &|_| Err(too_early("the tree")))
+        self.member.link(self.rollout)?.wire().call(function, call)
     }
 
     fn ask_fleet(&self, function: &str, _: Call) -> Result<Value> {

@@ -10,7 +10,7 @@ use super::job::{Action, StateJob, Task};
 use super::member::Member;
 use super::schedule::Turn;
 use super::view::{Calls, Premise, View};
-use super::{Rollout, hints, passes};
+use super::{Rollout, hints, passes, plan};
 use crate::arguments::Call;
 use crate::error::{Error, Result, error};
 use crate::graph::Graph;
@@ -24,6 +24,11 @@ impl Rollout<'_> {
         self.working(member, "starting");
         let returned = match &self.job.task {
             Task::Raw(command) => return self.raw(member, command),
+            Task::Planned(plan) => return plan::apply(&premise, plan),
+            Task::Rollback(asked) => match self.roll_back(member, asked.clone()) {
+                Ok(undone) => return HostReport::new(&member.id, Body::States(undone)),
+                Err(error) => Err(vec![error]),
+            },
             Task::Function(function, call) => {
                 connected(&premise).and_then(|()| call_function(&premise, function, call))
             }
@@ -44,8 +49,22 @@ impl Rollout<'_> {
         }
     }
 
+    /// Does all of the job that changes nothing, so that a host that cannot do it is known before any other has.
+    pub(super) fn prepare(&self, member: &Member) -> Result<(), Vec<Error>> {
+        let premise = Premise { rollout: self, member, stored: None, round: Round::Settled };
+        self.working(member, "compiling");
+        connected(&premise)?;
+        match (&self.job.task, self.job.applied_states()) {
+            (Task::Planned(plan), _) => plan::prepare(&premise, plan).map(drop).map_err(|error| vec![error]),
+            (_, Some(job)) => passes::prepare(&premise, job).map_err(|stopped| stopped.0),
+            _ => Ok(()),
+        }?;
+        self.working(member, "waiting for its batch");
+        Ok(())
+    }
+
     fn raw(&self, member: &Member, command: &str) -> HostReport {
-        let ran = || self.network()?.raw(&member.login(&self.library.config)?, command);
+        let ran = || self.venue.network()?.raw(&member.login(&self.library.config)?, command);
         match ran() {
             Ok(output) => {
                 let value =

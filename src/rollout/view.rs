@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use super::Rollout;
 use super::depot::Depot;
 use super::fleet::{Asked, Round};
+use super::job::Task;
 use super::member::Member;
 use crate::arguments::Call;
 use crate::error::{Error, Result, error};
@@ -55,6 +56,8 @@ pub(super) struct Record {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Calls {
     OnHost,
+    /// On the host, for a template that is rendered when its state runs.
+    Late,
     /// On the host, but each call only once in the run, for the mine.
     OnHostOnce,
     /// For pillar.
@@ -119,15 +122,17 @@ impl render::Host for View<'_> {
         let Premise { rollout, member, .. } = &self.premise;
         let on_host = |call| Depot::new(&self.premise).call(function, call);
         match self.calls {
-            Calls::OnHost => on_host(call),
+            Calls::OnHost | Calls::Late => on_host(call),
             Calls::OnHostOnce => rollout.fleet.once(member, function, &call, || on_host(call.clone())),
-            Calls::OnController | Calls::OnControllerDistrusting => rollout.here.call(function, call),
+            Calls::OnController | Calls::OnControllerDistrusting => rollout.venue.here.call(function, call),
             Calls::Nowhere => Err(error!("{NEEDS_HOST}")),
         }
     }
 
     fn ask_fleet(&self, function: &str, call: Call) -> Result<Value> {
-        if matches!(function, "mine.send" | "mine.update") && !matches!(self.calls, Calls::OnHost) {
+        if matches!(function, "mine.send" | "mine.update")
+            && !matches!(self.calls, Calls::OnHost | Calls::Late)
+        {
             return Err(match self.calls {
                 Calls::Nowhere => error!("{NEEDS_HOST}"),
                 _ => {
@@ -135,7 +140,15 @@ impl render::Host for View<'_> {
                 }
             });
         }
-        self.premise.ask_fleet(function, call, &mut |asked| locked(&self.record).asked.push(asked))
+        let Premise { rollout, member, .. } = self.premise;
+        if let Task::Planned(plan) = &rollout.job.task {
+            return plan.answer(&member.id, function, &call);
+        }
+        let to_keep = (rollout.job.saves_plan && self.calls == Calls::Late).then(|| call.clone());
+        let answer =
+            self.premise.ask_fleet(function, call, &mut |asked| locked(&self.record).asked.push(asked))?;
+        to_keep.into_iter().for_each(|call| member.plan_answer(function, call, &answer));
+        Ok(answer)
     }
 
     fn state_ids(&self, renderer: &render::Renderer, names: Vec<String>) -> Result<Vec<String>> {

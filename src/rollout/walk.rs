@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::depot::Depot;
+use super::job::Task;
 use super::view::Premise;
 use crate::error::{Error, Result, error};
-use crate::protocol::{GrainsRead, News, Request, StateResult, Step, Walk};
+use crate::protocol::{GrainsRead, News, Reboot, Request, StateResult, Status, Step, Walk};
 use crate::report::Event;
 use crate::value::{Map, Value};
 
@@ -18,13 +20,17 @@ pub(super) struct Shipment<'a> {
     pub pillar: Arc<Map>,
     pub steps: Vec<Step>,
     pub depot: Depot<'a>,
-    template_grains: GrainsRead,
+    pub template_grains: GrainsRead,
+    /// Whether no pass goes before it.
+    pub is_first: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Manner {
     Apply,
     DryRun,
+    /// A dry run that makes or checks a saved plan.
+    Plan,
     /// A dry run that is no part of the report.
     Aside,
 }
@@ -49,18 +55,40 @@ impl<'a> Shipment<'a> {
         let mut depot = Depot::with_pillar(premise, Arc::clone(&pillar));
         depot.stock(&mut steps);
         let template_grains = depot.render_ahead(&mut steps)?;
-        Ok(Self { premise: premise.clone(), pillar, steps, depot, template_grains })
+        Ok(Self { premise: premise.clone(), pillar, steps, depot, template_grains, is_first: false })
     }
 
     pub fn walk(&self, manner: Manner) -> Walked {
         let mut heard = Heard::default();
-        let stored = self.exchange(manner, &mut heard).map_err(|error| self.broken_off(&mut heard, error));
+        let stored =
+            self.through_reboots(manner, &mut heard).map_err(|error| self.broken_off(&mut heard, error));
         let mut results: Vec<_> = heard.results.into_values().collect();
         self.hide_secret_diffs(&mut results);
         Walked { results, stored }
     }
 
-    fn exchange(&self, manner: Manner, heard: &mut Heard) -> Result<Map> {
+    fn through_reboots(&self, manner: Manner, heard: &mut Heard) -> Result<Map> {
+        let Premise { rollout, member, .. } = self.premise;
+        loop {
+            let earlier = heard.started;
+            let (stored, reboot) = self.exchange(manner, heard)?;
+            let Some(reboot) = reboot else { return Ok(stored) };
+            let is_reboot = |step: &Step| step.module == "system" && step.function == "reboot";
+            let mut latest = heard.results.range_mut(earlier..).map(|(_, result)| result);
+            let asking = latest
+                .rfind(|result| is_reboot(&self.steps[result.step]))
+                .filter(|_| manner == Manner::Apply);
+            let asking =
+                asking.ok_or_else(|| error!("the host asks for a reboot that none of its states names"))?;
+            let clock = Instant::now();
+            let rebooted = rollout.reboot(member, reboot);
+            asking.duration_ms += clock.elapsed().as_secs_f64() * 1000.0;
+            rebooted
+                .inspect_err(|cause| (asking.status, asking.comment) = (Status::Failed, cause.to_string()))?;
+        }
+    }
+
+    fn exchange(&self, manner: Manner, heard: &mut Heard) -> Result<(Map, Option<Reboot>)> {
         let Premise { rollout, member, .. } = self.premise;
         let link = member.link(rollout)?;
         if rollout.is_interrupted() {
@@ -73,9 +101,16 @@ impl<'a> Shipment<'a> {
             failhard: rollout.settings.failhard,
             compiled_grains: self.premise.stored_grains()?.clone(),
             template_grains: self.template_grains.clone(),
+            is_first: self.is_first,
+            // An orchestration's own hosts may include this very machine.
+            exclusive: !member.is_controller
+                && (manner == Manner::Apply || matches!(rollout.job.task, Task::Planned(_))),
+            witnessed: manner == Manner::Plan,
+            done: heard.results.values().cloned().collect(),
+            masked_ids: if manner == Manner::Apply { self.masked_ids() } else { BTreeMap::new() },
         };
         let out_of_turn = || error!("news of states out of turn");
-        link.request(Request::Walk(walk), &|question| self.depot.answer(question), |news| {
+        link.wire().request(Request::Walk(walk), &|question| self.depot.answer(question), |news| {
             match news {
                 News::Started(index) => {
                     // Each step has at most a result and a reaction.
@@ -85,15 +120,30 @@ impl<'a> Shipment<'a> {
                     heard.started += 1;
                     rollout.working(member, &format!("{}.{} {}", step.module, step.function, step.id));
                 }
-                News::Finished(result) => {
-                    heard.results.insert(heard.running.remove(&result.step).ok_or_else(out_of_turn)?, result);
+                News::Finished(mut result) => {
+                    let number = heard.running.remove(&result.step).ok_or_else(out_of_turn)?;
+                    let step = &self.steps[result.step];
+                    if manner == Manner::Apply && step.arguments.flag("fire_event") {
+                        self.hide_secret_diffs(std::slice::from_mut(&mut result));
+                        rollout.hear_of_result(member, step, &result);
+                    }
+                    heard.results.insert(number, result);
                 }
-                News::Notice(text) => rollout.reporter.tell(Event::Notice { host: &member.id, text: &text }),
-                News::Walked(stored) if heard.running.is_empty() => return Ok(Some(stored)),
+                News::Notice(text) => (rollout.tell)(Event::Notice { host: &member.id, text: &text }),
+                News::Event(tag, data) => rollout.hear(member, &tag, data),
+                News::Walked(stored, reboot) if heard.running.is_empty() => {
+                    return Ok(Some((stored, reboot)));
+                }
                 _ => return Err(out_of_turn()),
             }
             Ok(None)
         })
+    }
+
+    fn masked_ids(&self) -> BTreeMap<usize, String> {
+        let secrets = self.premise.member.secrets();
+        let telling = self.steps.iter().enumerate().filter(|(_, step)| secrets.occur_in(step.id.as_bytes()));
+        telling.map(|(index, step)| (index, secrets.mask(&step.id))).collect()
     }
 
     /// Fails the states that were running, and names them in the error.

@@ -177,7 +177,9 @@ impl State for Auto {
                 (None, ", if an earlier state brings it in manual mode")
             }
             None => {
-                return Err(error!("there is no alternative {name}").hint("make it with alternatives.install"));
+                return Err(
+                    error!("there is no alternative {name}").hint("make it with alternatives.install")
+                );
             }
         };
         let changes = map! { "result" => map! { "old" => old, "new" => "auto" } };

@@ -40,6 +40,7 @@ mod rabbitmq;
 mod reboot;
 mod reg;
 mod rsync;
+mod salt;
 mod selinux;
 mod service;
 mod ssh;
@@ -95,6 +96,7 @@ static FAMILIES: &[&[Entry]] = &[
     reg::STATES,
     rsync::STATES,
     selinux::STATES,
+    salt::STATES,
     service::STATES,
     ssh::STATES,
     sysctl::STATES,

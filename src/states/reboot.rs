@@ -1,5 +1,73 @@
-//! `reboot.*`.
+//! `system.reboot`: restarts the host in the middle of a run, which then goes on.
 
-use super::Entry;
+use std::time::Duration;
 
-pub(super) static STATES: &[Entry] = &[];
+use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use crate::arguments::arguments;
+use crate::error::{Result, error};
+use crate::protocol;
+use crate::system::machine::is_windows;
+use crate::value::{Map, map};
+
+pub(super) static STATES: &[Entry] = &[entry::<Reboot>("system.reboot")];
+
+arguments! {
+    /// Restarts the host, waits until it has booted, and goes on with the next state.
+    struct Reboot {
+        /// Only a label.
+        _name: String,
+        /// What the host's users are told.
+        message: Option<String>,
+        /// Minutes to wait first: 5 on Windows, as in Salt, and otherwise none.
+        timeout: Option<u32>,
+        /// On Windows, close programs without asking them.
+        force_close: bool = true,
+        /// Count `timeout` in seconds.
+        in_seconds: bool = false,
+        /// Do nothing unless an update has asked for a restart. The default on Windows, as in Salt.
+        only_on_pending_reboot: Option<bool>,
+        /// How many seconds the host may take to come back.
+        wait: Duration = Duration::from_secs(600),
+    }
+}
+
+fn changes() -> Map {
+    map! { "reboot" => true }
+}
+
+impl State for Reboot {
+    type Action = ();
+
+    const REACTS: bool = true;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<()>> {
+        if self.only_on_pending_reboot.unwrap_or(is_windows()) && !on.host.awaits_reboot()? {
+            return Ok(Verdict::in_place("Nothing has asked for a reboot"));
+        }
+        self.react(on)
+    }
+
+    fn react(&self, _: &Inspect) -> Result<Verdict<()>> {
+        Ok(Verdict::change((), "The host would be rebooted", changes()))
+    }
+
+    fn apply(&self, (): (), on: &mut Apply) -> Result<String> {
+        let timeout = self.timeout.unwrap_or(if is_windows() { 5 } else { 0 });
+        let seconds = timeout.saturating_mul(if self.in_seconds { 1 } else { 60 });
+        on.run.reboot(protocol::Reboot {
+            boot_id: on
+                .host
+                .boot_id()
+                .ok_or_else(|| error!("this host has no boot id to tell a reboot by"))?,
+            arguments: map! {
+                "timeout" => seconds,
+                "in_seconds" => true,
+                "message" => self.message.clone(),
+                "force_close" => self.force_close,
+            },
+            patience: self.wait.saturating_add(Duration::from_secs(seconds.into())),
+        })?;
+        on.changes = changes();
+        Ok("The host was rebooted".into())
+    }
+}

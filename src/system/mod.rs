@@ -7,6 +7,7 @@ pub(crate) mod archive;
 pub(crate) mod cron;
 pub(crate) mod files;
 pub(crate) mod firewall;
+pub(crate) mod journal;
 pub(crate) mod lock;
 pub(crate) mod machine;
 pub(crate) mod network;
@@ -51,6 +52,7 @@ pub(crate) enum Creation {
 pub(crate) struct Reader {
     caches: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
     environment: process::Overrides,
+    journal: journal::Journal,
     package_index: packages::IndexState,
     forecast: Mutex<std::collections::HashSet<Creation>>,
 }

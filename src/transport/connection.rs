@@ -64,6 +64,8 @@ pub(super) enum Service {
 
 /// What is known of a connection outside its session's task.
 pub(super) struct Link {
+    /// How long the host may be silent; `None` with keep-alives off.
+    pub patience: Option<Duration>,
     relay: AbortHandle,
     pub loss: OnceLock<String>,
     /// Whether the host proved who it is, or why it was turned away.
@@ -132,6 +134,7 @@ impl Connection {
         let link = Arc::new(Link {
             relay: relay.abort_handle(),
             loss: OnceLock::new(),
+            patience: endpoint.keepalive.map(|(interval, misses)| interval * misses.into()),
             host_check: Mutex::new(Err(None)),
             binding: OnceLock::new(),
             banner: OnceLock::new(),

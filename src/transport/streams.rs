@@ -2,12 +2,14 @@
 
 use std::io::{self, Read, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::runtime::Runtime;
 
 use super::Failure;
 use super::remote::{Outcome, Remote};
+use crate::protocol::HEARTBEAT;
 
 /// A running helper, just after its greeting. Dropping `output` ends the helper's input.
 pub(crate) struct Streams {
@@ -38,11 +40,13 @@ impl Ending {
 struct Input {
     runtime: Arc<Runtime>,
     stream: BufReader<DuplexStream>,
+    patience: Duration,
 }
 
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.runtime.block_on(self.stream.read(buffer))
+        let read = async { tokio::time::timeout(self.patience, self.stream.read(buffer)).await };
+        self.runtime.block_on(read)?
     }
 }
 
@@ -64,8 +68,14 @@ impl Write for Output {
 impl Streams {
     pub(super) fn new(runtime: &Arc<Runtime>, helper: Remote) -> Self {
         let ending = Ending { runtime: runtime.clone(), outcome: helper.outcome.clone() };
+        // Longer than the keep-alives take, since they can tell a lost connection from a stopped helper.
+        let patience = helper
+            .outcome
+            .link
+            .patience
+            .map_or(Duration::MAX, |patience| patience + patience / 2 + HEARTBEAT * 3);
         Self {
-            input: Box::new(Input { runtime: runtime.clone(), stream: helper.stdout }),
+            input: Box::new(Input { runtime: runtime.clone(), stream: helper.stdout, patience }),
             output: Box::new(Output { runtime: runtime.clone(), stream: helper.stdin }),
             ending,
         }

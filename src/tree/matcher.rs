@@ -63,7 +63,18 @@ struct Nested {
     comparison: Comparison,
 }
 
+fn unknown_kind(kind: &str) -> crate::error::Error {
+    let names = KINDS.map(|(name, _)| name);
+    error!("there is no matcher '{kind}'")
+        .suggest(kind, names)
+        .hint(format!("use one of {}", names.join(", ")))
+}
+
 impl Matcher {
+    pub fn kind(name: &str) -> Result<&'static str> {
+        KINDS.iter().map(|(known, _)| *known).find(|known| *known == name).ok_or_else(|| unknown_kind(name))
+    }
+
     /// `kind` is what a top file writes after `match:`. A malformed target is an error, not a miss.
     pub fn parse(expression: &str, kind: &str, config: &Config) -> Result<Self> {
         Self::parse_delimited(expression, kind, ":", config)
@@ -175,11 +186,7 @@ impl Parser<'_> {
             "ipcidr" => Test::Network(network(expression)?),
             "nodegroup" => self.nodegroup(expression)?,
             "compound" => self.compound(expression.split_whitespace().collect())?,
-            _ => {
-                let names = KINDS.map(|(name, _)| name);
-                let unknown = error!("there is no matcher '{kind}'").suggest(kind, names);
-                return Err(unknown.hint(format!("use one of {}", names.join(", "))));
-            }
+            _ => return Err(unknown_kind(kind)),
         })
     }
 

@@ -168,6 +168,23 @@ impl Roots {
         if names.is_empty() { format!("nothing, since '{env}' has no roots") } else { names.join(", ") }
     }
 
+    /// The commit of the first root of `base`, with `-dirty` after it if files have been edited since.
+    pub fn commit(&self) -> Option<String> {
+        let first = self
+            .layers("base")
+            .ok()?
+            .into_iter()
+            .find(|layer| layer.checkout.is_some() || layer.folder.is_dir())?;
+        if let Some(checkout) = first.checkout {
+            return Some(checkout.commit);
+        }
+        first.folder.canonicalize().ok()?.ancestors().find(|folder| folder.join(".git").exists())?;
+        let mut git = std::process::Command::new("git");
+        git.args(["--no-optional-locks", "describe", "--always", "--dirty", "--abbrev=64", "--exclude=*"]);
+        let output = git.current_dir(&first.folder).output().ok().filter(|output| output.status.success())?;
+        Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    }
+
     fn layers(&self, env: &str) -> Result<Vec<Layer>> {
         let plain = |folder| Layer::plain(folder, self.rules.follow_links);
         let mut layers = Vec::new();

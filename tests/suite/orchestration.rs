@@ -1,1 +1,208 @@
-//! Orchestration.
+//! Orchestration, reactions, rounds and the access list.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+use crate::harness::{Fleet, Host, Kind, Outcome, Tree};
+
+const RELEASE: &str = "
+web:
+  salt.state:
+    - tgt: 'host[23]'
+    - sls: [web]
+    - batch: 1
+    - pillar: {version: {{ pillar.version }}}
+    - require: [salt: migrate]
+migrate:
+  salt.state:
+    - tgt: host1
+    - ssh: True
+    - sls: migrate
+    - pillar: {version: {{ pillar.version }}}
+cmd.run:
+  salt.function:
+    - tgt: {{ salt['fleet.hosts']('host[23]') | list }}
+    - tgt_type: list
+    - arg: ['touch warmed', cwd=/srv]
+    - onchanges: [salt: web]
+";
+const STATES: [(&str, &str); 2] = [
+    (
+        "salt/migrate.sls",
+        "migrate: {cmd.run: [name: 'test {{ pillar.version }} != 13 && date +%s%N > /srv/v{{ pillar.version }}', creates: /srv/v{{ pillar.version }}]}",
+    ),
+    (
+        "salt/web.sls",
+        "deploy: {cmd.run: [name: 'date +%s%N > /srv/v{{ pillar.version }}', creates: /srv/v{{ pillar.version }}]}",
+    ),
+];
+
+#[test]
+fn the_database_is_migrated_before_the_web_hosts_and_a_failure_stops_them() {
+    let fleet = Fleet::new(3, Kind::Plain);
+    let tree = fleet.tree(&[("salt/release.sls", RELEASE), STATES[0], STATES[1]]);
+    let release = |more: &[&str]| tree.brine(&[&["run", "state.orchestrate", "release"], more].concat());
+    release(&["pillar={version: 12}", "test=True", "--detailed-exitcode"]).exits(2);
+    release(&["pillar={version: 13}"]).exits(20).says("a requisite failed: release.migrate");
+    fleet.hosts.iter().for_each(|host| assert_eq!(host.sh("ls /srv"), ""));
+
+    let logins = fleet.hosts[1].logins();
+    let result = release(&["pillar={version: 12}", "--out=json"]).succeeds().json();
+    assert_eq!(fleet.hosts[1].logins(), logins + 1);
+    let times: Vec<_> = fleet.hosts.iter().map(|host| host.sh("cat /srv/v12")).collect();
+    assert!(times.is_sorted(), "{times:?}");
+    fleet.hosts[2].sh("test -e /srv/warmed");
+    let steps = result["data"].as_object().unwrap().values().next().unwrap();
+    assert_eq!(result["retcode"], 0);
+    assert!(steps["salt_|-web_|-web_|-state"]["changes"]["ret"]["host3"].is_object(), "{steps}");
+    release(&["pillar={version: 12}", "--detailed-exitcode"]).succeeds();
+    tree.brine(&["host1", "state.apply", "release", "pillar={version: 1}"])
+        .exits(20)
+        .says("only an orchestration");
+}
+
+#[test]
+fn failures_may_be_allowed_and_runners_run_side_by_side() {
+    let fleet = Fleet::new(2, Kind::Plain);
+    // Each of the two waits for the other.
+    let meet = "meet: {salt.function: [name: cmd.run, tgt: host1, arg: ['touch /srv/{{ pillar.me }}; timeout 100 sh -c \"until [ -e /srv/a -a -e /srv/b ]; do sleep 0.1; done\"']]}";
+    let both = "both:
+  salt.parallel_runners:
+    - runners:
+        a: [name: state.orch, kwarg: {mods: meet, pillar: {me: a}}]
+        b: [name: state.orch, kwarg: {mods: meet, pillar: {me: b}}]
+up: {salt.runner: [name: manage.up, tgt: host2]}";
+    let tree = fleet.tree(&[
+        ("salt/meet.sls", meet),
+        ("salt/both.sls", both),
+        ("salt/bad.sls", "test {{ grains.id }} = host2: cmd.run"),
+        ("salt/step.sls", "step: {salt.state: [tgt: '*', sls: bad, {{ pillar.more }}]}"),
+        ("salt/itself.sls", "again: {salt.runner: [name: state.orch, mods: itself]}"),
+    ]);
+    tree.brine(&["run", "state.orch", "both"]).succeeds().says("- host2");
+    for (more, code) in
+        [("allow_fail: 1", 0), ("fail_minions: host1", 0), ("fail_minions: host2", 20), ("ret: mysql", 20)]
+    {
+        tree.brine(&["run", "state.orch", "step", &format!("pillar={{more: '{more}'}}")]).exits(code);
+    }
+    tree.brine(&["run", "state.orch", "itself"]).exits(20).says("nested more than");
+    tree.brine(&["run", "state.orchestarte", "x"]).exits(64).says("did you mean 'state.orchestrate'");
+}
+
+fn tags(tree: &Tree) -> Vec<String> {
+    let text = fs::read_to_string(tree.path().join("events")).unwrap();
+    let tag = |line| {
+        let event: Value = serde_json::from_str(line).unwrap();
+        assert_eq!(event["version"], 1);
+        let parts = event["tag"].as_str().unwrap().split('/');
+        Vec::from_iter(parts.map(|part| if part.starts_with("20") { "JID" } else { part })).join("/")
+    };
+    text.lines().map(tag).collect()
+}
+
+#[test]
+fn events_are_written_and_reacted_to_and_a_loop_is_cut_off() {
+    let mut fleet = Fleet::new(3, Kind::Plain);
+    let tree = fleet.tree(&[
+        ("salt/main.sls", "app/deployed: {event.send: [data: {version: 7}]}\ndone: {test.nop: [fire_event: ready]}"),
+        ("salt/forged.sls", "salt/job/1/ret/host2: event.send"),
+        ("salt/deployed.sls", "note: {local.cmd.run: [tgt: host2, args: [cmd: 'echo {{ data.id }} {{ data.data.version }} >> /srv/log']]}"),
+        ("salt/orch.sls", "file.touch: {salt.function: [tgt: host2, arg: [/srv/{{ pillar.down }}]]}"),
+        ("down.sls", "alarm: {runner.state.orchestrate: [args: [mods: orch, pillar: {down: {{ data.id }}}]]}\nhere: {caller.test.echo: [args: [text: hi]]}"),
+        ("loop.sls", "again: {local.test.ping: [tgt: {{ data.id }}]}"),
+        ("master", "reactor: [app/*: [salt://deployed.sls], brine/job/*/unreachable/*: [down.sls]]"),
+    ]);
+    drop(fleet.hosts.pop());
+    tree.brine(&["host1", "state.apply", "main", "test=True"]).succeeds();
+    tree.brine(&["host1", "state.apply", "main", "--events", "events"])
+        .succeeds()
+        .says("Reacted to app/deployed");
+    assert_eq!(fleet.hosts[1].sh("cat /srv/log"), "host1 7\n");
+    let first = [
+        "salt/job/JID/new",
+        "app/deployed",
+        "salt/state_result/JID/host1/ready",
+        "salt/job/JID/ret/host1",
+        "brine/job/JID/finish",
+    ];
+    assert_eq!(
+        tags(&tree),
+        [&first[..], &["salt/job/JID/new", "salt/job/JID/ret/host2", "brine/job/JID/finish"]].concat()
+    );
+    tree.brine(&["host3", "test.ping"]).exits(20).says("with 'here'");
+    fleet.hosts[1].sh("test -e /srv/host3");
+    tree.brine(&["host1", "state.apply", "forged"]).exits(20).says("only the controller");
+
+    tree.write("master", "reactor: [salt/job/*/ret/*: [loop.sls]]");
+    tree.brine(&["host1", "test.ping"]).exits(20).says("loop of reactions was cut off: 'again' of");
+}
+
+#[test]
+fn each_round_reads_the_roster_afresh_and_a_bad_one_does_not_end_them() {
+    let fleet = Fleet::new(2, Kind::Plain);
+    let tree = fleet.tree(&[("salt/main.sls", "/srv/done: file.managed")]);
+    tree.write("roster", fleet.roster().lines().next().unwrap());
+    let mut command =
+        tree.command(&["*", "state.apply", "main", "--every", "1s", "--prometheus", "brine.prom"]);
+    let mut run = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(run.stderr.take().unwrap()).lines().map_while(Result::ok);
+    let mut await_line =
+        |wanted: &str| assert!(lines.by_ref().take(1000).any(|line| line.contains(wanted)), "no {wanted:?}");
+    await_line("1 host: 0 ok, 1 changed");
+    tree.write("roster", "[");
+    await_line("roster:");
+    tree.write("roster", fleet.roster());
+    await_line("2 hosts: 1 ok, 1 changed");
+    await_line("The next round");
+    let metrics = fs::read_to_string(tree.path().join("brine.prom")).unwrap();
+    Outcome::of(Command::new("kill").arg(run.id().to_string())).succeeds();
+    assert_eq!(run.wait().unwrap().code(), Some(130));
+    fleet.hosts[1].sh("test -e /srv/done");
+
+    assert!(metrics.contains("brine_host_outcome{host=\"host1\",outcome=\"ok\"} 1\n"), "{metrics}");
+    let judge =
+        Host::with_options(&Tree::new(&[("brine.prom", &metrics)]), Kind::Plain, &["--packages=prometheus"]);
+    judge.sh("promtool check metrics < /srv/brine.prom");
+}
+
+#[test]
+fn the_access_list_limits_functions_and_targets_by_user() {
+    let fleet = Fleet::new(2, Kind::Plain);
+    let tree = fleet.tree(&[(
+        "master",
+        "publisher_acl:
+  dev.*: [test.ping, host1: [pkg.*, cmd.run: {args: [uptime]}], '@runner': [inventory.list]]
+  ops: ['.*']
+publisher_acl_blacklist: {users: [intern], modules: [shadow]}",
+    )]);
+    let run = |user: &str, line: &str| {
+        Outcome::of(tree.command(&Vec::from_iter(line.split(' '))).env("SUDO_USER", user))
+    };
+    for (user, line) in [
+        ("dev1", "* test.ping"),
+        ("dev1", "host1 cmd.run uptime"),
+        ("ops", "* -r true"),
+        ("dev1", "run inventory.list"),
+    ] {
+        run(user, line).succeeds();
+    }
+    let logins = fleet.hosts[1].logins();
+    for (user, line, refusal) in [
+        ("dev1", "* cmd.run uptime", "may not run cmd.run on host2"),
+        ("dev1", "host1 cmd.run uptime;id", "may not run cmd.run"),
+        ("dev1", "host1 -r id", "may not run cmd.run"),
+        ("dev1", "* test.ping --health-check id", "may not run cmd.run"),
+        ("dev1", "run state.orch x", "may not call the runner"),
+        ("dev1", "explain host2", "may not run pillar.items"),
+        ("dev1", "-- call test.ping", "no host matches 'call'"),
+        ("guest", "* test.ping", "the user guest may not"),
+        ("intern", "* test.ping", "may not run anything"),
+        ("ops", "* shadow.info root", "publisher_acl_blacklist"),
+    ] {
+        run(user, line).exits(64).says(refusal);
+    }
+    assert_eq!(fleet.hosts[1].logins(), logins);
+}

@@ -1,14 +1,17 @@
 //! Runs the steps of a graph in order, each as its requisites allow.
 
+mod debts;
 mod gate;
 mod globals;
 mod guards;
+mod journaling;
 mod perform;
 mod python;
 pub(crate) mod slots;
 #[cfg(test)]
 mod tests;
 mod vet;
+mod witness;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,6 +19,7 @@ use std::sync::{OnceLock, RwLock};
 use std::thread;
 use std::time::Instant;
 
+use camino::Utf8Path;
 use indexmap::{IndexMap, IndexSet};
 
 pub(crate) use slots::occur_in as has_slots;
@@ -25,6 +29,7 @@ use crate::functions::Run;
 use crate::protocol::{Requisite, RequisiteKind, StateResult, Status, Step, Walk};
 use crate::system::Writer;
 use crate::value::Map;
+use debts::{Debts, Watch};
 use gate::{Gate, Seen};
 use perform::Purpose;
 
@@ -41,6 +46,16 @@ pub(crate) trait Session: Sync {
     fn stop_requested(&self) -> bool;
 
     fn reload_grains(&self);
+
+    /// Whether a step has asked for a reboot, which pauses the walk.
+    fn awaits_reboot(&self) -> bool {
+        false
+    }
+
+    /// Where the host keeps what must outlast a run.
+    fn state_folder(&self) -> Option<&Utf8Path> {
+        None
+    }
 }
 
 /// Walks the graph. Steps that keep their earlier result, and steps left out by `failhard` or a stop, report nothing.
@@ -55,7 +70,9 @@ pub(crate) fn walk(walk: &Walk, host: &Writer, session: &dyn Session) {
         halted: AtomicBool::new(false),
         changes_pending: AtomicBool::new(false),
         umask: RwLock::new(()),
+        debts: Debts::load(host, &walk.steps, session.state_folder(), walk.dry_run),
     };
+    walker.resume();
     walker.run_steps();
     walker.run_listeners();
 }
@@ -76,6 +93,7 @@ struct Walker<'a> {
     changes_pending: AtomicBool,
     /// The umask belongs to the whole process, so a step that changes it runs alone.
     umask: RwLock<()>,
+    debts: Debts<'a>,
 }
 
 /// How one step ended.
@@ -99,6 +117,24 @@ impl Outcome {
 }
 
 impl Walker<'_> {
+    /// Takes up what this walk did before a reboot.
+    fn resume(&self) {
+        for result in self.walk.done.iter().filter(|result| !result.listener) {
+            let Some(step) = self.walk.steps.get(result.step) else { continue };
+            // What these two did was only in the memory of the helper that is gone.
+            let name = (step.module.as_str(), step.function.as_str());
+            if matches!(name, ("file", "accumulated") | ("environ", "setenv"))
+                && result.status == Status::Succeeded
+                && matches!(self.gate(result.step), Gate::Open { .. })
+            {
+                self.perform(result.step, Purpose::Run(&[]));
+                self.debts.cancel(result.step);
+            }
+            self.fresh[result.step].store(true, Ordering::SeqCst);
+            self.seen[result.step].get_or_init(|| Some(Seen::earlier(result)));
+        }
+    }
+
     fn run_steps(&self) {
         thread::scope(|scope| {
             for (index, step) in self.walk.steps.iter().enumerate() {
@@ -129,7 +165,7 @@ impl Walker<'_> {
     }
 
     fn is_over(&self) -> bool {
-        self.halted.load(Ordering::SeqCst) || self.session.stop_requested()
+        self.halted.load(Ordering::SeqCst) || self.session.stop_requested() || self.session.awaits_reboot()
     }
 
     /// Waits for those requisites of a step that were started before the step `reached`.
@@ -168,7 +204,10 @@ impl Walker<'_> {
     fn gate(&self, index: usize) -> Gate {
         gate::decide(&self.walk.steps, index, |requisite| match requisite.kind {
             RequisiteKind::Prereq => self.foretold.get(requisite.step)?.get().copied(),
-            _ => self.seen(requisite.step),
+            _ => self.seen(requisite.step).map(|seen| {
+                let watch = Watch { watcher: index, source: requisite.step, listens: false };
+                Seen { changed: seen.changed || self.debts.is_inherited(watch), ..seen }
+            }),
         })
     }
 
@@ -197,6 +236,10 @@ impl Walker<'_> {
     /// Reports a step's outcome, and only then lets the steps that wait for it go on.
     fn conclude(&self, index: usize, ran: bool, work: impl FnOnce() -> Outcome) {
         let seen = Seen { ran, ..self.report(index, false, work) };
+        self.debts.settle(index, false, ran);
+        if !seen.changed || seen.status != Status::Succeeded {
+            self.debts.cancel(index);
+        }
         self.fresh[index].store(true, Ordering::SeqCst);
         self.seen[index].get_or_init(|| Some(seen));
     }
@@ -207,8 +250,7 @@ impl Walker<'_> {
         let clock = Instant::now();
         let mut outcome = work();
         let seen = outcome.seen(true);
-        let failhard = step.arguments.get("failhard").map_or(self.walk.failhard, |flag| flag.is_truthy());
-        if failhard && outcome.status == Status::Failed && !self.walk.dry_run {
+        if step.fails_hard(self.walk.failhard) && outcome.status == Status::Failed && !self.walk.dry_run {
             self.halted.store(true, Ordering::SeqCst);
         }
         if step.arguments.flag("no_log") {
@@ -217,7 +259,10 @@ impl Walker<'_> {
             outcome.warnings.clear();
             outcome.name = None;
         }
+        let is_witnessed =
+            self.walk.witnessed && (seen.status == Status::Pending || step.has_late_template());
         self.session.finished(StateResult {
+            basis: is_witnessed.then(|| witness::of(step, self.host)).flatten(),
             step: index,
             listener,
             name: outcome.name.unwrap_or_else(|| step.name.clone()),
@@ -273,11 +318,14 @@ impl Walker<'_> {
                     continue;
                 };
                 let answered = listening.earlier.is_some() && self.fresh(source).is_none();
-                if !answered && self.seen(source).is_some_and(|seen| seen.changed) {
+                let is_owed = self.debts.is_inherited(Watch { watcher: listener, source, listens: true });
+                if !answered && self.seen(source).is_some_and(|seen| seen.changed || is_owed) {
                     heard.entry(listener).or_default().insert(gate::label(changing));
                 }
             }
         }
+        heard
+            .retain(|listener, _| !self.walk.done.iter().any(|done| done.listener && done.step == *listener));
         self.halted.store(false, Ordering::SeqCst);
         for (listener, changed) in heard {
             if self.is_over() {
@@ -286,6 +334,8 @@ impl Walker<'_> {
             self.session.started(listener);
             let changed = Vec::from_iter(changed);
             self.report(listener, true, || self.perform(listener, Purpose::Listen(&changed)));
+            self.debts.settle(listener, true, true);
+            self.debts.cancel(listener);
         }
     }
 }

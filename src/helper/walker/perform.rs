@@ -32,7 +32,7 @@ impl Walker<'_> {
     pub(super) fn perform(&self, index: usize, purpose: Purpose) -> Outcome {
         let step = &self.walk.steps[index];
         let run = self.session.run_for(index);
-        match Performance::prepare(self, step, &*run, purpose) {
+        match Performance::prepare(self, index, &*run, purpose) {
             Ok(performance) => performance.with_retries(),
             Err(cause) => misdeclared(step, cause),
         }
@@ -46,6 +46,7 @@ fn misdeclared(step: &Step, cause: Error) -> Outcome {
 
 struct Performance<'a> {
     walker: &'a Walker<'a>,
+    index: usize,
     step: &'a Step,
     run: &'a dyn Run,
     purpose: Purpose<'a>,
@@ -56,12 +57,8 @@ struct Performance<'a> {
 }
 
 impl<'a> Performance<'a> {
-    fn prepare(
-        walker: &'a Walker<'a>,
-        step: &'a Step,
-        run: &'a dyn Run,
-        purpose: Purpose<'a>,
-    ) -> Result<Self> {
+    fn prepare(walker: &'a Walker<'a>, index: usize, run: &'a dyn Run, purpose: Purpose<'a>) -> Result<Self> {
+        let step = &walker.walk.steps[index];
         let entry = vet::entry_of(step)?;
         if matches!(purpose, Purpose::Listen(_))
             && let Some(Entry { name, reacts: false, .. }) = entry
@@ -70,7 +67,7 @@ impl<'a> Performance<'a> {
         }
         let globals = Globals::split(step, entry.map_or(python::SIGNATURE, |entry| entry.signature))?;
         let check_only = walker.walk.dry_run || globals.test || purpose == Purpose::Foretell;
-        Ok(Self { walker, step, run, purpose, entry, globals, check_only })
+        Ok(Self { walker, index, step, run, purpose, entry, globals, check_only })
     }
 
     fn with_retries(&self) -> Outcome {
@@ -204,7 +201,11 @@ impl<'a> Performance<'a> {
         {
             host.foresee([Creation::Unknown]);
         }
-        outcome
+        // It tells of its change only once it has made it.
+        match check_only || outcome.changes.is_empty() {
+            true => outcome,
+            false => self.walker.journaled(self.index, &outcome.changes.clone(), || outcome),
+        }
     }
 
     fn run_state(&self, state: &mut dyn Bound) -> Outcome {
@@ -242,11 +243,13 @@ impl<'a> Performance<'a> {
                 ..Outcome::new(state.foreseen_status(), change.comment)
             };
         }
-        let mut on = Apply { host, run: self.run, changes: Map::new(), warnings: Vec::new() };
-        let ended = match (change.action)(&mut on) {
-            Ok(comment) => Outcome::new(Status::Succeeded, comment),
-            Err(cause) => Outcome::new(Status::Failed, cause.to_string()),
-        };
-        Outcome { changes: on.changes, warnings: on.warnings, ..ended }
+        self.walker.journaled(self.index, &change.changes, || {
+            let mut on = Apply { host, run: self.run, changes: Map::new(), warnings: Vec::new() };
+            let ended = match (change.action)(&mut on) {
+                Ok(comment) => Outcome::new(Status::Succeeded, comment),
+                Err(cause) => Outcome::new(Status::Failed, cause.to_string()),
+            };
+            Outcome { changes: on.changes, warnings: on.warnings, ..ended }
+        })
     }
 }

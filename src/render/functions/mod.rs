@@ -97,7 +97,7 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     own.chain(crate::functions::all().map(|entry| entry.name))
 }
 
-pub(super) fn is_built_in(name: &str) -> bool {
+pub(crate) fn is_built_in(name: &str) -> bool {
     find(name).is_some() || crate::functions::find(name).is_some() || is_for_fleet(name)
 }
 

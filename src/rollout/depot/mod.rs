@@ -2,6 +2,7 @@
 //!
 //! A host gets only the content that its own steps name.
 
+mod keep;
 mod stock;
 mod template;
 
@@ -12,6 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_bytes::ByteBuf;
 
+pub(super) use keep::Stock;
 pub(super) use stock::is_ignored;
 pub(super) use template::Rendering;
 
@@ -70,7 +72,8 @@ impl<'a> Depot<'a> {
         let mut step = Step { function: function.to_owned(), arguments, ..Step::default() };
         self.stock(std::slice::from_mut(&mut step));
         let request = Request::Call { function: function.to_owned(), call, supplies: step.supplies };
-        link.value(request, &|question| self.answer(question))
+        link.wire()
+            .value(request, &|question| self.answer(question), &|tag, data| rollout.hear(member, &tag, data))
     }
 
     pub fn answer(&self, question: Question) -> Result<Answer> {
@@ -89,6 +92,9 @@ impl<'a> Depot<'a> {
                 let premise = self.premise.with_grains(stored_grains);
                 let view = View::new(&premise, Calls::OnHost);
                 premise.renderer(&view, self.pillar()?).call_back(&function, call).map(Answer::Returned)
+            }
+            Question::Conduct(order) => {
+                self.premise.rollout.conduct(self.premise.member, order).map(Answer::Endings)
             }
         }
     }

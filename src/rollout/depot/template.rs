@@ -14,12 +14,12 @@ use crate::value::{Map, Value, map};
 
 pub(super) struct Template {
     pub step: usize,
-    origin: Origin,
-    engine: String,
+    pub origin: Origin,
+    pub engine: String,
     /// What Salt tells a template about its state.
-    about: Map,
+    pub about: Map,
     /// The state's `defaults` and `context`, shared by all its templates.
-    context: Arc<Map>,
+    pub context: Arc<Map>,
     last: Mutex<Option<Rendering>>,
     /// Why it could not be rendered ahead.
     failure: OnceLock<Error>,
@@ -41,6 +41,17 @@ pub(in crate::rollout) struct Rendering {
 }
 
 impl Template {
+    pub fn new(step: usize, origin: Origin, engine: String, about: Map, context: Arc<Map>) -> Self {
+        Self { step, origin, engine, about, context, last: Mutex::default(), failure: OnceLock::new() }
+    }
+
+    /// For one that was rendered when a plan was made.
+    pub fn holding_secret(self, has_secret: bool) -> Self {
+        *locked(&self.last) =
+            Some(Rendering { blob: None, record: Record::default(), stored: None, has_secret });
+        self
+    }
+
     pub fn has_secret(&self) -> bool {
         locked(&self.last).as_ref().is_some_and(|last| last.has_secret)
     }
@@ -68,15 +79,7 @@ impl Depot<'_> {
         let mode = arguments.given("mode").or(arguments.given("file_mode"));
         about.set("mode", mode.map(|mode| format!("{:0>4}", mode.to_string().trim_start_matches('0'))));
         let engine = order.engine.unwrap_or_default().to_owned();
-        self.templates.push(Template {
-            step: order.index,
-            origin,
-            engine,
-            about,
-            context,
-            last: Mutex::default(),
-            failure: OnceLock::new(),
-        });
+        self.templates.push(Template::new(order.index, origin, engine, about, context));
         Content::Template { number: self.templates.len() as u32 - 1, ahead: None }
     }
 
@@ -108,7 +111,7 @@ impl Depot<'_> {
         let template =
             self.templates.get(number as usize).ok_or_else(|| error!("there is no such template"))?;
         let premise = self.premise.with_grains(stored_grains);
-        let view = View::new(&premise, Calls::OnHost);
+        let view = View::new(&premise, Calls::Late);
         self.render(template, &premise, &premise.renderer(&view, self.pillar()?), &view, accumulators)
     }
 

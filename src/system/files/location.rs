@@ -24,6 +24,11 @@ impl Location {
         if self.is_named() { self.named.clone() } else { self.named.join(&self.below) }
     }
 
+    /// The part that the tree names.
+    pub fn named(&self) -> &Path {
+        &self.named
+    }
+
     /// The part that [`Self::child`] added.
     pub fn below(&self) -> &Path {
         &self.below

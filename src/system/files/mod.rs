@@ -30,6 +30,7 @@ use unix as os;
 #[cfg(windows)]
 use windows as os;
 
+use super::journal::Depth;
 use super::{Reader, Writer};
 use crate::error::{OrFail, Result, error};
 
@@ -255,9 +256,13 @@ impl Reader {
 }
 
 impl Writer {
-    /// Any file may be one that cached facts came from.
     fn change(&self, verb: &str, at: Location, act: impl FnOnce(&Location) -> io::Result<()>) -> Result<()> {
-        let done = act(&at);
+        let done = self.recording_path(&at, Depth::Content, || act(&at));
+        self.changed(verb, at, done)
+    }
+
+    /// Any file may be one that cached facts came from.
+    fn changed(&self, verb: &str, at: Location, done: io::Result<()>) -> Result<()> {
         self.forget();
         done.or_fail(|| format!("cannot {verb} {at}"))
     }
@@ -324,7 +329,9 @@ impl Writer {
 
     /// Sets owner and mode. A link has no mode of its own.
     pub fn set_permissions(&self, at: impl Into<Location>, wanted: Permissions) -> Result<()> {
-        self.change("set the owner or mode of", at.into(), |at| os::set_permissions(at, wanted))
+        let at = at.into();
+        let done = self.recording_path(&at, Depth::Permissions, || os::set_permissions(&at, wanted));
+        self.changed("set the owner or mode of", at, done)
     }
 
     pub fn set_times(
@@ -333,7 +340,9 @@ impl Writer {
         accessed: SystemTime,
         modified: SystemTime,
     ) -> Result<()> {
-        self.change("set the times of", at.into(), |at| os::set_times(at, accessed, modified))
+        let at = at.into();
+        let done = os::set_times(&at, accessed, modified);
+        self.changed("set the times of", at, done)
     }
 
     /// Removes a file, a link, or a directory with all that it holds. Nothing there is no error.
@@ -389,12 +398,12 @@ impl Writer {
     /// Moves anything, between file systems too.
     pub fn rename(&self, from: impl Into<Location>, to: impl Into<Location>) -> Result<()> {
         let (from, to) = (from.into(), to.into());
-        match os::rename(&from, &to) {
+        match self.recording_move(&from, &to, || os::rename(&from, &to)) {
             Err(cause) if cause.kind() == ErrorKind::CrossesDevices => {
                 self.copy(&from, &to, &Permissions::of)?;
                 self.remove(from)
             }
-            done => self.change(&format!("move {from} to"), to, |_| done),
+            done => self.changed(&format!("move {from} to"), to, done),
         }
     }
 }

@@ -31,10 +31,16 @@ impl Reader {
 impl Writer {
     /// Sets the owner and the list, each if `wanted` has it.
     pub fn set_descriptor(&self, at: impl Into<Location>, wanted: &Descriptor) -> Result<()> {
-        self.change("set the owner or access list of", at.into(), |at| os::set_descriptor(at, wanted))
+        let at = at.into();
+        self.record_gap(format!("the journal does not keep the owner and access list of {at}"));
+        let done = os::set_descriptor(&at, wanted);
+        self.changed("set the owner or access list of", at, done)
     }
 
     pub fn set_file_flags(&self, at: impl Into<Location>, flags: u32) -> Result<()> {
-        self.change("set the attributes of", at.into(), |at| os::set_flags(at, flags))
+        let at = at.into();
+        self.record_gap(format!("the journal does not keep the attributes of {at}"));
+        let done = os::set_flags(&at, flags);
+        self.changed("set the attributes of", at, done)
     }
 }

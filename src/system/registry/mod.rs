@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use variables::Scope;
 
+use super::journal::Subject;
 use super::{Reader, Writer};
 use crate::error::{Result, error};
 
@@ -171,7 +172,9 @@ impl Writer {
         } else if os::value(key, name)?.is_none() {
             return Ok(());
         }
-        os::set_value(key, name, data)
+        self.recording_registry(Subject::RegistryValue(key.clone(), name.to_owned()), || {
+            os::set_value(key, name, data)
+        })
     }
 
     /// Every change to a key: makes it and its parents, or removes it with all below it.
@@ -188,6 +191,6 @@ impl Writer {
             os::subkeys(key)?.iter().try_for_each(|name| self.set_registry_key(&key.child(name), false))?;
             os::values(key)?.iter().try_for_each(|(name, _)| self.set_registry_value(key, name, None))?;
         }
-        os::set_key(key, present)
+        self.recording_registry(Subject::RegistryKey(key.clone()), || os::set_key(key, present))
     }
 }

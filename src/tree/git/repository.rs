@@ -108,7 +108,7 @@ impl Drop for Repository {
 #[derive(Clone)]
 pub(in crate::tree) struct Checkout {
     pub(super) repository: Arc<Repository>,
-    pub(super) commit: String,
+    pub commit: String,
     /// The folder of the repository that is served: empty, or a path that ends in `/`.
     pub(super) root: String,
 }

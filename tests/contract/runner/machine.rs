@@ -22,6 +22,9 @@ impl Machine {
     pub fn start(script: &Script) -> Self {
         let tree = Tree::new(&[]);
         script.sections.iter().for_each(|(name, text)| tree.write(name, text));
+        if let Some(text) = script.section("prepare.sh") {
+            Outcome::of(Command::new("bash").args(["-ec", text]).env("TREE", tree.path())).succeeds();
+        }
         let words = script.words("host");
         if words == ["windows"] {
             let folder = TempDir::new().unwrap();

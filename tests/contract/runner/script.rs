@@ -47,7 +47,7 @@ impl Script {
     pub fn states(&self) -> BTreeSet<String> {
         let state = Regex::new(r"(?m)^(?:  |\S.*: )([a-z_]+\.[a-z0-9_]+)(?::(?: \[.*\])?)?$").unwrap();
         let text: String = self.stages().iter().filter_map(|stage| self.sls(stage)).collect();
-        state.captures_iter(&text).map(|found| found.unwrap()[1].to_owned()).collect()
+        state.captures_iter(text.as_str()).map(|found| found.unwrap()[1].to_owned()).collect()
     }
 
     fn sls(&self, stage: &str) -> Option<&str> {

@@ -1,0 +1,98 @@
+//! `--save-plan` and `--plan`.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::exit::Exit;
+use super::fleet::{self, Arguments};
+use crate::conduct::Metrics;
+use crate::error::{OrFail, Result, error};
+use crate::inventory::Target;
+use crate::render::Library;
+use crate::report;
+use crate::rollout::{Here, Job, Plan, Recipients, Rollout};
+use crate::tree::{self, Config};
+use crate::value::Map;
+
+const IDENTITY_VARIABLE: &str = "BRINE_PLAN_IDENTITY";
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Plans")]
+pub(super) struct PlanFlags {
+    /// Make a dry run, and store what it would do
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["verify", "health_check", "rollback_on_failure"])]
+    pub save_plan: Option<Utf8PathBuf>,
+    /// Encrypt the plan for this age public key; may be repeated
+    #[arg(long, value_name = "KEY", requires = "save_plan", hide_short_help = true)]
+    plan_recipient: Vec<String>,
+    /// Apply exactly that plan, without reading the tree
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "words", "save_plan", "verify", "every", "raw", "retry_failed", "list_hosts"])]
+    pub plan: Option<Utf8PathBuf>,
+    /// The age identity that opens the plan [default: the key in BRINE_PLAN_IDENTITY]
+    #[arg(long, value_name = "FILE", requires = "plan", hide_short_help = true)]
+    plan_identity: Option<Utf8PathBuf>,
+}
+
+impl PlanFlags {
+    pub fn recipients(&self) -> Result<Recipients> {
+        Recipients::parse(&self.plan_recipient)
+    }
+
+    /// Once the dry run has ended. Gives what to tell the operator.
+    pub fn save(&self, rollout: &Rollout, library: &Library) -> Result<Option<String>> {
+        let Some(path) = &self.save_plan else { return Ok(None) };
+        if !rollout.has_succeeded() {
+            return Ok(Some(format!(
+                "No plan was written to {path}, since the dry run did not succeed on every host."
+            )));
+        }
+        let (plan, recipients) = (rollout.take_plan()?, self.recipients()?);
+        plan.save(path, &library.states, &recipients)?;
+        let care = match recipients.is_empty() {
+            true => "It holds the hosts' pillar, secrets included: keep it private, or use --plan-recipient.",
+            false => "It holds the hosts' pillar, secrets included, and is encrypted.",
+        };
+        Ok(Some(format!(
+            "\n{}\nSaved the plan. {care}\nApply it with: brine --plan {path}",
+            rollout.summarise(&plan)
+        )))
+    }
+}
+
+pub(super) fn apply(
+    path: &Utf8Path,
+    arguments: &Arguments,
+    mut config: Config,
+    metrics: &Metrics,
+) -> Result<Exit> {
+    let identity = arguments.plans.plan_identity.as_deref().map(tree::read_text).transpose()?;
+    let identity = identity.or_else(|| std::env::var(IDENTITY_VARIABLE).ok());
+    let mut scratch = tempfile::Builder::new();
+    #[cfg(unix)]
+    scratch.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let scratch = scratch.prefix("brine-plan-").tempdir().or_fail(|| "cannot make a temporary folder")?;
+    let folder = Utf8Path::from_path(scratch.path())
+        .ok_or_else(|| error!("the temporary folder's name is not UTF-8"))?;
+    let (plan, roots) = Plan::open(path, identity.as_deref(), folder)?;
+
+    for (key, value) in plan.settings.iter().filter(|(_, value)| !value.is_none()) {
+        config.set(&key.to_string(), value);
+    }
+    config.set("fileserver_backend", vec!["roots"]);
+    config.set("file_roots", roots);
+    config.set("pillar_roots", Map::new());
+    super::output::start(&config)?;
+
+    let (library, here) = (Library::new(config)?, Here::default());
+    let today = arguments.hosts.roster(&library, &here).unwrap_or_else(|error| {
+        report::say(&report::printable(&format!(
+            "Using the plan's own addresses, as the roster cannot be read: {}",
+            error.message()
+        )));
+        Vec::new()
+    });
+    let roster = plan.roster(&today, &arguments.hosts.defaults(&library.config)?)?;
+    let target = Target::one(&Vec::from_iter(roster.iter().map(|entry| entry.id.as_str())).join(","));
+    let choose = |rollout: &Rollout| Ok(rollout.aim_at_all());
+    let venue = crate::rollout::Venue::new(&library, &here, &roster, crate::rollout::Reach::Ssh);
+    fleet::lead(arguments, &venue, Job::planned(plan), &target, &choose, metrics)
+}

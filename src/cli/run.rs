@@ -1,0 +1,54 @@
+//! `brine run RUNNER [ARGS]`: salt-run's command line.
+
+use super::exit::Exit;
+use super::host_flags::HostFlags;
+use super::rounds::RoundFlags;
+use super::setup::TreeFlags;
+use super::{output, signals, words};
+use crate::conduct::{Conductor, Metrics, Permit};
+use crate::error::Result;
+use crate::render::Library;
+use crate::rollout::{Here, Reach, Venue};
+use crate::tree::ConfigKind;
+
+#[derive(clap::Args)]
+#[command(args_override_self = true)]
+pub(super) struct Arguments {
+    /// The runner, such as state.orchestrate or inventory.list
+    runner: String,
+    /// Its arguments
+    #[arg(value_name = "ARGUMENT", allow_negative_numbers = true)]
+    words: Vec<String>,
+    #[command(flatten)]
+    tree: TreeFlags,
+    #[command(flatten)]
+    hosts: HostFlags,
+    #[command(flatten)]
+    rounds: RoundFlags,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Exit {
+    arguments.rounds.repeat(&arguments.tree, |metrics| call_runner(arguments, metrics))
+}
+
+fn call_runner(
+    Arguments { runner, words, tree, hosts, rounds }: &Arguments,
+    metrics: &Metrics,
+) -> Result<Exit> {
+    let settings = hosts.settings().into_iter().chain(rounds.settings()).collect();
+    let (library, here) = (Library::new(tree.config(ConfigKind::Master, settings)?)?, Here::default());
+    let call = words::call(words, &[]);
+    Permit::read(&library.config, &here)?.allow_runner(runner, &call)?;
+    let roster = hosts.roster(&library, &here)?;
+    let reporter = output::reporter(&library.config, false)?;
+    let venue = Venue::new(&library, &here, &roster, Reach::Ssh);
+    let conductor = Conductor::new(&venue, metrics)?;
+    let work = || {
+        let found = conductor.run(runner, call)?;
+        reporter.show_finding(&found.data(), found.into_reports());
+        Ok((reporter.finish()?, conductor.finish()))
+    };
+    let (tally, reacted) = signals::during(|| venue.interrupt(), work)?;
+    let exit = Exit::of(tally, venue.is_interrupted(), &library.config)?;
+    Ok(if reacted { exit } else { exit.or_failure() })
+}

@@ -1,0 +1,98 @@
+//! `--prometheus`: each host's outcome, in the text format of node_exporter's textfile collector.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use camino::Utf8Path;
+
+use crate::error::{OrFail, Result};
+use crate::protocol::Status;
+use crate::report::{Body, HostReport, Outcome, StateReport};
+use crate::system::locked;
+
+const OUTCOMES: [Outcome; 5] =
+    [Outcome::Ok, Outcome::Changed, Outcome::Failed, Outcome::Unreachable, Outcome::Skipped];
+
+#[derive(Default)]
+pub(crate) struct Metrics(Mutex<BTreeMap<String, Measured>>);
+
+struct Measured {
+    outcome: Outcome,
+    drifted: usize,
+    failed: usize,
+    took: Duration,
+}
+
+impl Metrics {
+    pub(super) fn note(&self, report: &HostReport, took: Option<Duration>) {
+        let states = if let Body::States(states) = &report.body { &states[..] } else { &[] };
+        let count = |holds: fn(&StateReport) -> bool| states.iter().filter(|state| holds(state)).count();
+        let measured = Measured {
+            outcome: report.outcome(),
+            drifted: count(|state| {
+                state.result.status == Status::Pending || !state.result.changes.is_empty()
+            }),
+            failed: count(|state| state.result.status == Status::Failed),
+            took: took.unwrap_or_default(),
+        };
+        locked(&self.0).insert(report.id.clone(), measured);
+    }
+
+    /// In one step, since the collector may read at any moment.
+    pub fn write(&self, path: &Utf8Path, succeeded: bool) -> Result<()> {
+        let failed = || format!("cannot write {path}");
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
+        let folder = path.parent().filter(|folder| *folder != "").unwrap_or(".".as_ref());
+        let mut draft = builder.tempfile_in(folder).or_fail(failed)?;
+        draft.write_all(self.text(succeeded).as_bytes()).or_fail(failed)?;
+        draft.persist(path).map(drop).or_fail(failed)
+    }
+
+    fn text(&self, succeeded: bool) -> String {
+        let hosts = locked(&self.0);
+        let label = |host: &str| {
+            format!("host=\"{}\"", host.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+        };
+        let each = |value: fn(&Measured) -> f64| {
+            hosts.iter().map(|(host, one)| (format!("{{{}}}", label(host)), value(one))).collect()
+        };
+        let outcomes = hosts.iter().flat_map(|(host, one)| {
+            OUTCOMES.map(|outcome| {
+                (
+                    format!("{{{},outcome=\"{}\"}}", label(host), outcome.word()),
+                    f64::from(one.outcome == outcome),
+                )
+            })
+        });
+        let gauges: [(&str, &str, Vec<(String, f64)>); 6] = [
+            (
+                "run_success",
+                "Whether the last run succeeded on every host.",
+                vec![(String::new(), f64::from(succeeded))],
+            ),
+            (
+                "run_timestamp_seconds",
+                "When the last run ended.",
+                vec![(String::new(), chrono::Utc::now().timestamp() as f64)],
+            ),
+            ("host_outcome", "1 for the way in which the host's run ended.", outcomes.collect()),
+            (
+                "host_drifted_states",
+                "States that changed, or would have in a dry run.",
+                each(|one| one.drifted as f64),
+            ),
+            ("host_failed_states", "States that failed.", each(|one| one.failed as f64)),
+            ("host_duration_seconds", "How long the host's run took.", each(|one| one.took.as_secs_f64())),
+        ];
+        let mut text = String::new();
+        for (name, help, samples) in gauges.into_iter().filter(|(.., samples)| !samples.is_empty()) {
+            text += &format!("# HELP brine_{name} {help}\n# TYPE brine_{name} gauge\n");
+            text.extend(samples.iter().map(|(labels, value)| format!("brine_{name}{labels} {value}\n")));
+        }
+        text
+    }
+}

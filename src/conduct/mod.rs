@@ -1,0 +1,140 @@
+//! What stands in for a master: jobs that start other jobs, their events, and who may start them.
+
+mod acl;
+mod events;
+mod metrics;
+mod orders;
+mod reactor;
+mod runners;
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::Instant;
+
+pub(crate) use acl::Permit;
+pub(crate) use metrics::Metrics;
+
+use crate::error::Result;
+use crate::inventory::Target;
+use crate::report::{Event, HostReport};
+use crate::rollout::{Job, Rollout, Venue};
+use crate::system::locked;
+use crate::value::{Map, map};
+use events::Stream;
+use reactor::{Cause, Reactor};
+use runners::Finding;
+
+/// Leads the jobs of one command.
+pub(crate) struct Conductor<'a> {
+    venue: &'a Venue<'a>,
+    stream: Stream,
+    reactor: Reactor,
+    metrics: &'a Metrics,
+}
+
+/// Whom a job is for.
+pub(crate) enum Audience<'a> {
+    /// `choose` marks the hosts, which `Target` describes.
+    Hosts(&'a Target, &'a dyn Fn(&Rollout) -> Result<()>),
+    Controller,
+}
+
+impl<'a> Conductor<'a> {
+    pub fn new(venue: &'a Venue<'a>, metrics: &'a Metrics) -> Result<Self> {
+        let config = &venue.library.config;
+        Ok(Self { venue, stream: Stream::open(config)?, reactor: Reactor::read(config)?, metrics })
+    }
+
+    /// The command's own job. `then` sees it once its hosts have ended.
+    pub fn lead<T>(
+        &self,
+        job: Job,
+        audience: Audience,
+        tell: &(dyn Fn(Event) + Sync),
+        then: impl FnOnce(&Rollout) -> Result<T>,
+    ) -> Result<T> {
+        self.perform(job, audience, &Cause::default(), tell, then)
+    }
+
+    fn perform<T>(
+        &self,
+        job: Job,
+        audience: Audience,
+        cause: &Cause,
+        tell: &(dyn Fn(Event) + Sync),
+        then: impl FnOnce(&Rollout) -> Result<T>,
+    ) -> Result<T> {
+        let about = events::About::of(&job, matches!(audience, Audience::Controller));
+        // A dry run must change nothing, by way of a reaction either.
+        let cause = &Cause { is_dry_run: cause.is_dry_run || job.is_dry_run(), ..cause.clone() };
+        let started = Mutex::new(HashMap::new());
+        let outcomes = Mutex::new(Map::new());
+        let tap = |event: Event| {
+            match &event {
+                Event::Working { host, .. } => {
+                    _ = locked(&started).entry(host.to_string()).or_insert_with(Instant::now)
+                }
+                Event::Fired { host, tag, data } => {
+                    self.publish(cause, || events::from_host(host, tag, data))
+                }
+                Event::Finished(report) => {
+                    locked(&outcomes).set(&report.id, report.outcome().word());
+                    about.endings(report).for_each(|(tag, data)| self.publish(cause, || (tag, data())));
+                    if !about.is_runner && cause.is_operator() {
+                        self.metrics.note(report, locked(&started).get(&report.id).map(Instant::elapsed));
+                    }
+                }
+                _ => {}
+            }
+            tell(event);
+        };
+        let obey = |order| self.obey(order, cause);
+        let rollout = match audience {
+            Audience::Hosts(_, choose) => {
+                let rollout = Rollout::new(self.venue, &tap, job)?;
+                choose(&rollout)?;
+                rollout
+            }
+            Audience::Controller => Rollout::on_controller(self.venue, &tap, job, &obey)?,
+        };
+        let target = if let Audience::Hosts(target, _) = audience { Some(target) } else { None };
+        self.publish(cause, || about.start(target, rollout.targeted()));
+        if cause.is_operator() && !cause.is_step {
+            self.react();
+        }
+        rollout.run();
+        self.publish(cause, || about.finish(map! { "outcomes" => locked(&outcomes).clone() }));
+        then(&rollout)
+    }
+
+    /// Runs a job whose results are not the command's output.
+    fn collect(&self, job: Job, audience: Audience, cause: &Cause) -> Result<Vec<HostReport>> {
+        let reports = Mutex::new(Vec::new());
+        let keep = |event: Event| match event {
+            Event::Finished(report) => locked(&reports).push(report),
+            Event::Notice { host, text } => {
+                crate::report::say(&crate::report::printable(&format!("{host}: {text}")))
+            }
+            _ => {}
+        };
+        self.perform(job, audience, cause, &keep, |_| Ok(()))?;
+        let mut reports = std::mem::take(&mut *locked(&reports));
+        reports.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(reports)
+    }
+
+    fn publish(&self, cause: &Cause, event: impl FnOnce() -> (String, Map)) {
+        if self.stream.is_open() || self.reactor.listens() {
+            let (tag, data) = event();
+            let event = events::stamped(tag, data);
+            self.stream.write(&event);
+            self.reactor.hear(event, cause);
+        }
+    }
+
+    /// Runs the reactions that are due, and says whether they and the event stream all went well.
+    pub fn finish(&self) -> bool {
+        self.react();
+        self.stream.is_whole() && self.reactor.went_well()
+    }
+}

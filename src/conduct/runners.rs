@@ -1,0 +1,186 @@
+//! The runners of `brine run`, `salt.runner` and reactions.
+
+use std::time::Duration;
+
+use super::orders::failure;
+use super::reactor::Cause;
+use super::{Audience, Conductor};
+use crate::arguments::{Arguments, Call, arguments};
+use crate::error::{Result, error};
+use crate::inventory;
+use crate::protocol::JobOrder;
+use crate::report::{Body, HostReport};
+use crate::rollout::Job;
+use crate::value::{Map, Value, map};
+
+type Runner = fn(&Conductor, Call, &Cause) -> Result<Finding>;
+
+const RUNNERS: &[(&str, Runner)] = &[
+    ("event.send", |on, call, cause| {
+        let SendEvent { tag, data } = SendEvent::bind(call)?;
+        on.publish(cause, || (tag, data.unwrap_or_default()));
+        Ok(Finding::Value(true.into()))
+    }),
+    ("inventory.list", |on, call, _| {
+        Nothing::bind(call).map(|_| Finding::Value(inventory::listing(on.venue.roster)))
+    }),
+    ("manage.down", |on, call, cause| on.ping(call, cause).map(|[_, down]| Finding::Value(down))),
+    ("manage.status", |on, call, cause| {
+        on.ping(call, cause).map(|[up, down]| Finding::Value(map! { "up" => up, "down" => down }.into()))
+    }),
+    ("manage.up", |on, call, cause| on.ping(call, cause).map(|[up, _]| Finding::Value(up))),
+    ("salt.cmd", |on, call, cause| {
+        let Local { fun, args, kwargs } = Local::bind(call)?;
+        on.on_controller(&fun, Call { positional: args, named: kwargs }, cause)
+    }),
+    ("salt.execute", execute),
+    ("ssh.cmd", execute),
+    ("state.orch", orchestrate),
+    ("state.orch_show_sls", |on, call, cause| on.on_controller("state.show_sls", call, cause)),
+    ("state.orchestrate", orchestrate),
+    ("state.orchestrate_show_sls", |on, call, cause| on.on_controller("state.show_sls", call, cause)),
+    ("state.sls", orchestrate),
+    ("test.arg", |_, call, _| {
+        Ok(Finding::Value(map! { "args" => call.positional, "kwargs" => call.named }.into()))
+    }),
+    ("test.sleep", |on, call, _| {
+        on.venue.pause(Sleep::bind(call)?.s_time);
+        Ok(Finding::Value(true.into()))
+    }),
+];
+
+arguments! {
+    struct Nothing {}
+}
+
+arguments! {
+    struct SendEvent {
+        tag: String,
+        data: Option<Map>,
+    }
+}
+
+arguments! {
+    struct Sleep {
+        s_time: Duration = Duration::from_secs(10),
+    }
+}
+
+arguments! {
+    struct Among {
+        tgt: Vec<String> = vec!["*".to_owned()],
+        tgt_type: String = "glob",
+    }
+}
+
+arguments! {
+    struct Local {
+        fun: String,
+        * args,
+        .. kwargs,
+    }
+}
+
+arguments! {
+    struct Execute {
+        tgt: Vec<String>,
+        fun: String,
+        arg: Vec<Value>,
+        _timeout: Option<Value>,
+        tgt_type: String = "glob",
+        kwarg: Option<Map>,
+    }
+}
+
+/// What a runner gave.
+pub(crate) enum Finding {
+    Value(Value),
+    /// Of an orchestration, or of a function run on this machine.
+    Own(HostReport),
+    Hosts(Vec<HostReport>),
+}
+
+impl Finding {
+    /// In the shape that salt-run gives.
+    pub fn data(&self) -> Value {
+        match self {
+            Self::Value(value) => value.clone(),
+            Self::Own(report @ HostReport { body: Body::Value(_), .. }) => report.data(),
+            Self::Own(report) => {
+                let (data, code) = (map! { &report.id => report.data() }, i64::from(report.has_failed()));
+                map! { "data" => data, "outputter" => "highstate", "retcode" => code }.into()
+            }
+            Self::Hosts(reports) => {
+                Map::from_iter(reports.iter().map(|report| (&report.id, report.data()))).into()
+            }
+        }
+    }
+
+    pub fn into_reports(self) -> Vec<HostReport> {
+        match self {
+            Self::Value(_) => Vec::new(),
+            Self::Own(report) => vec![report],
+            Self::Hosts(reports) => reports,
+        }
+    }
+
+    fn reports(&self) -> &[HostReport] {
+        match self {
+            Self::Value(_) => &[],
+            Self::Own(report) => std::slice::from_ref(report),
+            Self::Hosts(reports) => reports,
+        }
+    }
+
+    pub fn failure(&self) -> Option<String> {
+        self.reports().iter().find_map(|report| Some(format!("{}: {}", report.id, failure(report)?)))
+    }
+}
+
+fn orchestrate(on: &Conductor, call: Call, cause: &Cause) -> Result<Finding> {
+    on.on_controller("state.sls", call, cause)
+}
+
+fn execute(on: &Conductor, call: Call, cause: &Cause) -> Result<Finding> {
+    let Execute { tgt, fun, arg, tgt_type, kwarg, .. } = Execute::bind(call)?;
+    let call = Call { positional: arg, named: kwarg.unwrap_or_default() };
+    let order =
+        JobOrder { target: tgt.join(","), target_kind: tgt_type, function: fun, call, ..JobOrder::default() };
+    on.dispatch(order, cause).map(Finding::Hosts)
+}
+
+impl Conductor<'_> {
+    pub fn run(&self, name: &str, call: Call) -> Result<Finding> {
+        self.call_runner(name, call, &Cause::default())
+    }
+
+    pub(super) fn call_runner(&self, name: &str, call: Call, cause: &Cause) -> Result<Finding> {
+        let names = || RUNNERS.iter().map(|(name, _)| *name);
+        let (_, runner) = RUNNERS.iter().find(|(known, _)| *known == name).ok_or_else(|| {
+            let all = Vec::from_iter(names()).join(", ");
+            error!("brine has no runner '{name}'").suggest(name, names()).hint(format!("it has {all}"))
+        })?;
+        runner(self, call, cause).map_err(|error| error.during(name))
+    }
+
+    pub(super) fn on_controller(&self, function: &str, call: Call, cause: &Cause) -> Result<Finding> {
+        let job = Job::new(function, call, &self.venue.library.config)?;
+        let report = self.collect(job, Audience::Controller, cause)?.pop();
+        report.map(Finding::Own).ok_or_else(|| error!("it gave no result"))
+    }
+
+    /// The hosts that answer, and those that do not.
+    fn ping(&self, call: Call, cause: &Cause) -> Result<[Value; 2]> {
+        let Among { tgt, tgt_type } = Among::bind(call)?;
+        let order = JobOrder {
+            target: tgt.join(","),
+            target_kind: tgt_type,
+            function: "test.ping".into(),
+            ..JobOrder::default()
+        };
+        let reports = self.dispatch(order, cause)?;
+        Ok([false, true].map(|failed| {
+            reports.iter().filter(|one| one.has_failed() == failed).map(|one| &one.id).collect()
+        }))
+    }
+}

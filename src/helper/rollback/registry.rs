@@ -1,0 +1,38 @@
+//! Puts keys and values of the registry back.
+
+use super::trail::Thing;
+use super::{Undo, Undoing};
+use crate::error::{Result, error};
+use crate::system::journal::Image;
+use crate::system::registry::Key;
+use crate::value::map;
+
+impl Undoing<'_> {
+    /// `value` is `None` for the key itself.
+    pub(super) fn in_registry(&self, key: &Key, value: Option<&String>, thing: &Thing) -> Result<Undo> {
+        let now = self.host.image_in_registry(&thing.subject)?;
+        if !self.is_due(thing, &now)? {
+            return Ok(Undo::Nothing);
+        }
+        // A dry run has not emptied the key, so it cannot tell what would be left.
+        let is_full = || {
+            Ok::<_, crate::error::Error>(
+                !self.host.registry_values(key)?.is_empty() || !self.host.registry_subkeys(key)?.is_empty(),
+            )
+        };
+        if now == Image::RegistryKey && !self.dry_run && is_full()? {
+            return Err(
+                error!("the key has gained values or keys, so it was left alone").hint("empty it by hand")
+            );
+        }
+        let word = |image: &Image, present| if *image == Image::Missing { "absent" } else { present };
+        let changes =
+            map! { "old" => word(&now, "as the run left it"), "new" => word(&thing.was, "as it was") };
+        let (key, value, was) = (key.clone(), value.cloned(), thing.was.clone());
+        Ok(Undo::change(changes, move |host| match (value, was) {
+            (Some(name), Image::RegistryValue(data)) => host.set_registry_value(&key, &name, Some(&data)),
+            (Some(name), _) => host.set_registry_value(&key, &name, None),
+            (None, was) => host.set_registry_key(&key, was != Image::Missing),
+        }))
+    }
+}

@@ -1,0 +1,106 @@
+//! A depot as a saved plan holds it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::template::{Origin, Template};
+use super::{Depot, Shelved};
+use crate::error::{Result, error};
+use crate::protocol::Blob;
+use crate::rollout::view::Premise;
+use crate::system::locked;
+use crate::tree::TreeFile;
+use crate::value::Map;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(in crate::rollout) struct Stock {
+    files: Vec<Named>,
+    /// What the templates gave.
+    texts: Vec<String>,
+    templates: Vec<KeptTemplate>,
+}
+
+/// A file of the tree, by its environment and its path.
+#[derive(Serialize, Deserialize)]
+struct Named(String, String);
+
+#[derive(Serialize, Deserialize)]
+struct KeptTemplate {
+    step: usize,
+    file: Option<Named>,
+    inline: String,
+    engine: String,
+    about: Map,
+    /// `None` for that of the template before it.
+    context: Option<Map>,
+    has_secret: bool,
+}
+
+impl Named {
+    fn of(file: &TreeFile) -> Self {
+        Self(file.env.clone(), file.path.clone())
+    }
+}
+
+impl<'a> Depot<'a> {
+    pub fn take_stock(&self) -> Stock {
+        let mut stock = Stock::default();
+        for shelved in locked(&self.blobs).values() {
+            match shelved {
+                Shelved::File(file) => stock.files.push(Named::of(file)),
+                Shelved::Text(text) => stock.texts.push(text.to_string()),
+            }
+        }
+        for (number, template) in self.templates.iter().enumerate() {
+            let before = number.checked_sub(1).map(|before| &self.templates[before].context);
+            let is_shared = before.is_some_and(|before| Arc::ptr_eq(before, &template.context));
+            let (file, inline) = match &template.origin {
+                Origin::File(file) => (Some(Named::of(file)), String::new()),
+                Origin::Inline(text) => (None, text.clone()),
+            };
+            stock.templates.push(KeptTemplate {
+                step: template.step,
+                file,
+                inline,
+                engine: template.engine.clone(),
+                about: template.about.clone(),
+                context: (!is_shared).then(|| Map::clone(&template.context)),
+                has_secret: template.has_secret(),
+            });
+        }
+        stock
+    }
+
+    pub fn from_stock(premise: &Premise<'a>, pillar: Arc<Map>, stock: &Stock) -> Result<Self> {
+        let find = |Named(env, path): &Named| {
+            let found = premise.rollout.library.states.find(env, path)?;
+            found.ok_or_else(|| error!("the plan lacks salt://{path}").hint("make a new plan"))
+        };
+        let mut depot = Self::with_pillar(premise, pillar);
+        for named in &stock.files {
+            let file = find(named)?;
+            locked(&depot.blobs).insert(file.blob()?, Shelved::File(file));
+        }
+        let texts =
+            stock.texts.iter().map(|text| (Blob::of(text.as_bytes()), Shelved::Text(text.as_str().into())));
+        locked(&depot.blobs).extend(texts);
+        let mut context = Arc::default();
+        for kept in &stock.templates {
+            context = kept.context.clone().map_or(context, Arc::new);
+            let origin = match &kept.file {
+                Some(named) => Origin::File(find(named)?),
+                None => Origin::Inline(kept.inline.clone()),
+            };
+            let template = Template::new(
+                kept.step,
+                origin,
+                kept.engine.clone(),
+                kept.about.clone(),
+                Arc::clone(&context),
+            );
+            depot.templates.push(template.holding_secret(kept.has_secret));
+        }
+        Ok(depot)
+    }
+}

@@ -1,0 +1,114 @@
+//! Applies a saved plan to one host, after a dry run has shown that it still holds.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{HostPlan, Pass, Plan, known_at_apply};
+use crate::error::{Error, Result, error};
+use crate::protocol::{StateResult, Status};
+use crate::report::HostReport;
+use crate::rollout::depot::Depot;
+use crate::rollout::history::History;
+use crate::rollout::view::Premise;
+use crate::rollout::walk::{Manner, Shipment};
+
+/// The error names so many of the states that differ.
+const NAMED: usize = 5;
+
+fn stale(why: impl std::fmt::Display) -> Error {
+    error!("the plan no longer holds, so nothing was changed: {why}").hint("make a new plan")
+}
+
+/// Every pass, ready to be walked, if the host is as the plan found it.
+pub(in crate::rollout) fn prepare<'a, 'p>(
+    premise: &Premise<'a>,
+    plan: &'p Plan,
+) -> Result<(&'p HostPlan, Vec<Shipment<'a>>)> {
+    let Premise { rollout, member, .. } = *premise;
+    let planned = plan.hosts.get(&member.id).ok_or_else(|| error!("the plan does not have this host"))?;
+    let (first, last) =
+        planned.passes.first().zip(planned.passes.last()).ok_or_else(|| error!("its plan is empty"))?;
+    member.compiles.preset(last.pillar.clone());
+    if !rollout.settings.show_secrets {
+        member.secrets().learn(plan.secrets.iter().cloned());
+    }
+    if let Some(grain) = planned.read.changed(&first.before, premise.stored_grains()?).first() {
+        return Err(stale(format!("the grain '{grain}' has changed")));
+    }
+    rollout.working(member, "checking the plan");
+    let mut shipments = Vec::new();
+    for pass in &planned.passes {
+        member.secrets().learn_from(&pass.pillar);
+        let (premise, pillar) = (premise.with_grains(pass.before.clone()), Arc::new(pass.pillar.clone()));
+        let depot = Depot::from_stock(&premise, Arc::clone(&pillar), &pass.stock)?;
+        let (steps, template_grains) = (pass.steps.clone(), pass.template_grains.clone());
+        let shipment =
+            Shipment { premise, pillar, steps, depot, template_grains, is_first: shipments.is_empty() };
+        let walked = shipment.walk(Manner::Plan);
+        walked.stored?;
+        compare(pass, &walked.results)?;
+        shipments.push(shipment);
+    }
+    Ok((planned, shipments))
+}
+
+fn compare(pass: &Pass, found: &[StateResult]) -> Result<()> {
+    let unknown = known_at_apply(&pass.steps);
+    let by_step = |results: &[StateResult]| -> HashMap<_, _> {
+        results.iter().map(|result| ((result.step, result.listener), result.clone())).collect()
+    };
+    let (expected, found) = (by_step(&pass.expected), by_step(found));
+    let mut differences = Vec::new();
+    for (index, step) in pass.steps.iter().enumerate() {
+        let difference = |listener| {
+            let [then, now] = [&expected, &found].map(|results| results.get(&(index, listener)));
+            let is_pending =
+                |result: Option<&StateResult>| result.is_some_and(|one| one.status == Status::Pending);
+            let is_touched = unknown[index] || is_pending(then);
+            Some(match (then, now) {
+                (_, Some(now)) if now.status == Status::Failed => format!("now fails: {}", now.comment),
+                (Some(then), Some(now)) if is_touched && then.basis != now.basis => {
+                    "manages a file that has changed since".into()
+                }
+                _ if unknown[index] => return None,
+                _ if is_pending(now) && !is_pending(then) => "now has a change to make".into(),
+                _ if is_pending(then) && !is_pending(now) => "no longer has its change to make".into(),
+                (Some(then), Some(now)) if is_touched && then.changes != now.changes => {
+                    "would now make another change".into()
+                }
+                _ => return None,
+            })
+        };
+        differences
+            .extend(difference(false).or_else(|| difference(true)).map(|how| format!("'{}' {how}", step.id)));
+    }
+    if differences.len() > NAMED {
+        let more = differences.drain(NAMED..).count();
+        differences.push(format!("{more} more states differ"));
+    }
+    if differences.is_empty() { Ok(()) } else { Err(stale(differences.join("; "))) }
+}
+
+pub(in crate::rollout) fn apply(premise: &Premise, plan: &Plan) -> HostReport {
+    let id = &premise.member.id;
+    let (planned, shipments) = match prepare(premise, plan) {
+        Ok(prepared) => prepared,
+        Err(error) => return HostReport::failed(id, vec![error]),
+    };
+    let mut history = History::default();
+    let run = || {
+        for (pass, mut shipment) in planned.passes.iter().zip(shipments) {
+            history.replace_earlier(&mut shipment.steps);
+            let Some(stored) = history.walk(&shipment, Manner::Apply)?.1 else { break };
+            let mut changed = planned.read.changed(&pass.after, &stored);
+            changed.retain(|grain| !premise.member.given_grains.contains_key(grain.as_str()));
+            if let Some(grain) = changed.first().filter(|_| premise.rollout.settings.max_passes > 1) {
+                return Err(error!("the grain '{grain}' did not turn out as planned, which calls for a pass that the plan does not hold")
+                    .hint("make a new plan"));
+            }
+        }
+        Ok(())
+    };
+    let errors = Vec::from_iter({ run }().err());
+    HostReport::of_states(id, history.into_reports(), errors, planned.reasons.clone())
+}

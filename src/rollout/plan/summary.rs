@@ -1,0 +1,58 @@
+//! A plan for its reader: the hosts that have the same changes, together.
+
+use indexmap::IndexMap;
+
+use super::{HostPlan, Plan, known_at_apply};
+use crate::protocol::Status;
+use crate::report::printable;
+use crate::rollout::Rollout;
+use crate::value::Value;
+
+impl Rollout<'_> {
+    pub fn summarise(&self, plan: &Plan) -> String {
+        let mut groups = IndexMap::<_, Vec<_>>::new();
+        for member in &self.members {
+            if let Some(planned) = plan.hosts.get(&member.id) {
+                groups.entry(member.secrets().mask(&changes(planned))).or_default().push(member.id.as_str());
+            }
+        }
+        let group = |(changes, hosts): (String, Vec<&str>)| {
+            let heading = format!(
+                "{} host{} ({})",
+                hosts.len(),
+                if hosts.len() == 1 { "" } else { "s" },
+                hosts.join(", ")
+            );
+            if changes.is_empty() {
+                format!("{heading}: no changes\n")
+            } else {
+                format!("{heading}:\n{changes}")
+            }
+        };
+        printable(&groups.into_iter().map(group).collect::<String>())
+    }
+}
+
+fn changes(planned: &HostPlan) -> String {
+    let mut text = String::new();
+    for pass in &planned.passes {
+        let unknown = known_at_apply(&pass.steps);
+        for result in
+            pass.expected.iter().filter(|result| result.status == Status::Pending || unknown[result.step])
+        {
+            let step = &pass.steps[result.step];
+            let remark = if unknown[result.step] { " (known at apply)" } else { "" };
+            text += &format!("  {}.{} {}{remark}\n", step.module, step.function, step.id);
+            for (attribute, change) in result.changes.iter().filter(|_| !unknown[result.step]) {
+                text += &match (change, change.get("old").zip(change.get("new"))) {
+                    (Value::Str(diff), _) if diff.contains('\n') => {
+                        diff.lines().map(|line| format!("      {line}\n")).collect()
+                    }
+                    (_, Some((old, new))) => format!("      {attribute}: {old} -> {new}\n"),
+                    _ => format!("      {attribute}: {change}\n"),
+                };
+            }
+        }
+    }
+    text
+}
