@@ -1,7 +1,10 @@
 //! `environ.*`: the environment that this run's commands get.
 
 use super::functions;
+use crate::arguments::FromValue;
 use crate::error::{Result, error};
+use crate::system::machine::require_windows;
+use crate::system::registry::Scope;
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
 
@@ -44,9 +47,11 @@ functions! {
         val: Value,
         /// Make `False` unset the variable.
         false_unsets: bool = false,
-    } lacks(permanent) => |set, host, _| {
+        /// On Windows, also keep it for later logins: `True` or `HKCU` for this user, `HKLM` for the machine.
+        permanent: Permanence = Permanence(None),
+    } => |set, host, _| {
         let wanted = wanted(host, &map! { &set.key => set.val }, set.false_unsets, false)?;
-        assign(host, &wanted)?;
+        assign(host, &wanted, &|_| set.permanent.0)?;
         Ok(Value::from(wanted.get(set.key.as_str())))
     };
 
@@ -60,10 +65,42 @@ functions! {
         clear_all: bool = false,
         /// No effect: there is no minion, and a run has one environment.
         _update_minion: bool = false,
-    } lacks(permanent) => |set, host, _| {
+        /// On Windows, also keep it for later logins: `True` or `HKCU` for this user, `HKLM` for the machine.
+        permanent: Permanence = Permanence(None),
+    } => |set, host, _| {
         let wanted = wanted(host, &set.environ, set.false_unsets, set.clear_all)?;
-        assign(host, &wanted).map(|()| wanted)
+        assign(host, &wanted, &|name| set.permanent.of(name, &set.environ)).map(|()| wanted)
     };
+}
+
+/// Where Windows is to keep variables, if anywhere.
+#[derive(Clone, Copy)]
+pub(crate) struct Permanence(pub Option<Scope>);
+
+impl FromValue for Permanence {
+    fn from_value(value: Value) -> Result<Self> {
+        Ok(Self(match value.as_str().map(str::to_uppercase).as_deref() {
+            Some("HKLM" | "HKEY_LOCAL_MACHINE") => Some(Scope::Machine),
+            Some("HKCU" | "HKEY_CURRENT_USER") => Some(Scope::User),
+            _ => bool::from_value(value)
+                .map_err(|_| error!("expected True, HKCU or HKLM").hint("give it one of those"))?
+                .then_some(Scope::User),
+        }))
+    }
+}
+
+impl Permanence {
+    /// What `clear_all` adds to the `given` variables is only ever cleared for the run.
+    pub fn of(self, name: &Value, given: &Map) -> Option<Scope> {
+        self.0.filter(|_| given.contains_key(name))
+    }
+}
+
+/// What a variable has now, in the run or where Windows keeps it.
+pub(crate) fn present_value(host: &Reader, name: &str, scope: Option<Scope>) -> Result<Option<String>> {
+    let Some(scope) = scope else { return Ok(host.variable(name)) };
+    require_windows("`permanent`")?;
+    host.stored_variable(scope, name)
 }
 
 fn current(host: &Reader) -> Map {
@@ -88,8 +125,20 @@ pub(crate) fn wanted(host: &Reader, given: &Map, false_unsets: bool, clear_all: 
     Ok(wanted)
 }
 
-pub(crate) fn assign(host: &Writer, wanted: &Map) -> Result<()> {
-    wanted
-        .iter()
-        .try_for_each(|(name, value)| host.set_variable(&name.to_string(), value.as_str().map(Into::into)))
+pub(crate) fn assign(host: &Writer, wanted: &Map, scope_of: &dyn Fn(&Value) -> Option<Scope>) -> Result<()> {
+    for (name, value) in wanted {
+        let (scope, name, value) = (scope_of(name), name.to_string(), value.as_str());
+        let Some(scope) = scope else {
+            host.set_variable(&name, value.map(Into::into))?;
+            continue;
+        };
+        require_windows("`permanent`")?;
+        host.set_variable(&name, value.map(|value| host.expand_variables(value)))?;
+        host.store_variable(scope, &name, value)?;
+        if name.eq_ignore_ascii_case("Path") {
+            host.set_variable(&name, Some(host.stored_search_path()))?;
+        }
+        host.announce_variables();
+    }
+    Ok(())
 }

@@ -4,12 +4,16 @@ use camino::Utf8Path;
 
 use crate::error::{Place, Result, error};
 use crate::system::files::Permissions;
+use crate::system::machine::is_windows;
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value};
 use crate::yaml::{self, DumpOptions};
 
 /// A missing file holds no grains. A broken one is an error, where Salt would go on without its grains.
 pub(crate) fn load(host: &Reader, path: &Utf8Path) -> Result<Map> {
+    if is_windows() {
+        check_owners(host, path)?;
+    }
     let text = host.read_text(path)?.unwrap_or_default();
     match yaml::load(&text, path.as_str())?.value {
         Value::Map(grains) => Ok(grains),
@@ -18,6 +22,20 @@ pub(crate) fn load(host: &Reader, path: &Utf8Path) -> Result<Map> {
             .at(Place::new(path.as_str(), 0))
             .hint("write each grain as `name: value`")),
     }
+}
+
+/// Any user of Windows may make folders in ProgramData, and could give the host a role that way.
+fn check_owners(host: &Reader, path: &Utf8Path) -> Result<()> {
+    if host.entry(path)?.is_none() {
+        return Ok(());
+    }
+    for part in path.ancestors().filter(|part| part.file_name().is_some()) {
+        if host.entry(part)?.is_some_and(|entry| !entry.is_trusted()) {
+            return Err(error!("the grains file is not read, because another user owns {part}")
+                .hint("check what it holds, and give it to Administrators"));
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn save(host: &Writer, path: &Utf8Path, grains: &Map) -> Result<()> {

@@ -3,13 +3,13 @@
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::arguments;
 use crate::error::Result;
-use crate::functions::environ;
+use crate::functions::environ::{self, Permanence};
 use crate::value::{Map, Value, map};
 
 pub(super) static STATES: &[Entry] = &[entry::<SetEnv>("environ.setenv")];
 
 arguments! {
-    /// Sets environment variables for the rest of the run.
+    /// Sets environment variables for the rest of the run and, with `permanent`, for later logins to Windows.
     struct SetEnv {
         /// The variable, unless `value` is a dictionary.
         name: String,
@@ -21,17 +21,28 @@ arguments! {
         clear_all: bool = false,
         /// No effect: there is no minion, and a run has one environment.
         _update_minion: bool = false,
+        /// On Windows, also keep it for later logins: `True` or `HKCU` for this user, `HKLM` for the machine.
+        permanent: Permanence = Permanence(None),
     }
-    lacks: permanent
+}
+
+impl SetEnv {
+    fn given(&self) -> Map {
+        self.value.as_map().cloned().unwrap_or_else(|| map! { &self.name => &self.value })
+    }
 }
 
 impl State for SetEnv {
     type Action = Map;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Map>> {
-        let given = self.value.as_map().cloned().unwrap_or_else(|| map! { &self.name => &self.value });
-        let mut differing = environ::wanted(on.host, &given, self.false_unsets, self.clear_all)?;
-        differing.retain(|name, value| Value::from(on.host.variable(&name.to_string())) != *value);
+        let (given, mut differing) = (self.given(), Map::new());
+        for (name, value) in environ::wanted(on.host, &given, self.false_unsets, self.clear_all)? {
+            let scope = self.permanent.of(&name, &given);
+            if Value::from(environ::present_value(on.host, &name.to_string(), scope)?) != value {
+                differing.set(name, value);
+            }
+        }
         Ok(if differing.is_empty() {
             Verdict::in_place("The variables already have these values")
         } else {
@@ -40,7 +51,8 @@ impl State for SetEnv {
     }
 
     fn apply(&self, differing: Map, on: &mut Apply) -> Result<String> {
-        environ::assign(on.host, &differing)?;
+        let given = self.given();
+        environ::assign(on.host, &differing, &|name| self.permanent.of(name, &given))?;
         on.changes = differing;
         Ok("The variables were set".into())
     }

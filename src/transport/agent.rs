@@ -1,10 +1,15 @@
 //! Talking to ssh-agent.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use russh::keys::agent::AgentSessionBinding;
 use russh::keys::agent::client::{AgentClient, AgentStream};
 
 pub(super) type Agent = AgentClient<Box<dyn AgentStream + Send + Unpin>>;
+
+/// Where an agent listens that no variable names.
+pub(super) fn usual_socket() -> Option<Utf8PathBuf> {
+    cfg!(windows).then(|| r"\\.\pipe\openssh-ssh-agent".into())
+}
 
 /// Tells the agent which host it is serving, so that it can apply a key's restrictions.
 pub(super) async fn open(

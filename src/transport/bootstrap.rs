@@ -55,6 +55,14 @@ pub(super) async fn start(
     Ok((windows::Cache::of(login)?.start(connection, login, launch).await?, Platform::Windows))
 }
 
+/// A helper sends its grains unasked, so one that greets and then says nothing is stuck.
+pub(super) async fn await_grains(helper: &mut Remote, limit: Duration) -> Result<(), Error> {
+    timeout(limit, helper.stdout.fill_buf()).await.map(drop).map_err(|_| {
+        error!("the helper started, but said nothing for {} s", limit.as_secs())
+            .hint("look for a hung mount or name service on the host, or raise `timeout`")
+    })
+}
+
 /// `None` if the host turns out to be Windows.
 async fn start_on_unix(
     connection: &Connection,

@@ -170,7 +170,7 @@ impl Endpoint {
         options.refuse_lacking()?;
         let agent = match options.first("IdentityAgent") {
             Some(setting) => target.agent_socket(setting)?,
-            None => env::var("SSH_AUTH_SOCK").ok().map(Into::into),
+            None => env::var("SSH_AUTH_SOCK").ok().map(Into::into).or_else(super::agent::usual_socket),
         };
         let forwarded_agent = match (options.first("ForwardAgent"), options.flag("ForwardAgent", false)) {
             (Some(setting), Err(_)) => target.agent_socket(setting)?,

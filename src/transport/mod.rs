@@ -100,7 +100,8 @@ impl Network {
     pub fn start_helper(&self, login: &Login) -> Result<Streams, Failure> {
         self.runtime.block_on(async {
             let connection = self.connect(login).await?;
-            let (helper, platform) = bootstrap::start(&connection, login, &login.launch).await?;
+            let (mut helper, platform) = bootstrap::start(&connection, login, &login.launch).await?;
+            bootstrap::await_grains(&mut helper, connection.timeout).await?;
             log::debug!("{}: the helper is up", login.id);
             let (busy, wiped) = oneshot::channel();
             locked(&self.wiping).extend(login.wipe.then_some(wiped));

@@ -143,6 +143,10 @@ impl Outcome {
         exit.unwrap_or(Exit::Unknown)
     }
 
+    pub fn has_exited(&self) -> bool {
+        matches!(*self.exit.borrow(), Some(Exit::Code(_)))
+    }
+
     /// How the command ended, for one that is expected to have.
     pub async fn exit(&self) -> Exit {
         timeout(LINGER, self.ended()).await.unwrap_or_else(|_| Exit::Abandoned("it stopped answering".into()))

@@ -31,9 +31,12 @@ impl Ending {
         self.runtime.block_on(self.outcome.failure("the helper ended", &[]))
     }
 
-    /// Cuts the connection, which ends any read or write that is waiting on it.
+    /// Cuts the connection, which ends any read or write that is waiting on it. After a helper's own
+    /// exit nothing is waiting, and the connection is left to wipe it and say goodbye.
     pub fn hang_up(&self) {
-        self.outcome.link.cut();
+        if !self.outcome.has_exited() {
+            self.outcome.link.cut();
+        }
     }
 }
 

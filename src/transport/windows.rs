@@ -29,6 +29,7 @@ pub(super) async fn is_windows(connection: &Connection, login: &Login) -> Result
     if let Some(platform) = declared(connection, login) {
         return Ok(platform == Platform::Windows);
     }
+    log::debug!("{}: asking the shell whether this is Windows", login.id);
     // cmd fills in the first word, and PowerShell the second.
     let asked = Remote::start(connection, "echo %OS% $env:OS".into()).await?;
     let answer = timeout(connection.timeout, asked.finish(&[])).await;

@@ -45,6 +45,7 @@ pub(super) static FUNCTIONS: &[Entry] = &[
     entry::<script::ExecCodeAll>("cmd.exec_code_all"),
     script::EXEC_CODE,
     entry::<powershell::PowerShell>("cmd.powershell"),
+    powershell::ALL,
     entry::<Which>("cmd.which"),
     entry::<WhichBin>("cmd.which_bin"),
     entry::<HasExec>("cmd.has_exec"),

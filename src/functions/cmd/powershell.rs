@@ -1,13 +1,14 @@
 //! `cmd.powershell`: a pipeline whose objects come back as data.
 
-use super::command_arguments;
+use super::{Report, command_arguments};
+use crate::arguments::{Arguments, Signature};
 use crate::error::{Result, error};
-use crate::functions::{Function, Run};
+use crate::functions::{Entry, Function, Run};
 use crate::protocol::Returned;
 use crate::system::Writer;
 use crate::system::machine::is_windows;
 use crate::system::process::Command;
-use crate::value::{Map, json};
+use crate::value::{Map, Value, json, map};
 
 command_arguments! {
     /// Runs a PowerShell pipeline and returns its objects; an empty dictionary if it gives none.
@@ -19,12 +20,24 @@ command_arguments! {
         depth: Option<u32>,
         /// No effect: no other shell reads the pipeline on its way.
         _encode_cmd: bool = false,
+        /// Give a list even for one object or none.
+        force_list: bool = false,
     }
     lacks: template
 }
 
-impl Function for PowerShell {
-    fn call(mut self, host: &Writer, _: &dyn Run) -> Result<Returned> {
+pub(super) const ALL: Entry = Entry {
+    name: "cmd.powershell_all",
+    signature: &Signature {
+        doc: " Runs a PowerShell pipeline and returns `pid`, `retcode`, `stderr`, and its objects as `result`.\n",
+        ..*PowerShell::SIGNATURE
+    },
+    call: |call, host, _| PowerShell::bind(call)?.all(host),
+    pure: None,
+};
+
+impl PowerShell {
+    fn run(&mut self, host: &Writer) -> Result<Report> {
         let shell = self.shell.take();
         let program =
             shell.iter().map(String::as_str).chain(["powershell", "pwsh"]).find_map(|name| host.which(name));
@@ -37,16 +50,38 @@ impl Function for PowerShell {
             false => Command::new(program).args(["-NonInteractive", "-NoProfile", "-Command", &pipeline]),
         };
         let command = command.env("NO_COLOR", "1");
-        let report = self.report(host.execute(&self.configure(command)?)?.whole()?);
+        Ok(self.report(host.execute(&self.configure(command)?)?.whole()?))
+    }
+
+    fn objects(&self, report: &Report) -> Option<Value> {
+        let objects = match report.shown(&report.stdout).trim() {
+            "" => None,
+            printed => Some(json::loads(printed).unwrap_or_else(|_| printed.into())),
+        };
+        if self.force_list {
+            Some(objects.unwrap_or_default().one_or_many().to_vec().into())
+        } else {
+            objects
+        }
+    }
+
+    fn all(mut self, host: &Writer) -> Result<Returned> {
+        let report = self.run(host)?;
+        let mut all = report.to_map();
+        all.take("stdout");
+        all.extend(self.objects(&report).into_iter().flat_map(|objects| map! { "result" => objects }));
+        Ok(Returned { value: all.into(), succeeded: report.succeeded() || self.ignore_retcode })
+    }
+}
+
+impl Function for PowerShell {
+    fn call(mut self, host: &Writer, _: &dyn Run) -> Result<Returned> {
+        let report = self.run(host)?;
         let succeeded = report.succeeded() || self.ignore_retcode;
         if !succeeded && !report.stderr.is_empty() {
             let failure = error!("the pipeline failed: {}", report.shown(&report.stderr));
             return Err(failure.hint("if that is expected, give ignore_retcode=True"));
         }
-        let value = match report.shown(&report.stdout).trim() {
-            "" => Map::new().into(),
-            printed => json::loads(printed).unwrap_or_else(|_| printed.into()),
-        };
-        Ok(Returned { value, succeeded })
+        Ok(Returned { value: self.objects(&report).unwrap_or_else(|| Map::new().into()), succeeded })
     }
 }

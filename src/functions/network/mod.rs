@@ -16,6 +16,7 @@ use crate::error::{Result, error};
 use crate::grains;
 use crate::pattern::wildcard;
 use crate::system::Reader;
+use crate::system::machine::is_windows;
 use crate::system::network::{Address, Family, Interface, Route};
 use crate::system::process::Command;
 use crate::value::{Map, Value, map};
@@ -145,8 +146,13 @@ functions! {
         /// Return only whether it answered.
         return_boolean: bool = false,
     } => |ping, host, _| {
-        let wait = (ping.timeout > 0).then(|| format!("-W{}", ping.timeout));
-        let output = host.query(&Command::new("ping").args(wait).args(["-c", "4", "--", &ping.host]).merge_stderr(true))?;
+        if ping.host.starts_with(['-', '/']) {
+            return Err(error!("'{}' is not a host's name", ping.host).hint("give a name or an address"));
+        }
+        let (count, wait, per_second) = if is_windows() { ("-n", "-w", 1000) } else { ("-c", "-W", 1) };
+        let wait = (ping.timeout > 0).then(|| [wait.into(), ping.timeout.saturating_mul(per_second).to_string()]);
+        let command = Command::new("ping").args(wait.into_iter().flatten()).args([count, "4", &ping.host]);
+        let output = host.query(&command.merge_stderr(true))?;
         Ok(if ping.return_boolean { Value::from(output.succeeded()) } else { output.stdout.trim_end().into() })
     };
 

@@ -66,6 +66,7 @@ impl<'a> Performance<'a> {
             return Err(error!("{name} has no reaction for `listen` to call").hint("use `onchanges`"));
         }
         let globals = Globals::split(step, entry.map_or(python::SIGNATURE, |entry| entry.signature))?;
+        vet::check_host(entry, &globals)?;
         let check_only = walker.walk.dry_run || globals.test || purpose == Purpose::Foretell;
         Ok(Self { walker, index, step, run, purpose, entry, globals, check_only })
     }

@@ -5,8 +5,10 @@ use super::guards::COMMAND_OPTIONS;
 use super::slots;
 use crate::arguments::Parameter;
 use crate::error::{Error, Result, error};
+use crate::functions::system::platform::check_platform;
 use crate::protocol::Step;
 use crate::states::{self, Entry, GLOBAL_ARGUMENTS};
+use crate::system::machine::require_unix;
 use crate::value::Map;
 
 /// The error that the step would fail with on any host, or else the warnings that it would give.
@@ -18,6 +20,12 @@ pub(crate) fn vet(step: &Step) -> Result<Vec<Error>> {
         warnings.extend(unread_warnings(step, entry, &(entry.bind)(globals.arguments)?.1));
     }
     Ok(warnings)
+}
+
+/// Refuses what is not for this host's operating system. Unlike [`vet`], it is only ever asked on the host.
+pub(super) fn check_host(entry: Option<&Entry>, globals: &Globals) -> Result<()> {
+    entry.map_or(Ok(()), |entry| check_platform(entry.name))?;
+    globals.umask.map_or(Ok(()), |_| require_unix("`umask`"))
 }
 
 /// `None` for a state written in Python.

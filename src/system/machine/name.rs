@@ -1,11 +1,22 @@
-//! The name that a Windows machine has, and the one that it will have after a restart.
+//! The name and the description of a Windows machine.
 
 use super::require_windows;
 use crate::error::{OrFail, Result, error};
-use crate::system::registry::{Hive, Key};
+use crate::system::registry::{Data, Hive, Key};
 use crate::system::{Reader, Writer};
 
+const DESCRIPTION: &str = "srvcomment";
+
+fn server_settings() -> Key {
+    Key::new(Hive::LocalMachine, r"SYSTEM\CurrentControlSet\Services\LanmanServer\Parameters")
+}
+
 impl Reader {
+    pub fn computer_description(&self) -> Result<String> {
+        let stored = self.registry_value(&server_settings(), DESCRIPTION)?;
+        Ok(stored.and_then(|data| data.as_text()).unwrap_or_default())
+    }
+
     /// `None` unless it differs from the present name.
     pub fn pending_computer_name(&self) -> Result<Option<String>> {
         let key = Key::new(Hive::LocalMachine, r"SYSTEM\CurrentControlSet\Services\Tcpip\Parameters");
@@ -15,6 +26,11 @@ impl Reader {
 }
 
 impl Writer {
+    /// The network shows it once the Server service has started again.
+    pub fn describe_computer(&self, text: &str) -> Result<()> {
+        self.set_registry_value(&server_settings(), DESCRIPTION, Some(&Data::text(Data::SZ, text)))
+    }
+
     /// It takes effect at the next start.
     pub fn rename_computer(&self, name: &str) -> Result<()> {
         require_windows("renaming the computer")?;

@@ -28,6 +28,13 @@ impl Reader {
         self.registry_value(&scope.key(), name)?.map(|data| data.as_text().ok_or_else(not_text)).transpose()
     }
 
+    /// What a new login would have as `Path`: the machine's folders, and then the user's.
+    pub fn stored_search_path(&self) -> String {
+        let stored =
+            [Scope::Machine, Scope::User].map(|scope| self.stored_variable(scope, "Path").ok().flatten());
+        self.expand_variables(&stored.into_iter().flatten().collect::<Vec<_>>().join(";"))
+    }
+
     /// Fills in each `%NAME%` that this run knows.
     pub fn expand_variables(&self, text: &str) -> String {
         let (mut expanded, mut rest) = (String::new(), text);

@@ -68,11 +68,11 @@ pub(super) fn set_value(key: &Key, name: &str, data: Option<&Data>) -> Result<()
         let open = plain(root(key).options().access(KEY_SET_VALUE | view(key)).open(&key.path))?;
         let Some(Data { kind, bytes }) = data else { return plain(open.remove_value(name)) };
         let length = bytes.len().try_into().map_err(io::Error::other)?;
+        // An empty list has no real address.
+        let start = if bytes.is_empty() { std::ptr::null() } else { bytes.as_ptr() };
         // SAFETY: the key is open, and the name and the bytes outlive the call. The crate's own call
         // would refuse to put back a text that was stored without its final NUL.
-        status(unsafe {
-            RegSetValueExW(open.as_raw(), wide(name).as_ptr(), 0, *kind, bytes.as_ptr(), length)
-        })
+        status(unsafe { RegSetValueExW(open.as_raw(), wide(name).as_ptr(), 0, *kind, start, length) })
     };
     change().or_fail(|| format!("cannot change the value '{name}' of {key}"))
 }

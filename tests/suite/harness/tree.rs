@@ -31,6 +31,11 @@ impl Tree {
         fs::write(path, contents).unwrap();
     }
 
+    /// Adds all that a folder of the project holds.
+    pub fn copy(&self, folder: impl AsRef<Path>) {
+        Outcome::of(Command::new("cp").arg("-r").arg(folder.as_ref().join(".")).arg(self.path())).succeeds();
+    }
+
     /// brine, to be run in this tree, with nothing of the tester's environment.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(program::brine());

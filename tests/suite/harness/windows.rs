@@ -39,6 +39,11 @@ impl WindowsHost {
         tree
     }
 
+    /// A file below `C:\`, read without the host's help.
+    pub fn read_under_wine(&self, path: &str) -> Vec<u8> {
+        std::fs::read(self.folder.path().join("c").join(path)).unwrap()
+    }
+
     /// Runs one line of cmd.exe. Only the ASCII of its output can be relied on.
     pub fn cmd(&self, line: &str) -> Outcome {
         let mut script = Command::new(SCRIPT);

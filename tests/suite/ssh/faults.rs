@@ -67,6 +67,7 @@ fn a_host_that_sends_garbage_fails_alone() {
         ("yes >&2", "printed over 16 MiB"),
         (r"printf '\033]0;title\007\033[2Jbye'", "bye"),
         (r"printf '\001brine-helper-protocol-1\n'; yes", "larger than"),
+        (r"printf '\001brine-helper-protocol-1\n'; cat >/dev/null", "said nothing for 8 s"),
         (r"yes $(printf '\001brine-cached')", "broke the protocol"),
         ("echo Continue?; read answer", "did not start within 8 s: Continue?"),
     ] {

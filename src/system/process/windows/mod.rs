@@ -20,7 +20,6 @@ use super::{Command, Output, Program, environment};
 use crate::error::{OrFail, Result, error};
 use crate::system::Reader;
 use crate::system::machine::{meaningless, win32};
-use crate::system::registry::Scope;
 
 pub(super) const PATH_SEPARATOR: &str = ";";
 
@@ -31,10 +30,7 @@ const PROGRAM_EXTENSIONS: [&str; 4] = ["com", "exe", "bat", "cmd"];
 
 /// What a new login would search, which has whatever was installed since this one began.
 pub(super) fn system_path() -> String {
-    let host = Reader::default();
-    let stored =
-        [Scope::Machine, Scope::User].map(|scope| host.stored_variable(scope, "Path").ok().flatten());
-    host.expand_variables(&stored.into_iter().flatten().collect::<Vec<_>>().join(PATH_SEPARATOR))
+    Reader::default().stored_search_path()
 }
 
 pub(super) fn search(name: &str, path: &str) -> Option<Utf8PathBuf> {

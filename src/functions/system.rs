@@ -1,5 +1,0 @@
-//! `system.*`.
-
-use super::Entry;
-
-pub(super) static FUNCTIONS: &[Entry] = &[];

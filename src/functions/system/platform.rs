@@ -1,0 +1,58 @@
+//! Which states and functions are for which operating system.
+
+use crate::arguments::Call;
+use crate::error::{Result, error};
+use crate::functions::{Entry, Run};
+use crate::protocol::Returned;
+use crate::system::Writer;
+use crate::system::machine::{is_windows, require_windows};
+
+/// Modules that are for Windows alone.
+const WINDOWS_ONLY: &str =
+    "chocolatey reg win_path system.computer_desc system.computer_name system.hostname";
+
+/// Modules, and single states or functions, that are for both. Whatever is not named is refused on Windows.
+const BOTH: &str = "archive cmd cp dnsutil environ event file git grains group host hosts http ini journal module \
+    pip pkg python pyvenv reboot service shadow system test user virtualenv \
+    network.connect network.default_route network.fqdns network.get_fqdn network.get_hostname network.get_route \
+    network.hw_addr network.hwaddr network.in_subnet network.interface network.interface_ip network.interfaces \
+    network.ip_addrs network.ip_addrs6 network.ip_networks network.ip_networks6 network.ipaddrs network.ipaddrs6 \
+    network.ping network.routes network.subnets network.subnets6 \
+    status.meminfo status.nproc status.uptime timezone.get_zone";
+
+/// Refuses a state or function, such as `cron.present`, that is not for this machine.
+pub(crate) fn check_platform(name: &str) -> Result<()> {
+    let module = name.split('.').next().unwrap_or_default();
+    let is_in = |list: &str| list.split(' ').any(|listed| listed == name || listed == module);
+    if is_in(WINDOWS_ONLY) {
+        return require_windows(name);
+    }
+    if is_windows() && !is_in(BOTH) {
+        return Err(error!("{name} is not available on Windows")
+            .hint("keep it from this host with a test of grains['os_family']"));
+    }
+    Ok(())
+}
+
+/// Calls a function, unless it is not for this machine.
+pub(crate) fn call(entry: &Entry, call: Call, host: &Writer, run: &dyn Run) -> Result<Returned> {
+    if entry.pure.is_none() {
+        check_platform(entry.name)?;
+    }
+    (entry.call)(call, host, run)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_listed_name_exists() {
+        let names =
+            crate::states::all().map(|state| state.name).chain(crate::functions::all().map(|it| it.name));
+        let names: Vec<_> = names.flat_map(|name| [name, name.split('.').next().unwrap()]).collect();
+        let unknown: Vec<_> =
+            WINDOWS_ONLY.split(' ').chain(BOTH.split(' ')).filter(|it| !names.contains(it)).collect();
+        assert_eq!(unknown, [""; 0]);
+    }
+}
