@@ -35,6 +35,7 @@ pub(crate) mod nftables;
 pub(crate) mod pip;
 pub(crate) mod pkg;
 pub(crate) mod pkgrepo;
+pub(crate) mod plan;
 mod python;
 pub(crate) mod rabbitmq;
 pub(crate) mod reboot;
@@ -108,7 +109,8 @@ static MODULES: &[&[Entry]] = &[
     cp::FUNCTIONS,
     cron::FUNCTIONS,
     database::mysql::FUNCTIONS,
-    database::postgres::FUNCTIONS,
+    database::postgres::ask::FUNCTIONS,
+    database::postgres::change::FUNCTIONS,
     debconf::FUNCTIONS,
     disk::FUNCTIONS,
     docker::FUNCTIONS,
@@ -144,6 +146,7 @@ static MODULES: &[&[Entry]] = &[
     pkgrepo::FUNCTIONS,
     python::FUNCTIONS,
     rabbitmq::FUNCTIONS,
+    rabbitmq::node::FUNCTIONS,
     reboot::FUNCTIONS,
     reg::FUNCTIONS,
     rsync::FUNCTIONS,

@@ -35,6 +35,7 @@ mod nftables;
 mod pip;
 mod pkg;
 mod pkgrepo;
+mod planned;
 mod postgres;
 mod rabbitmq;
 mod reboot;

@@ -1,5 +1,85 @@
-//! `rsync.*`.
+//! `rsync.synchronized`. What would change is what rsync's own dry run lists.
 
-use super::Entry;
+use super::planned::awaiting;
+use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use crate::error::{Result, error};
+use crate::functions::plan::{Attempt, Obstacle};
+use crate::functions::rsync::{Origin, PROGRAM, Transfer};
+use crate::system::files::Permissions;
+use crate::system::{Creation, Reader};
+use crate::value::{Map, map};
 
-pub(super) static STATES: &[Entry] = &[];
+pub(super) static STATES: &[Entry] = &[entry::<Transfer>("rsync.synchronized")];
+
+/// Starts each line about a file, whatever else rsync is told to print.
+const MARK: &str = "changed: ";
+const LISTING: [&str; 3] =
+    ["--no-itemize-changes", "--info=name1,del1,progress0", "--out-format=changed: %i %n"];
+
+/// `copied` and `deleted`, each a name to a line; empty if there are neither.
+fn changes_in(printed: &str) -> Map {
+    let items = printed.lines().filter_map(|line| line.strip_prefix(MARK)?.split_once(' '));
+    let (deleted, copied): (Vec<_>, Vec<_>) = items.partition(|(deed, _)| *deed == "*deleting");
+    if deleted.is_empty() && copied.is_empty() {
+        return Map::new();
+    }
+    let listed = |items: Vec<(&str, &str)>| {
+        let mut names: Vec<_> = items.into_iter().map(|(_, name)| name.trim_start()).collect();
+        names.sort_unstable();
+        if names.is_empty() { "N/A".into() } else { names.join("\n") }
+    };
+    map! { "copied" => listed(copied), "deleted" => listed(deleted) }
+}
+
+impl Transfer {
+    fn lacks_destination(&self, host: &Reader) -> Result<bool> {
+        Ok(host.followed(self.name.as_str())?.is_none())
+    }
+
+    fn rehearsal(&self, origin: &Origin, host: &Reader) -> Attempt<Map> {
+        if self.additional_opts.iter().any(|option| ["-q", "--quiet"].contains(&option.as_str())) {
+            return Err(error!("with --quiet, rsync does not say what it changes").hint("remove it").into());
+        }
+        if host.which(PROGRAM).is_none() {
+            return Err(Obstacle::unanswered(error!("the host has no {PROGRAM}").hint("install it")));
+        }
+        if !self.force && !self.prepare && self.lacks_destination(host)? {
+            let cause = error!("the destination {} does not exist", self.name).hint("set `prepare: True`");
+            return Err(Obstacle::lacking(Creation::Directory(self.name.as_str().into()), cause));
+        }
+        let output = host.query(&self.command(origin, &[&LISTING[..], &["--dry-run"]].concat()))?.checked();
+        let source = camino::Utf8PathBuf::from(&self.source);
+        let awaited =
+            if host.foresees(&Creation::File(source.clone())) { Creation::File } else { Creation::Directory };
+        Ok(changes_in(&output.map_err(|cause| Obstacle::lacking(awaited(source), cause))?.stdout))
+    }
+}
+
+impl State for Transfer {
+    type Action = Origin;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Origin>> {
+        let origin = self.origin(on.run)?;
+        Ok(match self.rehearsal(&origin, on.host) {
+            Err(obstacle) => awaiting(obstacle, on.host, origin)?.creating([Creation::Unknown]),
+            Ok(changes) if changes.is_empty() => Verdict::in_place("The destination is up to date"),
+            Ok(changes) if self.dryrun => {
+                let parts = changes.iter().map(|(deed, names)| format!("\n{deed}:\n{names}"));
+                Verdict::in_place(format!("`dryrun` is set, so nothing was{}", parts.collect::<String>()))
+            }
+            // It may bring any file.
+            Ok(changes) => {
+                Verdict::change(origin, "Files would be synchronised", changes).creating([Creation::Unknown])
+            }
+        })
+    }
+
+    fn apply(&self, origin: Origin, on: &mut Apply) -> Result<String> {
+        if self.prepare && self.lacks_destination(on.host)? {
+            on.host.make_dirs(&self.name, Permissions::KEEP)?;
+        }
+        let output = on.host.execute(&self.command(&origin, &LISTING))?;
+        on.changes = changes_in(&output.stdout);
+        output.checked().map(|_| "Files were synchronised".into())
+    }
+}

@@ -1,5 +1,0 @@
-//! `apache.*`.
-
-use super::Entry;
-
-pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,5 +1,0 @@
-//! `helm.*`.
-
-use super::Entry;
-
-pub(super) static STATES: &[Entry] = &[];

@@ -1,5 +1,0 @@
-//! `mysql.*`.
-
-use super::Entry;
-
-pub(super) static STATES: &[Entry] = &[];

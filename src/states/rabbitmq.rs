@@ -1,5 +1,0 @@
-//! `rabbitmq.*`.
-
-use super::Entry;
-
-pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,87 @@
+//! `rabbitmq_policy.*`
+
+use super::require_vhost;
+use crate::arguments::{Filled, arguments};
+use crate::functions::Run;
+use crate::functions::plan::{Attempt, Plan, Planner, old_and_new};
+use crate::functions::rabbitmq::broker::{self, Broker};
+use crate::system::Reader;
+use crate::value::{Map, Value, map};
+
+arguments! {
+    /// Ensures that a policy exists with this pattern, definition and priority.
+    pub(super) struct Present {
+        /// The policy.
+        name: String,
+        /// A regular expression for the names that it applies to.
+        pattern: String,
+        /// A dictionary, or JSON for one.
+        definition: Value,
+        /// The highest of the matching policies applies.
+        priority: i64 = 0,
+        /// The virtual host.
+        vhost: String = "/",
+        /// The user to run rabbitmqctl as.
+        runas: Option<String>,
+        /// `queues`, `exchanges` or `all`. Left out, it stays as it is, or is `all` in a new policy.
+        apply_to: Filled<String>,
+    }
+}
+
+fn subject(name: &str, vhost: &str) -> String {
+    format!("RabbitMQ policy {name} of {vhost}")
+}
+
+impl Planner for Present {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let place = (self.vhost.as_str(), self.name.as_str());
+        let mut wanted = broker::policy(place, &self.pattern, &self.definition, self.priority, "all")?;
+        let broker = Broker::new(host, self.runas.as_deref())?;
+        let definitions = broker.definitions(host)?;
+        require_vhost(&self.vhost, &definitions, host)?;
+        let current = definitions.policy(&self.vhost, &self.name);
+        if let Some(scope) = self.apply_to.0.as_deref().or(current.and_then(|it| it.text("apply-to"))) {
+            wanted.set("apply-to", scope);
+        }
+        let plan = Plan::new(subject(&self.name, &self.vhost));
+        let import = broker.import(map! { "policies" => vec![wanted.clone()] });
+        let Some(current) = current else {
+            return Ok(plan.running("created", old_and_new(Map::new(), &self.name), import));
+        };
+        let (mut old, mut new) = (Map::new(), Map::new());
+        for (field, value) in wanted.iter().filter(|(field, value)| current.get(*field) != Some(*value)) {
+            let argument = field.to_string().replace('-', "_");
+            old.set(&argument, current.get(field));
+            new.set(argument, value);
+        }
+        if new.is_empty() {
+            return Ok(plan);
+        }
+        let fields = Vec::from_iter(new.keys().map(Value::to_string)).join(", ");
+        Ok(plan.running(format!("given another {fields}"), old_and_new(old, new), import))
+    }
+}
+
+arguments! {
+    /// Removes a policy.
+    pub(super) struct Absent {
+        /// The policy.
+        name: String,
+        /// The virtual host.
+        vhost: String = "/",
+        /// The user to run rabbitmqctl as.
+        runas: Option<String>,
+    }
+}
+
+impl Planner for Absent {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let broker = Broker::new(host, self.runas.as_deref())?;
+        let plan = Plan::new(subject(&self.name, &self.vhost));
+        if broker.definitions(host)?.policy(&self.vhost, &self.name).is_none() {
+            return Ok(plan);
+        }
+        let clear = broker.command(&["clear_policy", &format!("--vhost={}", self.vhost)], &[&self.name]);
+        Ok(plan.running("removed", old_and_new(&self.name, ""), clear))
+    }
+}
