@@ -1,5 +1,202 @@
-//! `virtualenv.*`.
+//! `virtualenv.*`
 
-use super::Entry;
+use camino::Utf8PathBuf;
 
-pub(super) static STATES: &[Entry] = &[];
+use super::{Apply, Entry, Inspect, State, Verdict, entry, pip};
+use crate::arguments::{Arguments, Call, Filled, arguments};
+use crate::error::{Result, error};
+use crate::functions::pip::{Installation, Items};
+use crate::functions::virtualenv::Create;
+use crate::system::packages::explained;
+use crate::system::packages::pip::{Distribution, Pip, python_in};
+use crate::system::process::Command;
+use crate::system::{Creation, Reader};
+use crate::value::{Map, Value, map};
+
+pub(super) static STATES: &[Entry] =
+    &[entry::<Managed>("virtualenv.manage"), entry::<Managed>("virtualenv.managed")];
+
+arguments! {
+    /// Ensures that a virtual environment of Python's exists, with its packages.
+    struct Managed {
+        /// Its folder.
+        name: Utf8PathBuf,
+        /// `virtualenv` or its path; `venv` or an interpreter for Python's own module. By default whichever is there.
+        venv_bin: Option<Value>,
+        /// Its interpreter.
+        python: Option<Value>,
+        /// Let a new environment see the system's packages.
+        system_site_packages: bool = false,
+        /// Make it anew on every run.
+        clear: bool = false,
+        /// Folders in which `virtualenv` looks for pip and setuptools.
+        extra_search_dir: Option<Value>,
+        /// Whether `virtualenv` does without the latest pip and setuptools.
+        never_download: Option<bool>,
+        /// What a shell's prompt shows of it.
+        prompt: Option<Value>,
+        /// Who makes it and runs pip.
+        user: Filled<String>,
+        /// The same as `user`.
+        runas: Filled<String>,
+        /// Files of requirements, each as the `source` of a file.
+        requirements: Items,
+        /// Requirements.
+        pip_pkgs: Items,
+        /// The folder that pip runs in.
+        cwd: Option<Value>,
+        /// Variables for pip.
+        env_vars: Option<Value>,
+        /// As for `pip.installed`.
+        index_url: Option<Value>,
+        /// As for `pip.installed`.
+        extra_index_url: Option<Value>,
+        /// As for `pip.installed`.
+        find_links: Option<Value>,
+        /// As for `pip.installed`.
+        no_index: bool = false,
+        /// As for `pip.installed`.
+        trusted_host: Option<Value>,
+        /// As for `pip.installed`.
+        proxy: Option<Value>,
+        /// As for `pip.installed`.
+        pre_releases: bool = false,
+        /// As for `pip.installed`.
+        no_deps: bool = false,
+        /// As for `pip.installed`.
+        no_binary: Option<Value>,
+        /// As for `pip.installed`.
+        extra_args: Option<Value>,
+        /// The `upgrade` of `pip.installed`.
+        pip_upgrade: bool = false,
+        /// The `exists_action` of `pip.installed`.
+        pip_exists_action: Option<Value>,
+        /// The `ignore_installed` of `pip.installed`.
+        pip_ignore_installed: bool = false,
+        /// The `no_cache_dir` of `pip.installed`.
+        pip_no_cache_dir: bool = false,
+        /// The `cache_dir` of `pip.installed`.
+        pip_cache_dir: Option<Value>,
+        /// The environment of `salt://` requirements.
+        _saltenv: Option<String>,
+        /// No effect.
+        _distribute: bool = false,
+        /// No effect: pip prefers wheels.
+        _use_wheel: bool = false,
+        /// No effect.
+        _use_vt: bool = false,
+    }
+    lacks: no_use_wheel, pip_download, pip_download_cache, process_dependency_links, symlinks, upgrade
+}
+
+/// Passes arguments on, each under its own name or under another.
+macro_rules! passed {
+    ($given:expr; $($field:ident),*; $($name:literal => $value:expr),*) => {
+        Call::named(map! { $(stringify!($field) => $given.$field.clone(),)* $($name => $value),* })
+    };
+}
+
+enum Work {
+    Create,
+    /// With what is installed now.
+    Install(Vec<Distribution>),
+}
+
+impl Managed {
+    fn user(&self) -> Option<&str> {
+        self.user.0.as_deref().or(self.runas.0.as_deref())
+    }
+
+    fn creation(&self, host: &Reader) -> Result<Command> {
+        let call = passed!(self; venv_bin, python, system_site_packages, clear, extra_search_dir, never_download, prompt;
+            "path" => &self.name, "user" => self.user());
+        Create::bind(call)?.command(host)
+    }
+
+    fn installation(&self) -> Result<Option<Installation>> {
+        let call = passed!(self; cwd, env_vars, index_url, extra_index_url, find_links, no_index, trusted_host, proxy,
+            pre_releases, no_deps, no_binary, extra_args;
+            "bin_env" => &self.name, "user" => self.user(), "requirements" => self.requirements.0.clone(),
+            "pkgs" => self.pip_pkgs.0.clone(), "upgrade" => self.pip_upgrade,
+            "exists_action" => self.pip_exists_action.clone(), "ignore_installed" => self.pip_ignore_installed,
+            "no_cache_dir" => self.pip_no_cache_dir, "cache_dir" => self.pip_cache_dir.clone());
+        let is_bare = self.requirements.0.is_empty() && self.pip_pkgs.0.is_empty();
+        Ok(Some(Installation::bind(call)?).filter(|_| !is_bare))
+    }
+
+    fn python_version(&self, host: &Reader) -> Result<String> {
+        let python = python_in(host, &self.name)
+            .ok_or_else(|| error!("{} has no Python", self.name).hint("check `venv_bin`"))?;
+        let command = Command::new(python).arg("-V").merge_stderr(true).maybe(self.user(), Command::user);
+        Ok(host.query(&command)?.checked()?.stdout.trim().into())
+    }
+
+    fn create(&self, on: &mut Apply) -> Result<()> {
+        let mut cleared = Map::new();
+        if python_in(on.host, &self.name).is_some() {
+            let frozen =
+                Pip::find(on.host, Some(self.name.as_str()), self.user())?.ask(on.host, &["freeze", "--all"]);
+            cleared.set("cleared_packages", frozen.unwrap_or_default().lines().collect::<Value>());
+            cleared.set("old", self.python_version(on.host).unwrap_or_default());
+        }
+        let was_there = on.host.entry(&self.name)?.is_some();
+        if let Err(cause) = explained(on.host.execute(&self.creation(on.host)?)?) {
+            // Half an environment would pass for a whole one in the next run.
+            if !was_there {
+                on.host.remove(&self.name)?;
+            }
+            return Err(cause);
+        }
+        on.changes.extend(cleared);
+        let version = self.python_version(on.host)?;
+        on.changed("new", version);
+        Ok(())
+    }
+}
+
+/// The packages of `these` that `others` lacks, or `''`, as in Salt.
+fn only_in(these: &[Distribution], others: &[Distribution]) -> Value {
+    let own = these.iter().filter(|package| !others.contains(package));
+    let own: Vec<_> = own.map(|package| format!("{}=={}", package.name, package.version)).collect();
+    if own.is_empty() { "".into() } else { own.into() }
+}
+
+impl State for Managed {
+    type Action = Work;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Work>> {
+        let installation = self.installation()?;
+        if self.clear || python_in(on.host, &self.name).is_none() {
+            if !on.host.may_appear(&Creation::Unknown) {
+                self.creation(on.host)?;
+            }
+            let verdict =
+                Verdict::change(Work::Create, "The environment would be made", map! { "new" => &self.name });
+            return Ok(verdict.creating([Creation::Directory(self.name.clone()), Creation::Unknown]));
+        }
+        match installation {
+            None => Ok(Verdict::in_place("The environment exists")),
+            Some(installation) => Ok(pip::foresee(&installation, on)?.map(Work::Install)),
+        }
+    }
+
+    fn apply(&self, work: Work, on: &mut Apply) -> Result<String> {
+        let (known, comment) = match work {
+            Work::Create => self.create(on).map(|()| (None, "The environment was made"))?,
+            Work::Install(installed) => (Some(installed), "The environment has its packages"),
+        };
+        if let Some(installation) = self.installation()? {
+            let order = installation.order(on.host, on.run)?;
+            let before = known.map_or_else(|| installation.installed(on.host, &order), Ok)?;
+            let (after, outcome) = installation.install(on.host, &order)?;
+            if before != after {
+                on.changed(
+                    "packages",
+                    map! { "new" => only_in(&after, &before), "old" => only_in(&before, &after) },
+                );
+            }
+            outcome?;
+        }
+        Ok(comment.into())
+    }
+}

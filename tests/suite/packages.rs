@@ -1,1 +1,47 @@
 //! Package managers.
+
+mod promises;
+mod python;
+mod repositories;
+mod windows;
+
+use serde_json::Value;
+
+use crate::harness::{Host, Kind, Tree};
+
+/// A host with the programs that build packages, and with these of Debian's.
+fn start(packages: &str, files: &[(&str, &str)]) -> Host {
+    let option = format!("--packages={packages}");
+    let host = Host::with_options(&Tree::new(files), Kind::Plain, &[&option]);
+    host.receive("tests/cases/bin", "/usr/local/bin");
+    host
+}
+
+/// The states of a result, in the order in which they ran.
+fn in_order(states: &Value) -> Vec<Value> {
+    let mut states: Vec<_> =
+        states.as_object().unwrap_or_else(|| panic!("{states:#}")).values().cloned().collect();
+    states.sort_by_key(|state| state["__run_num__"].as_u64());
+    states
+}
+
+fn apply(host: &Host, words: &[&str]) -> Vec<Value> {
+    in_order(&host.call(&[&["--out", "json", "state.apply"], words].concat()).json()["local"])
+}
+
+/// Checks each state: `!` failed, `?` is pending, `+` changed and `=` was in place.
+#[track_caller]
+fn expect(states: &[Value], marks: &str) {
+    let mark = |state: &Value| match state["result"].as_bool() {
+        None => '?',
+        Some(false) => '!',
+        Some(true) if state["changes"] == serde_json::json!({}) => '=',
+        Some(true) => '+',
+    };
+    assert_eq!(states.iter().map(mark).collect::<String>(), marks, "{:#}", Value::from(states));
+}
+
+#[track_caller]
+fn comment_has(state: &Value, text: &str) {
+    assert!(state["comment"].as_str().unwrap().contains(text), "expected {text:?} in {state:#}");
+}

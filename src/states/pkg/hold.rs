@@ -5,6 +5,7 @@ use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::pkg::{self, PackageList, hold_change, hold_report};
 use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::machine::require_unix;
 use crate::system::packages::Inventory;
 use crate::system::{Creation, Reader};
 use crate::value::Map;
@@ -72,6 +73,7 @@ impl State for Unheld {
 }
 
 fn names(host: &Reader, name: &str, pkgs: Option<&PackageList>) -> Result<Vec<String>> {
+    require_unix("a hold")?;
     Ok(pkg::wanted(host, Some(name), None, pkgs)?.into_iter().map(|wanted| wanted.name).collect())
 }
 

@@ -1,11 +1,13 @@
-use super::files::{self, DueFile};
-use super::{listed, recording};
+use super::{listed, recording, warn_of_reboot};
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
 use crate::functions::cmd::Variables;
-use crate::functions::pkg::{self, PackageList, from_to, hold_change};
+use crate::functions::pkg::files::{self, DueFile};
+use crate::functions::pkg::installers::{self, Installer};
+use crate::functions::pkg::{self, PackageList, dnf_options, from_to, hold_change};
 use crate::states::{Apply, Inspect, State, Verdict};
-use crate::system::packages::{Options, Refresh, Wanted};
+use crate::system::machine::{require_unix, require_windows};
+use crate::system::packages::{Family, Options, Refresh, Wanted};
 use crate::system::{Creation, Reader};
 use crate::value::Map;
 
@@ -23,7 +25,7 @@ macro_rules! installing_state {
                 refresh: Option<bool>,
                 /// Do not fetch an index that is younger than this many seconds.
                 cache_valid_time: Filled<i64>,
-                /// The release to prefer, such as `bookworm-backports`.
+                /// With apt the release to prefer, such as `bookworm-backports`; otherwise the repository to use.
                 fromrepo: Filled<String>,
                 /// Accept packages that are not signed.
                 skip_verify: bool = false,
@@ -33,8 +35,20 @@ macro_rules! installing_state {
                 force_conf_new: bool = false,
                 /// Go ahead with changes that apt finds dangerous.
                 force_yes: bool = false,
-                /// No effect with apt: a held package that is named is always changed, and stays held.
-                _update_holds: bool = false,
+                /// Change a held package that is named, and hold it again. apt and apk always do.
+                update_holds: bool = false,
+                /// dnf and yum: repositories to use as well.
+                enablerepo: Vec<String>,
+                /// dnf and yum: repositories to leave out.
+                disablerepo: Vec<String>,
+                /// dnf and yum: whose excludes do not count: `all`, `main` or a repository.
+                disableexcludes: Vec<String>,
+                /// The opposite of `install_recommends`.
+                no_recommends: bool = false,
+                /// pacman: upgrade every other package in the same transaction.
+                sysupgrade: bool = false,
+                /// No effect: a name that a package provides is always understood.
+                _resolve_capabilities: bool = false,
                 /// Variables for the package manager.
                 env: Option<Variables>,
                 $($own)*
@@ -51,7 +65,10 @@ macro_rules! installing_state {
                 Options {
                     from_repo: self.fromrepo.0.clone(),
                     skip_verify: self.skip_verify,
-                    recommends: self.install_recommends,
+                    recommends: self.install_recommends.or(self.no_recommends.then_some(false)),
+                    update_holds: self.update_holds,
+                    full_upgrade: self.sysupgrade,
+                    dnf: dnf_options(&self.enablerepo, &self.disablerepo, &self.disableexcludes),
                     new_configuration: self.force_conf_new,
                     force: self.force_yes,
                     environment: self.env.as_ref().map(|env| env.0.clone()).unwrap_or_default(),
@@ -69,6 +86,8 @@ installing_state! {
         version: Filled<String>,
         /// Package files, each as `name: source`, in place of `pkgs`.
         sources: Option<PackageList>,
+        /// Windows: what goes on the installer's command line. An `.exe` needs those that make it silent.
+        install_flags: Option<String>,
         /// Accept an installed version that is later than the one given.
         allow_updates: bool = false,
         /// Whether versions are compared without their epochs; by default only for equality.
@@ -95,23 +114,28 @@ installing_state! {
 pub(super) struct Plan {
     from_repositories: Vec<Wanted>,
     from_files: Vec<DueFile>,
-    /// The packages whose hold is to be set or lifted.
+    installers: Vec<Installer>,
+    /// The packages whose hold is managed.
     holds: Vec<String>,
     changes: Map,
 }
 
 impl Plan {
     /// The new version may not be known until the repositories are asked, or the file is fetched.
-    fn note(&mut self, host: &Reader, name: &str, new: Option<&str>) -> Result<()> {
+    fn note(&mut self, host: &Reader, name: &str, new: Option<&str>, options: &Options) -> Result<()> {
         let inventory = host.packages()?;
-        self.changes
-            .set(name, from_to(inventory.version(name).unwrap_or_default(), new.unwrap_or("installed")));
+        host.check_hold(name, options)?;
+        let old = inventory.versions(name).collect::<Vec<_>>().join(",");
+        self.changes.set(name, from_to(&old, new.unwrap_or("installed")));
         Ok(())
     }
 
-    fn add(&mut self, host: &Reader, due: Vec<(&Wanted, Option<String>)>) -> Result<()> {
+    fn add(&mut self, host: &Reader, due: Vec<(&Wanted, Option<String>)>, options: &Options) -> Result<()> {
         for (wanted, new) in due {
-            self.note(host, &wanted.name, new.as_deref())?;
+            require_unix("a package without a source").map_err(|cause| {
+                error!("{}: {}", wanted.name, cause.message()).hint("give its installer under `sources`")
+            })?;
+            self.note(host, &wanted.name, new.as_deref(), options)?;
             self.from_repositories.push(wanted.clone());
         }
         Ok(())
@@ -121,7 +145,8 @@ impl Plan {
         if self.changes.is_empty() {
             return Verdict::in_place(in_place);
         }
-        let installs = !(self.from_repositories.is_empty() && self.from_files.is_empty());
+        let installs =
+            !(self.from_repositories.is_empty() && self.from_files.is_empty() && self.installers.is_empty());
         let changes = self.changes.clone();
         let comment = format!("These packages would be installed or changed: {}", listed(&changes));
         Verdict::change(self, comment, changes).creating(installs.then_some(Creation::Unknown))
@@ -136,6 +161,10 @@ fn report(on: &Apply) -> String {
 }
 
 impl Installed {
+    fn own_options(&self) -> Options {
+        Options { reinstall: self.reinstall, installer_flags: self.install_flags.clone(), ..self.options() }
+    }
+
     /// Returns the names of all the packages.
     fn plan_repositories(&self, host: &Reader, plan: &mut Plan) -> Result<Vec<String>> {
         let mut wanted = pkg::wanted(host, Some(&self.name), self.version.0.as_deref(), self.pkgs.as_ref())?;
@@ -153,7 +182,7 @@ impl Installed {
             host.unmet(&wanted, self.refresh(), &self.options())?
         };
         due.retain(|(wanted, _)| !(self.allow_updates && is_ahead(wanted)));
-        plan.add(host, due)?;
+        plan.add(host, due, &self.options())?;
         Ok(wanted.into_iter().map(|wanted| wanted.name).collect())
     }
 
@@ -162,9 +191,17 @@ impl Installed {
         if self.pkgs.as_ref().is_some_and(|pkgs| !pkgs.0.is_empty()) {
             return Err(error!("`pkgs` and `sources` are both given").hint("make them two states"));
         }
-        for file in files::due(on, sources, self.reinstall)? {
-            plan.note(on.host, &file.name, file.version())?;
-            plan.from_files.push(file);
+        let options = self.own_options();
+        if on.host.package_family()? == Family::Windows {
+            for installer in installers::due(on.host, on.run, sources, self.version.0.as_deref(), &options)? {
+                plan.note(on.host, &installer.name, self.version.0.as_deref(), &options)?;
+                plan.installers.push(installer);
+            }
+        } else {
+            for file in files::due(on.host, on.run, sources, self.reinstall)? {
+                plan.note(on.host, &file.name, file.version(), &options)?;
+                plan.from_files.push(file);
+            }
         }
         Ok(sources.0.iter().map(|(name, _)| name.clone()).collect())
     }
@@ -177,6 +214,12 @@ impl State for Installed {
         if self.runas.0.as_ref().is_some_and(|user| user != "root") {
             return Err(error!("only root can install packages").hint("remove `runas`"));
         }
+        if self.install_flags.is_some() {
+            require_windows("`install_flags`")?;
+        }
+        if self.hold == Some(true) {
+            require_unix("`hold`")?;
+        }
         let mut plan = Plan::default();
         let names = match self.sources.as_ref().filter(|sources| !sources.0.is_empty()) {
             None => self.plan_repositories(on.host, &mut plan)?,
@@ -184,8 +227,8 @@ impl State for Installed {
         };
         if let Some(held) = self.hold {
             let inventory = on.host.packages()?;
-            plan.holds = names.into_iter().filter(|name| inventory.is_held(name) != held).collect();
-            for name in &plan.holds {
+            plan.holds = names;
+            for name in plan.holds.iter().filter(|name| inventory.is_held(name) != held) {
                 plan.changes.entry(name.into()).or_insert_with(|| hold_change(held).into());
             }
         }
@@ -193,11 +236,16 @@ impl State for Installed {
     }
 
     fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
-        let options = Options { reinstall: self.reinstall, ..self.options() };
-        if plan.from_files.is_empty() {
+        let (options, run) = (self.own_options(), on.run);
+        if !plan.installers.is_empty() {
+            recording(on, |host| {
+                plan.installers.iter().try_for_each(|installer| installer.run(host, run, &options))
+            })?;
+            warn_of_reboot(&options, on);
+        } else if plan.from_files.is_empty() {
             recording(on, |host| host.install_packages(&plan.from_repositories, self.refresh(), &options))?;
         } else {
-            files::install(plan.from_files, self.refresh(), options, on)?;
+            recording(on, |host| files::install(host, run, plan.from_files, self.refresh(), options))?;
         }
         let inventory = on.host.packages()?;
         for name in plan.changes.keys().filter(|_| self.reinstall) {
@@ -205,8 +253,14 @@ impl State for Installed {
             on.changes.entry(name.clone()).or_insert_with(|| from_to(version, version).into());
         }
         if let Some(held) = self.hold {
-            on.host.hold_packages(&plan.holds.iter().map(String::as_str).collect::<Vec<_>>(), held)?;
-            for name in &plan.holds {
+            let due: Vec<_> = plan
+                .holds
+                .iter()
+                .map(String::as_str)
+                .filter(|name| inventory.is_held(name) != held)
+                .collect();
+            on.host.hold_packages(&due, held)?;
+            for name in due {
                 on.changes.entry(name.into()).or_insert_with(|| hold_change(held).into());
             }
         }
@@ -222,7 +276,7 @@ impl State for Latest {
         let wanted: Vec<_> =
             named.into_iter().map(|named| Wanted { version: None, latest: true, ..named }).collect();
         let mut plan = Plan::default();
-        plan.add(on.host, on.host.unmet(&wanted, self.refresh(), &self.options())?)?;
+        plan.add(on.host, on.host.unmet(&wanted, self.refresh(), &self.options())?, &self.options())?;
         Ok(plan.verdict("Every package is already at its latest version"))
     }
 

@@ -1,19 +1,26 @@
 //! `pkg.*`
 
-mod files;
+mod download;
+mod group;
 mod hold;
 mod install;
 mod remove;
 mod upgrade;
 
+use std::sync::atomic::Ordering;
+
 use super::{Apply, Entry, entry};
 use crate::error::Result;
 use crate::functions::pkg::differences;
 use crate::system::Writer;
-use crate::system::packages::Presence;
+use crate::system::packages::{Options, Presence};
 use crate::value::{Map, Value};
 
+pub(super) const REBOOT_WARNING: &str = "Windows must restart to finish this change";
+
 pub(super) static STATES: &[Entry] = &[
+    entry::<download::Downloaded>("pkg.downloaded"),
+    entry::<group::GroupInstalled>("pkg.group_installed"),
     entry::<hold::Held>("pkg.held"),
     entry::<install::Installed>("pkg.installed"),
     entry::<install::Latest>("pkg.latest"),
@@ -29,6 +36,12 @@ fn recording(on: &mut Apply, transaction: impl FnOnce(&Writer) -> Result<()>) ->
     let outcome = transaction(on.host);
     on.changes.extend(differences(&before, &*on.host.packages()?, Presence::Installed));
     outcome
+}
+
+fn warn_of_reboot(options: &Options, on: &mut Apply) {
+    if options.reboot_is_due.load(Ordering::Relaxed) {
+        on.warnings.push(REBOOT_WARNING.into());
+    }
 }
 
 /// The packages in `changes`, for a comment.

@@ -1,4 +1,4 @@
-use super::listed;
+use super::{listed, warn_of_reboot};
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
 use crate::functions::cmd::Variables;
@@ -20,6 +20,10 @@ macro_rules! removing_state {
                 version: Filled<String>,
                 /// Packages to remove in one transaction, each alone or as `name: version`.
                 pkgs: Option<PackageList>,
+                /// The `sources` of `pkg.installed`, of which only the names count.
+                sources: Option<PackageList>,
+                /// Windows: what goes on the uninstaller's command line.
+                uninstall_flags: Option<String>,
                 /// Variables for the package manager.
                 env: Option<Variables>,
             }
@@ -32,12 +36,16 @@ macro_rules! removing_state {
             fn check(&self, on: &Inspect) -> Result<Verdict<Vec<Wanted>>> {
                 let version = self.version.0.as_deref();
                 // Unlike in `pkg.installed`, Salt takes an empty list for none.
-                let pkgs = self.pkgs.as_ref().filter(|pkgs| !pkgs.0.is_empty());
+                let named = self.sources.as_ref().map(|sources| sources.0.iter().map(|(name, _)| (name.clone(), None)));
+                let named = named.map(|names| PackageList(names.collect()));
+                let pkgs = self.pkgs.iter().chain(&named).find(|pkgs| !pkgs.0.is_empty());
                 check(on.host, pkg::wanted(on.host, Some(&self.name), version, pkgs)?, $purge)
             }
 
             fn apply(&self, unwanted: Vec<Wanted>, on: &mut Apply) -> Result<String> {
-                apply(&unwanted, $purge, self.env.as_ref(), on)
+                let environment = self.env.as_ref().map(|env| env.0.clone()).unwrap_or_default();
+                let options = Options { environment, installer_flags: self.uninstall_flags.clone(), ..Options::default() };
+                apply(&unwanted, $purge, &options, on)
             }
         }
     };
@@ -77,13 +85,12 @@ fn check(host: &Reader, unwanted: Vec<Wanted>, purge: bool) -> Result<Verdict<Ve
     ))
 }
 
-fn apply(unwanted: &[Wanted], purge: bool, env: Option<&Variables>, on: &mut Apply) -> Result<String> {
+fn apply(unwanted: &[Wanted], purge: bool, options: &Options, on: &mut Apply) -> Result<String> {
     let (before, doomed) = (on.host.packages()?, removable(on.host, unwanted, purge)?);
     let names: Vec<_> = doomed.keys().map(String::as_str).collect();
-    let environment = env.map(|env| env.0.clone()).unwrap_or_default();
-    let options = Options { environment, ..Options::default() };
-    let outcome = on.host.package_manager()?.remove(on.host, &names, purge, &options);
-    on.changes = removals(&before, &*on.host.packages()?, purge);
+    let outcome = on.host.remove_packages(&doomed, purge, options);
+    warn_of_reboot(options, on);
+    on.changes = removals(&before, on.host, purge)?;
     outcome?;
     if let Some(name) = removable(on.host, unwanted, purge)?.keys().next() {
         return Err(error!("{name} is still there").hint("try removing it by hand, to see why"));

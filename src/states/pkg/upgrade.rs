@@ -45,15 +45,20 @@ impl State for UpToDate {
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Vec<Wanted>>> {
         let valid_for = self.cache_valid_time.0.unwrap_or_default();
-        on.host.refresh_packages(Refresh { wanted: Some(self.refresh), valid_for })?;
-        let mut upgrades = on.host.package_manager()?.upgrades(on.host, &self.options())?;
+        let ask = || on.host.package_manager()?.upgrades(on.host, &self.options());
+        let Some(mut upgrades) =
+            on.host.ask_repositories(Refresh { wanted: Some(self.refresh), valid_for }, ask)?
+        else {
+            let comment = "The upgrades cannot be known until the earlier states have run";
+            return Ok(Verdict::change(Vec::new(), comment, Map::new()).creating([Creation::Unknown]));
+        };
         upgrades.retain(|name, _| self.pkgs.as_ref().is_none_or(|pkgs| pkgs.contains(name)));
         if upgrades.is_empty() {
             return Ok(Verdict::in_place("No upgrade is waiting"));
         }
         let inventory = on.host.packages()?;
-        let old = |name| inventory.version(name).unwrap_or_default();
-        let changes: Map = upgrades.iter().map(|(name, new)| (name, from_to(old(name), new))).collect();
+        let old = |name| inventory.versions(name).collect::<Vec<_>>().join(",");
+        let changes: Map = upgrades.iter().map(|(name, new)| (name, from_to(&old(name), new))).collect();
         let wanted =
             upgrades.keys().map(|name| Wanted { name: name.clone(), version: None, latest: true }).collect();
         let comment = format!("These packages would be upgraded: {}", listed(&changes));

@@ -1,21 +1,17 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
 
-use super::{Inventory, Offer, Options, Origin, PackageManager, Target, dpkg};
-use crate::error::{Result, error};
-use crate::system::process::{Command, Output};
+use super::patience::{Lock, explained};
+use super::{Family, Inventory, Offer, Options, PackageManager, Profile, Target, check_names, dpkg, flags};
+use crate::error::Result;
+use crate::system::process::Command;
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value};
 
 pub(super) struct Apt;
-
-/// Long enough for the unattended upgrade that follows a cloud host's first boot.
-const LOCK_PATIENCE: Duration = Duration::from_secs(15 * 60);
 
 const NO_QUESTIONS: [(&str, &str); 4] = [
     ("DEBIAN_FRONTEND", "noninteractive"),
@@ -24,25 +20,29 @@ const NO_QUESTIONS: [(&str, &str); 4] = [
     ("UCF_FORCE_CONFFOLD", "1"),
 ];
 
-const SOURCES: &[&str] =
-    &["/etc/apt/sources.list", "/etc/apt/sources.list.d", "/etc/apt/keyrings", "/etc/apt/trusted.gpg.d"];
+static PROFILE: Profile = Profile {
+    family: Family::Apt,
+    file_suffix: ".deb",
+    sources: &[
+        "/etc/apt/sources.list",
+        "/etc/apt/sources.list.d",
+        "/etc/apt/keyrings",
+        "/etc/apt/trusted.gpg",
+        "/etc/apt/trusted.gpg.d",
+    ],
+    index: "/var/lib/apt/lists",
+    downloads: &["/var/cache/apt/archives"],
+};
+
+/// apt's own time-out covers only one of its locks.
+const LOCK: Lock = Lock {
+    held: &["Could not get lock", "locked by another process"],
+    begun: &["(Reading database", "Setting up "],
+};
 
 /// Other systems can have dpkg as a tool, with an empty database.
 pub(super) fn is_in_use(host: &Reader) -> bool {
     host.followed(Path::new(dpkg::STATUS)).is_ok_and(|status| status.is_some_and(|status| status.size > 0))
-}
-
-/// apt reads patterns in names, and a trailing `-` as "remove it".
-fn check_names(names: &[&str]) -> Result<()> {
-    let is_plain = |name: &str| {
-        name.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && !name.ends_with('-')
-            && name.chars().all(|character| character.is_ascii_alphanumeric() || "+-.:_".contains(character))
-    };
-    names.iter().find(|name| !is_plain(name)).map_or(Ok(()), |name| {
-        Err(error!("'{name}' is not the name of a package")
-            .hint("list several under `pkgs`, with no wildcard"))
-    })
 }
 
 fn apt(program: &str, options: &Options) -> Command {
@@ -60,11 +60,12 @@ fn apt(program: &str, options: &Options) -> Command {
 
 fn apt_get(options: &Options) -> Command {
     let conflicts: &[_] = if options.new_configuration { &["confnew"] } else { &["confold", "confdef"] };
-    let flags = [
+    let choices = [
         (options.skip_verify, "--allow-unauthenticated"),
         (options.recommends == Some(true), "--install-recommends"),
         (options.recommends == Some(false), "--no-install-recommends"),
         (options.reinstall, "--reinstall"),
+        (options.download_only, "--download-only"),
         (options.downgrade, "--allow-downgrades"),
         (options.force, "--force-yes"),
     ];
@@ -75,35 +76,7 @@ fn apt_get(options: &Options) -> Command {
                 .iter()
                 .flat_map(|choice| ["-o".to_owned(), format!("DPkg::Options::=--force-{choice}")]),
         )
-        .args(flags.into_iter().filter_map(|(wanted, flag)| wanted.then_some(flag)))
-}
-
-/// Tries again while another program has a lock. apt's own time-out covers only one of its locks.
-fn patiently(run: impl Fn() -> Result<Output>) -> Result<Output> {
-    let started = Instant::now();
-    let shows = |text: &str, signs: [&str; 2]| signs.iter().any(|sign| text.contains(sign));
-    loop {
-        let output = run()?;
-        let is_locked = shows(&output.stderr, ["Could not get lock", "locked by another process"]);
-        // Once dpkg is at work, such a complaint comes from a package's own script.
-        let has_begun = shows(&output.stdout, ["(Reading database", "Setting up "]);
-        if output.succeeded() || !is_locked || has_begun || started.elapsed() > LOCK_PATIENCE {
-            return explained(output);
-        }
-        std::thread::sleep(Duration::from_secs(1));
-    }
-}
-
-/// apt gives the reason for many failures on standard output, and only the verdict on standard error.
-fn explained(mut output: Output) -> Result<Output> {
-    if !output.succeeded() {
-        output.stderr.insert_str(0, &output.stdout);
-    }
-    output.checked()
-}
-
-fn change(host: &Writer, command: &Command) -> Result<()> {
-    host.keeping_index(|| patiently(|| host.execute(command))).map(drop)
+        .args(flags(choices))
 }
 
 fn upgrade_verb(options: &Options) -> &'static str {
@@ -132,8 +105,12 @@ pub(super) fn parse_policy(text: &str) -> BTreeMap<String, Offer> {
 }
 
 impl PackageManager for Apt {
-    fn inventory(&self, host: &Reader) -> Result<Arc<Inventory>> {
-        host.cached(|| dpkg::read(host))
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn inventory(&self, host: &Reader) -> Result<Inventory> {
+        dpkg::read(host)
     }
 
     fn compare(&self, one: &str, other: &str) -> Ordering {
@@ -156,10 +133,6 @@ impl PackageManager for Apt {
         Ok(upgrades.collect())
     }
 
-    fn file_suffix(&self) -> &'static str {
-        ".deb"
-    }
-
     fn identify(&self, host: &Reader, file: &Utf8Path) -> Result<(String, String)> {
         let control =
             host.query(&Command::new("dpkg-deb").args(["--field", "--", file.as_str()]))?.checked()?;
@@ -167,12 +140,8 @@ impl PackageManager for Apt {
         Ok((format!("{}:{}", field("Package"), field("Architecture")), field("Version").to_owned()))
     }
 
-    fn index_paths(&self) -> (&'static [&'static str], &'static str) {
-        (SOURCES, "/var/lib/apt/lists")
-    }
-
     fn refresh(&self, host: &Reader) -> Result<Map> {
-        let output = patiently(|| host.query(&apt("apt-get", &Options::default()).arg("update")))?;
+        let output = LOCK.query(host, &apt("apt-get", &Options::default()).arg("update"))?;
         // Get:1 ADDRESS SUITE FILE [12 kB]
         let sources = output.stdout.lines().filter_map(|line| {
             let (verdict, source) = line.split_once(' ')?;
@@ -189,25 +158,27 @@ impl PackageManager for Apt {
     }
 
     fn install(&self, host: &Writer, targets: &[Target], options: &Options) -> Result<()> {
-        let words = targets.iter().map(|Target { name, origin }| match origin {
-            Origin::Candidate => name.clone(),
-            Origin::Version(version) => format!("{name}={version}"),
-            Origin::File(path) => path.to_string(),
-        });
-        change(host, &apt_get(options).args(["install", "--"]).args(words))
+        LOCK.change(host, &apt_get(options).args(["install", "--"]).args(targets.iter().map(Target::word)))
     }
 
-    fn remove(&self, host: &Writer, names: &[&str], purge: bool, options: &Options) -> Result<()> {
-        change(host, &apt_get(options).args([if purge { "purge" } else { "remove" }, "--"]).args(names))
+    fn remove(&self, host: &Writer, targets: &[Target], purge: bool, options: &Options) -> Result<()> {
+        LOCK.change(
+            host,
+            &apt_get(options)
+                .args([if purge { "purge" } else { "remove" }, "--"])
+                .args(targets.iter().map(Target::word)),
+        )
     }
 
     fn upgrade(&self, host: &Writer, options: &Options) -> Result<()> {
-        change(host, &apt_get(options).arg(upgrade_verb(options)))
+        LOCK.change(host, &apt_get(options).arg(upgrade_verb(options)))
     }
 
     fn hold(&self, host: &Writer, names: &[&str], held: bool) -> Result<()> {
-        check_names(names)?;
-        change(host, &Command::new("apt-mark").args([if held { "hold" } else { "unhold" }, "--"]).args(names))
+        LOCK.change(
+            host,
+            &Command::new("apt-mark").args([if held { "hold" } else { "unhold" }, "--"]).args(names),
+        )
     }
 }
 

@@ -31,7 +31,8 @@ pub(super) fn parse(text: &str) -> Inventory {
     let stanzas: Vec<_> = stanzas.filter(|(name, _)| !name.is_empty()).collect();
     let native =
         stanzas.iter().find(|(name, _)| *name == "dpkg").map(|(_, dpkg)| field(dpkg, "Architecture"));
-    let mut inventory = Inventory { architecture: native.unwrap_or_default().into(), ..Inventory::default() };
+    let native = vec![format!(":{}", native.unwrap_or_default()), ":all".into()];
+    let mut inventory = Inventory { native, ..Inventory::default() };
     for (name, stanza) in stanzas {
         let name = match field(stanza, "Architecture") {
             "" => name.to_owned(),

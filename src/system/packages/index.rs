@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::Profile;
 use crate::error::Result;
-use crate::system::{Reader, Writer, locked};
+use crate::system::{Creation, Reader, Writer, locked};
 use crate::value::Map;
 
 /// How a state asks for the index to be fetched.
@@ -35,12 +36,17 @@ type Repositories = Vec<(PathBuf, Option<Vec<u8>>)>;
 #[derive(Default)]
 struct JustFetched(AtomicBool);
 
+/// What a change to the repositories makes, as far as the later states of a dry run are concerned.
+pub(crate) fn new_index() -> Creation {
+    Creation::Named("index", "packages".into())
+}
+
 impl Reader {
     pub fn refresh_packages(&self, refresh: Refresh) -> Result<()> {
         if refresh.wanted == Some(false) {
             return Ok(());
         }
-        let (sources, index) = self.package_manager()?.index_paths();
+        let Profile { sources, index, .. } = self.package_manager()?.profile();
         let last = locked(&self.package_index.0).clone();
         let is_current = last == Some(self.repositories(sources)?)
             && (refresh.wanted.is_none() || self.just_fetched()?.0.load(Ordering::SeqCst));
@@ -54,11 +60,27 @@ impl Reader {
 
     pub fn fetch_package_index(&self) -> Result<Map> {
         let manager = self.package_manager()?;
-        let repositories = self.repositories(manager.index_paths().0)?;
+        let repositories = self.repositories(manager.profile().sources)?;
         let fetched = manager.refresh(self)?;
         *locked(&self.package_index.0) = Some(repositories);
         self.just_fetched()?.0.store(true, Ordering::SeqCst);
         Ok(fetched)
+    }
+
+    /// Asks the repositories. `None` in a dry run whose earlier states would have changed the answer, or may
+    /// have mended the failure.
+    pub fn ask_repositories<T>(
+        &self,
+        refresh: Refresh,
+        ask: impl FnOnce() -> Result<T>,
+    ) -> Result<Option<T>> {
+        if self.foresees(&new_index()) {
+            return Ok(None);
+        }
+        match self.refresh_packages(refresh).and_then(|()| ask()) {
+            Err(_) if self.may_appear(&Creation::Unknown) => Ok(None),
+            answer => answer.map(Some),
+        }
     }
 
     fn just_fetched(&self) -> Result<Arc<JustFetched>> {
@@ -80,6 +102,18 @@ impl Reader {
 }
 
 impl Writer {
+    /// Changes a file that defines repositories, in a part that does not.
+    pub(super) fn keeping_repositories(&self, change: impl FnOnce() -> Result<()>) -> Result<()> {
+        let sources = self.package_manager()?.profile().sources;
+        let before = Some(self.repositories(sources)?);
+        self.keeping_index(change)?;
+        let (after, mut last) = (self.repositories(sources)?, locked(&self.package_index.0));
+        if *last == before {
+            *last = Some(after);
+        }
+        Ok(())
+    }
+
     /// Runs the package manager, which unlike other programs cannot have changed what repositories offer.
     pub(super) fn keeping_index<T>(&self, run: impl FnOnce() -> Result<T>) -> Result<T> {
         let fresh = self.just_fetched()?.0.load(Ordering::SeqCst);

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Offer, Options, Origin, Refresh, Requirement, Target};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{Family, Offer, Options, Origin, Refresh, Requirement, Target, check_names};
 use crate::error::{Error, Result, error};
 use crate::system::{Reader, Writer};
 
@@ -30,17 +32,22 @@ impl Reader {
         };
         let asked = wanted.iter().filter(|wanted| wanted.latest || is_provided(wanted));
         let asked: Vec<_> = asked.map(|wanted| &*wanted.name).collect();
-        let mut offers = BTreeMap::new();
-        if !asked.is_empty() {
-            self.refresh_packages(refresh)?;
-            offers = manager.offers(self, &asked, options)?;
-        }
+        let offers = if asked.is_empty() {
+            None
+        } else {
+            self.ask_repositories(refresh, || manager.offers(self, &asked, options))?
+        };
+        let moves_holds = self.moves_holds(options)?;
         let unmet = wanted.iter().filter_map(|wanted| {
-            let candidate = offers.get(&wanted.name).and_then(|offer| offer.candidate.clone());
+            let candidate = offers.as_ref().and_then(|offers| offers.get(&wanted.name)?.candidate.clone());
             let is_met = match (inventory.version(&wanted.name), &wanted.version) {
                 // A name that no real package has is virtual, and any provider will do.
                 (None, _) => is_provided(wanted) && candidate.is_none(),
-                (Some(installed), Some(requirement)) => requirement.accepts(manager, installed),
+                (Some(_), Some(requirement)) => {
+                    inventory.versions(&wanted.name).any(|installed| requirement.accepts(manager, installed))
+                }
+                (Some(_), None) if inventory.is_held(&wanted.name) && !moves_holds => true,
+                (Some(_), None) if offers.is_none() => !wanted.latest,
                 (Some(installed), None) => {
                     candidate.as_ref().is_none_or(|new| manager.compare(installed, new).is_ge())
                 }
@@ -51,24 +58,78 @@ impl Reader {
         Ok(unmet.collect())
     }
 
-    /// Chooses a version of each. Every name is looked up first, since apt guesses at those it does not know.
+    /// As in Salt, apt changes a held package that is named. With apk, naming a version is what holds it.
+    fn moves_holds(&self, options: &Options) -> Result<bool> {
+        Ok(options.update_holds || matches!(self.package_family()?, Family::Apt | Family::Apk))
+    }
+
+    /// Refuses to change a package whose hold stands in the way.
+    pub fn check_hold(&self, name: &str, options: &Options) -> Result<()> {
+        if self.packages()?.is_held(name) && !self.moves_holds(options)? {
+            return Err(error!("{name} is held").hint("add `update_holds: True` to change it all the same"));
+        }
+        Ok(())
+    }
+
+    /// The files in the manager's cache whose names start with `prefix`, each with its package and version.
+    pub fn downloaded_packages(&self, prefix: &str) -> Result<Vec<(Utf8PathBuf, String, String)>> {
+        let (manager, inventory) = (self.package_manager()?, self.packages()?);
+        let profile = manager.profile();
+        let mut found = Vec::new();
+        for folder in profile.downloads.iter().map(Utf8Path::new).filter(|folder| self.is_directory(*folder))
+        {
+            for (at, _) in self.walk(folder, |below| !below.below().ends_with("partial"))? {
+                let Ok(path) = Utf8PathBuf::try_from(at.path()) else { continue };
+                let file = path.file_name().unwrap_or_default();
+                let is_package = file.contains(profile.file_suffix) && !file.ends_with(".sig");
+                // A download that was cut short cannot be identified.
+                if is_package
+                    && file.starts_with(prefix)
+                    && let Ok((name, version)) = manager.identify(self, &path)
+                {
+                    found.push((path, inventory.normal(&name).to_owned(), version));
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// Chooses a version of each.
     fn choose(&self, wanted: &[Wanted], options: &Options) -> Result<Vec<Target>> {
         let manager = self.package_manager()?;
-        let names: Vec<_> = wanted.iter().map(|wanted| &*wanted.name).collect();
-        let offers = manager.offers(self, &names, options)?;
+        let family = manager.profile().family;
+        // apt guesses at a name that it does not know, and dnf leaves an installed package at its version.
+        let is_pinned = |wanted: &Wanted| wanted.latest && family == Family::Dnf;
+        let look_up = |every_version: bool| {
+            let asked = wanted.iter().filter(|wanted| {
+                if every_version {
+                    wanted.version.is_some() || family == Family::Apt
+                } else {
+                    is_pinned(wanted)
+                }
+            });
+            match asked.map(|wanted| &*wanted.name).collect::<Vec<_>>() {
+                names if names.is_empty() => Ok(BTreeMap::new()),
+                names => manager.offers(self, &names, &Options { every_version, ..options.clone() }),
+            }
+        };
+        let (offers, candidates) = (look_up(true)?, look_up(false)?);
         let choose = |Wanted { name, version, .. }: &Wanted| {
-            let offer = offers.get(name).ok_or_else(|| {
-                error!("no repository has a package named {name}")
-                    .hint("check the name, and the host's repositories")
-            })?;
-            let origin = match version {
-                None => Origin::Candidate,
-                Some(requirement) => {
+            let origin = match (version, offers.get(name)) {
+                (_, None) if version.is_some() || family == Family::Apt => {
+                    return Err(error!("no repository has a package named {name}")
+                        .hint("check the name, and the host's repositories"));
+                }
+                (Some(requirement), Some(offer)) => {
                     let suitable =
                         offer.versions.iter().filter(|version| requirement.accepts(manager, version));
                     let best = suitable.max_by(|one, other| manager.compare(one, other));
                     Origin::Version(best.ok_or_else(|| no_such_version(name, requirement, offer))?.clone())
                 }
+                _ => candidates
+                    .get(name)
+                    .and_then(|offer| offer.candidate.clone())
+                    .map_or(Origin::Candidate, Origin::Version),
             };
             Ok(Target { name: name.clone(), origin })
         };
@@ -90,14 +151,24 @@ impl Writer {
         if wanted.is_empty() {
             return Ok(());
         }
+        let names: Vec<_> = wanted.iter().map(|wanted| &*wanted.name).collect();
+        check_names(&names)?;
         self.refresh_packages(refresh)?;
-        let targets = self.choose(wanted, options)?;
         let (manager, inventory) = (self.package_manager()?, self.packages()?);
-        let downgrade = targets.iter().any(|target| match (&target.origin, inventory.get(&target.name)) {
-            (Origin::Version(new), Some(old)) => manager.compare(new, &old.version).is_lt(),
-            _ => false,
-        });
-        self.install_targets(&targets, &Options { downgrade, ..options.clone() })?;
+        self.lifting_holds(&names, options, &|| {
+            let targets = self.choose(wanted, options)?;
+            let downgrade =
+                targets.iter().any(|target| match (&target.origin, inventory.get(&target.name)) {
+                    (Origin::Version(new), Some(old)) => {
+                        old.version.split(',').any(|old| manager.compare(new, old).is_lt())
+                    }
+                    _ => false,
+                });
+            manager.install(self, &targets, &Options { downgrade, ..options.clone() })
+        })?;
+        if options.download_only {
+            return Ok(());
+        }
         match self.unmet(wanted, Refresh::when(false), options)?.first() {
             None => Ok(()),
             Some((wanted, _)) => {
@@ -107,17 +178,57 @@ impl Writer {
         }
     }
 
-    /// A held package that is named is changed and stays held, as in Salt. Other holds stand in the way.
-    pub fn install_targets(&self, targets: &[Target], options: &Options) -> Result<()> {
-        let (manager, inventory) = (self.package_manager()?, self.packages()?);
-        let held: Vec<_> =
-            targets.iter().map(|target| &*target.name).filter(|name| inventory.is_held(name)).collect();
-        self.hold_packages(&held, false)?;
-        let outcome = manager.install(self, targets, options);
-        outcome.and(self.hold_packages(&held, true))
+    pub fn install_files(&self, targets: &[Target], options: &Options) -> Result<()> {
+        let names: Vec<_> = targets.iter().map(|target| &*target.name).collect();
+        self.lifting_holds(&names, options, &|| self.package_manager()?.install(self, targets, options))
     }
 
+    /// Removes the versions that are given for each name. Others that are installed beside them stay.
+    pub fn remove_packages(
+        &self,
+        doomed: &BTreeMap<String, String>,
+        purge: bool,
+        options: &Options,
+    ) -> Result<()> {
+        let (inventory, mut targets) = (self.packages()?, Vec::new());
+        for (name, versions) in doomed {
+            if inventory.get(name).is_some_and(|package| package.version != *versions) {
+                let target =
+                    |version: &str| Target { name: name.clone(), origin: Origin::Version(version.into()) };
+                targets.extend(versions.split(',').map(target));
+            } else {
+                targets.push(Target { name: name.clone(), origin: Origin::Candidate });
+            }
+        }
+        self.package_manager()?.remove(self, &targets, purge, options)
+    }
+
+    /// Those of `names` that are held are held again afterwards. Other holds stand in the way.
+    fn lifting_holds(
+        &self,
+        names: &[&str],
+        options: &Options,
+        change: &dyn Fn() -> Result<()>,
+    ) -> Result<()> {
+        names.iter().try_for_each(|name| self.check_hold(name, options))?;
+        let inventory = self.packages()?;
+        let held: Vec<_> = names.iter().copied().filter(|name| inventory.is_held(name)).collect();
+        self.hold_packages(&held, false)?;
+        change().and(self.hold_packages(&held, true))
+    }
+
+    /// Sets or lifts holds, and makes sure that it worked.
     pub fn hold_packages(&self, names: &[&str], held: bool) -> Result<()> {
-        if names.is_empty() { Ok(()) } else { self.package_manager()?.hold(self, names, held) }
+        if names.is_empty() {
+            return Ok(());
+        }
+        check_names(names)?;
+        self.package_manager()?.hold(self, names, held)?;
+        let inventory = self.packages()?;
+        match names.iter().find(|name| inventory.version(name).is_some() && inventory.is_held(name) != held) {
+            None => Ok(()),
+            Some(name) => Err(error!("the package manager succeeded, but the hold on {name} is as it was")
+                .hint("look for a pattern among the holds")),
+        }
     }
 }

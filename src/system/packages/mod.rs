@@ -1,35 +1,51 @@
 //! Packages, whichever manager installs them.
 
+mod apk;
 mod apt;
+pub(crate) mod debconf;
+mod dnf;
 mod dpkg;
 mod index;
 mod install;
+mod pacman;
+mod patience;
+pub(crate) mod pip;
+pub(crate) mod repositories;
+mod rpm;
 mod version;
+mod windows;
+mod zypper;
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use camino::{Utf8Path, Utf8PathBuf};
-pub(crate) use index::{IndexState, Refresh};
+pub(crate) use index::{IndexState, Refresh, new_index};
 pub(crate) use install::Wanted;
+pub(crate) use patience::explained;
 pub(crate) use version::Requirement;
+pub(crate) use windows::{REBOOT_IS_DUE, compare_dotted};
 
 use crate::error::{Result, error};
-use crate::system::{Reader, Writer};
+use crate::system::{Creation, Reader, Writer};
 use crate::value::Map;
 
 /// The packages that are on this machine, whole or in part.
 #[derive(Default)]
 pub(crate) struct Inventory {
-    /// A name has `:ARCH` only if the architecture is foreign.
+    /// A name has its architecture (`:i386`, `.i686`) only if that is foreign.
     pub packages: BTreeMap<String, Package>,
     /// The other names that installed packages answer to.
     pub provided: HashSet<String>,
-    pub architecture: String,
+    /// The endings of a name that go without saying, such as `:amd64` and `:all`.
+    native: Vec<String>,
+    ignores_case: bool,
 }
 
 pub(crate) struct Package {
+    /// Versions that are installed side by side, as kernels are, have commas between them, the latest last.
     pub version: String,
     pub presence: Presence,
     pub held: bool,
@@ -78,12 +94,58 @@ pub(crate) struct Options {
     pub force: bool,
     /// Let an upgrade add and remove packages.
     pub full_upgrade: bool,
+    /// Change a held package that is named, and hold it again.
+    pub update_holds: bool,
+    /// Only fill the manager's cache.
+    pub download_only: bool,
+    /// Whether [`Offer::versions`] is needed, rather than [`Offer::candidate`].
+    pub every_version: bool,
+    /// Options that only dnf and yum know, such as `enablerepo`, with their values.
+    pub dnf: Vec<(&'static str, String)>,
+    /// What goes on the command line of a Windows installer or uninstaller.
+    pub installer_flags: Option<String>,
+    /// Set once one of those has said that Windows must restart.
+    pub reboot_is_due: Arc<AtomicBool>,
     pub environment: Vec<(String, String)>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Family {
+    Apt,
+    Dnf,
+    Zypper,
+    Pacman,
+    Apk,
+    Windows,
+}
+
+/// What there is to know about a manager without running it.
+pub(crate) struct Profile {
+    pub family: Family,
+    /// What the name of a package file must end in.
+    pub file_suffix: &'static str,
+    /// The files and folders that say which repositories there are.
+    sources: &'static [&'static str],
+    /// The folder of the repositories' index.
+    index: &'static str,
+    /// The folders below which downloaded packages are kept.
+    downloads: &'static [&'static str],
+}
+
+/// The packages of a group.
+#[derive(Default)]
+pub(crate) struct Group {
+    pub mandatory: Vec<String>,
+    pub default: Vec<String>,
+    pub optional: Vec<String>,
+    pub conditional: Vec<String>,
+}
+
 /// Each change is one transaction that never prompts, and waits for a lock that another program holds.
-pub(crate) trait PackageManager {
-    fn inventory(&self, host: &Reader) -> Result<Arc<Inventory>>;
+pub(crate) trait PackageManager: Sync {
+    fn profile(&self) -> &'static Profile;
+
+    fn inventory(&self, host: &Reader) -> Result<Inventory>;
 
     fn compare(&self, one: &str, other: &str) -> Ordering;
 
@@ -93,59 +155,167 @@ pub(crate) trait PackageManager {
     /// The new version of each package that [`Self::upgrade`] would install.
     fn upgrades(&self, host: &Reader, options: &Options) -> Result<BTreeMap<String, String>>;
 
-    /// What the name of a package file must end in.
-    fn file_suffix(&self) -> &'static str;
+    fn group(&self, _host: &Reader, _name: &str, _options: &Options) -> Result<Group> {
+        Err(error!("only dnf, yum and pacman have groups of packages").hint("list them in `pkg.installed`"))
+    }
 
     /// The name, with its architecture, and the version of a package file.
     fn identify(&self, host: &Reader, file: &Utf8Path) -> Result<(String, String)>;
-
-    /// The files and folders that say which repositories there are, and the folder of their index.
-    fn index_paths(&self) -> (&'static [&'static str], &'static str);
 
     /// Fetches the index, which is a cache. Says of each source whether it was new, unchanged (`None`) or missing.
     fn refresh(&self, host: &Reader) -> Result<Map>;
 
     fn install(&self, host: &Writer, targets: &[Target], options: &Options) -> Result<()>;
 
-    fn remove(&self, host: &Writer, names: &[&str], purge: bool, options: &Options) -> Result<()>;
+    fn remove(&self, host: &Writer, targets: &[Target], purge: bool, options: &Options) -> Result<()>;
 
     fn upgrade(&self, host: &Writer, options: &Options) -> Result<()>;
 
     fn hold(&self, host: &Writer, names: &[&str], held: bool) -> Result<()>;
 }
 
+/// Each manager, with its programs and the `ID`s in os-release of the distributions that use it.
+const MANAGERS: [(&dyn PackageManager, &[&str], &[&str]); 5] = [
+    (&apt::Apt, &[], &["debian", "ubuntu"]),
+    (&dnf::Dnf, &["dnf", "yum"], &["rhel", "fedora", "centos", "amzn", "openEuler"]),
+    (&zypper::Zypper, &["zypper"], &["suse", "opensuse", "sles", "sled"]),
+    (&pacman::Pacman, &["pacman"], &["arch"]),
+    (&apk::Apk, &["apk"], &["alpine"]),
+];
+
+struct Chosen(&'static dyn PackageManager);
+
 impl Reader {
+    /// The manager of this distribution, or of one that it is like, or else the one that is there.
     pub fn package_manager(&self) -> Result<&'static dyn PackageManager> {
-        if apt::is_in_use(self) {
-            return Ok(&apt::Apt);
+        if cfg!(windows) {
+            return Ok(&windows::Windows);
         }
-        Err(error!("this host does not use apt, the only package manager that brine drives")
-            .hint("run its package manager with `cmd.run`"))
+        let chosen = self.cached(|| {
+            let release = self.release_files().os_release;
+            let mut ids = ["ID=", "ID_LIKE="]
+                .into_iter()
+                .filter_map(|key| release.lines().find_map(|line| line.strip_prefix(key)))
+                .flat_map(|value| value.split(['"', '\'', ' ']));
+            ids.find_map(|id| MANAGERS.iter().find(|(.., known)| known.contains(&id)))
+                .or_else(|| MANAGERS.first().filter(|_| apt::is_in_use(self)))
+                .or_else(|| {
+                    MANAGERS
+                        .iter()
+                        .find(|(_, programs, _)| programs.iter().any(|name| self.which(name).is_some()))
+                })
+                .map(|(manager, ..)| Chosen(*manager))
+                .ok_or_else(|| {
+                    error!("this host has none of apt, dnf, yum, zypper, pacman and apk")
+                        .hint("run its package manager with `cmd.run`")
+                })
+        })?;
+        Ok(chosen.0)
+    }
+
+    pub fn package_family(&self) -> Result<Family> {
+        Ok(self.package_manager()?.profile().family)
+    }
+
+    /// Whether `location` is a file on this host that an earlier state of this dry run would or may write.
+    pub fn awaits_file(&self, location: &str) -> bool {
+        let path = Utf8Path::new(location.trim_start_matches("file://"));
+        let made = Creation::File(path.into());
+        path.is_absolute() && (self.foresees(&made) || !self.is_file(path) && self.may_appear(&made))
     }
 
     pub fn packages(&self) -> Result<Arc<Inventory>> {
-        self.package_manager()?.inventory(self)
+        self.cached(|| self.package_manager()?.inventory(self))
+    }
+}
+
+/// Managers read options, patterns, groups and requests to remove in what should be a name.
+fn check_names(names: &[&str]) -> Result<()> {
+    let is_plain = |name: &str| {
+        name.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && !name.ends_with('-')
+            && name
+                .chars()
+                .all(|character| character.is_ascii_alphanumeric() || "+-.:_@()".contains(character))
+    };
+    names.iter().find(|name| !is_plain(name)).map_or(Ok(()), |name| {
+        Err(error!("'{name}' is not the name of a package")
+            .hint("list several under `pkgs`, with no wildcard"))
+    })
+}
+
+/// The flags whose conditions hold.
+pub(crate) fn flags<const N: usize>(choices: [(bool, &str); N]) -> impl Iterator<Item = &str> {
+    choices.into_iter().filter_map(|(wanted, flag)| wanted.then_some(flag))
+}
+
+impl Offer {
+    /// Notes a version, where the latest is the one that would be chosen.
+    fn add(&mut self, version: &str, compare: fn(&str, &str) -> Ordering) {
+        if self.candidate.as_ref().is_none_or(|best| compare(best, version).is_lt()) {
+            self.candidate = Some(version.to_owned());
+        }
+        if !self.versions.iter().any(|known| known == version) {
+            self.versions.push(version.to_owned());
+        }
+    }
+}
+
+impl Target {
+    /// `NAME`, `NAME=VERSION` or a path, as most managers take it.
+    fn word(&self) -> String {
+        match &self.origin {
+            Origin::Candidate => self.name.clone(),
+            Origin::Version(version) => format!("{}={version}", self.name),
+            Origin::File(path) => path.to_string(),
+        }
     }
 }
 
 impl Inventory {
     /// A name without an architecture that goes without saying.
     pub fn normal<'a>(&self, name: &'a str) -> &'a str {
-        match name.rsplit_once(':') {
-            Some((bare, architecture)) if architecture == self.architecture || architecture == "all" => bare,
-            _ => name,
+        self.native.iter().find_map(|ending| name.strip_suffix(ending.as_str())).unwrap_or(name)
+    }
+
+    /// A name as it is listed here, if it is.
+    pub fn spelled<'a>(&'a self, name: &'a str) -> &'a str {
+        if !self.ignores_case {
+            return self.normal(name);
         }
+        let lowered = name.to_lowercase();
+        self.packages.keys().find(|known| known.to_lowercase() == lowered).map_or(name, String::as_str)
     }
 
     pub fn get(&self, name: &str) -> Option<&Package> {
-        self.packages.get(self.normal(name))
+        self.packages.get(self.spelled(name))
     }
 
-    /// The version of a package that is properly installed.
+    /// The latest version of a package that is properly installed.
     pub fn version(&self, name: &str) -> Option<&str> {
-        self.get(name)
-            .filter(|package| package.presence == Presence::Installed)
-            .map(|package| &*package.version)
+        self.versions(name).last()
+    }
+
+    pub fn versions(&self, name: &str) -> impl Iterator<Item = &str> + use<'_> {
+        let installed = self.get(name).filter(|package| package.presence == Presence::Installed);
+        installed.into_iter().flat_map(|package| package.version.split(','))
+    }
+
+    /// Notes a version that is properly installed, beside any other.
+    fn add(&mut self, name: &str, version: &str, compare: fn(&str, &str) -> Ordering) {
+        let mut versions: Vec<_> = self.versions(name).chain([version]).collect();
+        versions.sort_by(|one, other| compare(one, other));
+        versions.dedup();
+        let package = Package { version: versions.join(","), presence: Presence::Installed, held: false };
+        self.packages.insert(self.spelled(name).to_owned(), package);
+    }
+
+    fn mark_held<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) {
+        for name in names {
+            if let Some(package) = self.packages.get_mut(name) {
+                package.held = true;
+            }
+        }
     }
 
     pub fn is_held(&self, name: &str) -> bool {
@@ -165,6 +335,12 @@ pub(crate) fn fuzz(text: &str) {
     apt::parse_policy(text);
     let (one, other) = text.split_once('\n').unwrap_or_default();
     assert_eq!(dpkg::compare(one, other), dpkg::compare(other, one).reverse());
+    for compare in [rpm::compare, pacman::compare, apk::compare] {
+        assert_eq!(compare(one, other), compare(other, one).reverse());
+    }
+    repositories::fuzz(text);
+    pip::fuzz(text);
+    drop(debconf::Selection::parse_all(text));
     if let Ok(requirement) = Requirement::parse(one) {
         requirement.accepts(&apt::Apt, other);
     }

@@ -3,17 +3,16 @@
 use camino::Utf8PathBuf;
 use tempfile::NamedTempFile;
 
-use super::recording;
+use super::PackageList;
 use crate::error::{OrFail, Result, error};
+use crate::functions::Run;
 use crate::functions::file::source::Request;
-use crate::functions::pkg::PackageList;
-use crate::states::{Apply, Inspect};
-use crate::system::Creation;
 use crate::system::packages::{Options, Origin, Refresh, Target};
+use crate::system::{Reader, Writer};
 use crate::value::Value;
 
 /// A package that is to be installed from a file.
-pub(super) struct DueFile {
+pub(crate) struct DueFile {
     pub name: String,
     source: [Value; 1],
     /// Set if `check` had to fetch it.
@@ -37,17 +36,16 @@ impl DueFile {
         Request { sources: &self.source, skip_verify: true, ..Request::default() }
     }
 
-    fn fetch(&self, on: &Inspect) -> Result<Fetched> {
-        let (name, manager) = (&self.name, on.host.package_manager()?);
-        let mut payload = self.request().require(on.host, on.run)?.payload;
-        let mut copy = on.host.scratch_file(None, manager.file_suffix())?;
-        std::io::copy(&mut payload.open(on.host, on.run)?, &mut copy)
-            .or_fail(|| format!("cannot copy {name}"))?;
+    fn fetch(&self, host: &Reader, run: &dyn Run) -> Result<Fetched> {
+        let (name, manager) = (&self.name, host.package_manager()?);
+        let mut payload = self.request().require(host, run)?.payload;
+        let mut copy = host.scratch_file(None, manager.profile().file_suffix)?;
+        std::io::copy(&mut payload.open(host, run)?, &mut copy).or_fail(|| format!("cannot copy {name}"))?;
         let path =
             Utf8PathBuf::try_from(copy.path().to_owned()).or_fail(|| "cannot use the temporary folder")?;
 
-        let (found, version) = manager.identify(on.host, &path).map_err(|cause| cause.during(name))?;
-        let inventory = on.host.packages()?;
+        let (found, version) = manager.identify(host, &path).map_err(|cause| cause.during(name))?;
+        let inventory = host.packages()?;
         let found = inventory.normal(&found);
         if found != inventory.normal(name) {
             return Err(
@@ -59,36 +57,43 @@ impl DueFile {
 }
 
 /// The files whose packages are not installed at their versions.
-pub(super) fn due(on: &Inspect, sources: &PackageList, reinstall: bool) -> Result<Vec<DueFile>> {
-    let (manager, inventory) = (on.host.package_manager()?, on.host.packages()?);
+pub(crate) fn due(
+    host: &Reader,
+    run: &dyn Run,
+    sources: &PackageList,
+    reinstall: bool,
+) -> Result<Vec<DueFile>> {
+    let (manager, inventory) = (host.package_manager()?, host.packages()?);
     let mut due = Vec::new();
     for (name, source) in &sources.0 {
         let source =
             source.as_ref().ok_or_else(|| error!("{name} has no source").hint("write `- name: source`"))?;
         let mut file = DueFile { name: name.clone(), source: [source.into()], fetched: None };
-        let is_unmade = file.request().local_paths().any(|path| {
-            let is_there = on.host.is_file(&path);
-            let made = Creation::File(path);
-            on.host.foresees(&made) || (!is_there && on.host.may_appear(&made))
-        });
         let old = inventory.version(name);
         match old {
-            _ if is_unmade => {}
+            _ if host.awaits_file(source) => {}
             // Only the file can say whether an installed package is the right version.
-            Some(_) => file.fetched = Some(file.fetch(on)?),
-            None => drop(file.request().require(on.host, on.run)?),
+            Some(_) => file.fetched = Some(file.fetch(host, run)?),
+            None => drop(file.request().require(host, run)?),
         }
-        if reinstall || old.zip(file.version()).is_none_or(|(old, new)| manager.compare(old, new).is_ne()) {
+        let is_new = |new| inventory.versions(name).all(|old| manager.compare(old, new).is_ne());
+        if reinstall || file.version().is_none_or(is_new) {
             due.push(file);
         }
     }
     Ok(due)
 }
 
-pub(super) fn install(due: Vec<DueFile>, refresh: Refresh, options: Options, on: &mut Apply) -> Result<()> {
+pub(crate) fn install(
+    host: &Writer,
+    run: &dyn Run,
+    due: Vec<DueFile>,
+    refresh: Refresh,
+    options: Options,
+) -> Result<()> {
     let mut files = Vec::new();
     for mut file in due {
-        let fetched = file.fetched.take().map_or_else(|| file.fetch(&on.inspect()), Ok)?;
+        let fetched = file.fetched.take().map_or_else(|| file.fetch(host, run), Ok)?;
         files.push((file.name, fetched));
     }
     let target = |(name, file): &(String, Fetched)| Target {
@@ -97,14 +102,12 @@ pub(super) fn install(due: Vec<DueFile>, refresh: Refresh, options: Options, on:
     };
     let targets: Vec<_> = files.iter().map(target).collect();
     // Their dependencies come from the repositories.
-    on.host.refresh_packages(refresh)?;
-    recording(on, |host| {
-        host.install_targets(&targets, &Options { from_repo: None, downgrade: true, ..options })
-    })?;
+    host.refresh_packages(refresh)?;
+    host.install_files(&targets, &Options { from_repo: None, downgrade: true, ..options })?;
 
-    let (manager, inventory) = (on.host.package_manager()?, on.host.packages()?);
+    let (manager, inventory) = (host.package_manager()?, host.packages()?);
     for (name, Fetched { version, .. }) in &files {
-        if inventory.version(name).is_none_or(|now| manager.compare(now, version).is_ne()) {
+        if inventory.versions(name).all(|now| manager.compare(now, version).is_ne()) {
             return Err(
                 error!("{name} {version} was not installed").hint("try installing it by hand, to see why")
             );

@@ -1,137 +1,21 @@
 //! `pkg.*`
 
-use std::collections::BTreeMap;
+pub(crate) mod files;
+pub(crate) mod installers;
+mod lists;
+
+pub(crate) use lists::{
+    PackageList, differences, dnf_options, from_to, hold_change, hold_report, removable, removals, wanted,
+};
 
 use super::cmd::Variables;
 use super::functions;
 use crate::arguments::{Arguments, Call, Filled, FromValue, arguments};
 use crate::error::{Result, error};
 use crate::pattern::{has_wildcard, wildcard};
-use crate::system::packages::{Inventory, Options, Presence, Refresh, Requirement, Wanted};
+use crate::system::packages::{Family, Group, Options, Presence, Refresh, Wanted};
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
-
-/// Package names, each alone or as `name: text`.
-pub(crate) struct PackageList(pub Vec<(String, Option<String>)>);
-
-impl FromValue for PackageList {
-    fn from_value(value: Value) -> Result<Self> {
-        let mut packages = Vec::new();
-        for item in value.one_or_many().iter().cloned() {
-            let pairs = match item {
-                Value::Map(pairs) => pairs,
-                name => map! { name => () },
-            };
-            for (name, text) in pairs {
-                packages.push((String::from_value(name)?, Filled::from_value(text)?.0));
-            }
-        }
-        Ok(Self(packages))
-    }
-}
-
-/// The packages that `pkgs` lists, or else `name` at `version`.
-pub(crate) fn wanted(
-    host: &Reader,
-    name: Option<&str>,
-    version: Option<&str>,
-    pkgs: Option<&PackageList>,
-) -> Result<Vec<Wanted>> {
-    let listed: Vec<_> = match (pkgs, name) {
-        (Some(PackageList(list)), _) => {
-            list.iter().map(|(name, version)| (&**name, version.as_deref())).collect()
-        }
-        (None, Some(names)) => names.split(',').map(|name| (name.trim(), version)).collect(),
-        (None, None) => return Err(error!("no package is named").hint("give `name` or `pkgs`")),
-    };
-    let inventory = host.packages()?;
-    let mut versions = indexmap::IndexMap::new();
-    for (name, version) in listed {
-        let (name, version) =
-            name.split_once('=').map_or((name, version), |(name, version)| (name, Some(version)));
-        if versions.insert(inventory.normal(name), version).is_some_and(|earlier| earlier != version) {
-            return Err(error!("{name} is listed twice, with different versions").hint("keep one"));
-        }
-    }
-    let wanted = versions.into_iter().map(|(name, version)| {
-        let latest = version == Some("latest");
-        let version = version.filter(|_| !latest).map(Requirement::parse).transpose()?;
-        Ok(Wanted { name: name.to_owned(), version, latest })
-    });
-    wanted.collect()
-}
-
-/// The parts of `EPOCH:VERSION-RELEASE`.
-fn version_parts(name: &str, whole: &str) -> Map {
-    let (epoch, rest) = whole.split_once(':').map_or((None, whole), |(epoch, rest)| (Some(epoch), rest));
-    let (version, release) = rest.rsplit_once('-').unwrap_or((rest, ""));
-    let mut parts = map! { "name" => name, "version" => version, "release" => release };
-    if let Some(epoch) = epoch {
-        parts.set("epoch", epoch);
-    }
-    parts
-}
-
-pub(crate) fn from_to(old: &str, new: &str) -> Map {
-    map! { "old" => old, "new" => new }
-}
-
-/// The old and new version of each package that gained, lost or changed this presence.
-pub(crate) fn differences(before: &Inventory, after: &Inventory, presence: Presence) -> Map {
-    let mut versions = BTreeMap::<_, [&str; 2]>::new();
-    for (side, inventory) in [before, after].into_iter().enumerate() {
-        for (name, version) in inventory.with_presence(presence) {
-            versions.entry(name).or_default()[side] = version;
-        }
-    }
-    versions
-        .into_iter()
-        .filter(|(_, [old, new])| old != new)
-        .map(|(name, [old, new])| (name, from_to(old, new)))
-        .collect()
-}
-
-/// Salt's `changes` for a removal or a purge.
-pub(crate) fn removals(before: &Inventory, after: &Inventory, purge: bool) -> Map {
-    let mut installed = differences(before, after, Presence::Broken);
-    installed.extend(differences(before, after, Presence::Installed));
-    let remnants = differences(before, after, Presence::Remnant);
-    if !purge || (installed.is_empty() && remnants.is_empty()) {
-        return installed;
-    }
-    map! { "removed" => remnants, "installed" => installed }
-}
-
-/// Names and versions of the packages that `wanted` would have removed or purged. Names may have wildcards.
-pub(crate) fn removable(host: &Reader, wanted: &[Wanted], purge: bool) -> Result<BTreeMap<String, String>> {
-    let (manager, inventory) = (host.package_manager()?, host.packages()?);
-    let mut found = BTreeMap::new();
-    for Wanted { name, version, .. } in wanted {
-        let named: Vec<_> = if has_wildcard(name) {
-            inventory.packages.iter().filter(|(candidate, _)| wildcard(name, candidate)).collect()
-        } else {
-            inventory.packages.get_key_value(name).into_iter().collect()
-        };
-        let present = named.into_iter().filter(|(_, package)| {
-            (purge || package.presence != Presence::Remnant)
-                && version.as_ref().is_none_or(|version| version.accepts(manager, &package.version))
-        });
-        found.extend(present.map(|(name, package)| (name.clone(), package.version.clone())));
-    }
-    Ok(found)
-}
-
-/// How dpkg, and so Salt, words a change of hold.
-pub(crate) fn hold_change(held: bool) -> Map {
-    if held { from_to("install", "hold") } else { from_to("hold", "install") }
-}
-
-/// What `pkg.hold` says of one package.
-pub(crate) fn hold_report(name: &str, held: bool, changed: bool) -> Map {
-    let comment = format!("{name} is {}", if held { "held" } else { "not held" });
-    let changes = if changed { hold_change(held) } else { Map::new() };
-    map! { "name" => name, "changes" => changes, "result" => true, "comment" => comment }
-}
 
 functions! {
     /// The installed version of a package, or `''`. For several names or a wildcard, a dictionary.
@@ -170,7 +54,7 @@ functions! {
         removed: bool = false,
     } lacks(purge_desired) => |given, host, _| {
         let presence = if given.removed { Presence::Remnant } else { Presence::Installed };
-        let shown = |version: &str| if given.versions_as_list { Value::from(vec![version]) } else { version.into() };
+        let shown = |version: &str| if given.versions_as_list { version.split(',').collect::<Value>() } else { version.into() };
         Ok(host.packages()?.with_presence(presence).map(|(name, version)| (name, shown(version))).collect::<Map>())
     };
 
@@ -188,6 +72,48 @@ functions! {
         Ok(host.package_manager()?.upgrades(host, &options)?.into_iter().collect::<Map>())
     };
 
+    /// The `path` of each package in the manager's cache, by name and version.
+    "pkg.list_downloaded" ListDownloaded {} => |_, host, _| {
+        let mut found = indexmap::IndexMap::<_, Map>::new();
+        for (path, name, version) in host.downloaded_packages("")? {
+            let size = host.followed(&path)?.map(|entry| entry.size);
+            found.entry(name).or_default().set(version, map! { "path" => path, "size" => size });
+        }
+        Ok(found.into_iter().collect::<Map>())
+    };
+
+    /// The held packages.
+    "pkg.list_holds" ListHolds {} lacks(pattern, full) => |_, host, _| {
+        Ok(host.packages()?.packages.iter().filter(|(_, package)| package.held).map(|(name, _)| name).collect::<Value>())
+    };
+
+    /// A package's name without an architecture that goes without saying.
+    "pkg.normalize_name" NormalizeName {
+        /// The package.
+        name: String,
+    } => |given, host, _| Ok(host.packages()?.normal(&given.name).to_owned());
+
+    /// The `mandatory`, `default`, `optional` and `conditional` packages of a group.
+    "pkg.group_info" GroupInfo {
+        /// The group.
+        name: String,
+        /// No effect: the groups of an environment always give their packages.
+        _expand: bool = false,
+    } => |given, host, _| Ok(group(host, &given.name)?.into_iter().collect::<Map>());
+
+    /// The same, each parted into those that are `installed` and those `not installed`.
+    "pkg.group_diff" GroupDiff {
+        /// The group.
+        name: String,
+    } => |given, host, _| {
+        let inventory = host.packages()?;
+        let parted = group(host, &given.name)?.map(|(kind, names)| {
+            let (there, missing): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| inventory.version(name).is_some());
+            (kind, map! { "installed" => there, "not installed" => missing })
+        });
+        Ok(Map::from_iter(parted))
+    };
+
     /// Fetches the repositories' index.
     "pkg.refresh_db" RefreshDb {} lacks(cache_valid_time, failhard) => |_, host, _| host.fetch_package_index();
 
@@ -203,6 +129,8 @@ functions! {
         skip_verify: bool = false,
         /// Packages, each alone or as `name: version`.
         pkgs: Option<PackageList>,
+        /// Package files, each as `name: source`, in place of `pkgs`.
+        sources: Option<PackageList>,
         /// The version of `name`.
         version: Filled<String>,
         /// Install even what is already there.
@@ -211,19 +139,43 @@ functions! {
         install_recommends: Option<bool>,
         /// Variables for the package manager.
         env: Option<Variables>,
-    } lacks(sources, debconf, downloadonly, force_yes, force_conf_new, only_upgrade, cache_valid_time)
-    => |given, host, _| {
-        let wanted = wanted(host, given.name.as_deref(), given.version.0.as_deref(), given.pkgs.as_ref())?;
+        /// Only fill the package manager's cache.
+        downloadonly: bool = false,
+        /// Change a held package that is named, and hold it again. apt and apk always do.
+        update_holds: bool = false,
+        /// dnf and yum: repositories to use as well.
+        enablerepo: Vec<String>,
+        /// dnf and yum: repositories to leave out.
+        disablerepo: Vec<String>,
+        /// dnf and yum: whose excludes do not count: `all`, `main` or a repository.
+        disableexcludes: Vec<String>,
+        /// Windows: what goes on the installer's command line.
+        install_flags: Option<String>,
+    } lacks(debconf, force_yes, force_conf_new, only_upgrade, cache_valid_time)
+    => |given, host, run| {
         let options = Options {
             from_repo: given.fromrepo.0,
             skip_verify: given.skip_verify,
             reinstall: given.reinstall,
             recommends: given.install_recommends,
+            installer_flags: given.install_flags,
+            download_only: given.downloadonly,
+            update_holds: given.update_holds,
+            dnf: dnf_options(&given.enablerepo, &given.disablerepo, &given.disableexcludes),
             environment: given.env.unwrap_or_default().0,
             ..Options::default()
         };
         let before = host.packages()?;
-        host.install_packages(&wanted, Refresh::when(given.refresh), &options)?;
+        let refresh = Refresh::when(given.refresh);
+        if let (Some(sources), Family::Windows) = (&given.sources, host.package_family()?) {
+            let due = installers::due(host, run, sources, given.version.0.as_deref(), &options)?;
+            due.iter().try_for_each(|installer| installer.run(host, run, &options))?;
+        } else if let Some(sources) = &given.sources {
+            files::install(host, run, files::due(host, run, sources, given.reinstall)?, refresh, options)?;
+        } else {
+            let wanted = wanted(host, given.name.as_deref(), given.version.0.as_deref(), given.pkgs.as_ref())?;
+            host.install_packages(&wanted, refresh, &options)?;
+        }
         Ok(differences(&before, &*host.packages()?, Presence::Installed))
     };
 
@@ -273,7 +225,11 @@ functions! {
         name: Option<String>,
         /// A list of packages.
         pkgs: Option<PackageList>,
-    } => |given, host, _| remove(host, &wanted(host, given.name.as_deref(), None, given.pkgs.as_ref())?, false);
+        /// Windows: what goes on the uninstaller's command line.
+        uninstall_flags: Option<String>,
+    } => |given, host, _| {
+        remove(host, &wanted(host, given.name.as_deref(), None, given.pkgs.as_ref())?, false, given.uninstall_flags)
+    };
 
     /// Removes packages with their configuration files, and returns what changed.
     "pkg.purge" Purge {
@@ -281,7 +237,7 @@ functions! {
         name: Option<String>,
         /// A list of packages.
         pkgs: Option<PackageList>,
-    } => |given, host, _| remove(host, &wanted(host, given.name.as_deref(), None, given.pkgs.as_ref())?, true);
+    } => |given, host, _| remove(host, &wanted(host, given.name.as_deref(), None, given.pkgs.as_ref())?, true, None);
 
     /// Keeps packages at their present versions.
     "pkg.hold" Hold {
@@ -298,6 +254,12 @@ functions! {
         /// A list of packages.
         pkgs: Option<PackageList>,
     } => |given, host, _| hold(host, &wanted(host, given.name.as_deref(), None, given.pkgs.as_ref())?, false);
+}
+
+fn group(host: &Reader, name: &str) -> Result<[(&'static str, Vec<String>); 4]> {
+    let Group { mandatory, default, optional, conditional } =
+        host.package_manager()?.group(host, name, &Options::default())?;
+    Ok([("mandatory", mandatory), ("optional", optional), ("default", default), ("conditional", conditional)])
 }
 
 fn names(given: Vec<Value>) -> Result<Vec<String>> {
@@ -321,7 +283,7 @@ fn version(host: &Reader, names: &[String]) -> Result<Value> {
                 inventory.with_presence(Presence::Installed).filter(|(found, _)| wildcard(name, found));
             versions.extend(matches.collect::<Map>());
         } else {
-            versions.set(name, inventory.version(name).unwrap_or_default());
+            versions.set(name, inventory.versions(name).collect::<Vec<_>>().join(","));
         }
     }
     Ok(one_or_all(names, versions))
@@ -353,13 +315,12 @@ fn latest_version(host: &Reader, names: &[String], settings: Map) -> Result<Valu
     Ok(one_or_all(names, names.iter().map(|name| (name, newer(name).unwrap_or_default())).collect()))
 }
 
-fn remove(host: &Writer, wanted: &[Wanted], purge: bool) -> Result<Map> {
+fn remove(host: &Writer, wanted: &[Wanted], purge: bool, installer_flags: Option<String>) -> Result<Map> {
     let (before, doomed) = (host.packages()?, removable(host, wanted, purge)?);
     if !doomed.is_empty() {
-        let names: Vec<_> = doomed.keys().map(String::as_str).collect();
-        host.package_manager()?.remove(host, &names, purge, &Options::default())?;
+        host.remove_packages(&doomed, purge, &Options { installer_flags, ..Options::default() })?;
     }
-    Ok(removals(&before, &*host.packages()?, purge))
+    removals(&before, host, purge)
 }
 
 fn hold(host: &Writer, wanted: &[Wanted], held: bool) -> Result<Map> {
@@ -370,4 +331,15 @@ fn hold(host: &Writer, wanted: &[Wanted], held: bool) -> Result<Map> {
         held,
     )?;
     Ok(names.map(|name| (name, hold_report(name, held, inventory.is_held(name) != held))).collect())
+}
+
+/// The parts of `EPOCH:VERSION-RELEASE`.
+fn version_parts(name: &str, whole: &str) -> Map {
+    let (epoch, rest) = whole.split_once(':').map_or((None, whole), |(epoch, rest)| (Some(epoch), rest));
+    let (version, release) = rest.rsplit_once('-').unwrap_or((rest, ""));
+    let mut parts = map! { "name" => name, "version" => version, "release" => release };
+    if let Some(epoch) = epoch {
+        parts.set("epoch", epoch);
+    }
+    parts
 }

@@ -1,5 +1,0 @@
-//! `pip.*`.
-
-use super::Entry;
-
-pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,5 +1,0 @@
-//! `pkgrepo.*`.
-
-use super::Entry;
-
-pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,0 +1,77 @@
+use super::listed;
+use crate::arguments::{Filled, arguments};
+use crate::error::{Result, error};
+use crate::functions::pkg::{self, PackageList, from_to};
+use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::Reader;
+use crate::system::machine::require_unix;
+use crate::system::packages::{Options, Refresh, Wanted};
+use crate::value::Map;
+
+arguments! {
+    /// Ensures that packages are in the package manager's cache, ready to be installed.
+    pub(super) struct Downloaded {
+        /// The package, unless others are listed.
+        name: String,
+        /// The version of `name`, written as for `pkg.installed`.
+        version: Filled<String>,
+        /// Packages, each alone or as `name: version`.
+        pkgs: Option<PackageList>,
+        /// The release to prefer, or the only repository to use.
+        fromrepo: Filled<String>,
+        /// Whether to fetch the repositories' index first; by default once in a run, when it is needed.
+        refresh: Option<bool>,
+        /// Accept packages that are not signed.
+        skip_verify: bool = false,
+    }
+    lacks: ignore_epoch, enablerepo, disablerepo
+}
+
+/// The latest suitable version in the cache.
+fn cached(host: &Reader, wanted: &Wanted) -> Result<Option<String>> {
+    let manager = host.package_manager()?;
+    let files = host.downloaded_packages(wanted.name.split([':', '.']).next().unwrap_or_default())?;
+    let versions = files.into_iter().filter(|(_, name, _)| *name == wanted.name).map(|(.., version)| version);
+    let suits =
+        |version: &String| wanted.version.as_ref().is_none_or(|wanted| wanted.accepts(manager, version));
+    Ok(versions.filter(suits).max_by(|one, other| manager.compare(one, other)))
+}
+
+impl State for Downloaded {
+    type Action = Vec<Wanted>;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Vec<Wanted>>> {
+        require_unix("a cache of packages")?;
+        let (mut due, mut changes) = (Vec::new(), Map::new());
+        for wanted in pkg::wanted(on.host, Some(&self.name), self.version.0.as_deref(), self.pkgs.as_ref())? {
+            if cached(on.host, &wanted)?.is_none() {
+                changes.set(&wanted.name, from_to("", "downloaded"));
+                due.push(wanted);
+            }
+        }
+        if due.is_empty() {
+            return Ok(Verdict::in_place("Every package is already downloaded"));
+        }
+        Ok(Verdict::change(due, format!("These packages would be downloaded: {}", listed(&changes)), changes))
+    }
+
+    fn apply(&self, due: Vec<Wanted>, on: &mut Apply) -> Result<String> {
+        let options = Options {
+            from_repo: self.fromrepo.0.clone(),
+            skip_verify: self.skip_verify,
+            download_only: true,
+            // Or else what is installed would not be fetched.
+            reinstall: true,
+            ..Options::default()
+        };
+        on.host.install_packages(&due, Refresh { wanted: self.refresh, valid_for: 0 }, &options)?;
+        for wanted in &due {
+            let version = cached(on.host, wanted)?.ok_or_else(|| {
+                error!("the package manager succeeded, but {} is not in its cache", wanted.name)
+                    .hint("packages of a repository on this host are not copied")
+            })?;
+            on.changed(&wanted.name, from_to("", &version));
+        }
+        Ok(format!("These packages were downloaded: {}", listed(&on.changes)))
+    }
+}
