@@ -1,5 +1,327 @@
-//! `nftables.*`.
+//! `nftables.*`
 
-use super::Entry;
+use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use crate::arguments::{Filled, arguments};
+use crate::error::{Error, Result, error};
+use crate::functions::nftables::commands;
+use crate::system::firewall::nftables::{self, Contents, Family, Table};
+use crate::system::{Creation, Reader};
+use crate::value::map;
 
-pub(super) static STATES: &[Entry] = &[];
+pub(super) static STATES: &[Entry] = &[
+    entry::<Append>("nftables.append"),
+    entry::<ChainAbsent>("nftables.chain_absent"),
+    entry::<ChainPresent>("nftables.chain_present"),
+    entry::<Delete>("nftables.delete"),
+    entry::<Flush>("nftables.flush"),
+    entry::<Insert>("nftables.insert"),
+    entry::<SetPolicy>("nftables.set_policy"),
+    entry::<TableAbsent>("nftables.table_absent"),
+    entry::<TablePresent>("nftables.table_present"),
+];
+
+/// What a dry run notes of a chain, or with "" of a whole table.
+const MADE: &str = "nftables chain";
+const EMPTIED: &str = "nftables flush";
+
+/// A table as it is now.
+struct Seen<'a> {
+    host: &'a Reader,
+    table: Table,
+    exists: bool,
+    contents: Contents,
+}
+
+/// What a state makes of it.
+enum Finding {
+    InPlace,
+    Run(String, Option<Creation>),
+    Lacks(Error),
+}
+
+impl Seen<'_> {
+    fn note(&self, kind: &'static str, chain: &str) -> Creation {
+        Creation::Named(kind, format!("{} {chain}", self.table))
+    }
+
+    fn has(&self, chain: &str) -> bool {
+        let is_there = if chain.is_empty() { self.exists } else { self.contents.chains.contains_key(chain) };
+        is_there || self.host.foresees(&self.note(MADE, chain))
+    }
+
+    fn lacks(&self, chain: &str) -> Finding {
+        Finding::Lacks(if self.has("") {
+            error!("the table {} has no chain {chain}", self.table).hint("make it with nftables.chain_present")
+        } else {
+            error!("there is no table {}", self.table).hint("make it with nftables.table_present")
+        })
+    }
+
+    fn handles(&self, chain: &str, rule: &str) -> Result<Vec<u32>> {
+        if [chain, ""].iter().any(|part| self.host.foresees(&self.note(EMPTIED, part))) {
+            return Ok(Vec::new());
+        }
+        self.table.find(self.host, &self.contents, chain, rule)
+    }
+
+    fn add(&self, chain: &str, verb: &str, before: Option<u32>, rule: &str) -> Result<Finding> {
+        if rule.is_empty() {
+            return Err(error!("the rule is empty").hint("give it at least `jump`"));
+        }
+        Ok(if !self.has(chain) {
+            self.lacks(chain)
+        } else if self.handles(chain, rule)?.is_empty() {
+            Finding::Run(commands::add_rule(&self.table, chain, verb, before, rule)?, None)
+        } else {
+            Finding::InPlace
+        })
+    }
+}
+
+/// The commands to run, which may be none, and the file to save to afterwards.
+#[derive(Default)]
+struct Plan(String, Option<String>);
+
+fn check(
+    on: &Inspect,
+    (name, family, table): (&str, Family, &str),
+    save: Option<&str>,
+    judge: &dyn Fn(&Seen) -> Result<Finding>,
+) -> Result<Verdict<Plan>> {
+    let (host, table) = (on.host, Table::new(family, table)?);
+    if let Err(lack) = nftables::require(host) {
+        return Verdict::awaiting(host, lack);
+    }
+    let contents = table.read(host)?;
+    let seen = Seen { host, table, exists: contents.is_some(), contents: contents.unwrap_or_default() };
+    let file = save.map(|named| commands::saved_file(host, Some(named)).into_string());
+    Ok(match (judge(&seen)?, file) {
+        (Finding::Lacks(lack), _) => return Verdict::awaiting(host, lack),
+        (Finding::Run(script, note), file) => {
+            let comment = format!("Would run: {script}");
+            Verdict::change(Plan(script, file), comment, map! { "locale" => name }).creating(note)
+        }
+        (Finding::InPlace, Some(file)) if host.read_text(file.as_str())? != Some(commands::to_save(host)?) => {
+            let (comment, changes) = (format!("Would save the rules to {file}"), map! { "saved" => &file });
+            Verdict::change(Plan(String::new(), Some(file)), comment, changes)
+        }
+        (Finding::InPlace, _) => Verdict::in_place(format!("{name} is as wanted")),
+    })
+}
+
+fn apply(name: &str, Plan(script, file): Plan, on: &mut Apply) -> Result<String> {
+    let mut said = Vec::new();
+    if !script.is_empty() {
+        nftables::run(on.host, &script)?;
+        on.changed("locale", name);
+        said.push(format!("Ran: {script}"));
+    }
+    if let Some(file) = file {
+        commands::save(on.host, Some(&file))?;
+        if script.is_empty() {
+            on.changed("saved", &file);
+        }
+        said.push(format!("Saved the rules to {file}"));
+    }
+    Ok(said.join("\n"))
+}
+
+/// Declares a state that has a `name` and a `family`. Its body names its table, the file to save to, and
+/// what it finds.
+macro_rules! state {
+    ($(#[doc = $doc:literal])* $state:ident { $($fields:tt)* }
+        => |$it:ident, $seen:ident| $table:expr, $save:expr, $judge:expr) => {
+        arguments! {
+            $(#[doc = $doc])*
+            struct $state {
+                /// The table or chain, or for a rule any name.
+                name: String,
+                /// `ipv4`, `ipv6`, `inet`, `arp`, `bridge` or `netdev`.
+                family: Family,
+                $($fields)*
+            }
+        }
+
+        impl State for $state {
+            type Action = Plan;
+
+            fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
+                let $it = self;
+                check(on, (&self.name, self.family, $table), $save, &|$seen| $judge)
+            }
+
+            fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+                apply(&self.name, plan, on)
+            }
+        }
+    };
+}
+
+state! {
+    /// Ensures that a table of nftables exists.
+    TablePresent {} => |it, seen| &it.name, None, Ok(match seen.exists {
+        true => Finding::InPlace,
+        false => Finding::Run(format!("add table {}", seen.table), Some(seen.note(MADE, ""))),
+    })
+}
+
+state! {
+    /// Ensures that a table of nftables does not exist. All that it holds goes with it.
+    TableAbsent {} => |it, seen| &it.name, None, Ok(match seen.has("") {
+        true => Finding::Run(format!("delete table {}", seen.table), Some(seen.note(EMPTIED, ""))),
+        false => Finding::InPlace,
+    })
+}
+
+state! {
+    /// Ensures that a chain of nftables exists.
+    ChainPresent {
+        /// Its table.
+        table: String = "filter",
+        /// For a new base chain: `filter`, `nat` or `route`.
+        table_type: Filled<String>,
+        /// For a new base chain: `input`, `forward` and so on.
+        hook: Filled<String>,
+        /// For a new base chain.
+        priority: Option<String>,
+    } => |it, seen| &it.table, None, {
+        let hook = [&it.table_type.0, &it.hook.0, &it.priority].map(Option::as_deref);
+        let command = commands::add_chain(&seen.table, &it.name, hook)?;
+        let wanted = it.table_type.0.as_ref().zip(it.hook.0.as_ref());
+        let wanted = wanted.map(|(kind, hook)| format!("type {kind} hook {hook} "));
+        match (seen.contents.chains.get(&it.name), wanted) {
+            (Some(chain), Some(wanted)) if !chain.hook.as_ref().is_some_and(|hook| hook.starts_with(&wanted)) => {
+                Err(error!("the chain {} exists, but not with `{}`", it.name, wanted.trim_end())
+                    .hint("a hook cannot be changed: remove the chain first"))
+            }
+            (Some(_), _) => Ok(Finding::InPlace),
+            (None, _) if !seen.has("") => Ok(seen.lacks("")),
+            (None, _) => Ok(Finding::Run(command, Some(seen.note(MADE, &it.name)))),
+        }
+    }
+}
+
+state! {
+    /// Ensures that a chain of nftables does not exist. Its rules go with it.
+    ChainAbsent {
+        /// Its table.
+        table: String = "filter",
+    } => |it, seen| &it.table, None, {
+        let flush = commands::flush(&seen.table, Some(&it.name))?;
+        Ok(match seen.has(&it.name) {
+            true => Finding::Run(format!("{flush}\ndelete chain {} {}", seen.table, it.name), None),
+            false => Finding::InPlace,
+        })
+    }
+}
+
+state! {
+    /// Ensures that a chain of nftables has a rule, adding it at the end.
+    Append {
+        /// The table.
+        table: String = "filter",
+        /// The chain.
+        chain: String,
+        /// Also write all rules to /etc/nftables.
+        save: bool = false,
+        /// The rule: `if`, `of`, `proto`, `connstate`, `source`, `destination`, `dport`, `jump` and so on.
+        .. rule,
+    } => |it, seen| &it.table, it.save.then_some(""),
+        seen.add(&it.chain, "add", None, &commands::rule(it.family, it.rule.clone())?)
+}
+
+state! {
+    /// Ensures that a chain of nftables has a rule, adding it at the start.
+    Insert {
+        /// The table.
+        table: String = "filter",
+        /// The chain.
+        chain: String,
+        /// The handle of the rule to put it before.
+        position: Filled<u32>,
+        /// Also write all rules to /etc/nftables.
+        save: bool = false,
+        /// The rule, as for `nftables.append`.
+        .. rule,
+    } => |it, seen| &it.table, it.save.then_some(""), {
+        let before = it.position.0.filter(|handle| *handle != 0);
+        seen.add(&it.chain, "insert", before, &commands::rule(it.family, it.rule.clone())?)
+    }
+}
+
+state! {
+    /// Ensures that a chain of nftables does not have a rule.
+    Delete {
+        /// The table.
+        table: String = "filter",
+        /// The chain.
+        chain: String,
+        /// The rule's handle, in place of the rule.
+        position: Filled<u32>,
+        /// Also write all rules to /etc/nftables.
+        save: bool = false,
+        /// The rule, as for `nftables.append`.
+        .. rule,
+    } => |it, seen| &it.table, it.save.then_some(""), {
+        let rule = commands::rule(it.family, it.rule.clone())?;
+        let handles = match it.position.0 {
+            _ if !rule.is_empty() => seen.handles(&it.chain, &rule)?,
+            Some(wanted) => {
+                let rules = seen.contents.chains.get(&it.chain).into_iter().flat_map(|chain| &chain.rules);
+                rules.map(|(handle, _)| *handle).filter(|handle| *handle == wanted).collect()
+            }
+            None => return Err(error!("the rule is empty").hint("give its arguments, or `position`")),
+        };
+        Ok(match handles.is_empty() {
+            true => Finding::InPlace,
+            false => Finding::Run(commands::delete_rules(&seen.table, &it.chain, &handles), None),
+        })
+    }
+}
+
+state! {
+    /// Ensures that a chain of nftables, or a whole table, has no rules.
+    Flush {
+        /// The table.
+        table: String = "filter",
+        /// The chain; by default all.
+        chain: Filled<String>,
+        /// A missing table or chain is no failure.
+        ignore_absence: bool = false,
+    } => |it, seen| &it.table, None, {
+        let only = it.chain.0.as_deref();
+        let mut chains = seen.contents.chains.iter().filter(|(name, _)| only.is_none_or(|only| only == *name));
+        let part = only.unwrap_or_default();
+        Ok(if !seen.has(part) && !it.ignore_absence {
+            seen.lacks(part)
+        } else if chains.all(|(_, chain)| chain.rules.is_empty()) {
+            Finding::InPlace
+        } else {
+            Finding::Run(commands::flush(&seen.table, only)?, Some(seen.note(EMPTIED, part)))
+        })
+    }
+}
+
+state! {
+    /// Ensures what a base chain of nftables does with packets that no rule decides.
+    SetPolicy {
+        /// The table.
+        table: String = "filter",
+        /// The chain.
+        chain: String,
+        /// `accept` or `drop`.
+        policy: String,
+        /// Also write all rules to a file.
+        save: bool = false,
+        /// That file.
+        save_filename: String = "/etc/nftables",
+    } => |it, seen| &it.table, it.save.then_some(it.save_filename.as_str()), {
+        let command = commands::set_policy(&seen.table, &it.chain, &it.policy)?;
+        match seen.contents.chains.get(&it.chain).map(|chain| chain.policy.as_deref()) {
+            None if !seen.has(&it.chain) => Ok(seen.lacks(&it.chain)),
+            Some(None) => Err(error!("{} is not a base chain", it.chain).hint("only a chain with a hook has a policy")),
+            old if old.flatten().unwrap_or("accept").eq_ignore_ascii_case(&it.policy) => Ok(Finding::InPlace),
+            _ => Ok(Finding::Run(command, None)),
+        }
+    }
+}

@@ -1,5 +1,0 @@
-//! `nftables.*`.
-
-use super::Entry;
-
-pub(super) static FUNCTIONS: &[Entry] = &[];

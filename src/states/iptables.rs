@@ -1,5 +1,0 @@
-//! `iptables.*`.
-
-use super::Entry;
-
-pub(super) static STATES: &[Entry] = &[];

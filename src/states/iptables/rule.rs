@@ -1,0 +1,137 @@
+//! Single rules.
+
+use super::{Act, EMPTIED, MADE, Plan, THINNED, no_chain, note};
+use crate::arguments::{Arguments, Call, Filled, arguments};
+use crate::error::{Error, Result, error};
+use crate::functions::iptables::rule::Rule;
+use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::firewall::iptables::{Family, Table};
+use crate::value::{Map, Value};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verb {
+    Append,
+    Insert,
+    Delete,
+}
+
+arguments! {
+    /// One rule, and where it belongs.
+    struct Placed {
+        table: String = "filter",
+        family: Family,
+        chain: String,
+        position: Filled<i64>,
+        save: Value = false,
+        .. rule,
+    }
+}
+
+macro_rules! rule_state {
+    ($(#[doc = $doc:literal])* $state:ident) => {
+        arguments! {
+            $(#[doc = $doc])*
+            pub(super) struct $state {
+                /// Any name.
+                name: String,
+                /// Several rules, each a dictionary of the arguments below.
+                rules: Option<Vec<Map>>,
+                /// `table`, `family`, `chain`, `position`, `save`, and any option of iptables without its dashes.
+                .. rule,
+            }
+        }
+
+        impl State for $state {
+            type Action = Plan;
+
+            fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
+                check(on, Verb::$state, &self.name, self.rules.as_deref(), &self.rule)
+            }
+
+            fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+                plan.apply(&self.name, on)
+            }
+        }
+    };
+}
+
+rule_state! {
+    /// Ensures that an iptables chain has a rule, adding it at the end.
+    Append
+}
+
+rule_state! {
+    /// Ensures that an iptables chain has a rule, adding it at `position`.
+    Insert
+}
+
+rule_state! {
+    /// Ensures that an iptables chain does not have a rule.
+    Delete
+}
+
+fn check(on: &Inspect, verb: Verb, name: &str, several: Option<&[Map]>, own: &Map) -> Result<Verdict<Plan>> {
+    let mut plan = Plan::default();
+    for given in several.unwrap_or(std::slice::from_ref(own)) {
+        let mut given = given.clone();
+        for key in ["table", "family", "chain", "save"] {
+            if let Some(shared) = own.get(key) {
+                given.entry(key.into()).or_insert_with(|| shared.clone());
+            }
+        }
+        if let Some(lack) = Placed::bind(Call::named(given))?.plan(on, verb, &mut plan)? {
+            return Verdict::awaiting(on.host, lack);
+        }
+    }
+    Ok(plan.verdict(name, format!("The rule is {}", if verb == Verb::Delete { "absent" } else { "there" })))
+}
+
+impl Placed {
+    /// Adds to the plan, or returns what the host lacks.
+    fn plan(self, on: &Inspect, verb: Verb, plan: &mut Plan) -> Result<Option<Error>> {
+        let (host, chain, table) = (on.host, self.chain.as_str(), Table::new(self.family, &self.table));
+        let rule = Rule::build(self.rule)?;
+        let position = self.position.0.filter(|position| *position != 0);
+        if verb == Verb::Insert && position.is_none() {
+            return Err(error!("`position` is required").hint("add it, counting from 1, or use iptables.append"));
+        }
+        if rule.words.is_empty() && (verb != Verb::Delete || position.is_none()) {
+            return Err(error!("the rule is empty").hint("give it at least `jump`"));
+        }
+        if let Err(lack) = self.family.require(host) {
+            return Ok(Some(lack));
+        }
+        let found = table.chains(host)?.swap_remove(chain);
+        if verb != Verb::Delete && found.is_none() && !host.foresees(&note(MADE, &table, chain)) {
+            return Ok(Some(no_chain(&table, chain)));
+        }
+        let emptied = [chain, ""].iter().any(|part| host.foresees(&note(EMPTIED, &table, part)));
+        let rules = found.filter(|_| !emptied).map(|chain| chain.rules).unwrap_or_default();
+        let text = rule.text();
+        let planned = if rule.words.is_empty() {
+            let index = position.and_then(|position| usize::try_from(position - 1).ok());
+            index.and_then(|index| Some((index + 1, rules.get(index)?))).map(|(number, words)| {
+                let shown = format!("delete rule {number} of {chain}: {}", words.join(" "));
+                (Act::Command("-D", vec![number.to_string()]), shown)
+            })
+        } else {
+            // Asked even of an empty chain, since that also has iptables judge the rule's syntax.
+            let is_there = table.holds(host, chain, &rule.words)? && !rules.is_empty();
+            match (verb, is_there, position) {
+                (Verb::Delete, true, _) => Some((Act::Delete(rule.words), format!("delete from {chain}: {text}"))),
+                (Verb::Insert, false, Some(at)) => {
+                    Some((Act::Insert(at, rule.words), format!("insert into {chain} at {at}: {text}")))
+                }
+                (Verb::Append, false, _) => {
+                    Some((Act::Command("-A", rule.words), format!("append to {chain}: {text}")))
+                }
+                _ => None,
+            }
+        };
+        if let Some((act, shown)) = planned {
+            plan.add(&table, Some(chain), act, shown);
+            plan.notes.extend((verb == Verb::Delete).then(|| note(THINNED, &table, "")));
+        }
+        plan.save(on, &self.save, &table, chain).map(|()| None)
+    }
+}

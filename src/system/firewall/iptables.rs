@@ -1,0 +1,148 @@
+//! `iptables` and `ip6tables`.
+
+use indexmap::IndexMap;
+
+use super::{require_program, word};
+use crate::arguments::FromValue;
+use crate::error::{Result, error};
+use crate::system::process::Command;
+use crate::system::{Reader, Writer};
+use crate::value::Value;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Family {
+    #[default]
+    V4,
+    V6,
+}
+
+impl FromValue for Family {
+    fn from_value(value: Value) -> Result<Self> {
+        match String::from_value(value)?.to_lowercase().as_str() {
+            "ipv4" | "ip4" | "ip" | "inet" | "" => Ok(Self::V4),
+            "ipv6" | "ip6" | "inet6" => Ok(Self::V6),
+            other => Err(error!("there is no family '{other}'").hint("use ipv4 or ipv6")),
+        }
+    }
+
+    fn when_missing() -> Option<Self> {
+        Some(Self::V4)
+    }
+
+    fn from_none() -> Option<Self> {
+        Some(Self::V4)
+    }
+}
+
+impl Family {
+    pub fn program(self) -> &'static str {
+        if self == Self::V4 { "iptables" } else { "ip6tables" }
+    }
+
+    pub fn require(self, host: &Reader) -> Result<()> {
+        require_program(host, self.program(), "iptables")
+    }
+
+    /// Every table, as `iptables-restore` reads them.
+    pub fn dump(self, host: &Reader) -> Result<String> {
+        self.require(host)?;
+        Ok(host.query(&Command::new(format!("{}-save", self.program())))?.checked()?.stdout)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Chain {
+    /// `None` for a chain that a user made.
+    pub policy: Option<String>,
+    /// Packets and bytes.
+    pub counters: (String, String),
+    /// The words of each rule, after the chain's name.
+    pub rules: Vec<Vec<String>>,
+}
+
+pub(crate) type Chains = IndexMap<String, Chain>;
+
+/// Splits as a shell does, except that `#` starts no comment.
+pub(crate) fn split_words(text: &str) -> Result<Vec<String>> {
+    let words = shlex::split(&text.replace('#', "\0"))
+        .ok_or_else(|| error!("a quote is not closed in {text:?}").hint("close it"))?;
+    Ok(words.iter().map(|word| word.replace('\0', "#")).collect())
+}
+
+/// Reads what `iptables-save` writes, by table. The lines of `iptables -S` land in the table "".
+pub(crate) fn parse(text: &str) -> IndexMap<String, Chains> {
+    let (mut tables, mut table) = (IndexMap::<String, Chains>::new(), "");
+    for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
+        if let Some(name) = line.strip_prefix('*') {
+            table = name;
+            continue;
+        }
+        let line = line.strip_prefix('[').and_then(|rest| rest.split_once(']')).map_or(line, |it| it.1);
+        let words = split_words(&line.strip_prefix(':').map_or(line.into(), |rest| format!("-P {rest}")));
+        let Ok([verb, name, rest @ ..]) = words.as_deref() else { continue };
+        if !["-P", "-N", "-A"].contains(&verb.as_str()) {
+            continue;
+        }
+        let chain = tables.entry(table.into()).or_default().entry(name.clone()).or_default();
+        if verb == "-A" {
+            chain.rules.push(rest.to_vec());
+        } else {
+            chain.policy = rest.first().filter(|policy| *policy != "-").cloned();
+            let counters = rest.get(1).and_then(|text| text.trim_matches(['[', ']']).split_once(':'));
+            chain.counters = counters.map(|(packets, bytes)| (packets.into(), bytes.into())).unwrap_or_default();
+        }
+    }
+    tables
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Table {
+    pub family: Family,
+    pub name: String,
+}
+
+impl Table {
+    pub fn new(family: Family, name: &str) -> Self {
+        Self { family, name: name.into() }
+    }
+
+    fn command(&self, verb: &str, chain: Option<&str>) -> Result<Command> {
+        let chain = chain.map(|chain| word("chain", chain)).transpose()?;
+        let program = Command::new(self.family.program());
+        Ok(program.args(["--wait", "-t", word("table", &self.name)?, verb]).args(chain))
+    }
+
+    pub fn chains(&self, host: &Reader) -> Result<Chains> {
+        self.family.require(host)?;
+        let listing = host.query(&self.command("-S", None)?)?.checked()?.stdout;
+        Ok(parse(&listing).swap_remove("").unwrap_or_default())
+    }
+
+    /// Whether the chain has a rule with this meaning. One that names a missing chain or set is not there.
+    pub fn holds(&self, host: &Reader, chain: &str, rule: &[String]) -> Result<bool> {
+        const MISSING: &[&str] = &["does not exist", "doesn't exist", "Couldn't load target"];
+        self.family.require(host)?;
+        let output = host.query(&self.command("-C", Some(chain))?.args(rule))?;
+        match output.code {
+            0 | 1 => Ok(output.succeeded()),
+            2 if MISSING.iter().any(|text| output.stderr.contains(text)) => Ok(false),
+            _ => Err(output.failure().hint("check the rule's arguments against iptables-extensions(8)")),
+        }
+    }
+
+    /// Runs one of iptables's commands, such as `-A`.
+    pub fn change(&self, host: &Writer, verb: &str, chain: Option<&str>, words: &[String]) -> Result<()> {
+        self.family.require(host)?;
+        host.execute(&self.command(verb, chain)?.args(words))?.checked().map(drop)
+    }
+
+    /// Inserts at a position that counts from 1, or if it is negative from the last rule.
+    pub fn insert(&self, host: &Writer, chain: &str, position: i64, rule: &[String]) -> Result<()> {
+        let mut position = position;
+        if position < 0 {
+            let length = self.chains(host)?.get(chain).map_or(0, |chain| chain.rules.len());
+            position = (length as i64 + position + 1).max(1);
+        }
+        self.change(host, "-I", Some(chain), &[&[position.to_string()], rule].concat())
+    }
+}
