@@ -78,12 +78,15 @@ pub(super) fn read_folder(
     contents(folder)?.iter().filter(|path| !path.is_dir()).map(|path| host(path)).collect()
 }
 
-/// `--update-roster`: appends those hosts of the command line that the flat roster lacks. `typed` is the target.
+/// `--update-roster`: appends those hosts of the command line that the flat roster lacks. `typed` is the target, if that is `USER@HOST`.
 pub(crate) fn remember(library: &Library, controller: &dyn render::Host, typed: &str) -> Result<()> {
     let config = &library.config;
     let path = Source::all(config, false)?.iter().find_map(|source| source.flat_file(config));
     let path =
         path.ok_or_else(|| error!("only a flat roster can be updated").hint("add `flat` to --roster"))?;
+    if inline::named(config, Some(typed))?.is_empty() {
+        return Ok(());
+    }
     let doing = || format!("cannot update {path}");
     let mut file = File::options().create(true).append(true).open(&path).or_fail(doing)?;
     // Provisioners run side by side.

@@ -6,6 +6,7 @@ mod flat;
 mod inline;
 mod listing;
 mod openssh;
+mod openstack;
 mod scan;
 mod script;
 mod source;

@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Roster, Target, ansible, flat, openssh, scan, script, terraform};
+use super::{Roster, Target, ansible, flat, openssh, openstack, scan, script, terraform};
 use crate::error::{Result, error};
 use crate::render::{self, Library};
 use crate::tree::{Config, expand_home};
@@ -14,17 +14,19 @@ enum Kind {
     Ansible,
     Script,
     Terraform,
+    OpenStack,
     SshConfig,
     KnownHosts,
     Scan,
 }
 
-const KINDS: [(&str, Kind); 8] = [
+const KINDS: [(&str, Kind); 9] = [
     ("flat", Kind::Flat),
     ("dir", Kind::Dir),
     ("ansible", Kind::Ansible),
     ("script", Kind::Script),
     ("terraform", Kind::Terraform),
+    ("openstack", Kind::OpenStack),
     ("sshconfig", Kind::SshConfig),
     ("sshknownhosts", Kind::KnownHosts),
     ("scan", Kind::Scan),
@@ -55,7 +57,7 @@ impl Source {
         let takes_it = |source: &&mut Self| match source.kind {
             _ if source.path.is_some() => false,
             Kind::Flat | Kind::Ansible | Kind::Script | Kind::Terraform => true,
-            Kind::Dir | Kind::SshConfig | Kind::KnownHosts => !is_configured,
+            Kind::Dir | Kind::OpenStack | Kind::SshConfig | Kind::KnownHosts => !is_configured,
             Kind::Scan => false,
         };
         if let Some(source) = sources.iter_mut().find(takes_it) {
@@ -103,6 +105,7 @@ impl Source {
             Kind::Ansible => ansible::read(&file()?),
             Kind::Script => script::read(&file()?),
             Kind::Terraform => terraform::read(config, &existing(self.path.clone().unwrap_or(".".into()))?),
+            Kind::OpenStack => openstack::read(config, self.path.as_deref()),
             Kind::SshConfig => {
                 let file = named("ssh_config_file")?.unwrap_or_else(|| expand_home("~/.ssh/config".into()));
                 openssh::configured(&existing(file)?)

@@ -164,6 +164,14 @@ pub(super) fn mask_known(text: &str) -> String {
 /// Masks a line of a file that may never have compiled, so that its secrets are known only by their key.
 pub(super) fn mask_source(line: &str) -> String {
     let patterns = locked(&KNOWN).key_patterns.clone();
+    // Ansible's inventories have `ansible_ssh_pass=…` on a host's own line.
+    let of_ansible = line.match_indices("ansible_").find_map(|(start, _)| {
+        let end = start + line[start..].find(['=', ':'])?;
+        line[start..end].contains("_pass").then_some(end)
+    });
+    if let Some(end) = of_ansible.filter(|_| !patterns.is_empty()) {
+        return mask_known(&format!("{}{MASK}", &line[..=end]));
+    }
     let secret_from = line.match_indices(": ").map(|(at, _)| at).find(|&at| {
         let key = line[..at].rsplit([' ', '\t', '{', ',']).next().unwrap_or_default();
         is_secret_key(key, &patterns)

@@ -1,4 +1,4 @@
-//! Requests to the web services that hold pillar and secrets.
+//! Requests to the web services that hold pillar, secrets and lists of hosts.
 
 use std::time::Duration;
 
@@ -28,6 +28,7 @@ pub(crate) struct Client {
 pub(crate) struct Answer {
     pub status: u16,
     pub body: String,
+    headers: ureq::http::HeaderMap,
     url: String,
 }
 
@@ -70,11 +71,20 @@ impl Client {
             .or_fail(doing)
             .map_err(|error| error.hint("check the address, and that the service is up"))?;
         let body = response.body_mut().with_config().limit(MAX_TEXT_BYTES).read_to_string().or_fail(doing)?;
-        Ok(Answer { status: response.status().as_u16(), body, url: shown })
+        Ok(Answer {
+            status: response.status().as_u16(),
+            body,
+            headers: response.headers().clone(),
+            url: shown,
+        })
     }
 }
 
 impl Answer {
+    pub fn header(&self, name: &str) -> Option<String> {
+        self.headers.get(name)?.to_str().ok().map(String::from)
+    }
+
     /// The body, if the status is one of success.
     pub fn successful(self) -> Result<String> {
         if (200..300).contains(&self.status) { Ok(self.body) } else { Err(self.failure()) }

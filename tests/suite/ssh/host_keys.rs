@@ -90,3 +90,12 @@ fn ten_processes_share_one_file_and_a_cold_host() {
     }
     assert_eq!(site.locally("ssh-keygen -lf .ssh/known_hosts | wc -l; wc -l <.ssh/known_hosts"), "5\n5\n");
 }
+
+#[test]
+fn an_unknown_host_is_told_neither_the_user_nor_the_password() {
+    let site = Site::new(Kind::Plain);
+    site.locally("rm -r .ssh");
+    site.roster("user: deploy, passwd: PASSWORD").ping().exits(20).says("is not known");
+    let log = site.host.sshd_log();
+    assert!(log.contains("Connection from") && !log.contains("deploy"), "{log}");
+}

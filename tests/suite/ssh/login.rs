@@ -137,3 +137,12 @@ fn waiting_rides_out_a_closed_port_a_reset_and_a_missing_key() {
     site.host.sh("cp /etc/ssh/authorized_keys /etc/ssh/late");
     Outcome::from(waiting.wait_with_output().unwrap()).succeeds();
 }
+
+/// OpenSSH 9.8 and later lock out an address whose failed logins come faster than one in five seconds.
+#[test]
+fn waiting_for_a_key_is_too_slow_to_earn_a_penalty() {
+    let site = Site::new(Kind::Plain);
+    site.host.sh(": >/etc/ssh/authorized_keys");
+    site.brine(&["--wait-ssh=9s", "web", "test.ping"]).exits(20).says("after 9 s");
+    assert!(site.host.sshd_log().matches("Connection from").count() <= 3);
+}

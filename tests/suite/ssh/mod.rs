@@ -1,6 +1,8 @@
 //! Connections, against real OpenSSH and sudo.
 
+mod cut;
 mod faults;
+mod flags;
 mod helper;
 mod host_keys;
 mod login;

@@ -1,7 +1,7 @@
 //! sudo, as sites configure it.
 
 use super::Site;
-use crate::harness::Kind;
+use crate::harness::{Kind, Outcome};
 
 const BY_KEY: &str = "user: deploy, priv: key, sudo: true";
 
@@ -76,4 +76,17 @@ fn a_raw_command_goes_through_sudo_if_the_roster_says_so() {
         let answer = raw(settings).exits(20).json();
         assert_eq!(answer["web"], serde_json::json!({"retcode": 3, "stdout": user, "stderr": "a!\n"}));
     }
+}
+
+#[test]
+fn sudo_may_want_another_password_than_the_login() {
+    let site = Site::new(Kind::Plain);
+    site.host.sh("echo root:of-root-alone | chpasswd");
+    sudoers(&site, "Defaults rootpw\ndeploy ALL=(ALL) ALL");
+    site.roster("user: deploy, passwd: PASSWORD, sudo: true")
+        .ping()
+        .exits(20)
+        .says("sudo refused the password");
+    let mut command = site.command(&["--out=txt", "web", "cmd.run", "id -un"]);
+    Outcome::of(command.env("BRINE_SUDO_PASSWD", "of-root-alone")).succeeds().says("web: root");
 }

@@ -1,0 +1,3 @@
+/etc/motd:
+  file.managed:
+    - contents: Built from the base image.
