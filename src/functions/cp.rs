@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use sha2::{Digest, Sha256};
 
-use super::file::source::Request;
+use super::file::source::Payload;
 use super::{Run, functions};
 use crate::error::{Result, error};
 use crate::protocol::{Content, Source, SourceEntry};
@@ -76,7 +76,9 @@ functions! {
         saltenv: Option<String>,
         /// The digest that a download must have.
         source_hash: Option<String>,
-    } lacks(use_etag) => |given, host, run| {
+        /// Has no effect: a download is repeated.
+        _use_etag: bool = false,
+    } => |given, host, run| {
         cache(&given.path, given.saltenv.as_deref(), given.source_hash.as_deref(), host, run)
     };
 
@@ -133,7 +135,7 @@ fn cache(
 }
 
 /// A download is filed by the digest of its address, which may hold a password.
-fn place_in_cache(url: &str, saltenv: Option<&str>) -> Result<Utf8PathBuf> {
+pub(crate) fn place_in_cache(url: &str, saltenv: Option<&str>) -> Result<Utf8PathBuf> {
     let inside = match url.strip_prefix("salt://") {
         Some(rest) => {
             let (path, environment) =
@@ -173,7 +175,7 @@ fn absolute(dest: Utf8PathBuf) -> Result<Utf8PathBuf> {
     if dest.is_absolute() {
         Ok(dest)
     } else {
-        Err(error!("`dest` is not an absolute path").hint("start it with /"))
+        Err(error!("`dest` is not an absolute path").hint("give the whole path"))
     }
 }
 
@@ -192,12 +194,11 @@ fn copy(
     run: &dyn Run,
 ) -> Result<Utf8PathBuf> {
     let mut dest = absolute(dest)?;
-    if dest.as_str().ends_with('/') || host.is_directory(&dest) {
+    if dest.as_str().ends_with(std::path::is_separator) || host.is_directory(&dest) {
         dest.push(last_part(source));
     }
-    let request =
-        Request { sources: &[source.into()], hash, skip_verify: hash.is_none(), ..Request::default() };
-    let mut payload = request.require(host, run)?.payload;
+    let mut payload = Payload::at(host, run, source, hash)?;
+    payload.fetch(host, run)?;
     if let Some(parent) = dest.parent().filter(|_| makedirs) {
         host.make_dirs(parent, Permissions::KEEP)?;
     }

@@ -6,6 +6,7 @@ use crate::arguments::Call;
 use crate::error::{Result, error};
 use crate::protocol::{Blob, Content, Ending, Order, Reboot, Returned, Step, Supplies};
 use crate::system::Writer;
+use crate::system::network::Url;
 use crate::value::{Map, Value};
 
 pub(crate) trait Run: Sync {
@@ -31,6 +32,11 @@ pub(crate) trait Run: Sync {
 
     /// The bytes of a blob, fetched in bounded pieces and checked against its digest at the end.
     fn open(&self, blob: &Blob) -> Result<Box<dyn Read + '_>>;
+
+    /// Has the controller fetch a web address that the current state names, for [`Self::open`].
+    fn download(&self, url: &Url) -> Result<Blob> {
+        Err(error!("there is no controller here to fetch {url}"))
+    }
 
     /// Adds `text` to the accumulator `name` of the template that manages `file`.
     fn accumulate(&self, file: &str, name: &str, text: Vec<Value>);

@@ -18,6 +18,7 @@ use crate::protocol::{
     Answer, Blob, Content, Ending, News, Order, Question, Reboot, Request, RequestId, RequisiteKind,
     Returned, Rollback, StateResult, Step, Supplies, Undone, Walk, is_controllers_tag,
 };
+use crate::system::network::Url;
 use crate::system::{Writer, locked};
 use crate::value::{Map, Value};
 
@@ -201,6 +202,14 @@ impl Run for StepRun<'_> {
 
     fn open(&self, blob: &Blob) -> Result<Box<dyn Read + '_>> {
         self.serving.contents.open(*blob, self.step, &self.serving.host.machine)
+    }
+
+    fn download(&self, url: &Url) -> Result<Blob> {
+        let (url, verify_certificate) = (url.with_secrets().to_owned(), url.verify_certificate);
+        match self.ask(Question::Download { url, verify_certificate })? {
+            Answer::Rendered(blob) => Ok(blob),
+            _ => Err(error!("the controller did not answer with a download")),
+        }
     }
 
     fn accumulate(&self, file: &str, name: &str, text: Vec<Value>) {

@@ -1,6 +1,7 @@
 //! What a step needs from the tree, and how the helper asks for it.
 
 use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -23,6 +24,18 @@ impl Blob {
     pub fn of(bytes: &[u8]) -> Self {
         Self { sha256: Sha256::digest(bytes).into(), size: bytes.len() as u64 }
     }
+
+    pub fn of_stream(content: impl Read) -> io::Result<Self> {
+        let (mut content, mut digest, mut size) =
+            (BufReader::with_capacity(64 << 10, content), Sha256::new(), 0);
+        while let piece @ [_, ..] = content.fill_buf()? {
+            let length = piece.len();
+            digest.update(piece);
+            content.consume(length);
+            size += length as u64;
+        }
+        Ok(Self { sha256: digest.finalize().into(), size })
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +46,8 @@ pub(crate) struct Supplies {
     pub pillar: BTreeMap<String, Value>,
     /// With `template`: each string under `contents`, `text` or `content`, or from `contents_pillar`, by its text.
     pub inline: BTreeMap<String, Content>,
+    /// Only for `archive.extracted`, which files what it has extracted under it.
+    pub state_id: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,6 +103,8 @@ pub(crate) enum Question {
     Chunk { blob: Blob, offset: u64 },
     /// Renders a template now; answered by `Rendered`.
     Render { template: u32, stored_grains: Map, accumulators: Map },
+    /// Has the controller fetch a web address that a step names; answered by `Rendered`.
+    Download { url: String, verify_certificate: bool },
     /// A function that lives on the controller, such as `pillar.get` in a slot.
     Call { function: String, call: Call, stored_grains: Map },
     /// A step of an orchestration; answered by `Endings`.

@@ -47,6 +47,21 @@ pub(crate) enum Creation {
     Unknown,
 }
 
+impl Creation {
+    /// Windows knows a path or an account whatever its case.
+    fn folded(self) -> Self {
+        let path = |path: Utf8PathBuf| Utf8PathBuf::from(&*files::folded(path).to_string_lossy());
+        match self {
+            _ if !cfg!(windows) => self,
+            Self::User(name) => Self::User(name.to_uppercase()),
+            Self::Group(name) => Self::Group(name.to_uppercase()),
+            Self::Directory(at) => Self::Directory(path(at)),
+            Self::File(at) => Self::File(path(at)),
+            other => other,
+        }
+    }
+}
+
 /// A handle on this machine that cannot change it.
 #[derive(Default)]
 pub(crate) struct Reader {
@@ -83,12 +98,12 @@ impl Reader {
 
     /// Notes what a state would have made, had this not been a dry run.
     pub fn foresee(&self, creations: impl IntoIterator<Item = Creation>) {
-        locked(&self.forecast).extend(creations);
+        locked(&self.forecast).extend(creations.into_iter().map(Creation::folded));
     }
 
     /// Whether an earlier state of this dry run would have made exactly this. Never true in a real run.
     pub fn foresees(&self, creation: &Creation) -> bool {
-        locked(&self.forecast).contains(creation)
+        locked(&self.forecast).contains(&creation.clone().folded())
     }
 
     /// Whether an earlier state of this dry run would, or for all we know could, have made this.

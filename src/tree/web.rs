@@ -57,6 +57,18 @@ impl Client {
         })
     }
 
+    /// Streams a body of any size, exactly as the server has it.
+    pub fn download(&self, url: &str, file: &mut dyn std::io::Write) -> Result<()> {
+        const LONGEST: Duration = Duration::from_secs(6 * 3600);
+        let shown = without_secrets(url);
+        let doing = || format!("cannot download {shown}");
+        let settings = self.agent.get(url).config().accept_encoding("identity").timeout_global(Some(LONGEST));
+        let request = settings.timeout_connect(Some(TIMEOUT)).http_status_as_error(true).build();
+        let mut body =
+            request.call().or_fail(doing).map_err(|error| error.hint("check the address"))?.into_body();
+        std::io::copy(&mut body.as_reader(), file).map(drop).or_fail(doing)
+    }
+
     /// A POST if there is a body, and otherwise a GET.
     pub fn request(&self, url: &str, body: Option<&str>) -> Result<Answer> {
         let shown = without_secrets(url);

@@ -1,9 +1,11 @@
 //! The owner, group and mode that a tree asks for.
 
+use super::security::{Asked, Security};
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
-use crate::system::files::{Entry, Mode, Permissions};
-use crate::system::{Creation, Reader};
+use crate::system::files::{Entry, Location, Mode, Permissions};
+use crate::system::machine::{is_windows, meaningless};
+use crate::system::{Creation, Reader, Writer};
 use crate::value::{Map, Value};
 
 /// A user or a group, by name or by number. Left out or empty, it is not managed.
@@ -21,6 +23,10 @@ impl FromValue for Account {
 }
 
 impl Account {
+    pub fn is_given(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub fn or<'a>(&'a self, other: &'a Self) -> &'a Self {
         if self.0.is_some() { self } else { other }
     }
@@ -50,20 +56,47 @@ impl Account {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Access {
     pub permissions: Permissions,
+    pub security: Security,
     user: Option<String>,
     group: Option<String>,
 }
 
 impl Access {
     pub fn new(host: &Reader, user: &Account, group: &Account, mode: Option<Mode>) -> Result<Self> {
+        Self::with_windows(host, (user, group, mode), Asked::default())
+    }
+
+    /// On Windows, `user` is another name for `win_owner`.
+    pub fn with_windows(
+        host: &Reader,
+        (user, group, mode): (&Account, &Account, Option<Mode>),
+        asked: Asked,
+    ) -> Result<Self> {
+        let owner = asked.owner.or(user.0.as_deref().filter(|_| is_windows()));
+        let security = Security::new(host, &Asked { owner, ..asked })?;
+        if is_windows() {
+            return match (group.is_given(), mode) {
+                (true, _) => Err(meaningless("`group`")),
+                (_, Some(_)) => Err(meaningless("`mode`")),
+                _ => Ok(Self { security, ..Self::default() }),
+            };
+        }
         let uid = user.id(host, "user", Creation::User, |name| Ok(host.user(name)?.map(|user| user.uid)))?;
         let gid =
             group.id(host, "group", Creation::Group, |name| Ok(host.group(name)?.map(|group| group.gid)))?;
-        Ok(Self { permissions: Permissions { uid, gid, mode }, user: user.0.clone(), group: group.0.clone() })
+        Ok(Self {
+            permissions: Permissions { uid, gid, mode },
+            security,
+            user: user.0.clone(),
+            group: group.0.clone(),
+        })
     }
 
     /// Makes a missing user this process's, and a missing group the user's own.
     pub fn or_default_owner(mut self, host: &Reader) -> Result<Self> {
+        if is_windows() {
+            return Ok(self);
+        }
         if self.user.is_none() {
             let uid = host.own_ids().0;
             (self.permissions.uid, self.user) = (Some(uid), Some(user_name(host, uid)?.to_string()));
@@ -88,6 +121,13 @@ impl Access {
             (self.permissions.gid, self.group) = (None, None);
         }
         self
+    }
+
+    /// For a function, which acts without a plan.
+    pub fn enforce(&self, host: &Writer, at: impl Into<Location>) -> Result<()> {
+        let at = at.into();
+        host.set_permissions(&at, self.permissions)?;
+        self.security.enforce(host, &at).map(drop)
     }
 
     /// As `user:group`.

@@ -9,11 +9,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::access::{Access, Account};
 use super::inspect::existing;
 use super::path::{absolute, expand, through_link};
-use super::text::{BackupSuffix, TextFile, prepended, terminated};
+use super::text::{BackupSuffix, TextFile, line_ending, prepended, terminated};
 use crate::error::{OrFail, Result, error};
 use crate::functions::functions;
-use crate::system::Writer;
-use crate::system::files::{Location, Mode, Permissions};
+use crate::system::files::{Location, Mode, Permissions, folded};
+use crate::system::machine::require_unix;
+use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
 
 functions! {
@@ -70,8 +71,10 @@ functions! {
     } => |given, host, _| {
         let (text, count) = text_of(&given.lines, given.named)?;
         let path = target(host, &given.path)?;
-        let old = TextFile::load(host, &path)?.map(|file| file.text).unwrap_or_default();
-        host.replace_file(path, prepended(&text, &old).as_bytes(), Permissions::KEEP)?;
+        match TextFile::load(host, &path)? {
+            Some(file) => file.save(host, &prepended(&text, &file.text), &BackupSuffix::default())?,
+            None => host.replace_file(path, text.as_bytes(), Permissions::KEEP)?,
+        }
         Ok(format!("{count} lines added to the start of {}", given.path))
     };
 
@@ -92,7 +95,7 @@ functions! {
     };
 
     /// Makes a directory and its missing parents.
-    "file.mkdir" Mkdir {
+    "file.mkdir" | "file.makedirs_perms" Mkdir {
         /// The directory.
         dir_path: String,
         /// The owner of what is made.
@@ -103,7 +106,7 @@ functions! {
         mode: Option<Mode>,
     } => |given, host, _| {
         let access = Access::new(host, &given.user, &given.group, given.mode)?;
-        host.make_dirs(expand(host, &given.dir_path)?, access.permissions).map(|()| true)
+        make_directories(host, &given.dir_path, &access).map(|()| true)
     };
 
     /// Makes the directories that a file would be in: all of the path up to its last slash.
@@ -118,13 +121,15 @@ functions! {
         mode: Option<Mode>,
     } => |given, host, _| {
         let access = Access::new(host, &given.user, &given.group, given.mode)?;
-        host.make_dirs(expand(host, given.path.trim_end_matches(|c| c != '/'))?, access.permissions)
+        make_directories(host, given.path.trim_end_matches(|c| !std::path::is_separator(c)), &access)
     };
 
     /// Removes a file, a link or a whole directory, and says whether it was there.
     "file.remove" Remove {
         /// The absolute path.
         path: String,
+        /// Has no effect: what is read-only on Windows is removed anyway.
+        _force: bool = false,
     } => |given, host, _| {
         let path = absolute(host, &given.path)?;
         let was_there = host.entry(&path)?.is_some();
@@ -135,7 +140,44 @@ functions! {
     "file.rmdir" Rmdir {
         /// The absolute path.
         path: String,
-    } lacks(recurse, verbose, older_than) => |given, host, _| host.remove_empty_dir(absolute(host, &given.path)?).map(|()| true);
+        /// First remove the empty directories in it.
+        recurse: bool = false,
+        /// Return `deleted`, `errors` and `result`.
+        verbose: bool = false,
+        /// Remove only those that have not changed for this many days.
+        older_than: Option<u32>,
+    } => |given, host, _| {
+        let (empty, occupied) = empty_directories(host, &absolute(host, &given.path)?, given.recurse, given.older_than)?;
+        empty.iter().try_for_each(|at| host.remove_empty_dir(at))?;
+        let result = occupied.is_empty() && (given.recurse || !empty.is_empty());
+        let errors: Value = occupied.iter().map(|at| vec![at.to_string(), "not empty".into()]).collect();
+        let deleted: Value = empty.iter().map(ToString::to_string).collect();
+        Ok(if given.verbose { map! { "deleted" => deleted, "errors" => errors, "result" => result }.into() } else { Value::from(result) })
+    };
+
+    /// Gives a file another name.
+    "file.link" Link {
+        /// The file's absolute path.
+        src: String,
+        /// The new name's.
+        path: String,
+    } => |given, host, _| {
+        let path = absolute(host, &given.path)?;
+        if let Some(entry) = host.entry(&path)? {
+            return Err(error!("there is already {} at {path}", entry.noun()).hint("remove it first"));
+        }
+        host.replace_with_hard_link(path, absolute(host, &given.src)?).map(|()| true)
+    };
+
+    /// Sets the owner and group of a path, and not of what it links to.
+    "file.lchown" Lchown {
+        /// The path.
+        path: String,
+        /// The owner, by name or number.
+        user: Account,
+        /// The group, by name or number.
+        group: Account,
+    } => |given, host, _| Access::new(host, &given.user, &given.group, None)?.enforce(host, expand(host, &given.path)?);
 
     /// Copies a file with its owner and mode, or with `recurse` a directory.
     "file.copy" CopyPath {
@@ -198,7 +240,10 @@ functions! {
         path: String,
         /// Octal permissions.
         mode: Mode,
-    } => |given, host, _| host.set_permissions(target(host, &given.path)?, Permissions::mode(given.mode.0)).map(|()| given.mode);
+    } => |given, host, _| {
+        require_unix("file.set_mode")?;
+        host.set_permissions(target(host, &given.path)?, Permissions::mode(given.mode.0)).map(|()| given.mode)
+    };
 
     /// Sets a path's owner and group.
     "file.chown" Chown {
@@ -209,7 +254,7 @@ functions! {
         /// The group, by name or number.
         group: Account,
     } => |given, host, _| {
-        host.set_permissions(target(host, &given.path)?, Access::new(host, &given.user, &given.group, None)?.permissions)
+        Access::new(host, &given.user, &given.group, None)?.enforce(host, target(host, &given.path)?)
     };
 
     /// Sets a path's group.
@@ -230,6 +275,41 @@ pub(crate) fn moment(since_1970: Option<Duration>) -> Result<SystemTime> {
         .ok_or_else(|| error!("the time is out of range").hint("give seconds since 1970"))
 }
 
+fn make_directories(host: &Writer, path: &str, access: &Access) -> Result<()> {
+    let path = expand(host, path)?;
+    if path == "" || host.is_directory(&path) {
+        return Ok(());
+    }
+    host.make_dirs(&path, access.permissions)?;
+    access.security.enforce(host, &path.into()).map(drop)
+}
+
+/// Of `top` and, with `recurse`, the directories in it, those that can be removed in this order, and those that
+/// cannot for what they hold. One that has changed in the last `days` is in neither list.
+pub(crate) fn empty_directories(
+    host: &Reader,
+    top: &Utf8Path,
+    recurse: bool,
+    days: Option<u32>,
+) -> Result<(Vec<Location>, Vec<Location>)> {
+    let entry = existing(host, top.as_str(), false)?;
+    if !entry.is_directory() {
+        return Err(error!("{top} is {}, not a directory", entry.noun()).hint("check the path"));
+    }
+    let newest = days.map_or(i64::MAX, |days| chrono::Utc::now().timestamp() - i64::from(days) * 86_400);
+    let (mut empty, mut occupied, mut holders) = (Vec::new(), Vec::new(), std::collections::HashSet::new());
+    for (at, entry) in host.walk(top, |_| recurse)?.into_iter().rev().chain([(top.into(), entry)]) {
+        let is_due = entry.is_directory() && (recurse || at.is_named()) && entry.modified <= newest;
+        if is_due && !holders.contains(at.below()) {
+            empty.push(at);
+            continue;
+        }
+        holders.extend(at.below().parent().map(ToOwned::to_owned));
+        occupied.extend(is_due.then_some(at));
+    }
+    Ok((empty, occupied))
+}
+
 fn target(host: &Writer, path: &str) -> Result<Utf8PathBuf> {
     through_link(host, &expand(host, path)?)
 }
@@ -241,12 +321,12 @@ fn text_of(lines: &[Value], mut named: Map) -> Result<(String, usize)> {
         return Err(error!("unknown argument `{name}`").hint("give a line with `=` in it as args='...'"));
     }
     let lines = listed.as_ref().map_or(lines, Value::one_or_many);
-    Ok((lines.iter().map(|line| line.to_string() + "\n").collect(), lines.len()))
+    Ok((lines.iter().map(|line| line.to_string() + line_ending("")).collect(), lines.len()))
 }
 
 /// Refuses a copy or move that would destroy its own source, or never end.
 pub(crate) fn require_apart(from: &Utf8Path, to: &Utf8Path) -> Result<()> {
-    if from.starts_with(to) || to.starts_with(from) {
+    if folded(from).starts_with(folded(to)) || folded(to).starts_with(folded(from)) {
         return Err(
             error!("{from} and {to} are the same, or one is inside the other").hint("check both paths")
         );

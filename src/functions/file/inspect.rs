@@ -9,9 +9,10 @@ use super::path::{absolute, expand};
 use super::text::{TextFile, diff};
 use crate::error::{OrFail, Result, error};
 use crate::functions::functions;
-use crate::pattern::{Flags, Regex};
+use crate::pattern::{Flags, Regex, wildcard};
 use crate::system::Reader;
 use crate::system::files::{Algorithm, Entry, Kind};
+use crate::system::machine::{is_windows, require_unix};
 use crate::system::process::Command;
 use crate::value::{Map, Value, map};
 
@@ -118,13 +119,12 @@ functions! {
         /// As for `file.replace`.
         flags: Value = 8,
         /// Has no effect: the file is always read whole.
-        bufsize: Option<Value>,
+        _bufsize: Option<Value>,
         /// Answer False if there is no such file.
         ignore_if_missing: bool = false,
         /// Add `MULTILINE` to the flags.
         multiline: bool = false,
     } => |given, host, _| {
-        let _ = given.bufsize;
         let flags = Flags::parse(&given.flags)? | Flags::ASCII | Flags::MULTILINE.when(given.multiline);
         let path = expand(host, &given.path)?;
         match host.read_text(&path)? {
@@ -146,9 +146,7 @@ functions! {
         let paths = Some(matching_paths(host, &given.path)?).filter(|paths| !paths.is_empty());
         let grep = Command::new("grep").args(given.options.iter().map(ToString::to_string));
         let grep = grep.args(["-e", &given.pattern, "--"]).args(paths.unwrap_or_else(|| vec![given.path.into()]));
-        let output = host.query(&grep)?.whole()?;
-        let (stdout, stderr) = (output.stdout.trim_end(), output.stderr.trim_end());
-        Ok(map! { "pid" => output.pid, "retcode" => output.code, "stdout" => stdout, "stderr" => stderr })
+        host.query(&grep).map(|output| super::report(&output))
     };
 
     /// A unified diff of two text files on the host.
@@ -190,13 +188,52 @@ functions! {
         follow_symlinks: bool = true,
     } => |given, host, _| stats(host, &given);
 
+    /// A path's `st_mode`, `st_size` and the like, without following a link; nothing if it is missing.
+    "file.lstat" Lstat {
+        /// The absolute path.
+        path: String,
+    } => |given, host, _| Ok(host.entry(absolute(host, &given.path)?)?.map_or_else(Map::new, |entry| map! {
+        "st_atime" => entry.accessed as f64,
+        "st_ctime" => entry.status_changed as f64,
+        "st_gid" => entry.gid,
+        "st_mode" => kind_of(&entry).1 << 12 | entry.mode.0,
+        "st_mtime" => entry.modified as f64,
+        "st_nlink" => entry.names,
+        "st_size" => entry.size,
+        "st_uid" => entry.uid,
+    }));
+
+    /// How many bytes a file has, or all the files below a directory.
+    "file.diskusage" Diskusage {
+        /// The path.
+        path: String,
+    } => |given, host, _| {
+        let (path, mut seen) = (expand(host, &given.path)?, std::collections::HashSet::new());
+        if !host.is_directory(&path) {
+            return Ok(host.followed(&path)?.map_or(0, |entry| entry.size).into());
+        }
+        let files = host.walk(&path, |_| true)?.into_iter().filter(|(_, entry)| entry.is_file() && seen.insert(entry.identity));
+        Ok(files.map(|(_, entry)| entry.size).sum::<u64>())
+    };
+
+    /// Whether a wildcard matches the whole of a file.
+    "file.contains_glob" ContainsGlob {
+        /// The file, which may be missing.
+        path: String,
+        /// The wildcard.
+        glob_expr: String,
+    } => |given, host, _| {
+        let text = host.read_text(expand(host, &given.path)?)?;
+        Ok(text.is_some_and(|text| wildcard(&given.glob_expr, &text)))
+    };
+
     /// The name of a path's owner.
     "file.get_user" GetUser {
         /// The path.
         path: String,
         /// Describe a link's target.
         follow_symlinks: bool = true,
-    } => |given, host, _| user_name(host, existing(host, &given.path, given.follow_symlinks)?.uid);
+    } => |given, host, _| owner(host, &given.path, given.follow_symlinks);
 
     /// The name of a path's group.
     "file.get_group" GetGroup {
@@ -204,7 +241,7 @@ functions! {
         path: String,
         /// Describe a link's target.
         follow_symlinks: bool = true,
-    } => |given, host, _| group_name(host, existing(host, &given.path, given.follow_symlinks)?.gid);
+    } => |given, host, _| on_unix(host, "file.get_group", &given.path, given.follow_symlinks).and_then(|entry| group_name(host, entry.gid));
 
     /// The number of a path's owner.
     "file.get_uid" GetUid {
@@ -212,7 +249,7 @@ functions! {
         path: String,
         /// Describe a link's target.
         follow_symlinks: bool = true,
-    } => |given, host, _| Ok(existing(host, &given.path, given.follow_symlinks)?.uid);
+    } => |given, host, _| Ok(on_unix(host, "file.get_uid", &given.path, given.follow_symlinks)?.uid);
 
     /// The number of a path's group.
     "file.get_gid" GetGid {
@@ -220,7 +257,7 @@ functions! {
         path: String,
         /// Describe a link's target.
         follow_symlinks: bool = true,
-    } => |given, host, _| Ok(existing(host, &given.path, given.follow_symlinks)?.gid);
+    } => |given, host, _| Ok(on_unix(host, "file.get_gid", &given.path, given.follow_symlinks)?.gid);
 
     /// A path's permissions, as four octal digits.
     "file.get_mode" GetMode {
@@ -228,7 +265,7 @@ functions! {
         path: String,
         /// Describe a link's target.
         follow_symlinks: bool = true,
-    } => |given, host, _| Ok(existing(host, &given.path, given.follow_symlinks)?.mode);
+    } => |given, host, _| Ok(on_unix(host, "file.get_mode", &given.path, given.follow_symlinks)?.mode);
 
     /// A user's number, or '' if there is no such user.
     "file.user_to_uid" UserToUid {
@@ -268,30 +305,53 @@ pub(super) fn existing(host: &Reader, path: &str, follow: bool) -> Result<Entry>
     followed.map_or_else(|| host.entry(&path)?.ok_or_else(|| not_found(&path)), Ok)
 }
 
-pub(super) fn matching_paths(host: &Reader, pattern: &str) -> Result<Vec<Utf8PathBuf>> {
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+fn on_unix(host: &Reader, function: &str, path: &str, follow: bool) -> Result<Entry> {
+    require_unix(function).and_then(|()| existing(host, path, follow))
+}
+
+fn owner(host: &Reader, path: &str, follow: bool) -> Result<Value> {
+    let entry = existing(host, path, follow)?;
+    if !is_windows() {
+        return user_name(host, entry.uid);
+    }
+    let path = expand(host, path)?;
+    let path = if follow { host.real_path(path)? } else { path };
+    Ok(host.descriptor(path)?.owner.map(|owner| host.sid_name(&owner)).into())
+}
+
+pub(crate) fn matching_paths(host: &Reader, pattern: &str) -> Result<Vec<Utf8PathBuf>> {
+    let options = glob::MatchOptions {
+        require_literal_leading_dot: true,
+        case_sensitive: !is_windows(),
+        ..glob::MatchOptions::new()
+    };
     let paths = glob::glob_with(expand(host, pattern)?.as_str(), options)
         .or_fail(|| format!("bad wildcard '{pattern}'"))?;
     Ok(paths.flatten().filter_map(|path| path.try_into().ok()).collect())
 }
 
+/// Salt's word for it, and its number in `st_mode`.
+fn kind_of(entry: &Entry) -> (&'static str, u32) {
+    match entry.kind {
+        Kind::File => ("file", 0o10),
+        Kind::Directory => ("dir", 0o4),
+        Kind::Link(_) => ("link", 0o12),
+        Kind::Pipe => ("pipe", 0o1),
+        Kind::Socket => ("socket", 0o14),
+        Kind::BlockDevice => ("block", 0o6),
+        Kind::CharacterDevice => ("char", 0o2),
+    }
+}
+
 fn stats(host: &Reader, given: &Stats) -> Result<Map> {
     let (path, entry) = (expand(host, &given.path)?, existing(host, &given.path, given.follow_symlinks)?);
-    let kind = match entry.kind {
-        Kind::File => "file",
-        Kind::Directory => "dir",
-        Kind::Link(_) => "link",
-        Kind::Pipe => "pipe",
-        Kind::Socket => "socket",
-        Kind::BlockDevice => "block",
-        Kind::CharacterDevice => "char",
-    };
+    let user = owner(host, &given.path, given.follow_symlinks)?;
     let mut stats = map! {
         "inode" => entry.identity.1,
         "uid" => entry.uid,
         "gid" => entry.gid,
-        "group" => group_name(host, entry.gid)?,
-        "user" => user_name(host, entry.uid)?,
+        "group" => if is_windows() { user.clone() } else { group_name(host, entry.gid)? },
+        "user" => user,
         "atime" => entry.accessed as f64,
         "mtime" => entry.modified as f64,
         "ctime" => entry.status_changed as f64,
@@ -301,7 +361,7 @@ fn stats(host: &Reader, given: &Stats) -> Result<Map> {
     if let Some(algorithm) = given.hash_type {
         stats.set("sum", host.digest(&path, algorithm)?);
     }
-    stats.set("type", kind);
+    stats.set("type", kind_of(&entry).0);
     stats.set("target", if given.follow_symlinks { host.real_path(path)? } else { path });
     Ok(stats)
 }

@@ -1,4 +1,5 @@
-//! The `file.*` functions that work on the text of a POSIX path, and need no host.
+//! The `file.*` functions that work on the text of a path, and need no host. A path that starts with a
+//! drive or with two backslashes is taken as Windows takes it.
 
 use crate::arguments::{FromValue, arguments};
 use crate::error::Result;
@@ -22,7 +23,7 @@ arguments! {
 
 impl PureFunction for Basename {
     fn compute(self) -> Result<Returned> {
-        Ok(self.path.rsplit('/').next().into())
+        Ok(self.path.rsplit(separators(&self.path)).next().into())
     }
 }
 
@@ -36,8 +37,10 @@ arguments! {
 
 impl PureFunction for Dirname {
     fn compute(self) -> Result<Returned> {
-        let head = self.path.trim_end_matches(|character| character != '/');
-        Ok(Some(head.trim_end_matches('/')).filter(|trimmed| !trimmed.is_empty()).unwrap_or(head).into())
+        let separators = separators(&self.path);
+        let head = self.path.trim_end_matches(|character| !separators.contains(&character));
+        let is_root = |trimmed: &str| trimmed.is_empty() || (trimmed.len() == 2 && is_windows_path(head));
+        Ok(Some(head.trim_end_matches(separators)).filter(|trimmed| !is_root(trimmed)).unwrap_or(head).into())
     }
 }
 
@@ -54,10 +57,10 @@ impl PureFunction for Join {
         let mut path = String::new();
         for part in self.parts {
             let part = String::from_value(part)?;
-            if part.starts_with('/') {
+            if part.starts_with('/') || is_windows_path(&part) {
                 path.clear();
-            } else if !path.is_empty() && !path.ends_with('/') {
-                path.push('/');
+            } else if !path.is_empty() && !path.ends_with(separators(&path)) {
+                path.push(separators(&path)[0]);
             }
             path += &part;
         }
@@ -75,8 +78,20 @@ arguments! {
 
 impl PureFunction for Normpath {
     fn compute(self) -> Result<Returned> {
-        Ok(normalize_path(&self.path).into())
+        if !is_windows_path(&self.path) {
+            return Ok(normalize_path(&self.path).into());
+        }
+        let (drive, rest) = self.path.split_at(if self.path.starts_with('\\') { 0 } else { 2 });
+        Ok(format!("{drive}{}", normalize_path(&rest.replace('\\', "/")).replace('/', "\\")).into())
     }
+}
+
+fn is_windows_path(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'\\', b'\\', ..] | [b'A'..=b'Z' | b'a'..=b'z', b':', b'/' | b'\\', ..])
+}
+
+fn separators(path: &str) -> &'static [char] {
+    if is_windows_path(path) { &['\\', '/'] } else { &['/'] }
 }
 
 /// Python's `posixpath.normpath`.

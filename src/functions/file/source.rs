@@ -9,11 +9,13 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::checksum::Checksum;
 use super::path;
+use super::text::with_native_endings;
 use crate::error::{OrFail, Result, error};
 use crate::functions::Run;
-use crate::protocol::{Blob, Source};
+use crate::protocol::{Blob, Content, Source};
 use crate::system::Reader;
-use crate::system::files::{Algorithm, Location, Mode};
+use crate::system::files::{Algorithm, Location, Mode, lend};
+use crate::system::machine::is_windows;
 use crate::system::network::Url;
 use crate::value::Value;
 
@@ -23,9 +25,11 @@ const LARGEST_TEXT: u64 = 64 << 20;
 pub(crate) enum Payload {
     Bytes(Vec<u8>),
     Tree(Blob),
+    /// A template of the tree, with its line ends changed.
+    Rendered(Vec<u8>),
     Local(Utf8PathBuf, Option<Checksum>),
     Remote(Url, Option<Checksum>),
-    Downloaded(NamedTempFile),
+    Downloaded(NamedTempFile, Option<Checksum>),
 }
 
 /// A `source` argument with its companions.
@@ -73,6 +77,14 @@ impl Request<'_> {
         self.alternatives().filter_map(|(location, _)| local_path(&location).map(Utf8PathBuf::from))
     }
 
+    /// If there is no source yet, the path of one that an earlier state of this dry run may make.
+    pub fn awaited(&self, host: &Reader, run: &dyn Run) -> Result<Option<Utf8PathBuf>> {
+        match self.local_paths().find(|path| path::may_appear(host, path)) {
+            Some(awaited) if self.find(host, run)?.is_none() => Ok(Some(awaited)),
+            _ => Ok(None),
+        }
+    }
+
     fn alternatives(&self) -> impl Iterator<Item = (String, Option<&str>)> {
         self.sources.iter().map(|source| match source.as_map().and_then(|entries| entries.first()) {
             Some((location, hash)) => (location.to_string(), hash.as_str().or(self.hash)),
@@ -90,7 +102,7 @@ impl Request<'_> {
         if location.starts_with("salt://") {
             return match run.supplies().sources.get(location) {
                 Some(Source::File(file)) => {
-                    let payload = Payload::Tree(run.resolve(&file.content)?);
+                    let payload = Payload::of_tree(host, run, &file.content)?;
                     Ok(Some(Found { payload, mode: Some(Mode(file.mode & 0o7777)) }))
                 }
                 Some(Source::Directory(_)) => {
@@ -118,7 +130,14 @@ impl Request<'_> {
             error!("brine cannot fetch the source '{start}'")
                 .hint("use salt://, an absolute path, http://, https:// or ftp://")
         })?;
-        if self.sources.len() > 1 && !host.can_download(&url)? {
+        let exists = || {
+            if host.has_downloader_for(&url) {
+                host.can_download(&url)
+            } else {
+                Ok(run.download(&url).is_ok())
+            }
+        };
+        if self.sources.len() > 1 && !exists()? {
             return Ok(None);
         }
         if hash.is_none() && !self.skip_verify {
@@ -129,12 +148,13 @@ impl Request<'_> {
     }
 
     fn checksum(&self, host: &Reader, run: &dyn Run, hash: &str, location: &str) -> Result<Checksum> {
-        if !hash.contains('/') {
+        if !hash.contains(['/', '\\']) {
             return Checksum::parse(hash).map_err(|cause| cause.during("`source_hash`"));
         }
         let request = Request { sources: &[hash.into()], skip_verify: true, ..*self };
         let listing = request.require(host, run)?.payload.text(host, run)?;
-        let own_name = location.split(['?', '#']).next().and_then(|path| path.rsplit('/').next());
+        let own_name =
+            location.split(['?', '#']).next().and_then(|path| path.rsplit(std::path::is_separator).next());
         let names: Vec<_> = self.hash_names.iter().copied().chain(own_name).collect();
         Checksum::find(&listing, &names).ok_or_else(|| {
             error!("the file that `source_hash` names holds no digest").hint("check its address")
@@ -142,8 +162,21 @@ impl Request<'_> {
     }
 }
 
-fn local_path(location: &str) -> Option<&str> {
-    Some(location.strip_prefix("file://").unwrap_or(location)).filter(|path| path.starts_with(['/', '~']))
+pub(crate) fn local_path(location: &str) -> Option<&str> {
+    // A drive comes after the third slash of `file:///C:/x`.
+    let spellings = [location.strip_prefix("file://"), location.strip_prefix("file:///"), Some(location)];
+    spellings.into_iter().flatten().find(|path| path.starts_with('~') || Path::new(path).is_absolute())
+}
+
+/// With the host's curl or wget, or else through the controller.
+fn download(host: &Reader, run: &dyn Run, url: &Url) -> Result<NamedTempFile> {
+    if host.has_downloader_for(url) {
+        return host.download(url);
+    }
+    let mut file = host.scratch_file(None, "")?;
+    std::io::copy(&mut run.open(&run.download(url)?)?, &mut file)
+        .or_fail(|| format!("cannot store {url}"))?;
+    Ok(file)
 }
 
 fn verify(host: &Reader, file: &Path, checksum: Option<&Checksum>, source: &dyn Display) -> Result<()> {
@@ -159,7 +192,14 @@ fn verify(host: &Reader, file: &Path, checksum: Option<&Checksum>, source: &dyn 
 /// Content as a file, for a program that takes a path. A scratch copy is removed when this is dropped.
 pub(crate) struct OnDisk {
     pub path: Utf8PathBuf,
-    _scratch: Option<TempPath>,
+    scratch: Option<TempPath>,
+}
+
+impl OnDisk {
+    /// Lets a program that runs as another user read a scratch copy.
+    pub fn lend_to(&self, uid: u32) -> Result<()> {
+        self.scratch.as_ref().map_or(Ok(()), |scratch| lend(scratch, uid))
+    }
 }
 
 impl Payload {
@@ -173,10 +213,10 @@ impl Payload {
 
     /// A file on the host stays where it is; anything else goes into a private file whose name ends in `suffix`.
     pub fn on_disk(mut self, host: &Reader, run: &dyn Run, suffix: &str) -> Result<OnDisk> {
-        self.fetch(host)?;
+        self.fetch(host, run)?;
         let scratch = match self {
-            Self::Local(path, _) => return Ok(OnDisk { path, _scratch: None }),
-            Self::Downloaded(file) if suffix.is_empty() => file,
+            Self::Local(path, _) => return Ok(OnDisk { path, scratch: None }),
+            Self::Downloaded(file, _) if suffix.is_empty() => file,
             _ => {
                 let mut file = host.scratch_file(None, suffix)?;
                 std::io::copy(&mut self.open(host, run)?, &mut file).or_fail(|| "cannot store the source")?;
@@ -184,17 +224,17 @@ impl Payload {
             }
         };
         let path = scratch.path().to_string_lossy().as_ref().into();
-        Ok(OnDisk { path, _scratch: Some(scratch.into_temp_path()) })
+        Ok(OnDisk { path, scratch: Some(scratch.into_temp_path()) })
     }
 
     /// Downloads it, if it is remote and has not been, and checks its hash.
-    pub fn fetch(&mut self, host: &Reader) -> Result<()> {
+    pub fn fetch(&mut self, host: &Reader, run: &dyn Run) -> Result<()> {
         match self {
             Self::Local(path, checksum) => verify(host, path.as_std_path(), checksum.as_ref(), path),
             Self::Remote(url, checksum) => {
-                let file = host.download(url)?;
+                let file = download(host, run, url)?;
                 verify(host, file.path(), checksum.as_ref(), url)?;
-                *self = Self::Downloaded(file);
+                *self = Self::Downloaded(file, checksum.take());
                 Ok(())
             }
             _ => Ok(()),
@@ -203,28 +243,46 @@ impl Payload {
 
     pub fn open<'a>(&'a mut self, host: &Reader, run: &'a dyn Run) -> Result<Box<dyn Read + 'a>> {
         match self {
-            Self::Bytes(bytes) => Ok(Box::new(bytes.as_slice())),
+            Self::Bytes(bytes) | Self::Rendered(bytes) => Ok(Box::new(bytes.as_slice())),
             Self::Tree(blob) => run.open(blob),
             Self::Local(path, _) => Ok(Box::new(host.open(&*path)?)),
-            Self::Downloaded(file) => Ok(Box::new(host.open(file.path())?)),
+            Self::Downloaded(file, _) => Ok(Box::new(host.open(file.path())?)),
             Self::Remote(..) => {
-                self.fetch(host)?;
+                self.fetch(host, run)?;
                 self.open(host, run)
             }
         }
     }
 
-    /// Whether the file at `at` has this content. Nothing is fetched if a digest is known.
-    pub fn is_at(&mut self, host: &Reader, run: &dyn Run, at: &Location) -> Result<bool> {
+    /// Nothing is fetched if a digest is known.
+    pub fn checksum(&mut self, host: &Reader, run: &dyn Run) -> Result<Checksum> {
         let algorithm = Algorithm::SHA256;
         let hex = match self {
-            Self::Remote(_, Some(checksum)) | Self::Local(_, Some(checksum)) => {
-                return checksum.matches(host, at);
+            Self::Remote(_, Some(known)) | Self::Local(_, Some(known)) | Self::Downloaded(_, Some(known)) => {
+                return Ok(known.clone());
             }
             Self::Tree(blob) => hex::encode(blob.sha256),
             _ => algorithm.digest(self.open(host, run)?).or_fail(|| "cannot read the source")?,
         };
-        Checksum { algorithm, hex }.matches(host, at)
+        Ok(Checksum { algorithm, hex })
+    }
+
+    /// Whether the file at `at` has this content.
+    pub fn is_at(&mut self, host: &Reader, run: &dyn Run, at: &Location) -> Result<bool> {
+        self.checksum(host, run)?.matches(host, at)
+    }
+
+    /// A file of the tree. On Windows a template's lines end as that system's do, as in Salt.
+    pub fn of_tree(host: &Reader, run: &dyn Run, content: &Content) -> Result<Self> {
+        let mut payload = Self::Tree(run.resolve(content)?);
+        if is_windows() && matches!(content, Content::Template { .. }) {
+            return Ok(Self::Rendered(with_native_endings(&payload.text(host, run)?).into()));
+        }
+        Ok(payload)
+    }
+
+    pub fn is_from_tree(&self) -> bool {
+        matches!(self, Self::Tree(_) | Self::Rendered(_))
     }
 
     /// All of it, or `None` if it is over `limit` bytes.
@@ -238,7 +296,7 @@ impl Payload {
     }
 
     pub fn text(&mut self, host: &Reader, run: &dyn Run) -> Result<String> {
-        self.fetch(host)?;
+        self.fetch(host, run)?;
         let too_large =
             || error!("the source is over 64 MiB, too large to use as text").hint("use file.managed");
         let bytes = self.bytes(host, run, LARGEST_TEXT)?.ok_or_else(too_large)?;

@@ -8,7 +8,9 @@ use similar::TextDiff;
 use super::path;
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
-use crate::system::files::{Entry, Permissions};
+use crate::system::files::Permissions;
+use crate::system::machine::is_windows;
+use crate::system::text::{Encoding, Errors};
 use crate::system::{Reader, Writer};
 use crate::value::Value;
 
@@ -43,22 +45,38 @@ pub(crate) struct TextFile {
     /// With a link at its end resolved.
     pub path: Utf8PathBuf,
     pub text: String,
-    pub entry: Entry,
+    encoding: Encoding,
 }
 
 impl TextFile {
-    /// `None` if there is no such file.
+    /// `None` if there is no such file. It is UTF-8 or, with a byte order mark, UTF-16.
     pub fn load(host: &Reader, name: &Utf8Path) -> Result<Option<Self>> {
+        Self::load_as(host, name, None)
+    }
+
+    pub fn load_as(host: &Reader, name: &Utf8Path, encoding: Option<&str>) -> Result<Option<Self>> {
         let path = path::through_link(host, name)?;
         let Some(entry) = host.entry(&path)? else { return Ok(None) };
         if !entry.is_file() {
             return Err(error!("{name} is {}, not a file", entry.noun()).hint("check the path"));
         }
         let bytes = host.read(&path)?.unwrap_or_default();
-        let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or_else(|| {
-            error!("{name} is not UTF-8 text, so it cannot be edited").hint("convert it, or use file.managed")
-        })?;
-        Ok(Some(Self { path, text, entry }))
+        // A byte order mark stays in the text, so that it is written back as it was.
+        let label = match (encoding.filter(|name| !name.is_empty()), &bytes[..]) {
+            (Some(given), _) if !given.to_lowercase().contains("16") => given,
+            (_, [0xff, 0xfe, ..]) => "utf-16-le",
+            (_, [0xfe, 0xff, ..]) => "utf-16-be",
+            (given, _) => given.unwrap_or("UTF-8"),
+        };
+        let encoding = Encoding::named(label)?;
+        let text =
+            encoding.decode(&bytes, Errors::Strict).ok().filter(|text| !text.contains('\0')).ok_or_else(
+                || {
+                    error!("{name} is not {label} text, so it cannot be edited")
+                        .hint("convert it, or use file.managed")
+                },
+            )?;
+        Ok(Some(Self { path, text, encoding }))
     }
 
     pub fn require(host: &Reader, name: &Utf8Path) -> Result<Self> {
@@ -67,11 +85,11 @@ impl TextFile {
 
     /// Writes the copy, and then the new text.
     pub fn save(&self, host: &Writer, new: &str, backup: &BackupSuffix) -> Result<()> {
+        let bytes = self.encoding.encode(new, Errors::Strict)?;
         if let Some(suffix) = &backup.0 {
-            let copy = format!("{}{suffix}", self.path);
-            host.replace_file(copy, self.text.as_bytes(), Permissions::of(&self.entry))?;
+            host.back_up(&(&self.path).into(), format!("{}{suffix}", self.path))?;
         }
-        host.replace_file(&self.path, new.as_bytes(), Permissions::KEEP)
+        host.replace_file(&self.path, &bytes[..], Permissions::KEEP)
     }
 }
 
@@ -88,9 +106,20 @@ pub(crate) fn diff(old: &str, new: &str) -> String {
         .to_string()
 }
 
-/// The line ending that `text` uses.
+/// The line ending that `text` uses or, if it has none, the system's.
 pub(crate) fn line_ending(text: &str) -> &'static str {
-    if text.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" }
+    if text.split_once('\n').map_or(is_windows(), |(line, _)| line.ends_with('\r')) { "\r\n" } else { "\n" }
+}
+
+pub(crate) fn with_native_endings(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\n', line_ending(""))
+}
+
+/// `errors` says what becomes of a letter that the encoding lacks: `strict`, `ignore` or `replace`.
+pub(crate) fn encode(text: &str, encoding: Option<&str>, errors: &str) -> Result<Vec<u8>> {
+    let Some(name) = encoding.filter(|name| !name.is_empty()) else { return Ok(text.into()) };
+    let encoded = Encoding::named(name)?.encode(text, Errors::named(errors)?);
+    encoded.map_err(|cause| cause.hint("set `encoding_errors` to ignore or replace"))
 }
 
 /// `text`, ready to have a line added after it.
@@ -104,15 +133,5 @@ pub(crate) fn prepended(lines: &str, text: &str) -> String {
     match text.strip_prefix('\u{feff}') {
         Some(rest) => format!("\u{feff}{lines}{rest}"),
         None => format!("{lines}{text}"),
-    }
-}
-
-/// Refuses an `encoding` argument that asks for anything but UTF-8.
-pub(crate) fn require_utf8(encoding: Option<&str>) -> Result<()> {
-    match encoding {
-        Some(name) if !matches!(name.to_lowercase().as_str(), "" | "utf-8" | "utf8" | "utf_8") => {
-            Err(error!("brine writes only UTF-8, not {name}").hint("ship the encoded file as a `source`"))
-        }
-        _ => Ok(()),
     }
 }

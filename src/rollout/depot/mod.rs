@@ -2,6 +2,7 @@
 //!
 //! A host gets only the content that its own steps name.
 
+mod download;
 mod keep;
 mod stock;
 mod template;
@@ -11,6 +12,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use camino::{Utf8Path, Utf8PathBuf};
 use serde_bytes::ByteBuf;
 
 pub(super) use keep::Stock;
@@ -33,6 +35,7 @@ pub(super) struct Depot<'a> {
     premise: Premise<'a>,
     pillar: OnceLock<Result<Arc<Map>>>,
     blobs: Mutex<HashMap<Blob, Shelved>>,
+    downloads: download::Downloads,
     /// By their numbers.
     templates: Vec<Template>,
 }
@@ -41,6 +44,7 @@ pub(super) struct Depot<'a> {
 enum Shelved {
     File(Arc<TreeFile>),
     Text(Arc<str>),
+    Download(Utf8PathBuf),
 }
 
 impl<'a> Depot<'a> {
@@ -49,6 +53,7 @@ impl<'a> Depot<'a> {
             premise: premise.clone(),
             pillar: OnceLock::new(),
             blobs: Mutex::default(),
+            downloads: HashMap::new(),
             templates: Vec::new(),
         }
     }
@@ -88,6 +93,9 @@ impl<'a> Depot<'a> {
             Question::Render { template, stored_grains, accumulators } => {
                 self.render_late(template, stored_grains, accumulators).map(Answer::Rendered)
             }
+            Question::Download { url, verify_certificate } => {
+                self.download(&url, verify_certificate).map(Answer::Rendered)
+            }
             Question::Call { function, call, stored_grains } => {
                 let premise = self.premise.with_grains(stored_grains);
                 let view = View::new(&premise, Calls::OnHost);
@@ -110,14 +118,8 @@ impl<'a> Depot<'a> {
                 let rest = text.as_bytes().get(offset as usize..).unwrap_or_default();
                 Ok(ByteBuf::from(&rest[..rest.len().min(CHUNK_BYTES as usize)]))
             }
-            Shelved::File(file) => {
-                let mut bytes = Vec::new();
-                let read = File::open(&file.location).and_then(|mut opened| {
-                    opened.seek(SeekFrom::Start(offset))?;
-                    opened.take(CHUNK_BYTES).read_to_end(&mut bytes)
-                });
-                read.or_fail(|| format!("cannot read {}", file.location)).map(|_| bytes.into())
-            }
+            Shelved::File(file) => read_chunk(&file.location, offset),
+            Shelved::Download(path) => read_chunk(&path, offset),
         }
     }
 
@@ -125,4 +127,13 @@ impl<'a> Depot<'a> {
     pub fn steps_with_secrets(&self) -> HashSet<usize> {
         self.templates.iter().filter(|template| template.has_secret()).map(|template| template.step).collect()
     }
+}
+
+fn read_chunk(path: &Utf8Path, offset: u64) -> Result<ByteBuf> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|mut opened| {
+        opened.seek(SeekFrom::Start(offset))?;
+        opened.take(CHUNK_BYTES).read_to_end(&mut bytes)
+    });
+    read.or_fail(|| format!("cannot read {path}")).map(|_| bytes.into())
 }

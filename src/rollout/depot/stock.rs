@@ -7,10 +7,12 @@ use rayon::prelude::*;
 
 use super::template::Origin;
 use super::{Depot, Shelved};
+use crate::arguments::FromValue;
 use crate::error::{Result, error};
 use crate::protocol::{Content, Source, SourceEntry, SourceFile, Step, Supplies};
 use crate::states;
 use crate::system::locked;
+use crate::system::network::Url;
 use crate::tree::{SaltUrl, TreeFile};
 use crate::value::Value;
 
@@ -18,6 +20,8 @@ use crate::value::Value;
 const DATA: &[&str] = &["context", "defaults", "dataset", "env", "repl", "contents", "content", "text"];
 /// The files under these are what `template` applies to.
 const SOURCES: &[&str] = &["source", "sources", "name"];
+/// Web addresses under these are content, which the controller may fetch for a host that cannot.
+const DOWNLOADS: &[&str] = &["source", "sources", "source_hash", "source_hashes", "key_url"];
 /// The strings under these are templates too.
 const INLINE: &[&str] = &["contents", "content", "text"];
 
@@ -46,6 +50,11 @@ impl Depot<'_> {
     fn supplies(&mut self, order: &Order) -> Result<Supplies> {
         let arguments = &order.step.arguments;
         let mut supplies = Supplies::default();
+        if order.step.module == "archive" {
+            supplies.state_id = order.step.id.clone();
+        }
+        let verifies =
+            arguments.get("verify_ssl").is_none_or(|flag| bool::from_value(flag.clone()) != Ok(false));
         for (name, value) in arguments {
             let Some(name) = name.as_str().filter(|name| !DATA.contains(name)) else { continue };
             if name.ends_with("_pillar") {
@@ -58,6 +67,12 @@ impl Depot<'_> {
             }
             if SOURCES.contains(&name) && is_ignored(order.step, name) {
                 continue;
+            }
+            if DOWNLOADS.contains(&name)
+                || (["name", "path", "paths"].contains(&name) && names_content(order.step))
+            {
+                let urls = strings(value).into_iter().filter_map(|text| Url::parse(text.trim(), verifies));
+                urls.for_each(|url| self.allow_download(url));
             }
             for spelled in strings(value) {
                 let Some(url) = SaltUrl::parse(spelled, order.environment) else { continue };
@@ -144,6 +159,13 @@ impl Depot<'_> {
         };
         SourceFile { content, mode }
     }
+}
+
+/// Whether its first argument is something to fetch. That of `http.query` is for the host alone to reach.
+fn names_content(step: &Step) -> bool {
+    let starts = ["cp.", "archive.", "cmd.script"];
+    ["cached", "script", "wait_script"].contains(&&*step.function)
+        || starts.iter().any(|start| step.function.starts_with(start))
 }
 
 /// Of `file` and `cp`, only three do, and the rest must not have a whole directory hashed for a slip.

@@ -32,9 +32,9 @@ macro_rules! adds_text {
                 /// The engine that renders the sources.
                 template: Value = "jinja",
                 /// Variables for the templates.
-                defaults: Option<Value>,
+                _defaults: Option<Value>,
                 /// Variables for the templates, which override `defaults`.
-                context: Option<Value>,
+                _context: Option<Value>,
                 /// Report a diff.
                 show_changes: bool = true,
                 #[doc = $own_doc]
@@ -44,8 +44,6 @@ macro_rules! adds_text {
 
         impl Planner for $name {
             fn plan(&self, on: &Inspect) -> Result<Plan> {
-                // The controller renders with these.
-                let _ = (&self.defaults, &self.context);
                 let sources = TextSources {
                     source: (&self.source, &self.source_hash),
                     sources: (&self.sources, &self.source_hashes),

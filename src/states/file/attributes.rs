@@ -6,6 +6,7 @@ use camino::Utf8Path;
 
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
+use crate::system::machine::require_unix;
 use crate::system::process::Command;
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
@@ -20,6 +21,7 @@ pub(super) struct Attributes(BTreeSet<char>);
 
 impl FromValue for Attributes {
     fn from_value(value: Value) -> Result<Self> {
+        require_unix("`attrs`")?;
         let letters: BTreeSet<_> =
             String::from_value(value)?.chars().filter(|letter| *letter != EXTENTS).collect();
         match letters.iter().find(|letter| !SETTABLE.contains(**letter)) {

@@ -4,8 +4,7 @@ use super::edit::{Edit, TextSources};
 use super::plan::{Plan, Planner};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
-use crate::functions::file::text::{BackupSuffix, line_ending, prepended, terminated};
-use crate::pattern::{Flags, Regex};
+use crate::functions::file::edit::block::Blockreplace;
 use crate::states::Inspect;
 use crate::value::Value;
 
@@ -31,52 +30,8 @@ impl Planner for Accumulated {
     }
 }
 
-arguments! {
-    /// Manages the lines between two markers in a file.
-    pub(super) struct Blockreplace {
-        /// The file.
-        name: String,
-        /// Text in the line before the block.
-        marker_start: String = "#-- start managed zone --",
-        /// Text in the line after the block.
-        marker_end: String = "#-- end managed zone --",
-        /// The block; accumulators and sources are added to it.
-        content: String = "",
-        /// Add this file's text to the block.
-        source: Option<String>,
-        /// Its hash, if it is a download.
-        source_hash: Option<String>,
-        /// Add each of these files' texts.
-        sources: Vec<String>,
-        /// Their hashes, in the same order.
-        source_hashes: Vec<String>,
-        /// The engine that renders the sources.
-        template: Value = "jinja",
-        /// Variables for the templates.
-        defaults: Option<Value>,
-        /// Variables for the templates, which override `defaults`.
-        context: Option<Value>,
-        /// Without markers in the file, add the block at the end.
-        append_if_not_found: bool = false,
-        /// Or at the start.
-        prepend_if_not_found: bool = false,
-        /// Or before the first line that this regular expression matches.
-        insert_before_match: Option<String>,
-        /// Or after it.
-        insert_after_match: Option<String>,
-        /// Put a newline before the end marker; by default, only if the block lacks one.
-        append_newline: Option<bool>,
-        /// Keep the old file under its name plus this; `False` keeps none.
-        backup: BackupSuffix = ".bak",
-        /// Report a diff.
-        show_changes: bool = true,
-    }
-}
-
 impl Planner for Blockreplace {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
-        // The controller renders with these.
-        let _ = (&self.defaults, &self.context);
         let sources = TextSources {
             source: (&self.source, &self.source_hash),
             sources: (&self.sources, &self.source_hashes),
@@ -105,62 +60,5 @@ impl Blockreplace {
         let texts = accumulators.values().flat_map(Value::one_or_many).map(ToString::to_string);
         let lines = [self.content.clone()].into_iter().chain(texts).skip_while(String::is_empty);
         lines.collect::<Vec<_>>().join("\n")
-    }
-
-    fn edit(&self, old: &str, content: &str) -> Result<String> {
-        let (start, end, ending) = (self.marker_start.as_str(), self.marker_end.as_str(), line_ending(old));
-        if start.is_empty() || end.is_empty() || content.contains(end) {
-            return Err(error!("a marker is empty, or the block holds its own end marker")
-                .hint("choose other markers"));
-        }
-        let mut body = content.replace("\r\n", "\n").replace('\n', ending);
-        if self.append_newline.unwrap_or(!body.ends_with('\n')) {
-            body += ending;
-        }
-        let (mut new, mut inside, mut found) = (String::new(), false, false);
-        for line in old.split_inclusive('\n') {
-            if !inside {
-                new += line;
-                inside = line.contains(start);
-            } else if let Some((_, tail)) = line.split_once(end) {
-                new.extend([&body, end, tail.trim_end_matches(['\r', '\n']), ending]);
-                (inside, found) = (false, true);
-            } else if line.contains(start) {
-                // The block before has lost its end, so what follows it is not ours to drop.
-                break;
-            }
-        }
-        if inside {
-            return Err(
-                error!("{} has '{start}' without '{end}' after it", self.name).hint("mend the file by hand")
-            );
-        }
-        if found { Ok(new) } else { self.insert(old, &[start, ending, &body, end, ending].concat()) }
-    }
-
-    fn insert(&self, old: &str, block: &str) -> Result<String> {
-        let [before, after] = [&self.insert_before_match, &self.insert_after_match]
-            .map(|pattern| pattern.as_deref().filter(|pattern| !pattern.is_empty()));
-        let no_place = || {
-            error!("{} has no markers, and no place is given for a new block", self.name)
-                .hint("set `append_if_not_found: True`")
-        };
-        let pattern = match (self.append_if_not_found, self.prepend_if_not_found, before, after) {
-            (true, false, None, None) => return Ok(terminated(old) + block),
-            (false, true, None, None) => return Ok(prepended(block, old)),
-            (false, false, Some(pattern), None) | (false, false, None, Some(pattern)) => pattern,
-            (false, false, None, None) => return Err(no_place()),
-            _ => return Err(error!("more than one place is given for a new block").hint("keep one")),
-        };
-        let (regex, mut offset) = (Regex::new(pattern, Flags::NONE)?, 0);
-        for line in old.split_inclusive('\n') {
-            if regex.is_found(line.trim_end_matches(['\r', '\n']))? {
-                let (head, tail) = old.split_at(if after.is_some() { offset + line.len() } else { offset });
-                return Ok([&terminated(head), block, tail].concat());
-            }
-            offset += line.len();
-        }
-        Err(error!("{} has no markers, and no line that matches '{pattern}'", self.name)
-            .hint("check the pattern"))
     }
 }

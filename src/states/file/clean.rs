@@ -1,7 +1,7 @@
 //! Choosing paths by `include_pat` and `exclude_pat`, and what `clean: True` removes.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use camino::Utf8Path;
 
@@ -11,7 +11,8 @@ use crate::functions::file::path;
 use crate::pattern::{Flags, Regex, wildcard};
 use crate::protocol::Source;
 use crate::states::Inspect;
-use crate::system::files::Location;
+use crate::system::files::{Location, folded};
+use crate::system::machine::is_windows;
 use crate::value::Value;
 
 /// A wildcard, or after `E@` a regular expression, for a path inside a directory.
@@ -32,6 +33,9 @@ impl FromValue for PathPattern {
 
 pub(super) fn any_matches(patterns: &[PathPattern], path: &str) -> Result<bool> {
     patterns.iter().try_fold(false, |found, pattern| match pattern {
+        PathPattern::Wildcard(pattern) if is_windows() => {
+            Ok(found || wildcard(&pattern.replace('\\', "/").to_lowercase(), &path.to_lowercase()))
+        }
         PathPattern::Wildcard(pattern) => Ok(found || wildcard(pattern, path)),
         PathPattern::Regex(regex) => Ok(found || regex.is_found(path)?),
     })
@@ -45,7 +49,7 @@ pub(super) fn strays<'a>(
     managed: impl IntoIterator<Item = &'a str>,
     exclude: &[PathPattern],
 ) -> Result<Vec<Location>> {
-    let mut kept: Vec<PathBuf> = managed.into_iter().map(PathBuf::from).collect();
+    let mut kept: Vec<PathBuf> = managed.into_iter().map(folded).collect();
     let mut whole_trees = HashSet::new();
     for step in on.run.required().into_iter().filter(|step| step.module == "file") {
         let name = path::expand(on.host, &step.name)?.into_std_path_buf();
@@ -53,19 +57,24 @@ pub(super) fn strays<'a>(
             Source::Directory(entries) => Some(entries.keys().map(|relative| name.join(relative))),
             Source::File(_) => None,
         });
-        let inside = |path: PathBuf| path.strip_prefix(top).ok().map(Path::to_owned);
+        let inside = |path: PathBuf| folded(path).strip_prefix(folded(top)).ok().map(Path::to_owned);
         kept.extend(copied.flatten().chain([name.clone()]).filter_map(inside));
         whole_trees.extend(inside(name).filter(|_| step.function != "recurse"));
     }
     if whole_trees.contains(Path::new("")) {
         return Ok(Vec::new());
     }
-    let present = on.host.walk(top, |directory| !whole_trees.contains(directory.below()))?;
+    let present = on.host.walk(top, |directory| !whole_trees.contains(&folded(directory.below())))?;
     for (at, _) in &present {
-        if any_matches(exclude, &at.below().to_string_lossy())? {
-            kept.push(at.below().to_owned());
+        if any_matches(exclude, &at.below().to_string_lossy().replace(MAIN_SEPARATOR, "/"))? {
+            kept.push(folded(at.below()));
         }
     }
     let kept: HashSet<_> = kept.iter().flat_map(|path| path.ancestors()).collect();
-    Ok(present.into_iter().rev().map(|(at, _)| at).filter(|at| !kept.contains(at.below())).collect())
+    Ok(present
+        .into_iter()
+        .rev()
+        .map(|(at, _)| at)
+        .filter(|at| !kept.contains(&*folded(at.below())))
+        .collect())
 }

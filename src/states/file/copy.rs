@@ -11,6 +11,7 @@ use crate::functions::file::path;
 use crate::functions::file::source::Payload;
 use crate::states::Inspect;
 use crate::system::files::{Entry, Mode, Permissions};
+use crate::system::machine::{is_windows, require_unix};
 use crate::system::{Creation, Reader};
 use crate::value::{Map, map};
 
@@ -43,6 +44,7 @@ arguments! {
 impl Planner for CopyPath {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let (mut name, source) = (path::absolute(on.host, &self.name)?, path::expand(on.host, &self.source)?);
+        self.dir_mode.map_or(Ok(()), |_| require_unix("`dir_mode`"))?;
         let from = on.host.real_path(path::through_link(on.host, &source)?)?;
         if self.subdir && on.host.is_directory(&name) {
             name.extend(source.file_name());
@@ -67,10 +69,10 @@ impl Planner for CopyPath {
         let mut changes = map! { &name => source };
         match &old {
             Some(old) if old.is_file() && original.is_file() => {
-                if Permissions::of(old) == wanted
+                if (is_windows() || Permissions::of(old) == wanted)
                     && Payload::Local(from.clone(), None).is_at(on.host, on.run, &(&name).into())?
                 {
-                    return Ok(plan);
+                    return plan.secure(on.host, &(&name).into(), &access.security).and(Ok(plan));
                 }
             }
             Some(_) => plan.add(Operation::Remove((&name).into()), Map::new()),
@@ -84,7 +86,8 @@ impl Planner for CopyPath {
         foresee(&mut plan, &name, &original);
         let owner = if original.is_directory() { access.with_mode(None).permissions } else { wanted };
         plan.add(Operation::Copy { from: from.into(), to: (&name).into(), owner }, changes);
-        plan.add(Operation::SetPermissions(name.into(), wanted), Map::new());
+        plan.add(Operation::SetPermissions((&name).into(), wanted), Map::new());
+        plan.secure_new(name, &access.security);
         Ok(plan)
     }
 }

@@ -3,6 +3,7 @@
 use base64::Engine;
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::formats;
 use super::plan::{Plan, Planner};
 use super::write::Manner;
 use crate::arguments::{Arguments, Call, FromValue, arguments};
@@ -19,7 +20,7 @@ use crate::value::{Map, Value, map};
 use crate::yaml::{self, DumpOptions};
 
 arguments! {
-    /// Writes data to a file as YAML or JSON.
+    /// Writes data to a file as YAML, JSON, TOML or INI.
     pub(super) struct Serialize {
         /// The file's absolute path.
         name: String,
@@ -27,7 +28,7 @@ arguments! {
         dataset: Option<Value>,
         /// The pillar key that holds the data.
         dataset_pillar: Option<String>,
-        /// `yaml`, the default, or `json`.
+        /// `yaml`, the default, `json`, `toml` or `configparser`.
         serializer: Option<String>,
         /// Another name for `serializer`.
         formatter: Option<String>,
@@ -35,8 +36,10 @@ arguments! {
         serializer_opts: Vec<Map>,
         /// Merge the data into what the file holds.
         merge_if_exists: bool = false,
-        /// Only `utf-8`, which leaves text beyond ASCII unescaped in YAML.
+        /// The file's encoding; naming one leaves text beyond ASCII unescaped in YAML.
         encoding: Option<String>,
+        /// What becomes of a letter that it lacks: `strict`, `ignore` or `replace`.
+        encoding_errors: String = "strict",
         /// The owner, by name or number.
         user: Account,
         /// The group, by name or number.
@@ -102,9 +105,13 @@ impl Planner for Serialize {
             check_commands: self.check_cmd.clone(),
             check_directory: self.tmp_dir.clone(),
             check_suffix: self.tmp_ext.clone(),
-            new_file_diff: false,
+            ..Manner::default()
         };
-        let payload = Payload::Bytes(self.text(on, &real)?.into_bytes());
+        let payload = Payload::Bytes(text::encode(
+            &self.text(on, &real)?,
+            self.encoding.as_deref(),
+            &self.encoding_errors,
+        )?);
         manner.ensure(&mut plan, on, (&real.into(), old), payload, &access)?;
         Ok(plan)
     }
@@ -112,18 +119,7 @@ impl Planner for Serialize {
 
 impl Serialize {
     fn text(&self, on: &Inspect, path: &Utf8Path) -> Result<String> {
-        text::require_utf8(self.encoding.as_deref())?;
-        let is_json = match self
-            .serializer
-            .as_ref()
-            .or(self.formatter.as_ref())
-            .map(|name| name.to_lowercase())
-            .as_deref()
-        {
-            None | Some("yaml") => false,
-            Some("json") => true,
-            Some(other) => return Err(error!("brine has no serializer '{other}'").hint("use yaml or json")),
-        };
+        let format = self.serializer.as_ref().or(self.formatter.as_ref()).map(|name| name.to_lowercase());
         let mut data = match (&self.dataset, self.dataset_pillar.as_deref().filter(|key| !key.is_empty())) {
             (Some(data), None) => data.clone(),
             (data, Some(key)) if !data.as_ref().is_some_and(Value::is_truthy) => {
@@ -135,7 +131,27 @@ impl Serialize {
                 );
             }
         };
-        let file = if self.merge_if_exists { TextFile::load(on.host, path)? } else { None };
+        let is_json = match format.as_deref() {
+            None | Some("yaml") => false,
+            Some("json") => true,
+            Some(name @ ("toml" | "tomlmod" | "configparser")) => {
+                if self.merge_if_exists || !self.serializer_opts.is_empty() {
+                    return Err(error!("brine has no `merge_if_exists` or `serializer_opts` for {name}")
+                        .hint("remove it"));
+                }
+                return if name == "configparser" { formats::ini(&data) } else { formats::toml(&data) };
+            }
+            Some(other) => {
+                return Err(
+                    error!("brine has no serializer '{other}'").hint("use yaml, json, toml or configparser")
+                );
+            }
+        };
+        let file = if self.merge_if_exists {
+            TextFile::load_as(on.host, path, self.encoding.as_deref())?
+        } else {
+            None
+        };
         if let Some(file) = file.filter(|file| !file.text.trim().is_empty()) {
             let text = file.text.trim_start_matches('\u{feff}');
             let held = if is_json {
@@ -148,7 +164,7 @@ impl Serialize {
             merge(&mut merged, Map::from_value(data)?, Strategy::Recurse, false);
             data = merged.into();
             if data == held {
-                return Ok(file.text);
+                return Ok(if self.encoding.is_some() { text.to_owned() } else { file.text.clone() });
             }
         }
         let options = Call::named(self.serializer_opts.iter().flat_map(Map::clone).collect());

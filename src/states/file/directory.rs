@@ -11,7 +11,8 @@ use crate::functions::file::path;
 use crate::states::Inspect;
 use crate::system::Creation;
 use crate::system::files::{Entry, Location, Mode};
-use crate::value::{Value, map};
+use crate::system::machine::require_unix;
+use crate::value::{Map, Value, map};
 
 const RECURSE_WORDS: [&str; 6] = ["user", "group", "mode", "ignore_files", "ignore_dirs", "silent"];
 
@@ -52,6 +53,16 @@ arguments! {
         backupname: Option<String>,
         /// Accept a link to a directory.
         allow_symlink: bool = true,
+        /// On Windows, the owner.
+        win_owner: Option<String>,
+        /// On Windows, the `perms` to grant each account and, for a directory, what that `applies_to`.
+        win_perms: Option<Map>,
+        /// The same, to deny.
+        win_deny_perms: Option<Map>,
+        /// On Windows, whether to take entries from the directory above too; by default that stays as it is.
+        win_inheritance: Option<bool>,
+        /// On Windows, remove every other entry that is not inherited.
+        win_perms_reset: bool = false,
     }
 }
 
@@ -62,8 +73,10 @@ impl Planner for Directory {
             return Err(error!("`clean` and `max_depth` exclude each other").hint("keep one"));
         }
         let recurse = self.recurse_words()?;
+        self.file_mode.map_or(Ok(()), |_| require_unix("`file_mode`"))?;
+        let unix = (self.user.or(&self.owner), &self.group, self.dir_mode.or(self.mode));
         let access =
-            Access::new(on.host, self.user.or(&self.owner), &self.group, self.dir_mode.or(self.mode))?;
+            Access::with_windows(on.host, unix, super::asked_on_windows!(self, reset: self.win_perms_reset))?;
         let mut plan = Plan::new(&name);
         let accepts_link = || self.allow_symlink && !self.force && on.host.is_directory(&name);
         match on.host.entry(&name)? {
@@ -85,9 +98,10 @@ impl Planner for Directory {
             None => plan.ensure_parent(on.host, &name, self.makedirs.then_some(access.permissions))?,
         }
         plan.verb = "created";
-        plan.creates(Creation::Directory, &name);
+        name.ancestors().for_each(|directory| plan.creates(Creation::Directory, directory));
         let changes = map! { &name => map! { "directory" => "new" } };
-        plan.add(Operation::MakeDirectories(name, access.permissions), changes);
+        plan.add(Operation::MakeDirectories(name.clone(), access.permissions), changes);
+        plan.secure_new(name, &access.security);
         Ok(plan)
     }
 }
@@ -122,7 +136,9 @@ impl Directory {
             self.ensure_access(plan, on, name.into(), entry, access)?;
         }
         if has("user") || has("group") || has("mode") {
-            let owner = access.clone().only(has("user"), has("group"));
+            let mut owner = access.clone().only(has("user"), has("group"));
+            // What is inside gets the access list by inheritance.
+            owner.security = if has("user") { access.security.only_owner() } else { Default::default() };
             let dir_mode = access.permissions.mode.filter(|_| has("mode"));
             let for_directories = owner.with_mode(dir_mode);
             let for_files = owner.with_mode(self.file_mode.filter(|_| has("mode")).or(dir_mode));
@@ -163,6 +179,7 @@ impl Directory {
             Some(target) => on.host.entry(&target)?.map_or((at, entry), |followed| (target, followed)),
             None => (at, entry),
         };
+        plan.secure(on.host, &at, &access.security)?;
         let mut changes = access.differences(&entry);
         if !changes.is_empty() {
             plan.foreseen.set(&key, changes.clone());

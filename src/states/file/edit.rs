@@ -1,13 +1,15 @@
-//! What the states that edit a text file share, and `file.replace`.
+//! What the states that edit a text file share, and `file.replace` and `file.line`.
 
 use camino::Utf8Path;
 
 use super::plan::{Operation, Plan, Planner};
 use super::write::Write;
 use crate::error::{Result, error};
+use crate::functions::file::access::Access;
+use crate::functions::file::edit::line::Line;
+use crate::functions::file::edit::replace::Replace;
 use crate::functions::file::path;
-use crate::functions::file::replace::Replace;
-use crate::functions::file::source::{Payload, Request};
+use crate::functions::file::source::Payload;
 use crate::functions::file::text::{BackupSuffix, HIDDEN_DIFF, TextFile, diff};
 use crate::states::Inspect;
 use crate::system::Creation;
@@ -32,12 +34,15 @@ pub(super) struct Edit<'a> {
     pub if_missing: IfMissing,
     pub backup: BackupSuffix,
     pub show_changes: bool,
+    pub encoding: Option<&'a str>,
 }
 
 impl Edit<'_> {
     pub fn plan(self, on: &Inspect, edit: impl FnOnce(&str) -> Result<String>) -> Result<Plan> {
         let name = path::absolute(on.host, self.name)?;
-        let Some(file) = TextFile::load(on.host, &name)? else { return self.plan_missing(on, &name, edit) };
+        let Some(file) = TextFile::load_as(on.host, &name, self.encoding)? else {
+            return self.plan_missing(on, &name, edit);
+        };
         let mut plan = Plan::new(&name);
         let new = edit(&file.text)?;
         if new != file.text {
@@ -91,16 +96,9 @@ impl TextSources<'_> {
         }
         let listed = sources.iter().enumerate().map(|(index, source)| (source, hashes.get(index)));
         let read = |(source, hash): (&String, Option<&String>)| {
-            let hash = hash.map(String::as_str).filter(|hash| !hash.is_empty());
-            let request = Request {
-                sources: &[source.into()],
-                hash,
-                skip_verify: hash.is_none(),
-                ..Request::default()
-            };
-            let mut payload = request.require(on.host, on.run)?.payload;
+            let mut payload = Payload::at(on.host, on.run, source, hash.map(String::as_str))?;
             let text = payload.text(on.host, on.run)?;
-            if self.template.is_truthy() && !matches!(payload, Payload::Tree(_)) && super::has_markup(&text) {
+            if self.template.is_truthy() && !payload.is_from_tree() && super::has_markup(&text) {
                 return Err(super::template_outside_tree());
             }
             Ok(text)
@@ -117,7 +115,32 @@ impl Planner for Replace {
             if_missing,
             backup: self.backup.clone(),
             show_changes: self.show_changes,
+            encoding: self.encoding.as_deref(),
         };
         edit.plan(on, |old| self.edit(old))
+    }
+}
+
+impl Planner for Line {
+    fn plan(&self, on: &Inspect) -> Result<Plan> {
+        let access = Access::new(on.host, &self.user, &self.group, self.file_mode)?;
+        let create = IfMissing::Create { makedirs: false, permissions: access.permissions };
+        let edit = Edit {
+            name: &self.name,
+            if_missing: if self.create { create } else { IfMissing::Fail },
+            backup: self.backup_suffix(),
+            show_changes: self.show_changes,
+            encoding: None,
+        };
+        let name = path::absolute(on.host, &self.name)?;
+        let (mut plan, real) = (Plan::new(&name), path::through_link(on.host, &name)?);
+        // First, so that the new line is never readable under the old mode.
+        if let Some(entry) = on.host.entry(&real)? {
+            plan.ensure_access(on.host, &real.into(), &entry, &access)?;
+            return Ok(plan.then(edit.plan(on, |old| self.edit(old))?));
+        }
+        let mut plan = edit.plan(on, |old| self.edit(old))?;
+        plan.secure_new(real, &access.security);
+        Ok(plan)
     }
 }

@@ -80,6 +80,9 @@ impl Planner for Keyvalue {
 
 impl Keyvalue {
     fn edit(&self, old: &str, wanted: &Map) -> String {
+        if let Some(body) = old.strip_prefix('\u{feff}') {
+            return format!("\u{feff}{}", self.edit(body.trim_start_matches('\u{feff}'), wanted));
+        }
         let fold = |key: &str| if self.key_ignore_case { key.to_lowercase() } else { key.to_owned() };
         let settings = wanted.iter().map(|(key, value)| Setting {
             key: key.to_string(),

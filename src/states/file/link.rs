@@ -8,8 +8,9 @@ use crate::error::{Result, error};
 use crate::functions::file::access::{Access, Account};
 use crate::functions::file::path;
 use crate::states::Inspect;
-use crate::system::Creation;
-use crate::system::files::{Entry, Location, Mode, Permissions};
+use crate::system::files::{Entry, Location, Mode, Permissions, folded};
+use crate::system::machine::require_unix;
+use crate::system::{Creation, Reader};
 use crate::value::{Map, map};
 
 arguments! {
@@ -37,6 +38,14 @@ arguments! {
         inherit_user_and_group: bool = false,
         /// Octal permissions for the parents that `makedirs` makes.
         mode: Option<Mode>,
+        /// On Windows, the owner.
+        win_owner: Option<String>,
+        /// On Windows, the `perms` to grant each account and, for a directory, what that `applies_to`.
+        win_perms: Option<Map>,
+        /// The same, to deny.
+        win_deny_perms: Option<Map>,
+        /// On Windows, whether to take entries from the directory above too; by default that stays as it is.
+        win_inheritance: Option<bool>,
     }
     lacks: disallow_copy_and_unlink
 }
@@ -49,7 +58,9 @@ impl Planner for Symlink {
         }
         let mut old = on.host.entry(&name)?;
         let old_link = old.as_ref().filter(|entry| entry.link_target().is_some());
-        let mut owner = Access::new(on.host, self.user.or(&self.owner), &self.group, None)?;
+        self.mode.map_or(Ok(()), |_| require_unix("`mode`"))?;
+        let asked = super::asked_on_windows!(self, reset: false);
+        let mut owner = Access::with_windows(on.host, (self.user.or(&self.owner), &self.group, None), asked)?;
         match old_link.filter(|_| self.inherit_user_and_group) {
             Some(link) => owner.permissions = owner.permissions.or(Permissions::of(link)),
             None => owner = owner.or_default_owner(on.host)?,
@@ -62,7 +73,7 @@ impl Planner for Symlink {
             old = None;
         }
         let force = self.force || (self.atomic && !old.as_ref().is_some_and(Entry::is_directory));
-        ensure(&mut plan, (&(&name).into(), old), &self.target, &owner, force)?;
+        ensure(&mut plan, on.host, (&(&name).into(), old), &self.target, &owner, force)?;
         if on.host.is_directory(name.parent().unwrap_or(&name).join(&self.target)) {
             // Any path may then exist below the link.
             plan.creates(|_| Creation::Unknown, &name);
@@ -74,6 +85,7 @@ impl Planner for Symlink {
 /// Plans whatever makes `at`, where `old` is now, a link to `target`.
 pub(super) fn ensure(
     plan: &mut Plan,
+    host: &Reader,
     (at, old): (&Location, Option<Entry>),
     target: &Utf8Path,
     owner: &Access,
@@ -82,12 +94,12 @@ pub(super) fn ensure(
     let mut foreseen = "new";
     if let Some(entry) = old {
         match entry.link_target() {
-            Some(current) if current == target => {
+            Some(current) if folded(current) == folded(target) => {
                 if !owner.differences(&entry).is_empty() {
                     let changes = map! { "ownership" => owner.owner() };
                     plan.add(Operation::SetPermissions(at.clone(), owner.permissions), changes);
                 }
-                return Ok(());
+                return plan.secure(host, at, &owner.security);
             }
             Some(_) => foreseen = "change",
             None if !force => return Err(in_the_way(at, &entry)),
@@ -102,6 +114,7 @@ pub(super) fn ensure(
     let link = Operation::Link { at: at.clone(), target: target.to_owned() };
     plan.add_unforeseen(link, map! { "new" => at.to_string() });
     plan.add(Operation::SetPermissions(at.clone(), owner.permissions), Map::new());
+    plan.secure_new(at, &owner.security);
     Ok(())
 }
 

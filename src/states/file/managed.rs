@@ -3,18 +3,19 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::attributes::Attributes;
-use super::plan::{Operation, Plan, Planner, may_appear};
-use super::write::{FileMode, Manner, Write};
+use super::plan::{Operation, Plan, Planner};
+use super::write::{FileMode, Leniency, Manner, Write};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::file::access::{Access, Account};
 use crate::functions::file::source::{Found, Payload, Request};
-use crate::functions::file::{encoding, path};
+use crate::functions::file::{path, text};
 use crate::states::Inspect;
 use crate::system::Creation;
 use crate::system::files::{Location, Mode};
+use crate::system::machine::require_unix;
 use crate::system::network::Url;
-use crate::value::{Value, map};
+use crate::value::{Map, Value, map};
 
 arguments! {
     /// Gives a file its content, owner and mode.
@@ -32,7 +33,7 @@ arguments! {
         /// Check the certificate of an HTTPS source.
         verify_ssl: bool = true,
         /// Has no effect: sources are never cached on the host.
-        keep_source: bool = true,
+        _keep_source: bool = true,
         /// The content itself: text, or a list of lines.
         contents: Option<Value>,
         /// The pillar key that holds the content, or a list of keys.
@@ -45,16 +46,16 @@ arguments! {
         contents_delimiter: String = ":",
         /// Accept empty contents.
         allow_empty: bool = true,
-        /// Write those contents as `utf-8`, `utf-8-sig`, `utf-16`, `utf-16-le`, `utf-16-be`, `latin-1` or `ascii`.
+        /// Write those contents in this encoding, such as `utf-8-sig`, `utf-16` or `cp1251`.
         encoding: Option<String>,
         /// What becomes of a letter that it lacks: `strict`, `ignore` or `replace`.
         encoding_errors: String = "strict",
         /// Render the source or the contents with this engine, such as `jinja`.
         template: Option<String>,
         /// Variables for the template.
-        defaults: Option<Value>,
+        _defaults: Option<Value>,
         /// Variables for the template, which override `defaults`.
-        context: Option<Value>,
+        _context: Option<Value>,
         /// The owner, by name or number.
         user: Account,
         /// Another name for `user`.
@@ -89,9 +90,26 @@ arguments! {
         tmp_dir: Option<Utf8PathBuf>,
         /// What its name ends in.
         tmp_ext: Option<String>,
+        /// The same as `skip_verify`, where there is no `source_hash`.
+        use_etag: bool = false,
+        /// Leave a file whose lines differ only in their order.
+        ignore_ordering: bool = false,
+        /// Leave one that differs only in blank lines and the spaces around lines.
+        ignore_whitespace: bool = false,
+        /// Leave one that differs only after these comment marks.
+        ignore_comment_characters: Vec<String>,
+        /// On Windows, the owner.
+        win_owner: Option<String>,
+        /// On Windows, the `perms` to grant each account and, for a directory, what that `applies_to`.
+        win_perms: Option<Map>,
+        /// The same, to deny.
+        win_deny_perms: Option<Map>,
+        /// On Windows, whether to take entries from the directory above too; by default that stays as it is.
+        win_inheritance: Option<bool>,
+        /// On Windows, remove every other entry that is not inherited.
+        win_perms_reset: bool = false,
     }
-    lacks: selinux, use_etag, signature, source_hash_sig, signed_by_any, signed_by_all,
-        ignore_ordering, ignore_whitespace, ignore_comment_characters
+    lacks: selinux, signature, source_hash_sig, signed_by_any, signed_by_all
 }
 
 impl Planner for Managed {
@@ -108,10 +126,8 @@ impl Planner for Managed {
 
 impl Managed {
     fn decide(&self, on: &Inspect) -> Result<Plan> {
-        // The controller renders with the first two.
-        let _ = (&self.defaults, &self.context, self.keep_source);
         let name = path::absolute(on.host, &self.name)?;
-        if self.name.ends_with('/') {
+        if self.name.ends_with(std::path::is_separator) {
             return Err(error!("{} ends in a slash, so it names no file", self.name)
                 .hint("look for an empty variable in the path"));
         }
@@ -125,11 +141,14 @@ impl Managed {
             return Err(error!("{name} is a directory").hint("remove it first, or use file.directory"));
         }
         let fixed_mode = self.mode.and_then(|mode| mode.given(None));
-        let access = Access::new(on.host, self.user.or(&self.owner), &self.group, fixed_mode)?;
+        self.dir_mode.map_or(Ok(()), |_| require_unix("`dir_mode`"))?;
+        let asked = super::asked_on_windows!(self, reset: self.win_perms_reset);
+        let access =
+            Access::with_windows(on.host, (self.user.or(&self.owner), &self.group, fixed_mode), asked)?;
         let mut plan = Plan::new(&name);
         let has_content = inline.is_some() || !self.sources().is_empty();
         if let Some(entry) = old.as_ref().filter(|_| !(self.replace && has_content)) {
-            plan.ensure_access(&at, entry, &access);
+            plan.ensure_access(on.host, &at, entry, &access)?;
             return self.with_attributes(on, plan, &real);
         }
         let found = match inline {
@@ -155,6 +174,7 @@ impl Managed {
                 changes.extend(access.differences_from(on.host.own_ids(), Some(Mode(0o600))));
                 plan.add_unforeseen(Write::create(&real, String::new(), access.permissions), changes);
                 (plan.verb, plan.foreseen) = ("created", map! { "newfile" => &name });
+                plan.secure_new(&real, &access.security);
                 plan.creates(Creation::File, &name);
             }
         }
@@ -195,6 +215,11 @@ impl Managed {
             check_commands: self.check_cmd.clone(),
             check_directory: self.tmp_dir.clone(),
             check_suffix: self.tmp_ext.clone(),
+            leniency: Leniency {
+                ordering: self.ignore_ordering,
+                whitespace: self.ignore_whitespace,
+                comment_marks: self.ignore_comment_characters.clone(),
+            },
         }
     }
 
@@ -204,16 +229,14 @@ impl Managed {
             sources: self.sources(),
             hash: self.source_hash.as_deref(),
             hash_names: &[self.source_hash_name.as_deref(), name.file_name()].map(Option::unwrap_or_default),
-            skip_verify: self.skip_verify,
+            skip_verify: self.skip_verify || (self.use_etag && self.source_hash.is_none()),
             skip_certificate: !self.verify_ssl,
         };
-        if let Some(awaited) = request.local_paths().find(|path| may_appear(on.host, path))
-            && request.find(on.host, on.run)?.is_none()
-        {
+        if let Some(awaited) = request.awaited(on.host, on.run)? {
             return Ok(Err(awaited));
         }
         let found = request.require(on.host, on.run)?;
-        if self.is_template() && !matches!(found.payload, Payload::Tree(_)) {
+        if self.is_template() && !found.payload.is_from_tree() {
             return Err(super::template_outside_tree());
         }
         Ok(Ok(found))
@@ -242,9 +265,9 @@ impl Managed {
             joined += &self.rendered(on, &part)?;
             joined += if part.ends_with('\n') { "" } else { "\n" };
         }
-        let joined = joined.replace("\r\n", "\n");
-        let text = if self.contents_newline { &joined } else { joined.trim_end_matches('\n') };
-        encoding::encode(text, self.encoding.as_deref(), &self.encoding_errors).map(Some)
+        let joined = text::with_native_endings(&joined);
+        let whole = if self.contents_newline { &joined } else { joined.trim_end_matches(['\r', '\n']) };
+        text::encode(whole, self.encoding.as_deref(), &self.encoding_errors).map(Some)
     }
 
     fn inline_values(&self, on: &Inspect) -> Result<Vec<Value>> {

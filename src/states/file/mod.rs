@@ -1,21 +1,26 @@
-//! The `file.*` states. Each reads the machine into a [`plan::Plan`], which is applied in one place.
+//! The `file.*` states. Each but `patch` reads the machine into a [`plan::Plan`], which is applied in one place.
 
 mod append;
 mod attributes;
 mod block;
+mod cache;
 mod clean;
 mod comment;
 mod copy;
 mod data;
 mod directory;
 mod edit;
+mod formats;
 mod keyvalue;
-mod line;
 mod link;
 mod managed;
+mod node;
+mod patch;
 mod plan;
 mod presence;
 mod recurse;
+mod retention;
+mod shortcut;
 mod tidy;
 mod write;
 
@@ -23,14 +28,17 @@ use plan::{Planned, Planner};
 
 use super::{Entry, Inspect, entry};
 use crate::error::{Error, Result, error};
-use crate::functions::file::replace::Replace;
+use crate::functions::file::edit::block::Blockreplace;
+use crate::functions::file::edit::line::Line;
+use crate::functions::file::edit::replace::Replace;
 use crate::value::Value;
 
 pub(super) const STATES: &[Entry] = &[
     planned::<presence::Absent>("file.absent"),
     planned::<block::Accumulated>("file.accumulated"),
     planned::<append::Append>("file.append"),
-    planned::<block::Blockreplace>("file.blockreplace"),
+    planned::<Blockreplace>("file.blockreplace"),
+    planned::<cache::Cached>("file.cached"),
     planned::<comment::Comment>("file.comment"),
     planned::<copy::CopyPath>("file.copy"),
     planned::<data::Decode>("file.decode"),
@@ -38,14 +46,20 @@ pub(super) const STATES: &[Entry] = &[
     planned::<presence::Exists>("file.exists"),
     planned::<link::Hardlink>("file.hardlink"),
     planned::<keyvalue::Keyvalue>("file.keyvalue"),
-    planned::<line::Line>("file.line"),
+    planned::<Line>("file.line"),
     planned::<managed::Managed>("file.managed"),
     planned::<presence::Missing>("file.missing"),
+    planned::<node::Mknod>("file.mknod"),
+    planned::<cache::NotCached>("file.not_cached"),
+    entry::<patch::Patch>("file.patch"),
     planned::<append::Prepend>("file.prepend"),
+    planned::<retention::Pruned>("file.pruned"),
     planned::<recurse::Recurse>("file.recurse"),
     planned::<copy::Rename>("file.rename"),
     planned::<Replace>("file.replace"),
+    planned::<retention::RetentionSchedule>("file.retention_schedule"),
     planned::<data::Serialize>("file.serialize"),
+    planned::<shortcut::Shortcut>("file.shortcut"),
     planned::<link::Symlink>("file.symlink"),
     planned::<tidy::Tidied>("file.tidied"),
     planned::<presence::Touch>("file.touch"),
@@ -73,3 +87,17 @@ fn template_outside_tree() -> Error {
     error!("a template must come from the tree or the pillar, not from the host or a download")
         .hint("move it under salt://")
 }
+
+/// The `win_*` arguments of a state.
+macro_rules! asked_on_windows {
+    ($state:expr, reset: $reset:expr) => {
+        $crate::functions::file::security::Asked {
+            owner: $state.win_owner.as_deref().filter(|name| !name.is_empty()),
+            grants: $state.win_perms.as_ref(),
+            denials: $state.win_deny_perms.as_ref(),
+            inheritance: $state.win_inheritance,
+            reset: $reset,
+        }
+    };
+}
+use asked_on_windows;

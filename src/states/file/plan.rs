@@ -10,9 +10,11 @@ use crate::arguments::{Arguments, Call, Signature};
 use crate::error::{Error, Result, error};
 use crate::functions::file::access::Access;
 use crate::functions::file::not_found;
+use crate::functions::file::path::may_appear;
+use crate::functions::file::security::Security;
 use crate::functions::file::text::{BackupSuffix, TextFile};
 use crate::states::{Apply, Inspect, State, Verdict};
-use crate::system::files::{Entry, Location, Permissions};
+use crate::system::files::{Entry, Kind, Location, Permissions, folded};
 use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
 
@@ -32,6 +34,13 @@ pub(super) enum Operation {
     /// With its missing parents.
     MakeDirectories(Utf8PathBuf, Permissions),
     SetPermissions(Location, Permissions),
+    Secure(Location, Security),
+    MakeNode {
+        at: Location,
+        kind: Kind,
+        numbers: (u32, u32),
+        wanted: Permissions,
+    },
     SetAttributes(Utf8PathBuf, Attributes),
     SetTimes {
         at: Location,
@@ -57,6 +66,7 @@ pub(super) enum Operation {
         to: Location,
     },
     Remove(Location),
+    RemoveEmpty(Location),
 }
 
 impl Operation {
@@ -66,6 +76,9 @@ impl Operation {
         match self {
             Self::Write(write) => return write.perform(on),
             Self::SetAttributes(file, wanted) => return wanted.set(host, &file),
+            Self::Secure(at, wanted) => return wanted.enforce(host, &at),
+            Self::MakeNode { at, kind, numbers, wanted } => host.make_node(at, &kind, numbers, wanted),
+            Self::RemoveEmpty(at) => host.remove_empty_dir(at),
             Self::Edit { file, new, backup } => file.save(host, &new, &backup),
             Self::MakeDirectory(at, wanted) => host.make_dir(at, wanted),
             Self::MakeDirectories(path, wanted) => host.make_dirs(path, wanted),
@@ -216,17 +229,44 @@ impl Plan {
         Ok(())
     }
 
-    pub fn ensure_access(&mut self, at: &Location, entry: &Entry, access: &Access) {
+    pub fn ensure_access(
+        &mut self,
+        host: &Reader,
+        at: &Location,
+        entry: &Entry,
+        access: &Access,
+    ) -> Result<()> {
         let differences = access.differences(entry);
         if !differences.is_empty() {
             self.add(Operation::SetPermissions(at.clone(), access.permissions), differences);
+        }
+        self.secure(host, at, &access.security)
+    }
+
+    /// Plans the owner and access list of something that exists.
+    pub fn secure(&mut self, host: &Reader, at: &Location, wanted: &Security) -> Result<()> {
+        let differences = wanted.differences(host, at)?;
+        if !differences.is_empty() {
+            self.add(Operation::Secure(at.clone(), wanted.clone()), differences);
+        }
+        Ok(())
+    }
+
+    /// The same, for something that this plan makes.
+    pub fn secure_new(&mut self, at: impl Into<Location>, wanted: &Security) {
+        if !wanted.is_empty() {
+            self.add(Operation::Secure(at.into(), wanted.clone()), wanted.differences_of_new());
         }
     }
 
     /// Moves what is at `path` to `backup`, which is a whole path or a name beside it.
     pub fn move_aside(&mut self, host: &Reader, path: &Utf8Path, backup: &str, force: bool) -> Result<()> {
         let to = path.parent().unwrap_or(path).join(backup);
-        if to.starts_with(path) || path.starts_with(&to) || backup.split('/').any(|part| part == "..") {
+        let (old, new) = (folded(path), folded(&to));
+        if new.starts_with(&old)
+            || old.starts_with(&new)
+            || backup.split(std::path::is_separator).any(|part| part == "..")
+        {
             return Err(error!("{path} cannot be moved to {to}").hint("choose another `backupname`"));
         }
         if let Some(entry) = host.entry(&to)? {
@@ -277,11 +317,6 @@ fn gather(all: &mut Map, changes: Map) {
             (_, change) => all.set(key, change),
         }
     }
-}
-
-/// Whether an earlier state of this dry run may put something at `path`.
-pub(super) fn may_appear(host: &Reader, path: &Utf8Path) -> bool {
-    host.may_appear(&Creation::File(path.to_owned())) || host.foresees(&Creation::Directory(path.to_owned()))
 }
 
 pub(super) fn in_the_way(path: impl std::fmt::Display, entry: &Entry) -> Error {

@@ -28,7 +28,7 @@ arguments! {
         /// Use every source of the list; for each path the earliest wins.
         merge: bool = false,
         /// Has no effect: sources are never cached on the host.
-        keep_source: bool = true,
+        _keep_source: bool = true,
         /// Remove what is not in the source, unless a required file state manages it.
         clean: bool = false,
         /// The owner, by name or number.
@@ -42,13 +42,13 @@ arguments! {
         /// Octal permissions for files, or `keep` for those in the tree.
         file_mode: Option<FileMode>,
         /// Has no effect: a link has no mode of its own.
-        sym_mode: Option<Value>,
+        _sym_mode: Option<Value>,
         /// Render every file with this engine, such as `jinja`.
-        template: Option<Value>,
+        _template: Option<Value>,
         /// Variables for the templates.
-        defaults: Option<Value>,
+        _defaults: Option<Value>,
         /// Variables for the templates, which override `defaults`.
-        context: Option<Value>,
+        _context: Option<Value>,
         /// Overwrite the content of files that exist.
         replace: bool = true,
         /// Copy empty directories too.
@@ -60,13 +60,21 @@ arguments! {
         /// How many levels of directories to go down; 0 copies only the top files.
         maxdepth: Option<u32>,
         /// Copy links as links, and not as what they lead to.
-        keep_symlinks: bool = false,
+        _keep_symlinks: bool = false,
         /// Replace a file or directory that is in the way of such a link.
         force_symlinks: bool = false,
         /// `minion` keeps each replaced file under /var/cache/salt/minion/file_backup.
         backup: Option<String>,
         /// Report diffs.
         show_changes: bool = true,
+        /// On Windows, the owner.
+        win_owner: Option<String>,
+        /// On Windows, the `perms` to grant each account and, for a directory, what that `applies_to`.
+        win_perms: Option<Map>,
+        /// The same, to deny.
+        win_deny_perms: Option<Map>,
+        /// On Windows, whether to take entries from the directory above too; by default that stays as it is.
+        win_inheritance: Option<bool>,
     }
     lacks: mode, selinux, encoding, ignore_ordering, ignore_whitespace, ignore_comment_characters
 }
@@ -98,27 +106,22 @@ impl Place {
 
 impl Planner for Recurse {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
-        // The controller acts on the first four.
-        let _ = (
-            &self.template,
-            &self.defaults,
-            &self.context,
-            self.keep_symlinks,
-            self.keep_source,
-            &self.sym_mode,
-        );
         let name = path::absolute(on.host, &self.name)?;
-        let access = Access::new(on.host, self.user.or(&self.owner), &self.group, self.dir_mode)?;
+        let unix = (self.user.or(&self.owner), &self.group, self.dir_mode);
+        let whole = Access::with_windows(on.host, unix, super::asked_on_windows!(self, reset: false))?;
+        // What is inside gets the top's access list by inheritance.
+        let mut access = whole.clone();
+        access.security = whole.security.only_owner();
         let entries = self.chosen(on)?;
         let mut plan = Plan::new(&name);
         let mut places = HashMap::<&str, Place>::new();
         for (directory, is_managed) in Self::directories(&entries) {
-            let mut part = Plan::new(name.join(directory).as_str().trim_end_matches('/'));
+            let mut part = Plan::new(name.join(directory).as_str().trim_end_matches(std::path::is_separator));
             let place = match split(directory).and_then(|(parent, own)| Some((places.get(parent)?, own))) {
                 Some((parent, own)) => {
-                    self.directory(&mut part, parent.follow(on, own)?, &access, is_managed)?
+                    self.directory(&mut part, on, parent.follow(on, own)?, &access, is_managed)?
                 }
-                None => Self::top(&mut part, on, &name, &access, (is_managed, entries.is_empty()))?,
+                None => Self::top(&mut part, on, &name, &whole, (is_managed, entries.is_empty()))?,
             };
             places.insert(directory, place);
             plan.include(part);
@@ -129,7 +132,7 @@ impl Planner for Recurse {
             else {
                 continue;
             };
-            let mut part = Plan::new(name.join(relative));
+            let mut part = Plan::new(name.join(relative).components().collect::<camino::Utf8PathBuf>());
             match source {
                 SourceEntry::File(file) => {
                     self.file(&mut part, on, parent.follow(on, own)?, file, &access)?
@@ -139,6 +142,7 @@ impl Planner for Recurse {
                     let (at, old) = parent.look(on, own)?;
                     super::link::ensure(
                         &mut part,
+                        on.host,
                         (&at, old),
                         target.as_str().into(),
                         &owner,
@@ -228,8 +232,10 @@ impl Recurse {
             Some(entry) if !entry.is_directory() => {
                 return Err(error!("{name} is {}, not a directory", entry.noun()).hint("remove it first"));
             }
-            Some(entry) if is_managed && real == name => part.ensure_access(&name.into(), entry, access),
-            Some(_) => {}
+            Some(entry) if is_managed && real == name => {
+                part.ensure_access(on.host, &name.into(), entry, access)?
+            }
+            Some(_) => part.secure(on.host, &(&real).into(), &access.security)?,
             None => {
                 let new = map! { "directory" => "new" };
                 part.make_directories(
@@ -238,6 +244,7 @@ impl Recurse {
                     if is_all { new.clone() } else { Map::new() },
                 );
                 part.foreseen.extend(new.into_iter().filter(|_| is_managed));
+                part.secure_new(&real, &access.security);
             }
         }
         Ok(Place { at: real.into(), exists: entry.is_some() })
@@ -246,6 +253,7 @@ impl Recurse {
     fn directory(
         &self,
         part: &mut Plan,
+        on: &Inspect,
         (at, old): (Location, Option<Entry>),
         access: &Access,
         is_managed: bool,
@@ -253,7 +261,7 @@ impl Recurse {
         match old {
             Some(entry) if entry.is_directory() => {
                 if is_managed && !at.is_named() {
-                    part.ensure_access(&at, &entry, access);
+                    part.ensure_access(on.host, &at, &entry, access)?;
                 }
                 return Ok(Place { at, exists: true });
             }
@@ -270,6 +278,7 @@ impl Recurse {
             Map::new()
         };
         part.add(Operation::MakeDirectory(at.clone(), access.permissions), changes);
+        part.secure_new(&at, &access.security);
         part.creates(Creation::Directory, &at);
         Ok(Place { at, exists: false })
     }
@@ -286,8 +295,7 @@ impl Recurse {
             access.with_mode(self.file_mode.and_then(|mode| mode.given(Some(Mode(file.mode & 0o7777)))));
         match &old {
             Some(entry) if entry.is_file() && !self.replace => {
-                part.ensure_access(&at, entry, &access);
-                return Ok(());
+                return part.ensure_access(on.host, &at, entry, &access);
             }
             Some(entry) if entry.is_directory() && self.clean && self.replace && !at.is_named() => {
                 part.add(Operation::Remove(at.clone()), Map::new());
@@ -297,6 +305,6 @@ impl Recurse {
         }
         let manner =
             Manner { show_changes: self.show_changes, backup: self.backup.clone(), ..Manner::default() };
-        manner.ensure(part, on, (&at, old), Payload::Tree(on.run.resolve(&file.content)?), &access)
+        manner.ensure(part, on, (&at, old), Payload::of_tree(on.host, on.run, &file.content)?, &access)
     }
 }

@@ -8,18 +8,18 @@ use super::plan::{Operation, Plan};
 use crate::arguments::FromValue;
 use crate::error::{OrFail, Result, error};
 use crate::functions::file::access::Access;
+use crate::functions::file::security::Security;
 use crate::functions::file::source::Payload;
+use crate::functions::file::special::keep_backup;
 use crate::functions::file::text::{HIDDEN_DIFF, diff};
 use crate::states::{Apply, Inspect};
+use crate::system::Creation;
 use crate::system::files::{Entry, Location, Mode, Permissions};
+use crate::system::machine::{is_windows, require_unix};
 use crate::system::process::Command;
-use crate::system::{Creation, Writer};
 use crate::value::{Map, Value, map};
 
 const LARGEST_DIFFED: u64 = 1 << 20;
-
-/// Where a minion keeps them, so that its tools find ours.
-const BACKUPS: &str = "/var/cache/salt/minion/file_backup";
 
 /// Salt starts a new file with this mode, and reports any other as a change.
 const UNREPORTED_MODE: Mode = Mode(0o600);
@@ -33,6 +33,7 @@ pub(super) enum FileMode {
 
 impl FromValue for FileMode {
     fn from_value(value: Value) -> Result<Self> {
+        require_unix("`mode`")?;
         let keep = value.as_str().is_some_and(|text| text.eq_ignore_ascii_case("keep"));
         if keep { Ok(Self::Keep) } else { Mode::from_value(value).map(Self::Exactly) }
     }
@@ -57,12 +58,47 @@ pub(super) struct Manner {
     pub check_commands: Vec<String>,
     pub check_directory: Option<Utf8PathBuf>,
     pub check_suffix: Option<String>,
+    pub leniency: Leniency,
+}
+
+/// The ways in which a text file may differ from its content and still count as having it.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Leniency {
+    pub ordering: bool,
+    pub whitespace: bool,
+    pub comment_marks: Vec<String>,
+}
+
+impl Leniency {
+    fn accepts(&self, on: &Inspect, at: &Location, new: &mut Payload) -> Result<bool> {
+        if *self == Self::default() {
+            return Ok(false);
+        }
+        let old = on.host.read(at)?.and_then(|bytes| String::from_utf8(bytes).ok());
+        let new = new.text(on.host, on.run)?;
+        Ok(old.is_some_and(|old| self.essence(&old) == self.essence(&new)))
+    }
+
+    fn essence(&self, text: &str) -> Vec<String> {
+        let essence = |line: &str| {
+            let marks = self.comment_marks.iter().filter(|mark| !mark.is_empty());
+            let code = &line[..marks.filter_map(|mark| line.find(mark)).min().unwrap_or(line.len())];
+            let code = if self.whitespace { code.trim() } else { code }.to_owned();
+            Some(code).filter(|code| !code.is_empty() || (line.is_empty() && !self.whitespace))
+        };
+        let mut lines: Vec<_> = text.lines().filter_map(essence).collect();
+        if self.ordering {
+            lines.sort();
+        }
+        lines
+    }
 }
 
 pub(super) struct Write {
     at: Location,
     payload: Payload,
     permissions: Permissions,
+    security: Security,
     manner: Manner,
     old: Option<Entry>,
 }
@@ -80,13 +116,13 @@ impl Manner {
         let mut changes = Map::new();
         match &old {
             Some(entry) if entry.is_file() => {
-                if payload.is_at(on.host, on.run, at)? {
-                    plan.ensure_access(at, entry, access);
-                    return Ok(());
+                if payload.is_at(on.host, on.run, at)? || self.leniency.accepts(on, at, &mut payload)? {
+                    return plan.ensure_access(on.host, at, entry, access);
                 }
                 let small = if entry.size <= LARGEST_DIFFED { on.host.read(at)? } else { None };
                 changes.set("diff", self.describe(on, small, &mut payload)?);
                 changes.extend(access.differences(entry));
+                changes.extend(access.security.differences(on.host, at)?);
                 plan.foreseen.extend(changes.clone());
             }
             Some(entry) if entry.link_target().is_some() => {
@@ -103,12 +139,19 @@ impl Manner {
                     plan.foreseen.set("newfile", at.to_string());
                 }
                 changes.extend(access.differences_from(on.host.own_ids(), Some(UNREPORTED_MODE)));
+                plan.foreseen.extend(access.security.differences_of_new());
                 plan.verb = "created";
                 plan.creates(Creation::File, at);
             }
         }
-        let write =
-            Write { at: at.clone(), payload, permissions: access.permissions, manner: self.clone(), old };
+        let write = Write {
+            at: at.clone(),
+            payload,
+            permissions: access.permissions,
+            security: access.security.clone(),
+            manner: self.clone(),
+            old,
+        };
         plan.add_unforeseen(Operation::Write(write), changes);
         Ok(())
     }
@@ -132,12 +175,19 @@ impl Write {
     /// The operation that makes a file with `text`, where there is none.
     pub fn create(at: &Utf8Path, text: String, permissions: Permissions) -> Operation {
         let payload = Payload::Bytes(text.into_bytes());
-        Operation::Write(Self { at: at.into(), payload, permissions, manner: Manner::default(), old: None })
+        Operation::Write(Self {
+            at: at.into(),
+            payload,
+            permissions,
+            security: Security::default(),
+            manner: Manner::default(),
+            old: None,
+        })
     }
 
     /// Fetches the content and has it checked, changing nothing.
     pub fn prepare(&mut self, on: &Apply) -> Result<()> {
-        self.payload.fetch(on.host)?;
+        self.payload.fetch(on.host, on.run)?;
         let Manner { check_commands, check_directory, check_suffix, .. } = &self.manner;
         for line in check_commands.iter().filter(|line| !line.trim().is_empty()) {
             let suffix = check_suffix.as_deref().unwrap_or_default();
@@ -148,7 +198,10 @@ impl Write {
             let private = self.permissions.mode.map(|mode| Mode(mode.0 & 0o700));
             on.host.set_permissions(&*copy, Permissions { mode: private, ..self.permissions })?;
             let path = copy.to_string_lossy();
-            let word = shlex::try_quote(&path).or_fail(|| "bad `tmp_dir` or `tmp_ext`")?;
+            let word = match is_windows() {
+                true => format!("\"{path}\"").into(),
+                false => shlex::try_quote(&path).or_fail(|| "bad `tmp_dir` or `tmp_ext`")?,
+            };
             let command = Command::shell(format!("{} {word}", line.trim_end())).merge_stderr(true);
             let output = on.host.execute(&command)?;
             if !output.succeeded() {
@@ -164,25 +217,33 @@ impl Write {
 
     pub fn perform(mut self, on: &Apply) -> Result<Map> {
         let wants_backup = matches!(self.manner.backup.as_deref(), Some("minion" | "both"));
-        if let Some(old) = self.old.as_ref().filter(|old| wants_backup && old.is_file()) {
-            back_up(on.host, &self.at, old)?;
+        let is_file = self.old.as_ref().is_some_and(Entry::is_file);
+        if wants_backup && is_file {
+            keep_backup(on.host, &self.at)?;
         }
-        on.host.replace_file(&self.at, self.payload.open(on.host, on.run)?, self.permissions)?;
+        // The access list comes first, on an empty file if need be, and the content inherits it.
+        let needs_placeholder = !is_file && !self.security.is_empty();
+        if needs_placeholder {
+            on.host.replace_file(&self.at, io::empty(), Permissions::KEEP)?;
+        }
+        let written = self.security.enforce(on.host, &self.at).and_then(|secured| {
+            on.host
+                .replace_file(&self.at, self.payload.open(on.host, on.run)?, self.permissions)
+                .and(Ok(secured))
+        });
+        if written.is_err() && needs_placeholder {
+            on.host.remove(&self.at)?;
+        }
+        let secured = written?;
         // For a file made from a source, Salt also reports the mode that the umask gave it.
-        if self.old.is_some() || self.permissions.mode.is_some() || matches!(self.payload, Payload::Bytes(_))
+        if self.old.is_some()
+            || self.permissions.mode.is_some()
+            || is_windows()
+            || matches!(self.payload, Payload::Bytes(_))
         {
-            return Ok(Map::new());
+            return Ok(secured);
         }
         let mode = on.host.entry(&self.at)?.map(|entry| entry.mode).filter(|mode| *mode != UNREPORTED_MODE);
         Ok(mode.map_or_else(Map::new, |mode| map! { "mode" => mode }))
     }
-}
-
-fn back_up(host: &Writer, at: &Location, old: &Entry) -> Result<()> {
-    let real = host.real_path(at.path())?;
-    let stamp = chrono::Local::now().format("%a_%b_%d_%H:%M:%S_%6f_%Y");
-    let copy = Utf8PathBuf::from(format!("{BACKUPS}{real}_{stamp}"));
-    // The original's directory may be all that kept it private.
-    host.make_dirs(copy.parent().unwrap_or(&copy), Permissions::mode(0o700))?;
-    host.replace_file(&copy, host.open(at)?, Permissions::of(old))
 }

@@ -25,10 +25,12 @@ impl Sid {
         Self(head.into_iter().chain(parts.iter().flat_map(|part| part.to_le_bytes())).collect())
     }
 
+    #[cfg(windows)]
     pub fn system() -> Self {
         Self::new(5, &[18])
     }
 
+    #[cfg(windows)]
     pub fn administrators() -> Self {
         Self::new(5, &[32, 544])
     }
@@ -121,6 +123,7 @@ fn double_word(bytes: &[u8], at: usize) -> Option<u32> {
 
 impl Descriptor {
     /// For the system, administrators and `user` alone.
+    #[cfg(windows)]
     pub fn private(user: Option<&Sid>, is_directory: bool) -> Self {
         let flags = if is_directory { FOR_FILES | FOR_DIRECTORIES } else { 0 };
         let accounts = [Sid::system(), Sid::administrators()];
@@ -168,11 +171,6 @@ impl Descriptor {
         let header = [1 | u32::from(control) << 16].into_iter().chain(offsets).flat_map(u32::to_le_bytes);
         Some(header.chain(owner.iter().copied()).chain(list).collect())
     }
-
-    /// The entries that do not come from its directory.
-    pub fn own_entries(&self) -> impl Iterator<Item = &Ace> {
-        self.list.iter().flatten().filter(|ace| !ace.is_inherited())
-    }
 }
 
 #[cfg(test)]
@@ -191,7 +189,7 @@ mod tests {
         assert_eq!(descriptor.owner.as_ref().unwrap().to_string(), "S-1-5-32-544");
         assert!(descriptor.protected);
         let denial = Ace::new(Effect::Deny, &Sid::parse("S-1-1-0").unwrap(), 0x12_0116, 0);
-        assert_eq!(descriptor.own_entries().collect::<Vec<_>>(), [&denial]);
+        assert_eq!(descriptor.list.as_ref().unwrap()[0], denial);
         assert_eq!(descriptor.bytes().unwrap(), bytes);
         assert!((0..bytes.len()).all(|cut| Descriptor::parse(&bytes[..cut]).is_none()));
     }

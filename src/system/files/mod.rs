@@ -7,6 +7,8 @@ pub(crate) mod descriptor;
 mod digest;
 mod location;
 mod mode;
+#[cfg(unix)]
+mod not_windows;
 mod security;
 #[cfg(all(test, unix))]
 mod tests;
@@ -24,7 +26,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 pub(crate) use digest::Algorithm;
 pub(crate) use location::{Location, folded};
 pub(crate) use mode::Mode;
-use tempfile::NamedTempFile;
+pub(crate) use security::Shortcut;
+use tempfile::{NamedTempFile, TempDir, TempPath};
 #[cfg(unix)]
 use unix as os;
 #[cfg(windows)]
@@ -138,6 +141,12 @@ fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// Gives a scratch file to the user that a program will read it as.
+pub(crate) fn lend(scratch: &TempPath, uid: u32) -> Result<()> {
+    let owner = Permissions { uid: Some(uid), ..Permissions::KEEP };
+    os::set_permissions(&Location::from(&**scratch), owner).or_fail(|| "cannot hand over a temporary file")
+}
+
 impl Reader {
     /// What is at a path, without following a link at its end.
     pub fn entry(&self, at: impl Into<Location>) -> Result<Option<Entry>> {
@@ -246,6 +255,20 @@ impl Reader {
         Ok(all)
     }
 
+    /// A device's major and minor number.
+    pub fn device_numbers(&self, at: impl Into<Location>) -> Result<(u32, u32)> {
+        let at = at.into();
+        os::device_numbers(&at).or_fail(|| format!("cannot look at {at}"))
+    }
+
+    /// A directory that only this user can enter, removed when dropped.
+    pub fn scratch_directory(&self) -> Result<TempDir> {
+        let failed = || "cannot make a temporary directory";
+        let directory = tempfile::Builder::new().prefix("brine-").tempdir().or_fail(failed)?;
+        os::set_permissions(&directory.path().into(), Permissions::mode(0o700)).or_fail(failed)?;
+        Ok(directory)
+    }
+
     /// An empty file that only this user can read, removed when dropped.
     pub fn scratch_file(&self, directory: Option<&Utf8Path>, suffix: &str) -> Result<NamedTempFile> {
         let directory = directory.map_or_else(std::env::temp_dir, PathBuf::from);
@@ -275,7 +298,22 @@ impl Writer {
         mut content: impl Read,
         wanted: Permissions,
     ) -> Result<()> {
-        self.change("write", at.into(), |at| os::replace_file(at, &mut content, wanted))
+        self.change("write", at.into(), |at| os::replace_file(at, &mut content, wanted, at, true))
+    }
+
+    /// As [`Self::replace_file`], for one of many files that [`Self::flush`] then puts on the disk together.
+    pub fn replace_file_unflushed(
+        &self,
+        at: &Location,
+        content: &mut dyn Read,
+        wanted: Permissions,
+    ) -> Result<()> {
+        self.change("write", at.clone(), |at| os::replace_file(at, content, wanted, at, false))
+    }
+
+    /// Waits until what was written below a directory is on the disk.
+    pub fn flush(&self, directory: &Location) -> Result<()> {
+        os::flush(directory).or_fail(|| format!("cannot write {directory} to the disk"))
     }
 
     /// Writes a backup of the file `original` that nobody can read who cannot read the original.
@@ -283,7 +321,7 @@ impl Writer {
         let entry = self.entry(original)?.ok_or_else(|| error!("cannot back up {original}: it is gone"))?;
         let mut content = self.open(original)?;
         self.change("write", copy.into(), |at| {
-            os::replace_file_like(at, &mut content, Permissions::of(&entry), original)
+            os::replace_file(at, &mut content, Permissions::of(&entry), original, true)
         })
     }
 

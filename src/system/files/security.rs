@@ -1,11 +1,37 @@
-//! Owners, access lists and flags as Windows has them. Elsewhere each of these fails.
+//! Owners, access lists, flags and shortcuts as Windows has them. Elsewhere each of these fails.
 
+use super::Location;
 use super::descriptor::{Descriptor, Sid};
-use super::{Location, os};
+#[cfg(unix)]
+use super::not_windows as os;
+#[cfg(windows)]
+use super::windows as os;
 use crate::error::{OrFail, Result};
 use crate::system::{Reader, Writer};
 
+/// What a `.lnk` file says.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Shortcut {
+    pub target: String,
+    pub arguments: String,
+    pub working_dir: String,
+    pub description: String,
+    /// A file, and the number of an icon in it.
+    pub icon: (String, i32),
+}
+
 impl Reader {
+    pub fn shortcut(&self, at: &Location) -> Result<Shortcut> {
+        os::read_shortcut(&at.path()).or_fail(|| format!("cannot read the shortcut {at}"))
+    }
+
+    /// The content of a `.lnk` file that says this.
+    pub fn shortcut_bytes(&self, shortcut: &Shortcut) -> Result<Vec<u8>> {
+        let file = self.scratch_file(None, ".lnk")?.into_temp_path();
+        os::write_shortcut(&file, shortcut).or_fail(|| "cannot make the shortcut")?;
+        Ok(self.read(&*file)?.unwrap_or_default())
+    }
+
     pub fn descriptor(&self, at: impl Into<Location>) -> Result<Descriptor> {
         let at = at.into();
         os::descriptor(&at).or_fail(|| format!("cannot read the access list of {at}"))

@@ -18,7 +18,6 @@ use nix::sys::time::TimeSpec;
 use nix::unistd::{self, Gid, Uid, UnlinkatFlags};
 use xattr::FileExt;
 
-use super::descriptor::{Descriptor, Sid};
 use super::{Entry, Kind, Location, Mode, Permissions, found};
 
 /// Opens a directory only to pass through it, which on Linux needs no right to list it.
@@ -142,16 +141,13 @@ pub(super) fn create_private(path: &Path) -> io::Result<File> {
     File::options().read(true).write(true).create_new(true).mode(0o600).open(path)
 }
 
-pub(super) fn replace_file(at: &Location, content: &mut dyn Read, wanted: Permissions) -> io::Result<()> {
-    replace_file_like(at, content, wanted, at)
-}
-
 /// The new file takes the extended attributes of the file `model`, and what `wanted` leaves open.
-pub(super) fn replace_file_like(
+pub(super) fn replace_file(
     at: &Location,
     content: &mut dyn Read,
     wanted: Permissions,
     model: &Location,
+    flush: bool,
 ) -> io::Result<()> {
     let (target, model) = (Anchored::new(at)?, Anchored::new(model)?);
     let old = found(model.entry(false))?.filter(Entry::is_file);
@@ -168,12 +164,16 @@ pub(super) fn replace_file_like(
             copy_attributes(&model.open(OFlag::O_NOFOLLOW)?, file, wanted)?;
         }
         set_mode(file, wanted.mode)?;
-        file.sync_all()?;
+        if flush {
+            file.sync_all()?;
+        }
         complete = true;
         Ok(())
     });
     let Err(cause) = done else {
-        target.sync_directory();
+        if flush {
+            target.sync_directory();
+        }
         return Ok(());
     };
     let source = match (cause.raw_os_error().map(Errno::from_raw), draft) {
@@ -188,6 +188,26 @@ pub(super) fn replace_file_like(
         _ => return Err(cause),
     };
     overwrite(&target, source, wanted)
+}
+
+#[cfg(target_os = "linux")]
+pub(super) fn flush(directory: &Location) -> io::Result<()> {
+    Ok(unistd::syncfs(open(directory)?)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn flush(_: &Location) -> io::Result<()> {
+    // SAFETY: it takes nothing.
+    unsafe { libc::sync() };
+    Ok(())
+}
+
+// The numbers' types differ between systems.
+#[allow(clippy::unnecessary_cast)]
+pub(super) fn device_numbers(at: &Location) -> io::Result<(u32, u32)> {
+    let target = Anchored::new(at)?;
+    let device = stat::fstatat(target.fd(), &target.name, AtFlags::AT_SYMLINK_NOFOLLOW)?.st_rdev;
+    Ok((libc::major(device) as u32, libc::minor(device) as u32))
 }
 
 /// As with `chown`, the right to run as the old owner does not become a right to run as the new one.
@@ -328,32 +348,4 @@ pub(super) fn remove(at: &Location, is_directory: bool) -> io::Result<()> {
 pub(super) fn rename(from: &Location, to: &Location) -> io::Result<()> {
     let (from, to) = (Anchored::new(from)?, Anchored::new(to)?);
     Ok(fcntl::renameat(from.fd(), &from.name, to.fd(), &to.name)?)
-}
-
-fn only_on_windows<T>() -> io::Result<T> {
-    Err(io::Error::other("only Windows has that"))
-}
-
-pub(super) fn descriptor(_: &Location) -> io::Result<Descriptor> {
-    only_on_windows()
-}
-
-pub(super) fn set_descriptor(_: &Location, _: &Descriptor) -> io::Result<()> {
-    only_on_windows()
-}
-
-pub(super) fn flags(_: &Location) -> io::Result<u32> {
-    only_on_windows()
-}
-
-pub(super) fn set_flags(_: &Location, _: u32) -> io::Result<()> {
-    only_on_windows()
-}
-
-pub(super) fn account_named(_: &str) -> Option<Sid> {
-    None
-}
-
-pub(super) fn account_name(_: &Sid) -> Option<String> {
-    None
 }

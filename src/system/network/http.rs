@@ -129,6 +129,12 @@ impl Request {
 }
 
 impl Reader {
+    /// Whether [`Self::download`] has a program for it. BusyBox's wget would show a secret in its argv.
+    pub fn has_downloader_for(&self, url: &Url) -> bool {
+        let is_secret = url.has_login() || url.has_query();
+        self.which("curl").is_some() || (self.has_downloader() && !(is_secret && self.wget_is_busybox()))
+    }
+
     pub fn has_downloader(&self) -> bool {
         self.which("curl").or_else(|| self.which("wget")).is_some()
     }

@@ -3,10 +3,10 @@
 use std::fmt;
 
 /// Displayed without its password and query, either of which may be a secret.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Url {
     pub(super) text: String,
-    pub(super) verify_certificate: bool,
+    pub verify_certificate: bool,
 }
 
 impl Url {
@@ -15,6 +15,11 @@ impl Url {
         let scheme = text.split_once("://")?.0.to_lowercase();
         let known = matches!(scheme.as_str(), "http" | "https" | "ftp") && !text.contains(char::is_control);
         known.then(|| Self { text: text.replace(' ', "%20"), verify_certificate })
+    }
+
+    /// Not for messages.
+    pub fn with_secrets(&self) -> &str {
+        &self.text
     }
 
     pub fn is_ftp(&self) -> bool {

@@ -20,15 +20,13 @@ use windows_sys::Win32::Storage::FileSystem::{
 use super::security::{own_account, too_long};
 use crate::system::files::Location;
 use crate::system::files::descriptor::Descriptor;
+use crate::system::machine::win32::checked;
 
 const ITSELF: u32 = FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT;
 
+/// A path need not be Unicode.
 pub(super) fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
     text.as_ref().encode_wide().chain([0]).collect()
-}
-
-pub(super) fn checked(succeeded: i32) -> io::Result<()> {
-    if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
 /// The `\\?\` form of a path, to which the limit of 260 characters does not apply.

@@ -3,6 +3,7 @@
 
 mod handle;
 mod security;
+mod shortcut;
 
 use std::fs::{self, File, FileTimes};
 use std::io::{self, ErrorKind, Read, Write};
@@ -12,8 +13,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use handle::{Anchored, checked, create_directory, create_file, wide};
+use handle::{Anchored, create_directory, create_file, wide};
 pub(super) use security::{account_name, account_named, descriptor, set_descriptor};
+pub(super) use shortcut::{read_shortcut, write_shortcut};
 use windows_sys::Win32::Foundation::{
     ERROR_ACCESS_DENIED, ERROR_INVALID_OWNER, ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION,
     ERROR_USER_MAPPED_FILE, GENERIC_READ, GENERIC_WRITE,
@@ -26,6 +28,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 
 use super::descriptor::Descriptor;
 use super::{Entry, Kind, Location, Mode, Permissions, found};
+use crate::system::machine::win32::checked;
 
 /// Read-only, hidden, system, archive, temporary and not indexed.
 const SETTABLE_FLAGS: u32 = 0x2127;
@@ -147,16 +150,13 @@ fn replace(at: &Location, place: impl FnOnce(&Path, &Anchored) -> io::Result<()>
     done
 }
 
-pub(super) fn replace_file(at: &Location, content: &mut dyn Read, wanted: Permissions) -> io::Result<()> {
-    replace_file_like(at, content, wanted, at)
-}
-
 /// The new file takes the owner, access list and flags of the file `model`, if there is one.
-pub(super) fn replace_file_like(
+pub(super) fn replace_file(
     at: &Location,
     content: &mut dyn Read,
     wanted: Permissions,
     model: &Location,
+    _flush: bool,
 ) -> io::Result<()> {
     let is_file = |at| found(entry(at, false)).map(|entry| entry.is_some_and(|entry| entry.is_file()));
     let old = if is_file(model)? { Some((descriptor(model)?, flags(model)?)) } else { None };
@@ -189,6 +189,15 @@ pub(super) fn replace_file_like(
         FILE_ATTRIBUTE_ARCHIVE => Ok(()),
         flags => set_flags(at, flags),
     }
+}
+
+/// Each file is flushed as it is written.
+pub(super) fn flush(_: &Location) -> io::Result<()> {
+    Ok(())
+}
+
+pub(super) fn device_numbers(at: &Location) -> io::Result<(u32, u32)> {
+    entry(at, false).and(Ok((0, 0)))
 }
 
 fn copy(content: &mut dyn Read, file: &mut File) -> io::Result<()> {

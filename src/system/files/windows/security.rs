@@ -16,9 +16,10 @@ use windows_sys::Win32::Security::{
 use windows_sys::Win32::Storage::FileSystem::{READ_CONTROL, WRITE_DAC, WRITE_OWNER};
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
-use super::handle::{Anchored, checked, wide};
+use super::handle::{Anchored, wide};
 use crate::system::files::Location;
 use crate::system::files::descriptor::{Descriptor, Sid};
+use crate::system::machine::win32::{checked, status, text};
 
 const LONGEST_SID: usize = 68;
 const LONGEST_NAME: usize = 512;
@@ -88,12 +89,9 @@ pub(in crate::system::files) fn set_descriptor(at: &Location, wanted: &Descripto
         let file = target.open_itself(READ_CONTROL | access)?;
         let (handle, owner) = (file.as_raw_handle(), owner.cast_mut().cast());
         // SAFETY: the owner and the list are null or well formed, and are only read.
-        match unsafe {
+        status(unsafe {
             SetSecurityInfo(handle, SE_FILE_OBJECT, parts, owner, null_mut(), list.cast(), null())
-        } {
-            0 => Ok(()),
-            code => Err(io::Error::from_raw_os_error(code as i32)),
-        }
+        })
     };
     if let Some(owner) = &wanted.owner {
         set(WRITE_OWNER, OWNER_SECURITY_INFORMATION, owner.bytes().as_ptr(), null())?;
@@ -143,5 +141,5 @@ pub(in crate::system::files) fn account_name(account: &Sid) -> Option<String> {
             &mut kind,
         )
     };
-    checked(done).ok().and_then(|()| name.split(|unit| *unit == 0).next().map(String::from_utf16_lossy))
+    checked(done).ok().map(|()| text(&name))
 }

@@ -1,19 +1,15 @@
-//! `file.line`.
+//! Inserting, replacing or deleting one line, for the state and the function `file.line`.
 
-use super::edit::{Edit, IfMissing};
-use super::plan::{Plan, Planner};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
-use crate::functions::file::access::{Access, Account};
-use crate::functions::file::path;
+use crate::functions::file::access::Account;
 use crate::functions::file::text::{BackupSuffix, line_ending};
 use crate::pattern::{Flags, Regex};
-use crate::states::Inspect;
 use crate::system::files::Mode;
 
 arguments! {
     /// Inserts, replaces or deletes one line of a file.
-    pub(super) struct Line {
+    pub(crate) struct Line {
         /// The file.
         name: String,
         /// The line.
@@ -34,6 +30,8 @@ arguments! {
         backup: bool = false,
         /// Report a diff.
         show_changes: bool = true,
+        /// For the function: answer False if there is no such file.
+        quiet: bool = false,
         /// Make the file if it is missing.
         create: bool = false,
         /// The file's owner.
@@ -45,30 +43,17 @@ arguments! {
     }
 }
 
-impl Planner for Line {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
-        let access = Access::new(on.host, &self.user, &self.group, self.file_mode)?;
-        let create = IfMissing::Create { makedirs: false, permissions: access.permissions };
+impl Line {
+    pub fn backup_suffix(&self) -> BackupSuffix {
         let dated =
             || BackupSuffix::from(chrono::Local::now().format(".%Y-%m-%d-%H-%M-%S").to_string().as_str());
-        let edit = Edit {
-            name: &self.name,
-            if_missing: if self.create { create } else { IfMissing::Fail },
-            backup: self.backup.then(dated).unwrap_or_default(),
-            show_changes: self.show_changes,
-        };
-        let name = path::absolute(on.host, &self.name)?;
-        let (mut plan, real) = (Plan::new(&name), path::through_link(on.host, &name)?);
-        // First, so that the new line is never readable under the old mode.
-        if let Some(entry) = on.host.entry(&real)? {
-            plan.ensure_access(&real.into(), &entry, &access);
-        }
-        Ok(plan.then(edit.plan(on, |old| self.edit(old))?))
+        self.backup.then(dated).unwrap_or_default()
     }
-}
 
-impl Line {
-    fn edit(&self, old: &str) -> Result<String> {
+    pub fn edit(&self, old: &str) -> Result<String> {
+        if let Some(body) = old.strip_prefix('\u{feff}') {
+            return Ok(format!("\u{feff}{}", self.edit(body.trim_start_matches('\u{feff}'))?));
+        }
         let mut lines: Vec<String> = old.split_inclusive('\n').map(Into::into).collect();
         let mode = self.mode.to_lowercase();
         if self.content.is_none() && mode != "delete" {

@@ -3,15 +3,12 @@
 use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
+use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::process::Command;
 use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
-
-pub(super) static STATES: &[Entry] =
-    &[entry::<ConfigSet>("git.config_set"), entry::<ConfigUnset>("git.config_unset")];
 
 /// One of git's configuration files.
 struct Config<'a> {
@@ -56,7 +53,7 @@ impl Config<'_> {
 
 arguments! {
     /// Gives a key of git's configuration its value.
-    struct ConfigSet {
+    pub(super) struct ConfigSet {
         /// The key, such as `user.name`.
         name: String,
         /// Its value.
@@ -114,7 +111,7 @@ impl State for ConfigSet {
 
 arguments! {
     /// Takes keys out of git's configuration.
-    struct ConfigUnset {
+    pub(super) struct ConfigUnset {
         /// A regular expression for the whole key.
         name: String,
         /// A regular expression for the only values to take out.

@@ -1,13 +1,9 @@
 //! Replacing a pattern in a file, for the state and the function of that name.
 
-use super::text::{self, BackupSuffix, TextFile};
-use super::{not_found, path};
-use crate::arguments::{Arguments, Call, arguments};
+use crate::arguments::arguments;
 use crate::error::{Result, error};
-use crate::functions::{Function, Run};
+use crate::functions::file::text::{self, BackupSuffix};
 use crate::pattern::{Flags, Regex};
-use crate::protocol::Returned;
-use crate::system::Writer;
 use crate::value::Value;
 
 arguments! {
@@ -24,7 +20,7 @@ arguments! {
         /// A list such as `[IGNORECASE, MULTILINE]`, or Python's number for it; 8 is `MULTILINE`.
         flags: Value = 8,
         /// Has no effect: the file is always read whole.
-        bufsize: Option<Value>,
+        _bufsize: Option<Value>,
         /// Add the replacement as a last line if nothing matches.
         append_if_not_found: bool = false,
         /// Add the replacement as a first line if nothing matches.
@@ -39,15 +35,13 @@ arguments! {
         ignore_if_missing: bool = false,
         /// Take backslashes in `repl` as they are.
         backslash_literal: bool = false,
-        /// Only `utf-8`, which makes `\w` and its like match beyond ASCII.
+        /// The file's encoding, such as `cp1251`; naming one also makes `\w` and its like match beyond ASCII.
         encoding: Option<String>,
     }
 }
 
 impl Replace {
     pub fn edit(&self, old: &str) -> Result<String> {
-        let _ = &self.bufsize;
-        text::require_utf8(self.encoding.as_deref())?;
         if self.append_if_not_found && self.prepend_if_not_found {
             return Err(
                 error!("`append_if_not_found` and `prepend_if_not_found` are both set").hint("keep one")
@@ -67,34 +61,5 @@ impl Replace {
         } else {
             [old.strip_suffix(body).unwrap_or_default(), &new].concat()
         })
-    }
-}
-
-arguments! {
-    /// Replaces what a regular expression matches in a file, and returns the diff.
-    pub(super) struct ReplaceNow {
-        /// The file.
-        path: String,
-        /// `pattern`, `repl` and the rest, as the state takes them.
-        * arguments,
-        /// Those by name, and `dry_run` to change nothing.
-        .. options,
-    }
-}
-
-impl Function for ReplaceNow {
-    fn call(mut self, host: &Writer, _: &dyn Run) -> Result<Returned> {
-        let dry_run = self.options.take("dry_run").is_some_and(|flag| flag.is_truthy());
-        self.arguments.insert(0, self.path.into());
-        let replace = Replace::bind(Call { positional: self.arguments, named: self.options })?;
-        let path = path::expand(host, &replace.name)?;
-        let Some(file) = TextFile::load(host, &path)? else {
-            return if replace.ignore_if_missing { Ok(false.into()) } else { Err(not_found(&path)) };
-        };
-        let new = replace.edit(&file.text)?;
-        if new != file.text && !dry_run {
-            file.save(host, &new, &replace.backup)?;
-        }
-        Ok(if replace.show_changes { text::diff(&file.text, &new).into() } else { (new != file.text).into() })
     }
 }

@@ -1,5 +1,0 @@
-//! `archive.*`.
-
-use super::Entry;
-
-pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,84 @@
+//! `file.cached` and `file.not_cached`.
+
+use super::plan::{Operation, Plan, Planner};
+use super::write::Manner;
+use crate::arguments::arguments;
+use crate::error::Result;
+use crate::functions::file::access::Access;
+use crate::functions::file::place_in_cache;
+use crate::functions::file::source::{Payload, Request, local_path};
+use crate::states::Inspect;
+use crate::system::files::Permissions;
+use crate::value::map;
+
+arguments! {
+    /// Keeps a copy of a file in the host's cache, where `cp.is_cached` finds it.
+    pub(super) struct Cached {
+        /// A `salt://` or web address. A path on the host is only checked.
+        name: String,
+        /// For a download: `sha256=DIGEST`, a bare digest, or the location of a file of checksums.
+        source_hash: Option<String>,
+        /// The name to look for in that file of checksums.
+        source_hash_name: Option<String>,
+        /// Download without a `source_hash`, on every run.
+        skip_verify: bool = false,
+        /// The environment.
+        saltenv: Option<String>,
+        /// The same as `skip_verify`, where there is no `source_hash`.
+        use_etag: bool = false,
+    }
+    lacks: source_hash_sig, signed_by_any, signed_by_all
+}
+
+impl Planner for Cached {
+    fn plan(&self, on: &Inspect) -> Result<Plan> {
+        let request = Request {
+            sources: &[self.name.as_str().into()],
+            hash: self.source_hash.as_deref(),
+            hash_names: &[self.source_hash_name.as_deref().unwrap_or_default()],
+            skip_verify: self.skip_verify || (self.use_etag && self.source_hash.is_none()),
+            skip_certificate: false,
+        };
+        if let Some(awaited) = request.awaited(on.host, on.run)? {
+            return Plan::awaiting(on.host, &awaited);
+        }
+        let mut payload = request.require(on.host, on.run)?.payload;
+        if matches!(payload, Payload::Local(..)) {
+            return payload
+                .fetch(on.host, on.run)
+                .map(|()| Plan::idle(format!("{} is on the host", self.name)));
+        }
+        let (place, new) =
+            (place_in_cache(&self.name, self.saltenv.as_deref())?, payload.checksum(on.host, on.run)?);
+        let entry = on.host.entry(&place)?;
+        let old = entry.as_ref().map(|_| on.host.digest(&place, new.algorithm)).transpose()?;
+        let mut plan = Plan::new(&place);
+        plan.ensure_parent(on.host, &place, Some(Permissions::mode(0o700)))?;
+        Manner::default().ensure(&mut plan, on, (&place.into(), entry), payload, &Access::default())?;
+        plan.report_only(map! { "hash" => map! { "old" => old, "new" => new.hex } });
+        Ok(plan)
+    }
+}
+
+arguments! {
+    /// Removes a file from the host's cache.
+    pub(super) struct NotCached {
+        /// Its `salt://` or web address.
+        name: String,
+        /// The environment.
+        saltenv: Option<String>,
+    }
+}
+
+impl Planner for NotCached {
+    fn plan(&self, on: &Inspect) -> Result<Plan> {
+        let place = place_in_cache(&self.name, self.saltenv.as_deref())?;
+        if local_path(&self.name).is_some() || !on.host.is_file(&place) {
+            return Ok(Plan::idle("The file is not in the cache".into()));
+        }
+        let mut plan = Plan::new(&place);
+        plan.verb = "removed";
+        plan.add(Operation::Remove(place.into()), map! { "deleted" => true });
+        Ok(plan)
+    }
+}

@@ -1,0 +1,157 @@
+//! `file.patch`, through the host's GNU patch.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::arguments::{Filled, arguments};
+use crate::error::{OrFail, Result, error};
+use crate::functions::file::source::{OnDisk, Request};
+use crate::functions::file::{not_found, path, report};
+use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::files::Permissions;
+use crate::system::process::Command;
+use crate::system::{Creation, Reader};
+use crate::value::{Map, Value};
+
+/// Options that would take the decision, or the writing, out of this state's hands.
+const RESERVED: [&str; 8] = ["-N", "--forward", "-r", "--reject-file", "-o", "--output", "-i", "--input"];
+
+arguments! {
+    /// Applies a patch to a file or a directory, unless it has been applied.
+    pub(super) struct Patch {
+        /// The absolute path of the file or directory.
+        name: String,
+        /// The patch: a `salt://` URL, a path on the host or an HTTP(S) URL; of a list, the first that exists.
+        source: Vec<Value>,
+        /// For a download: `sha256=DIGEST`, a bare digest, or the location of a file of checksums.
+        source_hash: Option<String>,
+        /// The name to look for in that file of checksums.
+        source_hash_name: Option<String>,
+        /// Download without a `source_hash`.
+        skip_verify: bool = false,
+        /// Render the patch with this engine, such as `jinja`.
+        template: Filled<String>,
+        /// Variables for the template, which override `defaults`.
+        _context: Option<Value>,
+        /// Variables for the template.
+        _defaults: Option<Value>,
+        /// More options for patch.
+        options: String = "",
+        /// For a directory: how many leading parts each name in the patch loses.
+        strip: Option<u32>,
+        /// The environment.
+        _saltenv: Option<String>,
+    }
+    lacks: reject_file
+}
+
+pub(super) struct Work {
+    target: Utf8PathBuf,
+    patch: OnDisk,
+}
+
+impl Patch {
+    /// `--force` keeps it from asking questions, and from guessing that the patch is reversed.
+    fn command(&self, host: &Reader, work: &Work, more: &[&str]) -> Result<Command> {
+        let options = shlex::split(&self.options)
+            .ok_or_else(|| error!("`options` has an open quote").hint("close it"))?;
+        if let Some(option) =
+            options.iter().find(|option| RESERVED.iter().any(|start| option.starts_with(start)))
+        {
+            return Err(error!("`options` cannot hold {option}").hint("remove it"));
+        }
+        let patch = Command::new("patch").args(["--force", "--no-backup-if-mismatch", "--reject-file=-"]);
+        let patch = patch.args(self.strip.map(|count| format!("-p{count}"))).args(options).args(more);
+        let patch = patch.args(["--input", work.patch.path.as_str()]);
+        Ok(patch.args(host.is_directory(&work.target).then_some("--directory")).arg(&work.target))
+    }
+
+    fn awaited(&self, on: &Inspect, name: &Utf8Path, request: &Request) -> Result<Option<String>> {
+        if on.host.which("patch").is_none() {
+            let lack = || error!("the host has no `patch`").hint("install it in an earlier state");
+            return on.host.foresees(&Creation::Unknown).then(|| Some("patch".to_owned())).ok_or_else(lack);
+        }
+        if on.host.followed(name)?.is_none() {
+            return path::may_appear(on.host, name)
+                .then(|| Some(name.to_string()))
+                .ok_or_else(|| not_found(name));
+        }
+        Ok(request.awaited(on.host, on.run)?.map(Into::into))
+    }
+}
+
+impl State for Patch {
+    /// `None` only in a dry run.
+    type Action = Option<Work>;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Option<Work>>> {
+        let name = path::absolute(on.host, &self.name)?;
+        let request = Request {
+            sources: &self.source,
+            hash: self.source_hash.as_deref(),
+            hash_names: &[self.source_hash_name.as_deref().unwrap_or_default()],
+            skip_verify: self.skip_verify,
+            skip_certificate: false,
+        };
+        let undecided = |awaited: &str| {
+            Verdict::change(
+                None,
+                format!("Depends on {awaited}, which an earlier state may bring"),
+                Map::new(),
+            )
+        };
+        if let Some(awaited) = self.awaited(on, &name, &request)? {
+            return Ok(undecided(&awaited));
+        }
+        let payload = request.require(on.host, on.run)?.payload;
+        if self.template.0.is_some() && !payload.is_from_tree() {
+            return Err(super::template_outside_tree());
+        }
+        let work = Work {
+            target: path::through_link(on.host, &name)?,
+            patch: payload.on_disk(on.host, on.run, "")?,
+        };
+        let trial =
+            |more: &[&str]| on.host.query(&self.command(on.host, &work, &[&["--dry-run"], more].concat())?);
+        let applied = Verdict::in_place("The patch has been applied");
+        // A patch that only adds lines would often fit a second time, so an exact reversal is tried first.
+        if trial(&["--reverse", "--fuzz=0"])?.succeeded() {
+            return Ok(applied);
+        }
+        let (forward, fits_exactly) = (trial(&[])?, trial(&["--fuzz=0"])?.succeeded());
+        match (forward.succeeded(), !fits_exactly && trial(&["--reverse"])?.succeeded()) {
+            (true, false) => {
+                let verdict =
+                    Verdict::change(Some(work), format!("{name} would be patched"), report(&forward));
+                Ok(verdict.creating(on.host.is_directory(&name).then_some(Creation::Unknown)))
+            }
+            (false, true) => Ok(applied),
+            (true, true) => Err(error!("the patch fits {name} only loosely, and so does its reverse")
+                .hint("make it again from the file as it is now")),
+            _ if path::may_appear(on.host, &name) && !on.host.is_file(&name) => {
+                Ok(undecided("what is to be patched"))
+            }
+            _ => Err(forward
+                .failure()
+                .during(format_args!("the patch does not fit {name}"))
+                .hint("check it, and `strip`")),
+        }
+    }
+
+    fn apply(&self, work: Option<Work>, on: &mut Apply) -> Result<String> {
+        let work = work.ok_or_else(|| error!("what the state depends on does not exist"))?;
+        let output = if on.host.is_directory(&work.target) {
+            on.host.execute(&self.command(on.host, &work, &[])?)?
+        } else {
+            // patch would give its output the original's mode, so that goes into a private directory.
+            let scratch = on.host.scratch_directory()?;
+            let result = Utf8PathBuf::try_from(scratch.path().join("patched"))
+                .or_fail(|| "bad temporary directory")?;
+            let output =
+                on.host.query(&self.command(on.host, &work, &["--output", result.as_str()])?)?.checked()?;
+            on.host.replace_file(&work.target, on.host.open(result)?, Permissions::KEEP)?;
+            output
+        };
+        on.changes = report(&output);
+        output.checked().map(|_| format!("{} was patched", self.name))
+    }
+}
