@@ -10,6 +10,7 @@ use crate::error::{Result, error};
 use crate::protocol::Blob;
 use crate::rollout::view::Premise;
 use crate::system::locked;
+use crate::system::network::Url;
 use crate::tree::TreeFile;
 use crate::value::Map;
 
@@ -19,6 +20,9 @@ pub(in crate::rollout) struct Stock {
     /// What the templates gave.
     texts: Vec<String>,
     templates: Vec<KeptTemplate>,
+    /// What the controller may fetch for the host, and whether it checks the certificate.
+    #[serde(default)]
+    downloads: Vec<(String, bool)>,
 }
 
 /// A file of the tree, by its environment and its path.
@@ -50,8 +54,11 @@ impl<'a> Depot<'a> {
             match shelved {
                 Shelved::File(file) => stock.files.push(Named::of(file)),
                 Shelved::Text(text) => stock.texts.push(text.to_string()),
+                Shelved::Download(_) => {}
             }
         }
+        let urls = self.downloads.keys();
+        stock.downloads = urls.map(|url| (url.with_secrets().to_owned(), url.verify_certificate)).collect();
         for (number, template) in self.templates.iter().enumerate() {
             let before = number.checked_sub(1).map(|before| &self.templates[before].context);
             let is_shared = before.is_some_and(|before| Arc::ptr_eq(before, &template.context));
@@ -85,6 +92,9 @@ impl<'a> Depot<'a> {
         let texts =
             stock.texts.iter().map(|text| (Blob::of(text.as_bytes()), Shelved::Text(text.as_str().into())));
         locked(&depot.blobs).extend(texts);
+        for url in stock.downloads.iter().filter_map(|(address, verify)| Url::parse(address, *verify)) {
+            depot.allow_download(url);
+        }
         let mut context = Arc::default();
         for kept in &stock.templates {
             context = kept.context.clone().map_or(context, Arc::new);

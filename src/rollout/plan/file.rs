@@ -19,6 +19,7 @@ const AGE_MAGIC: &[u8] = b"age-encryption.org/";
 pub(crate) struct Recipients(Vec<Box<dyn age::Recipient>>);
 
 impl Recipients {
+    #[expect(deprecated, reason = "`age-keygen` still makes X25519 keys by default")]
     pub fn parse(keys: &[String]) -> Result<Self> {
         // A secret key given by mistake must not be shown.
         let refusal =
