@@ -26,6 +26,7 @@ pub(crate) mod ip;
 pub(crate) mod iptables;
 pub(crate) mod journal;
 pub(crate) mod kmod;
+pub(crate) mod local_accounts;
 pub(crate) mod locale;
 pub(crate) mod lvm;
 pub(crate) mod lxd;
@@ -56,6 +57,7 @@ pub(crate) mod user;
 pub(crate) mod virtualenv;
 pub(crate) mod webutil;
 pub(crate) mod win_path;
+pub(crate) mod win_pki;
 
 pub(crate) use run::Run;
 use table::{functions, pure_functions};
@@ -164,6 +166,7 @@ static MODULES: &[&[Entry]] = &[
     virtualenv::FUNCTIONS,
     webutil::FUNCTIONS,
     win_path::FUNCTIONS,
+    win_pki::FUNCTIONS,
 ];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {

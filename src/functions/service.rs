@@ -1,6 +1,7 @@
 //! `service.*`
 
 use super::functions;
+use crate::arguments::Filled;
 use crate::error::Result;
 use crate::pattern::{has_wildcard, wildcard};
 use crate::system::services::{Activity, Boot, Control, Listing};
@@ -119,9 +120,9 @@ functions! {
     "service.status" Status {
         /// The service.
         name: String,
-        /// No effect under systemd.
-        _sig: Option<String>,
-    } => |given, host, _| status(host, &given.name);
+        /// Under OpenRC and SysV, it counts as running if a process's command line matches this pattern.
+        sig: Filled<String>,
+    } => |given, host, _| status(host, &given.name, given.sig.0.as_deref());
 
     /// The names of all services.
     "service.get_all" GetAll {} => |_, host, _| host.services()?.list(host, Listing::All);
@@ -147,10 +148,11 @@ fn control(host: &Writer, name: &str, control: Control, wait: bool) -> Result<bo
     host.control_service(name, control, wait).and(Ok(true))
 }
 
-fn status(host: &Reader, name: &str) -> Result<Value> {
+fn status(host: &Reader, name: &str, signature: Option<&str>) -> Result<Value> {
     let services = host.services()?;
-    let is_running =
-        |name: &str| services.status(host, name).map(|status| status.activity == Activity::Running);
+    let is_running = |name: &str| {
+        services.status_by(host, name, signature).map(|status| status.activity == Activity::Running)
+    };
     if !has_wildcard(name) {
         return is_running(name).map(Value::from);
     }

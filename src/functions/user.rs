@@ -3,14 +3,20 @@
 use camino::Utf8PathBuf;
 
 use super::functions;
+use super::local_accounts::{WantedUser, refuse_unix_arguments, user_info};
 use crate::arguments::Filled;
-use crate::error::{Result, error};
-use crate::system::Reader;
+use crate::error::{Error, Result, error};
+use crate::system::accounts::local::Field;
 use crate::system::accounts::{NewUser, User, UserSettings};
+use crate::system::machine::{is_windows, require_windows};
+use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
 
 /// What `user.info` returns: empty if there is no such user.
 pub(crate) fn info(host: &Reader, name: &str) -> Result<Map> {
+    if is_windows() {
+        return user_info(host, name);
+    }
     host.user(name)?.map_or_else(|| Ok(Map::new()), |user| describe(host, &user))
 }
 
@@ -39,8 +45,38 @@ fn group_names(host: &Reader, user: &User) -> Result<Vec<String>> {
     Ok(names)
 }
 
+fn names(host: &Reader) -> Result<Vec<String>> {
+    if is_windows() {
+        host.local_user_names()
+    } else {
+        Ok(host.users()?.into_iter().map(|user| user.name).collect())
+    }
+}
+
 fn existing(host: &Reader, name: &str) -> Result<User> {
-    host.user(name)?.ok_or_else(|| error!("there is no user {name}").hint("`user.list_users` lists them"))
+    host.user(name)?.ok_or_else(|| no_user(name))
+}
+
+fn no_user(name: &str) -> Error {
+    error!("there is no user {name}").hint("`user.list_users` lists them")
+}
+
+fn add_on_windows(given: Add, host: &Writer) -> Result<()> {
+    let Add { name, uid, gid, shell, system, password, fullname, home, groups, .. } = given;
+    let ids = [
+        ("uid", uid.0.is_some()),
+        ("gid", gid.0.is_some()),
+        ("shell", shell.0.is_some()),
+        ("system", system),
+    ];
+    refuse_unix_arguments(&ids)?;
+    host.add_local_user(&name, password.0.as_deref())?;
+    let texts = [(Field::FullName, fullname.0), (Field::Home, home.0.map(String::from))];
+    let texts = texts.into_iter().filter_map(|(field, text)| Some((field, text?))).collect();
+    WantedUser { name, texts, groups: split_names(&groups), ..Default::default() }
+        .plan(host)?
+        .perform(host)
+        .map(drop)
 }
 
 /// Names given as a list, or with commas between them.
@@ -62,12 +98,12 @@ functions! {
         /// No effect: the answer is never stale.
         _refresh: bool = false,
     } lacks(root) => |_, host, _| {
-        host.users()?.iter().map(|user| describe(host, user)).collect::<Result<Value>>()
+        names(host)?.iter().map(|name| info(host, name)).collect::<Result<Value>>()
     };
 
     /// The names of all users, sorted.
     "user.list_users" ListUsers {} lacks(root) => |_, host, _| {
-        let mut names: Vec<_> = host.users()?.into_iter().map(|user| user.name).collect();
+        let mut names = names(host)?;
         names.sort();
         Ok(names)
     };
@@ -76,10 +112,7 @@ functions! {
     "user.list_groups" ListGroups {
         /// The user.
         name: String,
-    } => |given, host, _| {
-        let names = host.user(&given.name)?.map(|user| group_names(host, &user)).transpose()?;
-        Ok(names.unwrap_or_default())
-    };
+    } => |given, host, _| Ok(info(host, &given.name)?.take("groups").unwrap_or(Value::List(Vec::new())));
 
     /// The name of a user's primary group.
     "user.primary_group" PrimaryGroup {
@@ -116,7 +149,13 @@ functions! {
         nologinit: bool = false,
         /// Whether to make a group of the same name; by default as the system does.
         usergroup: Option<bool>,
-    } lacks(roomnumber, workphone, homephone, other, root, local) => |given, host, _| {
+        /// On Windows, its password.
+        password: Filled<String>,
+    } lacks(roomnumber, workphone, homephone, other, root, local, description, homedrive, profile, logonscript) => |given, host, _| {
+        if is_windows() {
+            return add_on_windows(given, host).and(Ok(true.into()));
+        }
+        given.password.0.map_or(Ok(()), |_| require_windows("`password`"))?;
         let new = NewUser {
             own_group: given.usergroup.filter(|_| given.gid.0.is_none()),
             create_home: given.createhome,
@@ -143,8 +182,13 @@ functions! {
         remove: bool = false,
         /// Go ahead even if it is logged in.
         force: bool = false,
+        /// The name of `remove` on Windows.
+        purge: bool = false,
     } lacks(root, local) => |given, host, _| {
-        host.delete_user(&given.name, given.remove, given.force).and(Ok(true))
+        if is_windows() {
+            return host.delete_local_user(&given.name, given.remove || given.purge).and(Ok(true.into()));
+        }
+        host.delete_user(&given.name, given.remove || given.purge, given.force).and(Ok(true))
     };
 
     /// Sets a user's groups, apart from the primary one.
@@ -153,12 +197,16 @@ functions! {
         name: String,
         /// A list, or names with commas between them.
         groups: Option<Vec<String>>,
-        /// Keep the groups that it already has.
-        append: bool = false,
+        /// Keep the groups that it already has; the default on Windows.
+        append: bool = is_windows(),
     } lacks(root) => |given, host, _| {
         let groups = given.groups.ok_or_else(|| error!("`groups` is required").hint("give `[]` for none"))?;
         let groups = split_names(&groups);
-        if given.append {
+        if is_windows() {
+            host.local_user(&given.name)?.ok_or_else(|| no_user(&given.name))?;
+            let wanted = WantedUser { name: given.name, groups, only_these_groups: !given.append, ..Default::default() };
+            wanted.plan(host)?.perform(host)?;
+        } else if given.append {
             groups.iter().try_for_each(|group| host.set_membership(group, &given.name, true))?;
         } else {
             host.modify_user(&given.name, &UserSettings { groups: Some(groups), ..Default::default() }, false)?;

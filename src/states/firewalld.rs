@@ -33,7 +33,8 @@ impl Survey {
         if let Err(lack) = firewalld::require(host) {
             return Ok(Err(lack));
         }
-        let mut survey = Self { selector: format!("--{kind}={name}"), fields: Fields::new(), edits: Vec::new() };
+        let mut survey =
+            Self { selector: format!("--{kind}={name}"), fields: Fields::new(), edits: Vec::new() };
         let output = firewalld::try_to_ask(host, &[format!("--info-{kind}={name}")], true)?;
         if UNKNOWN.contains(&output.code) {
             let calls = vec![vec![format!("--new-{kind}={name}")]];
@@ -79,10 +80,18 @@ impl Survey {
             }
         }
         let shown = |items: Vec<String>| -> Value {
-            if item == "forward-port" { items.iter().map(|text| describe_forward(text)).collect() } else { items.into() }
+            if item == "forward-port" {
+                items.iter().map(|text| describe_forward(text)).collect()
+            } else {
+                items.into()
+            }
         };
         if !calls.is_empty() {
-            self.edits.push(Edit { key: key.into(), change: map! { "old" => shown(old), "new" => shown(new) }, calls });
+            self.edits.push(Edit {
+                key: key.into(),
+                change: map! { "old" => shown(old), "new" => shown(new) },
+                calls,
+            });
         }
         Ok(())
     }
@@ -115,7 +124,10 @@ fn apply(name: &str, edits: Vec<Edit>, on: &mut Apply) -> Result<String> {
     let done = edits.into_iter().try_for_each(|Edit { key, change: described, calls }| {
         for (number, call) in calls.iter().enumerate() {
             change(on.host, call, true)?;
-            on.changed(&key, map! { "done" => calls[..=number].iter().filter_map(|call| call.last()).collect::<Value>() });
+            on.changed(
+                &key,
+                map! { "done" => calls[..=number].iter().filter_map(|call| call.last()).collect::<Value>() },
+            );
         }
         on.changed(key, described);
         Ok(())
@@ -170,11 +182,13 @@ impl State for Zone {
     type Action = (Vec<Edit>, Option<String>);
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
-        let forwards = self.port_fwd.iter().map(|text| match text.splitn(4, ':').collect::<Vec<_>>()[..] {
-            [port, to_port, protocol] => Ok(forward(port, to_port, protocol, "")),
-            [port, to_port, protocol, address] => Ok(forward(port, to_port, protocol, address)),
-            _ => Err(error!("`port_fwd`: cannot read '{text}'").hint("write PORT:TO_PORT:PROTOCOL[:TO_ADDRESS]")),
-        });
+        let forwards =
+            self.port_fwd.iter().map(|text| match text.splitn(4, ':').collect::<Vec<_>>()[..] {
+                [port, to_port, protocol] => Ok(forward(port, to_port, protocol, "")),
+                [port, to_port, protocol, address] => Ok(forward(port, to_port, protocol, address)),
+                _ => Err(error!("`port_fwd`: cannot read '{text}'")
+                    .hint("write PORT:TO_PORT:PROTOCOL[:TO_ADDRESS]")),
+            });
         let forwards: Vec<_> = forwards.collect::<Result<_>>()?;
         let mut zone = match Survey::of(on.host, "zone", &self.name)? {
             Ok(zone) => zone,
@@ -183,8 +197,13 @@ impl State for Zone {
         zone.list("icmp_types", "icmp-block", &self.block_icmp, self.prune_block_icmp)?;
         let old = zone.fields.get("masquerade").is_some_and(|lines| lines[..] == ["yes"]);
         if let Some(new) = self.masquerade.filter(|new| *new != old) {
-            let call = vec![zone.selector.clone(), format!("--{}-masquerade", if new { "add" } else { "remove" })];
-            zone.edits.push(Edit { key: "masquerade".into(), change: map! { "old" => old, "new" => new }, calls: vec![call] });
+            let call =
+                vec![zone.selector.clone(), format!("--{}-masquerade", if new { "add" } else { "remove" })];
+            zone.edits.push(Edit {
+                key: "masquerade".into(),
+                change: map! { "old" => old, "new" => new },
+                calls: vec![call],
+            });
         }
         zone.list("ports", "port", &self.ports, self.prune_ports)?;
         zone.list("port_fwd", "forward-port", &forwards, self.prune_port_fwd)?;
@@ -192,10 +211,15 @@ impl State for Zone {
         zone.list("interfaces", "interface", &self.interfaces, self.prune_interfaces)?;
         zone.list("sources", "source", &self.sources, self.prune_sources)?;
         zone.list("rich_rules", "rich-rule", &self.rich_rules, self.prune_rich_rules)?;
-        let default = self.default.then(|| ask(on.host, &["--get-default-zone".into()], false)).transpose()?;
+        let default =
+            self.default.then(|| ask(on.host, &["--get-default-zone".into()], false)).transpose()?;
         let default = default.filter(|old| *old != self.name);
         if let Some(old) = &default {
-            zone.edits.push(Edit { key: "default".into(), change: map! { "old" => old, "new" => &self.name }, calls: Vec::new() });
+            zone.edits.push(Edit {
+                key: "default".into(),
+                change: map! { "old" => old, "new" => &self.name },
+                calls: Vec::new(),
+            });
         }
         Ok(zone.verdict(&self.name).map(|edits| (edits, default)))
     }

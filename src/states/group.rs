@@ -2,16 +2,21 @@
 
 use std::collections::HashSet;
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::planned::planned_on_windows;
+use super::{Apply, Entry, Inspect, State, Verdict};
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
+use crate::functions::Run;
 use crate::functions::group::info;
+use crate::functions::local_accounts::{WantedGroup, refuse_unix_arguments};
+use crate::functions::plan::{Attempt, Plan, Planner};
 use crate::functions::user::split_names;
 use crate::system::accounts::Group;
 use crate::system::{Creation, Reader, Writer};
 use crate::value::{Map, map};
 
-pub(super) static STATES: &[Entry] = &[entry::<Absent>("group.absent"), entry::<Present>("group.present")];
+pub(super) static STATES: &[Entry] =
+    &[planned_on_windows::<Absent>("group.absent"), planned_on_windows::<Present>("group.present")];
 
 arguments! {
     /// Ensures that a group exists, with the id and members given.
@@ -163,6 +168,24 @@ impl State for Present {
     }
 }
 
+impl Planner for Present {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        self.validate()?;
+        refuse_unix_arguments(&[
+            ("gid", self.gid.0.is_some()),
+            ("system", self.system),
+            ("non_unique", self.non_unique),
+        ])?;
+        let wanted = WantedGroup {
+            name: self.name.clone(),
+            add: split_names(self.members.as_ref().unwrap_or(&self.addusers)),
+            remove: split_names(&self.delusers),
+            only_these: self.members.is_some(),
+        };
+        Ok(wanted.plan(host)?)
+    }
+}
+
 arguments! {
     /// Ensures that a group does not exist.
     struct Absent {
@@ -187,5 +210,16 @@ impl State for Absent {
         on.host.delete_group(&self.name)?;
         on.changed(&self.name, "");
         Ok(format!("Group {} was removed", self.name))
+    }
+}
+
+impl Planner for Absent {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let name = self.name.clone();
+        let plan = Plan::new(format!("Group {name}"));
+        if host.local_members(&name)?.is_none() && !host.foresees(&Creation::Group(name.clone())) {
+            return Ok(plan);
+        }
+        Ok(plan.step("removed", map! { &name => "" }, move |host| host.set_local_group(&name, false)))
     }
 }

@@ -9,6 +9,7 @@ mod cmd;
 mod computer_name;
 mod contract;
 mod cron;
+mod ddns;
 mod debconf;
 mod docker;
 mod environ;
@@ -52,6 +53,7 @@ mod user;
 mod virtualenv;
 mod webutil;
 mod win_path;
+mod win_pki;
 
 pub(crate) use contract::*;
 
@@ -65,6 +67,7 @@ static FAMILIES: &[&[Entry]] = &[
     cmd::STATES,
     computer_name::STATES,
     cron::STATES,
+    ddns::STATES,
     debconf::STATES,
     docker::STATES,
     environ::STATES,
@@ -107,6 +110,7 @@ static FAMILIES: &[&[Entry]] = &[
     virtualenv::STATES,
     webutil::STATES,
     win_path::STATES,
+    win_pki::STATES,
 ];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {

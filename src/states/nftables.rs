@@ -51,7 +51,8 @@ impl Seen<'_> {
 
     fn lacks(&self, chain: &str) -> Finding {
         Finding::Lacks(if self.has("") {
-            error!("the table {} has no chain {chain}", self.table).hint("make it with nftables.chain_present")
+            error!("the table {} has no chain {chain}", self.table)
+                .hint("make it with nftables.chain_present")
         } else {
             error!("there is no table {}", self.table).hint("make it with nftables.table_present")
         })
@@ -101,7 +102,9 @@ fn check(
             let comment = format!("Would run: {script}");
             Verdict::change(Plan(script, file), comment, map! { "locale" => name }).creating(note)
         }
-        (Finding::InPlace, Some(file)) if host.read_text(file.as_str())? != Some(commands::to_save(host)?) => {
+        (Finding::InPlace, Some(file))
+            if host.read_text(file.as_str())? != Some(commands::to_save(host)?) =>
+        {
             let (comment, changes) = (format!("Would save the rules to {file}"), map! { "saved" => &file });
             Verdict::change(Plan(String::new(), Some(file)), comment, changes)
         }

@@ -5,10 +5,19 @@ use crate::arguments::{Arguments, Call, Signature};
 use crate::error::{Result, error};
 use crate::functions::plan::{Attempt, Obstacle, Plan, Planner};
 use crate::system::Reader;
+use crate::system::machine::is_windows;
 use crate::value::{Map, Value, map};
 
 pub(super) const fn planned<P: Planner>(name: &'static str) -> Entry {
     entry::<Planned<P>>(name)
+}
+
+/// A state that is a plan on Windows alone.
+pub(super) const fn planned_on_windows<P: Planner + State>(name: &'static str) -> Entry {
+    let bind = |arguments| {
+        if is_windows() { (planned::<P>("").bind)(arguments) } else { (entry::<P>("").bind)(arguments) }
+    };
+    Entry { bind, ..entry::<P>(name) }
 }
 
 /// A pending change if earlier states of a dry run may remove the obstacle, and otherwise its error.
@@ -44,7 +53,7 @@ impl<P: Planner> State for Planned<P> {
     }
 }
 
-fn judge(plan: Attempt<Plan>, host: &Reader) -> Result<Verdict<Plan>> {
+pub(super) fn judge(plan: Attempt<Plan>, host: &Reader) -> Result<Verdict<Plan>> {
     match plan {
         Err(obstacle) => awaiting(obstacle, host, Plan::new("")),
         Ok(plan) if plan.is_empty() => Ok(Verdict::in_place(format!("{} needs no change", plan.subject))),
@@ -56,7 +65,7 @@ fn judge(plan: Attempt<Plan>, host: &Reader) -> Result<Verdict<Plan>> {
     }
 }
 
-fn follow(plan: Plan, on: &mut Apply, replan: &dyn Fn(&Apply) -> Attempt<Plan>) -> Result<String> {
+pub(super) fn follow(plan: Plan, on: &mut Apply, replan: &dyn Fn(&Apply) -> Attempt<Plan>) -> Result<String> {
     let (comment, repeats) = (format!("{} was {}", plan.subject, plan.deeds()), plan.repeats);
     plan.carry_out(on.host, &mut on.changes)?;
     if repeats {

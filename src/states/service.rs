@@ -1,11 +1,12 @@
 //! `service.*`
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
 use crate::system::Reader;
+use crate::system::machine::is_windows;
 use crate::system::services::{Activity, Boot, Control};
 use crate::value::{Map, Value, map};
 
@@ -30,6 +31,9 @@ struct Goal<'a> {
     unmask: Vec<bool>,
     settle: Option<Duration>,
     no_block: bool,
+    signature: Option<&'a str>,
+    /// How long to wait for it, in place of the init system's own time.
+    patience: Option<Duration>,
 }
 
 struct Plan {
@@ -63,7 +67,7 @@ impl Plan {
 impl Goal<'_> {
     fn check(&self, host: &Reader) -> Result<Verdict<Plan>> {
         let (name, services) = (self.name, host.services()?);
-        let status = services.status(host, name)?;
+        let status = services.status_by(host, name, self.signature)?;
         if !status.known && !services.may_appear(host, name) {
             if self.running.or(self.enabled) == Some(false) {
                 return Ok(Verdict::in_place(format!("There is no service {name}")));
@@ -106,10 +110,21 @@ impl Goal<'_> {
         // As in Salt, a service that cannot be started is not enabled, and one that starts and then dies is.
         let mut outcome = Ok(());
         for &control in &plan.controls {
-            on.host.control_service(self.name, control, !self.no_block)?;
+            on.host.control_service(self.name, control, !self.no_block && self.patience.is_none())?;
             outcome = outcome.and(self.confirm(control, on));
         }
         outcome.map(|()| plan.summary(self.name, "was"))
+    }
+
+    fn settled_activity(&self, host: &Reader) -> Result<Activity> {
+        let began = Instant::now();
+        loop {
+            let activity = host.services()?.status_by(host, self.name, self.signature)?.activity;
+            if activity != Activity::Changing || began.elapsed() >= self.patience.unwrap_or_default() {
+                return Ok(activity);
+            }
+            std::thread::sleep(Duration::from_millis(50));
+        }
     }
 
     fn confirm(&self, control: Control, on: &mut Apply) -> Result<()> {
@@ -121,7 +136,7 @@ impl Goal<'_> {
             _ => {
                 std::thread::sleep(self.settle.unwrap_or_default());
                 let wanted = if control == Control::Stop { Activity::Stopped } else { Activity::Running };
-                self.no_block || services.status(on.host, name)?.activity == wanted
+                self.no_block || self.settled_activity(on.host)? == wanted
             }
         };
         if reached || control == Control::Restart {
@@ -129,7 +144,7 @@ impl Goal<'_> {
         }
         if !reached {
             return Err(error!("service {name} was {}, but did not stay so", past(control))
-                .hint(format!("see `systemctl status {name}` on the host")));
+                .hint(format!("see `{}` on the host", services.status_command(name))));
         }
         Ok(())
     }
@@ -147,15 +162,17 @@ arguments! {
         name: String,
         /// Whether it starts at boot; by default that is not managed.
         enable: Option<bool>,
-        /// No effect under systemd.
-        _sig: Option<String>,
+        /// Under OpenRC and SysV, it counts as running if a process's command line matches this pattern.
+        sig: Filled<String>,
+        /// On Windows, seconds to wait for it in place of 90.
+        timeout: Filled<Duration>,
         /// Seconds to wait after starting it, before looking whether it still runs.
         init_delay: Filled<Duration>,
         /// React by reloading it instead of restarting it.
         reload: bool = false,
         /// With `reload`, restart it if it cannot reload.
         force: bool = false,
-        /// No effect under systemd.
+        /// No effect: no init system that brine manages has a full restart.
         _full_restart: bool = false,
         /// Do not wait for it to start, or look whether it did.
         no_block: bool = false,
@@ -166,7 +183,7 @@ arguments! {
         /// Refused, as a misspelling of `enable`.
         enabled: Option<Value>,
     }
-    lacks: beacon
+    lacks: beacon, with_deps, with_parents
 }
 
 impl Running {
@@ -185,6 +202,8 @@ impl Running {
                 .collect(),
             settle: self.init_delay.0,
             no_block: self.no_block,
+            signature: self.sig.0.as_deref(),
+            patience: self.timeout.0.filter(|_| is_windows()),
         })
     }
 }
@@ -219,8 +238,10 @@ arguments! {
         name: String,
         /// Whether it starts at boot; by default that is not managed.
         enable: Option<bool>,
-        /// No effect under systemd.
-        _sig: Option<String>,
+        /// Under OpenRC and SysV, it counts as running if a process's command line matches this pattern.
+        sig: Filled<String>,
+        /// On Windows, seconds to wait for it in place of 90.
+        timeout: Filled<Duration>,
         /// Seconds to wait after stopping it, before looking whether it stayed stopped.
         init_delay: Filled<Duration>,
         /// Do not wait for it to stop, or look whether it did.
@@ -228,15 +249,22 @@ arguments! {
         /// Refused, as a misspelling of `enable`.
         enabled: Option<Value>,
     }
-    lacks: beacon
+    lacks: beacon, with_deps, with_parents
 }
 
 impl Dead {
     fn goal(&self) -> Result<Goal<'_>> {
-        let Self { name, enable, init_delay, no_block, enabled, .. } = self;
-        refuse_enabled(enabled.as_ref())?;
-        let (settle, no_block) = (init_delay.0, *no_block);
-        Ok(Goal { name, running: Some(false), enabled: *enable, settle, no_block, ..Goal::default() })
+        refuse_enabled(self.enabled.as_ref())?;
+        Ok(Goal {
+            name: &self.name,
+            running: Some(false),
+            enabled: self.enable,
+            settle: self.init_delay.0,
+            no_block: self.no_block,
+            signature: self.sig.0.as_deref(),
+            patience: self.timeout.0.filter(|_| is_windows()),
+            ..Goal::default()
+        })
     }
 }
 

@@ -4,6 +4,7 @@
 
 pub(crate) mod accounts;
 pub(crate) mod archive;
+pub(crate) mod certificates;
 pub(crate) mod cron;
 pub(crate) mod files;
 pub(crate) mod firewall;

@@ -85,6 +85,7 @@ role: {grains.present: [value: web, onlyif: test -e /srv/mark]}
 }
 
 #[test]
+#[expect(deprecated, reason = "`age-keygen` still makes X25519 keys by default")]
 fn an_encrypted_plan_opens_only_with_its_identity_and_needs_no_roster() {
     let fleet = Fleet::new(1, Kind::Plain);
     let (tree, elsewhere) = (fleet.tree(TREE), Tree::new(&[]));

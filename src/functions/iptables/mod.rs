@@ -141,7 +141,8 @@ fn policy(chain: &Chain) -> String {
 fn describe(dump: &str) -> Map {
     let describe_chain = |chain: &Chain| {
         let rules: Vec<_> = chain.rules.iter().map(|rule| options(rule)).collect();
-        let commented = rules.iter().filter_map(|rule| Some((rule.get("comment")?.as_list()?.first()?, rule.clone())));
+        let commented =
+            rules.iter().filter_map(|rule| Some((rule.get("comment")?.as_list()?.first()?, rule.clone())));
         let commented: Map = commented.collect();
         map! {
             "policy" => policy(chain),

@@ -6,9 +6,9 @@ use crate::arguments::Call;
 use crate::error::{Result, error};
 use crate::functions::Run;
 use crate::pattern::{Flags, Regex};
-use crate::system::{Reader, Writer};
 use crate::system::firewall::iptables::Family;
 use crate::system::firewall::write_configuration;
+use crate::system::{Reader, Writer};
 
 /// `named`, or else where this distribution keeps the rules.
 pub(crate) fn file(run: &dyn Run, family: Family, named: Option<&str>) -> Result<Utf8PathBuf> {

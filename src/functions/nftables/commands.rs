@@ -4,8 +4,8 @@ use camino::Utf8PathBuf;
 
 use crate::error::{Result, error};
 use crate::system::firewall::nftables::{self, Family, Table, clause, identifier};
-use crate::system::{Reader, Writer};
 use crate::system::firewall::write_configuration;
+use crate::system::{Reader, Writer};
 use crate::value::{Map, Value};
 
 /// Salt's examples carry these over from iptables. They do not change what a rule matches.
@@ -33,7 +33,8 @@ pub(crate) fn rule(family: Family, mut given: Map) -> Result<String> {
         let Some(address) = take(&[field, other_name]) else { continue };
         let header = if family.0 == "ip6" || address.contains(':') { "ip6" } else { "ip" };
         let is_list = address.contains(',') && !address.contains('{');
-        parts.push(format!("{header} {field} {}", if is_list { format!("{{ {address} }}") } else { address }));
+        parts
+            .push(format!("{header} {field} {}", if is_list { format!("{{ {address} }}") } else { address }));
     }
     for key in ["dport", "sport", "dports", "sports"] {
         let Some(ports) = take(&[key]) else { continue };
@@ -45,7 +46,8 @@ pub(crate) fn rule(family: Family, mut given: Map) -> Result<String> {
 
     let verdict = take(&["target", "jump", "j"]).map(|verdict| {
         let lower = verdict.to_lowercase();
-        let keywords = ["accept", "drop", "reject", "return", "log", "masquerade", "snat", "dnat", "redirect"];
+        let keywords =
+            ["accept", "drop", "reject", "return", "log", "masquerade", "snat", "dnat", "redirect"];
         if keywords.contains(&lower.as_str()) { lower } else { verdict }
     });
     let endings = [
@@ -65,7 +67,13 @@ pub(crate) fn rule(family: Family, mut given: Map) -> Result<String> {
     clause(&parts.join(" ")).map(String::from)
 }
 
-pub(crate) fn add_rule(table: &Table, chain: &str, verb: &str, before: Option<u32>, rule: &str) -> Result<String> {
+pub(crate) fn add_rule(
+    table: &Table,
+    chain: &str,
+    verb: &str,
+    before: Option<u32>,
+    rule: &str,
+) -> Result<String> {
     let position = before.map(|handle| format!("position {handle} ")).unwrap_or_default();
     Ok(format!("{verb} rule {table} {} {position}{}", identifier(chain)?, clause(rule)?))
 }
@@ -80,7 +88,12 @@ pub(crate) fn add_chain(table: &Table, chain: &str, hook: [Option<&str>; 3]) -> 
     let hook = match hook {
         [None, None, None] => String::new(),
         [Some(kind), Some(hook), Some(priority)] => {
-            format!(" {{ type {} hook {} priority {}; }}", identifier(kind)?, identifier(hook)?, clause(priority)?)
+            format!(
+                " {{ type {} hook {} priority {}; }}",
+                identifier(kind)?,
+                identifier(hook)?,
+                clause(priority)?
+            )
         }
         _ => return Err(error!("`table_type`, `hook` and `priority` belong together").hint("give all three")),
     };

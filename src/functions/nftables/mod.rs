@@ -170,7 +170,14 @@ fn done(host: &Writer, script: String) -> Result<Returned> {
     nftables::run(host, &script).map(|()| answer(true, format!("Done: {script}")))
 }
 
-fn add(host: &Writer, table: &Table, chain: &str, verb: &str, before: Option<u32>, rule: &str) -> Result<Returned> {
+fn add(
+    host: &Writer,
+    table: &Table,
+    chain: &str,
+    verb: &str,
+    before: Option<u32>,
+    rule: &str,
+) -> Result<Returned> {
     if !handles(host, table, chain, rule)?.is_empty() {
         return Ok(answer(false, format!("Rule {rule} already exists")));
     }

@@ -96,6 +96,10 @@ impl Sources {
         // A file in another encoding must not stop a run that never uses it.
         let text =
             String::from_utf8_lossy(&tree::read_bytes(location)?).trim_start_matches('\u{feff}').to_owned();
+        // These are Salt's own LXD modules, as trees copied them, and would need pylxd for what brine does itself.
+        if path.starts_with("lxd") && text.contains("pylxd") {
+            return Ok(());
+        }
         let stem = path.split(['/', '.']).next().unwrap_or_default();
         let names = std::iter::once(stem).chain(virtual_names(&text)).map(str::to_owned).collect();
         let source = Source { kind, text, location: location.to_owned(), names };

@@ -65,9 +65,11 @@ impl State for Absent {
         if chains.get(name).is_some_and(|chain| chain.policy.is_some()) {
             return Err(error!("{name} is a built-in chain").hint("empty it with iptables.flush"));
         }
-        let user = chains.iter().find(|(_, chain)| chain.rules.iter().any(|rule| Rule::target(rule) == Some(name)));
+        let user =
+            chains.iter().find(|(_, chain)| chain.rules.iter().any(|rule| Rule::target(rule) == Some(name)));
         if let Some((user, _)) = user.filter(|_| !on.host.foresees(&note(THINNED, &table, ""))) {
-            return Err(error!("a rule of {user} still leads to {name}").hint("remove it first, with iptables.delete"));
+            return Err(error!("a rule of {user} still leads to {name}")
+                .hint("remove it first, with iptables.delete"));
         }
         if chains.contains_key(name) || on.host.foresees(&note(MADE, &table, name)) {
             plan.add(&table, Some(name), Act::Command("-F", Vec::new()), format!("empty the chain {name}"));
@@ -112,9 +114,11 @@ impl State for SetPolicy {
         if let Err(lack) = self.family.require(on.host) {
             return Verdict::awaiting(on.host, lack);
         }
-        let old = table.chains(on.host)?.swap_remove(chain).and_then(|chain| chain.policy).ok_or_else(|| {
-            error!("{chain} is no built-in chain of the table {}", self.table).hint("only those have a policy")
-        })?;
+        let old =
+            table.chains(on.host)?.swap_remove(chain).and_then(|chain| chain.policy).ok_or_else(|| {
+                error!("{chain} is no built-in chain of the table {}", self.table)
+                    .hint("only those have a policy")
+            })?;
         if old != new {
             let shown = format!("change the policy of {chain} from {old} to {new}");
             plan.add(&table, Some(chain), Act::Command("-P", vec![new]), shown);

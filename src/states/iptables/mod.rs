@@ -104,9 +104,10 @@ impl Plan {
     }
 
     fn describe(&self) -> String {
-        let steps = self.steps.iter().map(|step| {
-            format!("{} ({} -t {})", step.shown, step.table.family.program(), step.table.name)
-        });
+        let steps = self
+            .steps
+            .iter()
+            .map(|step| format!("{} ({} -t {})", step.shown, step.table.family.program(), step.table.name));
         let saves = self.saves.iter().map(|(_, path)| format!("save the rules to {path}"));
         steps.chain(saves).collect::<Vec<_>>().join(";\n")
     }

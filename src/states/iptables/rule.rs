@@ -93,7 +93,9 @@ impl Placed {
         let rule = Rule::build(self.rule)?;
         let position = self.position.0.filter(|position| *position != 0);
         if verb == Verb::Insert && position.is_none() {
-            return Err(error!("`position` is required").hint("add it, counting from 1, or use iptables.append"));
+            return Err(
+                error!("`position` is required").hint("add it, counting from 1, or use iptables.append")
+            );
         }
         if rule.words.is_empty() && (verb != Verb::Delete || position.is_none()) {
             return Err(error!("the rule is empty").hint("give it at least `jump`"));
@@ -118,7 +120,9 @@ impl Placed {
             // Asked even of an empty chain, since that also has iptables judge the rule's syntax.
             let is_there = table.holds(host, chain, &rule.words)? && !rules.is_empty();
             match (verb, is_there, position) {
-                (Verb::Delete, true, _) => Some((Act::Delete(rule.words), format!("delete from {chain}: {text}"))),
+                (Verb::Delete, true, _) => {
+                    Some((Act::Delete(rule.words), format!("delete from {chain}: {text}")))
+                }
                 (Verb::Insert, false, Some(at)) => {
                     Some((Act::Insert(at, rule.words), format!("insert into {chain} at {at}: {text}")))
                 }

@@ -3,8 +3,12 @@
 mod absent;
 mod password;
 mod present;
+mod windows;
 
-use super::{Entry, entry};
+use super::Entry;
+use super::planned::planned_on_windows;
 
-pub(super) static STATES: &[Entry] =
-    &[entry::<absent::Absent>("user.absent"), entry::<present::Present>("user.present")];
+pub(super) static STATES: &[Entry] = &[
+    planned_on_windows::<absent::Absent>("user.absent"),
+    planned_on_windows::<present::Present>("user.present"),
+];

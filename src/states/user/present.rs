@@ -8,6 +8,7 @@ use crate::functions::user::{self, split_names};
 use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::accounts::{NewUser, User, UserSettings};
 use crate::system::files::{Mode, Permissions};
+use crate::system::machine::require_windows;
 use crate::system::{Creation, Reader, Writer};
 use crate::value::{Map, Value, map};
 
@@ -34,7 +35,7 @@ arguments! {
         createhome: bool = true,
         /// Move the old home's contents when `home` changes.
         persist_home: bool = false,
-        /// The password's hash, as in /etc/shadow.
+        /// The password's hash, as in /etc/shadow. On Windows, the password itself.
         password: Filled<String>,
         /// Take `password` as plain text, and hash it with SHA-512.
         hash_password: bool = false,
@@ -78,8 +79,16 @@ arguments! {
         allow_gid_change: bool = false,
         /// Whether the password is locked.
         password_lock: Option<bool>,
+        /// On Windows, the drive letter of its home, such as `U:`.
+        win_homedrive: Filled<String>,
+        /// On Windows, the path of its profile.
+        win_profile: Filled<String>,
+        /// On Windows, the script that runs when it logs on.
+        win_logonscript: Filled<String>,
+        /// On Windows, its description.
+        win_description: Filled<String>,
     }
-    lacks: local, win_homedrive, win_profile, win_logonscript, win_description
+    lacks: local
 }
 
 const GECOS_ARGUMENTS: [&str; 5] = ["fullname", "roomnumber", "workphone", "homephone", "other"];
@@ -355,6 +364,13 @@ impl State for Present {
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Edits>> {
         let name = &self.name;
+        let for_windows =
+            [&self.win_homedrive, &self.win_profile, &self.win_logonscript, &self.win_description];
+        for (argument, given) in
+            ["homedrive", "profile", "logonscript", "description"].iter().zip(for_windows)
+        {
+            given.0.as_ref().map_or(Ok(()), |_| require_windows(&format!("`win_{argument}`")))?;
+        }
         let mut edits = self.edits(on.host)?;
         if edits.described.is_empty() {
             return Ok(Verdict::in_place(format!("User {name} is as wanted")));

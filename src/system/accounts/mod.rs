@@ -1,5 +1,6 @@
 //! Users and groups.
 
+pub(crate) mod local;
 mod lookup;
 mod shadow;
 mod tools;

@@ -3,6 +3,7 @@
 //! Reading follows a link at the end of a named path. Changing never does: it acts on the link itself,
 //! so a caller that means the target passes [`Reader::real_path`].
 
+#[cfg_attr(unix, allow(dead_code, reason = "only Windows reads and writes them"))]
 pub(crate) mod descriptor;
 mod digest;
 mod location;

@@ -53,8 +53,12 @@ pub(crate) fn parse(listing: &str) -> IndexMap<String, Fields> {
             all.insert(line.trim_end().into(), Fields::new());
         } else if let Some((_, fields)) = all.last_mut() {
             match (line.strip_prefix('\t'), line.split_once(':')) {
-                (Some(item), _) => fields.last_mut().into_iter().for_each(|(_, lines)| lines.push(item.trim().into())),
-                (None, Some((label, text))) => drop(fields.insert(label.trim().into(), vec![text.trim().into()])),
+                (Some(item), _) => {
+                    fields.last_mut().into_iter().for_each(|(_, lines)| lines.push(item.trim().into()))
+                }
+                (None, Some((label, text))) => {
+                    drop(fields.insert(label.trim().into(), vec![text.trim().into()]))
+                }
                 (None, None) => {}
             }
         }

@@ -89,7 +89,8 @@ pub(crate) fn parse(text: &str) -> IndexMap<String, Chains> {
         } else {
             chain.policy = rest.first().filter(|policy| *policy != "-").cloned();
             let counters = rest.get(1).and_then(|text| text.trim_matches(['[', ']']).split_once(':'));
-            chain.counters = counters.map(|(packets, bytes)| (packets.into(), bytes.into())).unwrap_or_default();
+            chain.counters =
+                counters.map(|(packets, bytes)| (packets.into(), bytes.into())).unwrap_or_default();
         }
     }
     tables

@@ -19,7 +19,9 @@ pub(crate) fn require_program(host: &Reader, program: &str, package: &str) -> Re
 /// `name`, unless a program would read it as an option or as several words.
 pub(crate) fn word<'a>(kind: &str, name: &'a str) -> Result<&'a str> {
     if name.is_empty() || name.starts_with('-') || name.contains(char::is_whitespace) {
-        return Err(error!("{name:?} is not a valid {kind}").hint("give one word that does not start with '-'"));
+        return Err(
+            error!("{name:?} is not a valid {kind}").hint("give one word that does not start with '-'")
+        );
     }
     Ok(name)
 }

@@ -151,7 +151,8 @@ impl Table {
             .args(LIST)
             .args([self.family, self.name.as_str()])
             .stdin(script);
-        let listing = host.query(&trial)?.checked().map_err(|cause| cause.during("cannot try the rule out"))?;
+        let listing =
+            host.query(&trial)?.checked().map_err(|cause| cause.during("cannot try the rule out"))?;
         let tried = Contents::parse(&listing.stdout).chains.swap_remove(chain).unwrap_or_default().rules;
         let same = real.rules.iter().filter(|(_, text)| tried.iter().any(|(_, wanted)| wanted == text));
         Ok(same.map(|(handle, _)| *handle).collect())

@@ -184,3 +184,15 @@ impl Reader {
         })
     }
 }
+
+/// Declares functions of a Windows module for other systems, where each fails.
+#[cfg(unix)]
+macro_rules! only_on_windows {
+    ($($name:ident($($argument:ty),*) -> $returned:ty;)*) => {$(
+        pub(super) fn $name($(_: $argument),*) -> std::io::Result<$returned> {
+            Err(std::io::Error::other("only Windows has that"))
+        }
+    )*};
+}
+#[cfg(unix)]
+pub(in crate::system) use only_on_windows;

@@ -1,11 +1,10 @@
 //! The machine's settings and load at this moment.
 
-use camino::Utf8Path;
-
 use super::read;
 use crate::system::Reader;
 
 impl Reader {
+    #[cfg(unix)]
     pub fn uptime_seconds(&self) -> Option<u32> {
         read("/proc/uptime")?.split('.').next()?.parse().ok()
     }
@@ -24,7 +23,7 @@ impl Reader {
     /// Such as `Europe/Kyiv`.
     #[cfg(unix)]
     pub fn time_zone(&self) -> Option<String> {
-        let Ok(target) = Utf8Path::new("/etc/localtime").read_link_utf8() else {
+        let Ok(target) = camino::Utf8Path::new("/etc/localtime").read_link_utf8() else {
             return read("/etc/timezone")
                 .or_else(|| (!super::exists("/etc/localtime")).then(|| "UTC".into()));
         };

@@ -1,8 +1,11 @@
 //! Services, whichever init system runs them.
 
+mod scripts;
 mod systemd;
+#[cfg(windows)]
+mod windows;
 
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::system::{Reader, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,9 +64,19 @@ pub(crate) enum Listing {
 pub(crate) trait ServiceManager {
     fn status(&self, host: &Reader, name: &str) -> Result<Status>;
 
+    /// As `status`. Where services are scripts, it runs if a process's command line matches `signature`.
+    fn status_by(&self, host: &Reader, name: &str, _signature: Option<&str>) -> Result<Status> {
+        self.status(host, name)
+    }
+
     fn boot(&self, host: &Reader, name: &str) -> Result<Boot>;
 
-    fn is_masked(&self, host: &Reader, name: &str, runtime: bool) -> Result<bool>;
+    fn is_masked(&self, _: &Reader, _name: &str, _runtime: bool) -> Result<bool> {
+        Err(no_masks())
+    }
+
+    /// The command that tells a person why the service is not as it should be.
+    fn status_command(&self, name: &str) -> String;
 
     /// Whether an earlier state of this dry run would, or could, define the service.
     fn may_appear(&self, host: &Reader, name: &str) -> bool;
@@ -75,16 +88,49 @@ pub(crate) trait ServiceManager {
     fn control(&self, host: &Writer, name: &str, control: Control, wait: bool) -> Result<()>;
 
     /// Makes the init system read every definition again.
-    fn reread(&self, host: &Writer) -> Result<()>;
+    fn reread(&self, _: &Writer) -> Result<()> {
+        Err(error!("only systemd reads its definitions again").hint("remove the call"))
+    }
+}
+
+fn no_masks() -> Error {
+    error!("only systemd can mask a service").hint("use `service.disabled`")
+}
+
+/// A listing for an init system that is asked about one service at a time.
+fn select(
+    services: &dyn ServiceManager,
+    host: &Reader,
+    mut all: Vec<String>,
+    which: Listing,
+) -> Result<Vec<String>> {
+    all.sort();
+    let mut selected = Vec::new();
+    for name in all {
+        let belongs = match which {
+            Listing::All => true,
+            Listing::Running => services.status(host, &name)?.activity == Activity::Running,
+            Listing::Enabled => services.boot(host, &name)? == Boot::Enabled,
+            Listing::Disabled => services.boot(host, &name)? == Boot::Disabled,
+        };
+        selected.extend(belongs.then_some(name));
+    }
+    Ok(selected)
 }
 
 impl Reader {
     pub fn services(&self) -> Result<&'static dyn ServiceManager> {
+        #[cfg(windows)]
+        if crate::system::machine::is_windows() {
+            return Ok(&windows::ControlManager);
+        }
         if systemd::is_booted(self) {
             return Ok(&systemd::Systemd);
         }
-        Err(error!("this host is not running systemd, the only init system that brine manages")
-            .hint("control the service with `cmd.run`"))
+        scripts::find(self).ok_or_else(|| {
+            error!("this host is not running systemd, and has neither OpenRC nor SysV init scripts")
+                .hint("control the service with `cmd.run`")
+        })
     }
 }
 

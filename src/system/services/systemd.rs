@@ -105,6 +105,10 @@ impl ServiceManager for Systemd {
         Ok(host.entry(link.as_path())?.is_some_and(|entry| entry.link_target() == Some("/dev/null".into())))
     }
 
+    fn status_command(&self, name: &str) -> String {
+        format!("systemctl status {name}")
+    }
+
     fn may_appear(&self, host: &Reader, name: &str) -> bool {
         unit(name).is_ok_and(|unit| {
             let mut files = unit_files(&unit).into_iter().chain([init_script(&unit)]);

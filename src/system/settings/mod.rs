@@ -6,8 +6,10 @@ pub(crate) mod clock;
 mod config_file;
 pub(crate) mod hosts;
 pub(crate) mod ini;
+pub(crate) mod interfaces;
 pub(crate) mod locale;
 pub(crate) mod modules;
+pub(crate) mod selinux;
 pub(crate) mod sysctl;
 
 pub(crate) use config_file::ConfigFile;

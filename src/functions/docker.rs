@@ -1,5 +1,0 @@
-//! `docker.*`.
-
-use super::Entry;
-
-pub(super) static FUNCTIONS: &[Entry] = &[];

@@ -1,0 +1,192 @@
+//! `docker.*`
+
+pub(crate) mod engine;
+pub(crate) mod settings;
+mod translate;
+
+use engine::{Engine, field, place};
+
+use super::functions;
+use super::plan::{OrError, old_and_new};
+use crate::error::{Result, error};
+use crate::system::{Reader, Writer};
+use crate::value::{Map, Value, map};
+
+fn engine(host: &Reader) -> Result<Engine> {
+    Engine::find(host).or_error()
+}
+
+fn inspect(host: &Reader, kind: &str, name: &str) -> Result<Map> {
+    let missing = || error!("Docker has nothing called {name} among its {kind}").hint("check the name");
+    engine(host)?.inspect(host, kind, name)?.ok_or_else(missing)
+}
+
+/// `running`, `paused` or `stopped`.
+pub(crate) fn state_of(container: &Map) -> &'static str {
+    match ["State:Paused", "State:Running"].map(|path| field(container, path).is_truthy()) {
+        [true, _] => "paused",
+        [_, true] => "running",
+        _ => "stopped",
+    }
+}
+
+fn transition(host: &Writer, name: &str, act: impl FnOnce(&Engine) -> Result<()>) -> Result<Map> {
+    let old = state_of(&inspect(host, "containers", name)?);
+    act(&engine(host)?)?;
+    let new = engine(host)?.inspect(host, "containers", name)?.as_ref().map(state_of);
+    Ok(map! { "result" => true, "state" => old_and_new(old, new) })
+}
+
+fn listed(host: &Reader, path: &str) -> Result<Vec<Map>> {
+    Ok(engine(host)?.get(host, path)?.one_or_many().iter().filter_map(Value::as_map).cloned().collect())
+}
+
+fn by_id(things: Vec<Map>) -> Map {
+    things.into_iter().filter_map(|mut it| Some((it.take("Id")?, it))).collect()
+}
+
+fn sorted_texts(things: &[Map], key: &str) -> Vec<String> {
+    let texts = things.iter().flat_map(|it| field(it, key).one_or_many()).filter_map(Value::as_str);
+    let mut texts: Vec<_> = texts.map(|text| text.trim_start_matches('/').to_owned()).collect();
+    texts.sort();
+    texts
+}
+
+functions! {
+    /// What the engine says of its version.
+    "docker.version" Version {} => |_, host, _| engine(host)?.get(host, "/version");
+
+    /// What the engine says of itself.
+    "docker.info" Info {} => |_, host, _| engine(host)?.get(host, "/info");
+
+    /// Containers, by their ids.
+    "docker.ps" Ps {
+        /// Also those that are not running.
+        all: bool = false,
+    } lacks(filters, verbose, host) => |given, host, _| listed(host, &format!("/containers/json?all={}", given.all)).map(by_id);
+
+    /// The names of containers.
+    "docker.list_containers" ListContainers {
+        /// Also those that are not running.
+        all: bool = false,
+    } => |given, host, _| Ok(sorted_texts(&listed(host, &format!("/containers/json?all={}", given.all))?, "Names"));
+
+    /// Images, by their ids.
+    "docker.images" Images {} lacks(verbose, all) => |_, host, _| listed(host, "/images/json").map(by_id);
+
+    /// Every image's `name:tag`.
+    "docker.list_tags" ListTags {} => |_, host, _| Ok(sorted_texts(&listed(host, "/images/json")?, "RepoTags"));
+
+    /// The networks.
+    "docker.networks" Networks {} lacks(names, ids) => |_, host, _| engine(host)?.get(host, "/networks");
+
+    /// The volumes.
+    "docker.volumes" Volumes {} lacks(filters) => |_, host, _| engine(host)?.get(host, "/volumes");
+
+    /// Whether there is such a container.
+    "docker.exists" Exists {
+        /// The container.
+        name: String,
+    } => |given, host, _| Ok(engine(host)?.inspect(host, "containers", &given.name)?.is_some());
+
+    /// `running`, `paused` or `stopped`.
+    "docker.state" State {
+        /// The container.
+        name: String,
+    } => |given, host, _| Ok(state_of(&inspect(host, "containers", &given.name)?));
+
+    /// All that the engine knows of a container.
+    "docker.inspect_container" | "docker.inspect" InspectContainer {
+        /// The container.
+        name: String,
+    } => |given, host, _| inspect(host, "containers", &given.name);
+
+    /// All that the engine knows of an image.
+    "docker.inspect_image" InspectImage {
+        /// The image.
+        name: String,
+    } => |given, host, _| inspect(host, "images", &given.name);
+
+    /// All that the engine knows of a network.
+    "docker.inspect_network" InspectNetwork {
+        /// The network.
+        network_id: String,
+    } => |given, host, _| inspect(host, "networks", &given.network_id);
+
+    /// All that the engine knows of a volume.
+    "docker.inspect_volume" InspectVolume {
+        /// The volume.
+        name: String,
+    } => |given, host, _| inspect(host, "volumes", &given.name);
+
+    /// What a container has printed.
+    "docker.logs" Logs {
+        /// The container.
+        name: String,
+    } lacks(timestamps, tail, since) => |given, host, _| {
+        let has_terminal = field(&inspect(host, "containers", &given.name)?, "Config:Tty").is_truthy();
+        engine(host)?.logs(host, &given.name, has_terminal)
+    };
+
+    /// Starts a container.
+    "docker.start" Start {
+        /// The container.
+        name: String,
+    } => |given, host, _| transition(host, &given.name, |engine| engine.control(host, &given.name, "start"));
+
+    /// Stops a container.
+    "docker.stop" Stop {
+        /// The container.
+        name: String,
+        /// Seconds until it is killed.
+        timeout: Option<u32>,
+    } lacks(unpause) => |given, host, _| transition(host, &given.name, |engine| engine.stop(host, &given.name, given.timeout));
+
+    /// Restarts a container.
+    "docker.restart" Restart {
+        /// The container.
+        name: String,
+        /// Seconds until it is killed.
+        timeout: u32 = 10_u32,
+    } => |given, host, _| {
+        transition(host, &given.name, |engine| engine.control(host, &given.name, &format!("restart?t={}", given.timeout)))
+    };
+
+    /// Sends a signal to a container.
+    "docker.signal" Signal {
+        /// The container.
+        name: String,
+        /// Its name or number.
+        signal: String,
+    } => |given, host, _| engine(host)?.signal(host, &given.name, &given.signal).and(Ok(true));
+
+    /// Removes a container, and returns its id in a list.
+    "docker.rm" Remove {
+        /// The container.
+        name: String,
+        /// Kill it if it is running.
+        force: bool = false,
+        /// Remove its unnamed volumes too.
+        volumes: bool = false,
+        /// Stop it first.
+        stop: bool = false,
+        /// Seconds that `stop` waits.
+        timeout: Option<u32>,
+    } => |given, host, _| {
+        let (id, engine) = (inspect(host, "containers", &given.name)?.take("Id"), engine(host)?);
+        if given.stop {
+            engine.stop(host, &given.name, given.timeout)?;
+        }
+        let path = format!("{}?force={}&v={}", place("containers", &given.name), given.force, given.volumes);
+        engine.delete(host, &path).and(Ok(vec![id]))
+    };
+
+    /// Pulls an image.
+    "docker.pull" Pull {
+        /// The image.
+        image: String,
+    } lacks(insecure_registry, api_response, client_timeout) => |given, host, _| {
+        engine::pull(host, &given.image)?;
+        Ok(map! { "Id" => engine(host)?.image_id(host, &given.image)? })
+    };
+}

@@ -1,0 +1,184 @@
+//! `ddns.*`, through BIND's `dig` and `nsupdate`.
+
+use super::Entry;
+use super::planned::planned;
+use crate::arguments::{Filled, arguments};
+use crate::error::{Result, error};
+use crate::functions::Run;
+use crate::functions::plan::{Attempt, Obstacle, Plan, Planner, old_and_new};
+use crate::system::Reader;
+use crate::system::firewall::require_program;
+use crate::system::process::Command;
+use crate::system::settings::{check_line, check_word};
+use crate::value::{Value, json, map};
+
+pub(super) static STATES: &[Entry] = &[planned::<Absent>("ddns.absent"), planned::<Present>("ddns.present")];
+
+macro_rules! record_arguments {
+    ($(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
+        arguments! {
+            $(#[doc = $doc])*
+            struct $name {
+                /// The record's name: within the zone, or whole.
+                name: String,
+                /// The zone.
+                zone: String,
+                $($fields)*
+                /// The zone's primary server.
+                nameserver: String = "127.0.0.1",
+                /// Its port.
+                port: u32 = 53_u32,
+                /// Seconds to wait for it.
+                timeout: u32 = 5_u32,
+                /// A file on the host with a JSON dictionary of TSIG keys' names and secrets.
+                keyfile: Filled<String>,
+                /// Which key to use; by default the first.
+                keyname: Filled<String>,
+                /// The key's algorithm.
+                keyalgorithm: String = "hmac-md5",
+            }
+        }
+
+        impl $name {
+            fn zone(&self, host: &Reader) -> Attempt<Zone> {
+                let key = self.keyfile.0.as_deref().map(|file| key_line(host, file, self.keyname.0.as_deref(), &self.keyalgorithm));
+                let key = key.transpose().map_err(Obstacle::unanswered)?.unwrap_or_default();
+                Zone::new(host, [&self.name, &self.zone, &self.nameserver], (self.port, self.timeout), key)
+            }
+        }
+    };
+}
+
+fn key_line(host: &Reader, file: &str, name: Option<&str>, algorithm: &str) -> Result<String> {
+    let keys = json::loads(
+        &host.read_text(file)?.ok_or_else(|| error!("{file} does not exist").hint("create it first"))?,
+    )?;
+    let is_meant = |key: &Value| {
+        name.is_none_or(|name| key.to_string().trim_end_matches('.') == name.trim_end_matches('.'))
+    };
+    let found = keys.as_map().and_then(|keys| keys.iter().find(|(key, _)| is_meant(key)));
+    let (name, secret) = found.ok_or_else(|| error!("{file} lacks the key").hint("check `keyname`"))?;
+    let line =
+        format!("key {}:{name} {secret}", algorithm.to_lowercase().split('.').next().unwrap_or_default());
+    check_line(&line, "the key").map(|()| line + "\n")
+}
+
+struct Zone {
+    /// Whole, with its final dot.
+    name: String,
+    dig: Command,
+    nsupdate: Command,
+    preamble: String,
+}
+
+impl Zone {
+    fn new(
+        host: &Reader,
+        [name, zone, server]: [&str; 3],
+        (port, timeout): (u32, u32),
+        key: String,
+    ) -> Attempt<Self> {
+        require_program(host, "nsupdate", "bind9-dnsutils or bind-utils").map_err(Obstacle::unanswered)?;
+        [name, zone, server].iter().try_for_each(|word| check_word(word, "a name in the DNS"))?;
+        let zone = zone.trim_end_matches('.');
+        let name = match name {
+            "@" => format!("{zone}."),
+            whole if whole.ends_with('.') => whole.to_owned(),
+            within => format!("{within}.{zone}."),
+        };
+        let dig =
+            Command::new("dig").args([format!("@{server}"), format!("-p{port}"), format!("+time={timeout}")]);
+        Ok(Self {
+            dig: dig.args(["+noall", "+answer", "+norecurse", "-q", &name]),
+            nsupdate: Command::new("nsupdate").args(["-t", &timeout.to_string()]),
+            preamble: format!("server {server} {port}\nzone {zone}\n{key}"),
+            name,
+        })
+    }
+
+    /// The time to live and the data of each.
+    fn records(&self, host: &Reader, kind: &str) -> Attempt<Vec<(u32, String)>> {
+        check_word(kind, "a type of record")?;
+        let answer =
+            host.query(&self.dig.clone().args(["-t", kind]))?.checked().map_err(Obstacle::unanswered)?;
+        let record = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            [_, ttl, _, found, ref data @ ..] if kind == "ANY" || found.eq_ignore_ascii_case(kind) => {
+                Some((ttl.parse().ok()?, data.join(" ")))
+            }
+            _ => None,
+        };
+        Ok(answer.stdout.lines().filter_map(record).collect())
+    }
+
+    fn update(self, lines: &[String]) -> Result<Command> {
+        lines.iter().try_for_each(|line| check_line(line, "`data`"))?;
+        Ok(self.nsupdate.stdin(format!("{}{}\nsend\n", self.preamble, lines.join("\n"))))
+    }
+}
+
+fn is_same(reported: &str, given: &str) -> bool {
+    let bare = |text: &str| text.trim_matches('"').trim_end_matches('.').to_owned();
+    bare(reported) == bare(given)
+}
+
+record_arguments! {
+    /// Ensures that a DNS zone has a record, by a dynamic update.
+    Present {
+        /// Its time to live, in seconds.
+        ttl: u32,
+        /// What it holds.
+        data: String,
+        /// Its type.
+        rdtype: String = "A",
+        /// Remove the name's other records of this type.
+        replace: bool = false,
+        /// Remove them only if this one has to be added.
+        replace_on_change: bool = false,
+    }
+}
+
+impl Planner for Present {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let (zone, Self { ttl, data, rdtype, .. }) = (self.zone(host)?, self);
+        let (name, held) = (zone.name.clone(), zone.records(host, rdtype)?);
+        let plan = Plan::new(format!("The {rdtype} record of {name}"));
+        if held.iter().any(|(lives, holds)| lives == ttl && is_same(holds, data))
+            && !(self.replace && held.len() > 1)
+        {
+            return Ok(plan);
+        }
+        let removal =
+            (self.replace || self.replace_on_change).then(|| format!("update delete {name} {rdtype}"));
+        let lines =
+            Vec::from_iter(removal.into_iter().chain([format!("update add {name} {ttl} {rdtype} {data}")]));
+        let old: Value = held.iter().map(|(lives, holds)| format!("{lives} {holds}")).collect();
+        Ok(plan.running("set", old_and_new(old, format!("{ttl} {data}")), zone.update(&lines)?))
+    }
+}
+
+record_arguments! {
+    /// Ensures that a DNS zone lacks a record, by a dynamic update.
+    Absent {
+        /// Only the record that holds this.
+        data: Filled<String>,
+        /// Only records of this type.
+        rdtype: String = "ANY",
+    }
+}
+
+impl Planner for Absent {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let (zone, data) = (self.zone(host)?, self.data.0.as_deref());
+        if data.is_some() && self.rdtype == "ANY" {
+            return Err(error!("`data` needs `rdtype`").hint("add it").into());
+        }
+        let held = zone.records(host, &self.rdtype)?.into_iter().map(|(_, holds)| holds);
+        let doomed: Vec<_> = held.filter(|holds| data.is_none_or(|data| is_same(holds, data))).collect();
+        let plan = Plan::new(format!("The record of {}", zone.name));
+        if doomed.is_empty() {
+            return Ok(plan);
+        }
+        let line = format!("update delete {} {} {}", zone.name, self.rdtype, data.unwrap_or_default());
+        Ok(plan.running("removed", map! { "removed" => doomed }, zone.update(&[line])?))
+    }
+}

@@ -1,0 +1,85 @@
+//! `docker_container.stopped` and `docker_container.absent`
+
+use crate::arguments::arguments;
+use crate::error::error;
+use crate::functions::Run;
+use crate::functions::docker::engine::{Engine, field};
+use crate::functions::docker::state_of;
+use crate::functions::plan::{Attempt, Plan, Planner, old_and_new};
+use crate::system::Reader;
+use crate::value::map;
+
+arguments! {
+    /// Ensures that containers are not running.
+    pub(super) struct Stopped {
+        /// The container.
+        name: String,
+        /// Several, in place of `name`.
+        containers: Vec<String>,
+        /// Seconds until they are killed.
+        shutdown_timeout: Option<u32>,
+        /// Stop a paused one too, which is otherwise an error.
+        unpause: bool = false,
+        /// Fail if one does not exist.
+        error_on_absent: bool = true,
+    }
+}
+
+impl Planner for Stopped {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let names =
+            if self.containers.is_empty() { std::slice::from_ref(&self.name) } else { &self.containers };
+        let (engine, timeout) = (Engine::find(host)?, self.shutdown_timeout);
+        let mut plan = Plan::new(format!("Container {}", names.join(", ")));
+        let mut is_removed = false;
+        for name in names.iter().cloned() {
+            let container = engine.inspect(host, "containers", &name)?;
+            let state = match container.as_ref().map(state_of) {
+                None if self.error_on_absent => {
+                    return Err(error!("there is no container {name}")
+                        .hint("set `error_on_absent: False`")
+                        .into());
+                }
+                Some("paused") if !self.unpause => {
+                    return Err(error!("container {name} is paused").hint("set `unpause: True`").into());
+                }
+                None | Some("stopped") => continue,
+                Some(state) => state,
+            };
+            is_removed |= container.is_some_and(|it| field(&it, "HostConfig:AutoRemove").is_truthy());
+            let (engine, changes) =
+                (engine.clone(), map! { &name => map! { "state" => old_and_new(state, "stopped") } });
+            plan = plan.step("stopped", changes, move |host| {
+                if state == "paused" {
+                    engine.control(host, &name, "unpause")?;
+                }
+                engine.stop(host, &name, timeout)
+            });
+        }
+        // One that removes itself cannot be looked at again.
+        Ok(plan.repeating(is_removed))
+    }
+}
+
+arguments! {
+    /// Ensures that a container does not exist.
+    pub(super) struct Absent {
+        /// The container.
+        name: String,
+        /// Stop it if it is running, which is otherwise an error.
+        force: bool = false,
+    }
+}
+
+impl Planner for Absent {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let (engine, name) = (Engine::find(host)?, self.name.clone());
+        let plan = Plan::new(format!("Container {name}"));
+        let Some(mut container) = engine.inspect(host, "containers", &name)? else { return Ok(plan) };
+        if state_of(&container) != "stopped" && !self.force {
+            return Err(error!("container {name} is running").hint("set `force: True`").into());
+        }
+        let changes = map! { "removed" => vec![container.take("Id")] };
+        Ok(plan.step("removed", changes, move |host| engine.remove_container(host, &name, None)))
+    }
+}

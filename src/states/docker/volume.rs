@@ -1,0 +1,70 @@
+//! `docker_volume.*`
+
+use crate::arguments::{Filled, arguments};
+use crate::error::error;
+use crate::functions::Run;
+use crate::functions::docker::engine::{Engine, field, place};
+use crate::functions::docker::settings::dictionary;
+use crate::functions::plan::{Attempt, Plan, Planner, old_and_new};
+use crate::system::Reader;
+use crate::value::{Map, Value, map};
+
+arguments! {
+    /// Ensures that a volume exists.
+    pub(super) struct Present {
+        /// The volume.
+        name: String,
+        /// Its driver.
+        driver: Filled<String>,
+        /// The driver's options, for a new volume.
+        driver_opts: Value = Map::new(),
+        /// Replace a volume that has another driver, and lose what it holds.
+        force: bool = false,
+    }
+}
+
+impl Planner for Present {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let (engine, name) = (Engine::find(host)?, &self.name);
+        let options = if self.driver_opts.is_truthy() { dictionary(&self.driver_opts)? } else { Value::None };
+        let request = map! { "Name" => name, "Driver" => self.driver.0.clone(), "DriverOpts" => options };
+        let mut plan = Plan::new(format!("Volume {name}"));
+        if let Some(volume) = engine.inspect(host, "volumes", name)? {
+            let old = field(&volume, "Driver").to_string();
+            let Some(new) = self.driver.0.as_ref().filter(|driver| **driver != old) else { return Ok(plan) };
+            if !self.force {
+                return Err(error!("volume {name} has the driver {old}, not {new}")
+                    .hint("set `force: True` to replace it and lose what it holds")
+                    .into());
+            }
+            let (engine, path) = (engine.clone(), place("volumes", name));
+            plan = plan.step("removed", map! { "driver" => old_and_new(old, new) }, move |host| {
+                engine.delete(host, &path)
+            });
+        }
+        Ok(plan.step("created", map! { "created" => name }, move |host| {
+            engine.post(host, "/volumes/create", request).map(drop)
+        }))
+    }
+}
+
+arguments! {
+    /// Ensures that a volume does not exist.
+    pub(super) struct Absent {
+        /// The volume.
+        name: String,
+        /// No effect, as in Salt.
+        _driver: Option<String>,
+    }
+}
+
+impl Planner for Absent {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let (engine, name) = (Engine::find(host)?, &self.name);
+        let (plan, path) = (Plan::new(format!("Volume {name}")), place("volumes", name));
+        if engine.inspect(host, "volumes", name)?.is_none() {
+            return Ok(plan);
+        }
+        Ok(plan.step("removed", map! { "removed" => name }, move |host| engine.delete(host, &path)))
+    }
+}

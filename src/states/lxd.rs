@@ -1,5 +1,0 @@
-//! `lxd.*`.
-
-use super::Entry;
-
-pub(super) static STATES: &[Entry] = &[];

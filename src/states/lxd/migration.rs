@@ -1,0 +1,76 @@
+//! `lxd_container.migrated`
+
+use super::container::{status_of, subject};
+use crate::arguments::Filled;
+use crate::error::{Result, error};
+use crate::functions::Run;
+use crate::functions::lxd::server::{Server, place, server_arguments};
+use crate::functions::plan::{Attempt, Plan, Planner};
+use crate::system::{Reader, Writer};
+use crate::value::{Map, Value, map};
+
+server_arguments! {
+    /// Moves a container from another server, unless this one has it.
+    pub(super) struct Migrated {
+        /// The container.
+        name: String,
+        /// The server that has it, which this one must be able to reach.
+        src_remote_addr: String,
+        /// The client's certificate there; by default `cert`.
+        src_cert: Filled<String>,
+        /// The client's key there; by default `key`.
+        src_key: Filled<String>,
+        /// As `verify_cert`, for that server.
+        src_verify_cert: Option<Value>,
+        /// Stop it for the move and start it after. A running container needs this.
+        stop_and_start: bool = false,
+    }
+}
+
+/// The source goes only once the copy is whole.
+fn carry(host: &Writer, (from, to): (&Server, &Server), name: &str, mut container: Map) -> Result<()> {
+    let (path, (address, certificate)) = (place("instances", name), from.public_address()?);
+    let offer = from.begin(host, "POST", &path, map! { "migration" => true })?;
+    let operation =
+        address + &place("operations", &offer.get("id").map(Value::to_string).unwrap_or_default());
+    let source = map! {
+        "type" => "migration", "mode" => "pull", "operation" => operation,
+        "certificate" => certificate, "secrets" => offer.get("metadata"),
+    };
+    container.set("source", source);
+    to.change(host, "POST", "/1.0/instances", container)?;
+    from.change(host, "DELETE", &path, ()).map(drop)
+}
+
+impl Planner for Migrated {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let (to, name, path) = (self.server(host)?, self.name.clone(), place("instances", &self.name));
+        let plan = Plan::new(subject(&name));
+        if to.object(host, &path)?.is_some() {
+            return Ok(plan);
+        }
+        let (certificate, key) = (
+            self.src_cert.0.as_ref().or(self.cert.0.as_ref()),
+            self.src_key.0.as_ref().or(self.key.0.as_ref()),
+        );
+        let login = [Some(&self.src_remote_addr), certificate, key].map(|it| it.map(String::as_str));
+        let from = Server::find(host, login, self.src_verify_cert.as_ref().unwrap_or(&self.verify_cert))?;
+        let missing =
+            || error!("neither server has a container {name}").hint("check the name and the addresses");
+        let container = from.object(host, &path)?.ok_or_else(missing)?;
+        let runs = status_of(&container) != "Stopped";
+        if container.flag("ephemeral") || (runs && !self.stop_and_start) {
+            return Err(error!("container {name} cannot be moved while it runs")
+                .hint("set `stop_and_start: True`, for one that is not ephemeral")
+                .into());
+        }
+        Ok(plan.creating_it().step("moved here", map! { "migrated" => &self.src_remote_addr }, move |host| {
+            if runs {
+                from.control(host, &name, "stop", false)?;
+            }
+            let carried = carry(host, (&from, &to), &name, container);
+            let holder = if carried.is_ok() { &to } else { &from };
+            carried.and(if runs { holder.control(host, &name, "start", false) } else { Ok(()) })
+        }))
+    }
+}

@@ -1,5 +1,0 @@
-//! `network.*`.
-
-use super::Entry;
-
-pub(super) static STATES: &[Entry] = &[];

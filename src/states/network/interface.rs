@@ -1,0 +1,84 @@
+//! `network.managed`
+
+use super::is_up;
+use super::spelling::{Wanted, diff, meaning};
+use crate::arguments::{Filled, arguments};
+use crate::functions::Run;
+use crate::functions::ip::switch;
+use crate::functions::plan::{Attempt, Obstacle, Plan, Planner, old_and_new};
+use crate::system::Reader;
+use crate::system::settings::interfaces::Style;
+use crate::value::map;
+
+arguments! {
+    /// Ensures how an interface is configured, and that it is up or down. A change takes it down for a moment.
+    pub(super) struct Managed {
+        /// The interface.
+        name: String,
+        /// Whether it is up, now and after a boot.
+        enabled: bool = true,
+        /// `eth`, `bond`, `slave`, `bridge`, `vlan` or `alias`.
+        r#type: String = "eth",
+        /// How it gets its IPv4 address: `static`, `dhcp`, `manual`, `loopback` or `none`.
+        proto: Filled<String>,
+        /// How it gets its IPv6 address: `static`, `auto`, `dhcp` or `manual`.
+        ipv6proto: Filled<String>,
+        /// With False, it has no IPv4 stanza.
+        enable_ipv4: Option<bool>,
+        /// Whether it has IPv6.
+        enable_ipv6: Option<bool>,
+        /// Bring it up when it is plugged in.
+        hotplug: bool = false,
+        /// Only write the file. As in Salt, any value means that.
+        noifupdown: Option<bool>,
+        /// No effect, as in Salt.
+        _require_reboot: Option<bool>,
+        /// Its settings, such as `ipaddr`, `netmask`, `gateway`, `dns` and `mtu`.
+        .. settings,
+    }
+}
+
+impl Planner for Managed {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let (name, style) = (self.name.clone(), Style::of(host).map_err(Obstacle::unanswered)?);
+        let wanted = Wanted {
+            name: &name,
+            kind: &self.r#type,
+            enabled: self.enabled,
+            hotplug: self.hotplug,
+            methods: [self.proto.0.as_deref(), self.ipv6proto.0.as_deref()],
+            switches: [self.enable_ipv4, self.enable_ipv6],
+            settings: &self.settings,
+        };
+        let new = if style == Style::Ifcfg { wanted.for_ifcfg() } else { wanted.for_ifupdown() }?;
+        let (file, old) = style.replace(host, &name, &new)?;
+        let (differs, was_up) = (meaning(&old) != meaning(&new), is_up(host, &name)?);
+        // A bond brings its own members up.
+        let switches = self.noifupdown.is_none()
+            && self.r#type != "slave"
+            && (was_up != self.enabled || (was_up && differs));
+        let (mut plan, enabled) = (Plan::new(format!("Interface {name}")), self.enabled);
+        if differs {
+            let (name, takes_down) = (name.clone(), switches && !old.is_empty());
+            plan = plan.step("configured", map! { "interface" => diff(&old, &new) }, move |host| {
+                // Only the old file tells ifdown which addresses and routes to remove.
+                if takes_down {
+                    switch(host, "ifdown", &name)?;
+                }
+                file.save_public(host)
+            });
+        }
+        if !switches {
+            return Ok(plan);
+        }
+        let word = |up| if up { "up" } else { "down" };
+        let deed = if enabled { "brought up" } else { "taken down" };
+        Ok(plan.step(deed, map! { "status" => old_and_new(word(was_up), word(enabled)) }, move |host| {
+            // ifup would skip an interface that it believes to be up.
+            if !differs || !enabled {
+                switch(host, "ifdown", &name)?;
+            }
+            if enabled { switch(host, "ifup", &name).map(drop) } else { Ok(()) }
+        }))
+    }
+}

@@ -1,0 +1,107 @@
+//! `network.routes`
+
+use super::is_up;
+use super::spelling::diff;
+use crate::arguments::arguments;
+use crate::error::{Result, error};
+use crate::functions::Run;
+use crate::functions::plan::{Attempt, Obstacle, Plan, Planner};
+use crate::system::Reader;
+use crate::system::files::Permissions;
+use crate::system::process::Command;
+use crate::system::settings::interfaces::{Style, check_interface};
+use crate::system::settings::{ConfigFile, check_line};
+use crate::value::{Map, Value, map};
+
+arguments! {
+    /// Ensures an interface's static routes, in its files and, when those change, in the kernel.
+    pub(super) struct Routes {
+        /// The interface.
+        name: String,
+        /// Each with `ipaddr`, and perhaps `netmask`, `gateway`, `metric` and a `name`.
+        routes: Vec<Map>,
+        /// Only write the files.
+        require_reboot: bool = false,
+    }
+}
+
+/// What follows `ip route add`.
+fn spell(route: &Map, interface: &str) -> Result<String> {
+    let parts = [("ipaddr", ""), ("netmask", "/"), ("gateway", " via "), ("metric", " metric ")];
+    if let Some(key) =
+        route.keys().map(Value::to_string).find(|key| key != "name" && parts.iter().all(|it| it.0 != key))
+    {
+        return Err(error!("a route has no `{key}`").hint("use ipaddr, netmask, gateway, metric and name"));
+    }
+    route.given("ipaddr").ok_or_else(|| error!("a route lacks `ipaddr`").hint("add it"))?;
+    let mut words = String::new();
+    for (key, before) in parts {
+        if key == "metric" {
+            words += &format!(" dev {interface}");
+        }
+        let Some(value) = route.given(key).map(Value::to_string) else { continue };
+        if !value.chars().all(|it| it.is_ascii_alphanumeric() || ".:/".contains(it)) {
+            return Err(error!("'{}' is not a route's {key}", value.escape_debug())
+                .hint("give an address or a number"));
+        }
+        words += &format!("{before}{value}");
+    }
+    Ok(words)
+}
+
+/// The routes in a file, as [`spell`] gives them.
+fn routes_in(lines: &[String], verb: Option<&str>) -> Vec<String> {
+    let prefix = verb.map(|verb| format!("ip route {verb} ")).unwrap_or_default();
+    let routes =
+        lines.iter().filter(|line| !line.starts_with('#')).filter_map(|line| line.strip_prefix(&prefix));
+    routes
+        .map(|route| route.split_whitespace().collect::<Vec<_>>().join(" "))
+        .filter(|route| !route.is_empty())
+        .collect()
+}
+
+impl Planner for Routes {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let (name, style) = (&self.name, Style::of(host).map_err(Obstacle::unanswered)?);
+        check_interface(name)?;
+        let new: Vec<_> = self.routes.iter().map(|route| spell(route, name)).collect::<Result<_>>()?;
+        let (mut files, mut old) = (Vec::new(), None);
+        for (path, verb) in style.route_files(name) {
+            let mut file = ConfigFile::load(host, &path)?;
+            let held = routes_in(&file.lines, verb);
+            if held == new {
+                continue;
+            }
+            old.get_or_insert(held);
+            let head = ["#!/bin/sh".to_owned(), format!(r#"test "${{IFACE}}" = "{name}" || exit 0"#)];
+            file.lines = if verb.is_some() { head.into() } else { Vec::new() };
+            for (route, words) in self.routes.iter().zip(&new) {
+                let label = route.given("name").map(|label| format!("# {label}"));
+                label.iter().try_for_each(|label| check_line(label, "a route's name"))?;
+                file.lines.extend(label);
+                file.lines
+                    .push(verb.map_or_else(|| words.clone(), |verb| format!("ip route {verb} {words}")));
+            }
+            files.push((file, if verb.is_some() { 0o755 } else { 0o644 }));
+        }
+        let plan = Plan::new(format!("The routes of {name}"));
+        let Some(old) = old else { return Ok(plan) };
+        let (name, is_live) = (name.clone(), !self.require_reboot);
+        Ok(plan.step("set", map! { "network_routes" => diff(&old, &new) }, move |host| {
+            // The kernel comes first: if it refuses a route, the next run must not find the files in order.
+            if is_live && is_up(host, &name)? {
+                let ip = |verb, route: &String| {
+                    host.execute(&Command::new("ip").args(["route", verb]).args(route.split(' ')))
+                };
+                new.iter().try_for_each(|route| ip("replace", route)?.checked().map(drop))?;
+                // An old one may be gone already.
+                old.iter()
+                    .filter(|route| !new.contains(route))
+                    .try_for_each(|route| ip("del", route).map(drop))?;
+            }
+            files.iter().try_for_each(|(file, mode)| {
+                host.replace_file(&file.path, &*file.bytes()?, Permissions::mode(*mode))
+            })
+        }))
+    }
+}

@@ -1,5 +1,0 @@
-//! `selinux.*`.
-
-use super::Entry;
-
-pub(super) static STATES: &[Entry] = &[];

@@ -1,0 +1,215 @@
+//! SELinux's rules for labelling files and ports.
+
+use crate::arguments::{Filled, arguments};
+use crate::error::{Result, error};
+use crate::functions::Run;
+use crate::functions::plan::{Attempt, Obstacle, Plan, Planner, old_and_new};
+use crate::system::Reader;
+use crate::system::process::Command;
+use crate::system::settings::check_word;
+use crate::value::map;
+
+/// What `semanage` takes for each kind of file, and what it lists.
+const FILE_KINDS: [(&str, &str); 8] = [
+    ("a", "all files"),
+    ("f", "regular file"),
+    ("d", "directory"),
+    ("c", "character device"),
+    ("b", "block device"),
+    ("s", "socket"),
+    ("l", "symbolic link"),
+    ("p", "named pipe"),
+];
+
+fn file_rule(host: &Reader, pattern: &str, letter: &str) -> Attempt<Option<String>> {
+    let unknown = || error!("'{letter}' is not a `filetype`").hint("use one of a, f, d, c, b, s, l and p");
+    let (_, kind) = FILE_KINDS.iter().find(|(it, _)| *it == letter).ok_or_else(unknown)?;
+    host.selinux_file_rule(pattern, kind).map_err(Obstacle::unanswered)
+}
+
+/// Whether `user:role:type:level` has those of the user, type and level that are given.
+fn has_parts(context: &str, [user, kind, level]: [Option<&str>; 3]) -> bool {
+    context
+        .splitn(4, ':')
+        .zip([user, None, kind, level])
+        .all(|(part, wanted)| wanted.is_none_or(|it| it == part))
+}
+
+arguments! {
+    /// Ensures that SELinux has a rule that labels these files. `selinux.fcontext_policy_applied` relabels them.
+    pub(super) struct FileRule {
+        /// A regular expression for their paths.
+        name: String,
+        /// Their type.
+        sel_type: String,
+        /// The letter of their kind; `a` is all.
+        filetype: String = "a",
+        /// Their SELinux user.
+        sel_user: Filled<String>,
+        /// Their level.
+        sel_level: Filled<String>,
+    }
+}
+
+impl Planner for FileRule {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let (plan, old) = (
+            Plan::new(format!("The SELinux rule for {}", self.name)),
+            file_rule(host, &self.name, &self.filetype)?,
+        );
+        let parts = [self.sel_user.0.as_deref(), Some(&self.sel_type), self.sel_level.0.as_deref()];
+        if old.as_ref().is_some_and(|context| has_parts(context, parts)) {
+            return Ok(plan);
+        }
+        let options = ["--seuser", "--type", "--range"].into_iter().zip(parts);
+        let command = Command::new("semanage")
+            .args(["fcontext", if old.is_some() { "--modify" } else { "--add" }, "--ftype", &self.filetype])
+            .args(options.filter_map(|(option, value)| Some(format!("{option}={}", value?))))
+            .args(["--", &self.name]);
+        Ok(plan.running("set", old_and_new(old, &self.sel_type), command))
+    }
+}
+
+arguments! {
+    /// Ensures that SELinux has no rule for these files.
+    pub(super) struct FileRuleAbsent {
+        /// The rule's regular expression.
+        name: String,
+        /// The letter of its kind of file.
+        filetype: String = "a",
+        /// Only a rule with this type.
+        sel_type: Filled<String>,
+        /// Only a rule with this SELinux user.
+        sel_user: Filled<String>,
+        /// Only a rule with this level.
+        sel_level: Filled<String>,
+    }
+}
+
+impl Planner for FileRuleAbsent {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let plan = Plan::new(format!("The SELinux rule for {}", self.name));
+        let parts = [&self.sel_user, &self.sel_type, &self.sel_level].map(|it| it.0.as_deref());
+        let Some(old) = file_rule(host, &self.name, &self.filetype)?.filter(|it| has_parts(it, parts)) else {
+            return Ok(plan);
+        };
+        let command = Command::new("semanage").args([
+            "fcontext",
+            "--delete",
+            "--ftype",
+            &self.filetype,
+            "--",
+            &self.name,
+        ]);
+        Ok(plan.running("removed", old_and_new(old, ()), command))
+    }
+}
+
+arguments! {
+    /// Ensures that files have the labels that SELinux's rules give them.
+    pub(super) struct Applied {
+        /// A path.
+        name: String,
+        /// All that is below it too.
+        recursive: bool = false,
+    }
+}
+
+impl Planner for Applied {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let arguments: Vec<_> = ["-v", "-F"]
+            .into_iter()
+            .chain(self.recursive.then_some("-R"))
+            .chain(["--", &self.name])
+            .collect();
+        let wrong = host
+            .ask_selinux("restorecon", &[&["-n"], &arguments[..]].concat())
+            .map_err(Obstacle::unanswered)?;
+        let plan = Plan::new(&self.name);
+        if wrong.trim().is_empty() {
+            return Ok(plan);
+        }
+        Ok(plan.running(
+            "relabelled",
+            map! { "labels" => wrong.trim() },
+            Command::new("restorecon").args(arguments),
+        ))
+    }
+}
+
+/// From `protocol` and `port`, or else from a name such as `tcp/8080`.
+fn port_of<'a>(
+    name: &'a str,
+    protocol: &'a Filled<String>,
+    port: &'a Filled<String>,
+) -> Result<(&'a str, &'a str)> {
+    let found = protocol.0.as_deref().zip(port.0.as_deref()).or_else(|| name.split_once('/'));
+    let (protocol, port) =
+        found.ok_or_else(|| error!("'{name}' is not a port").hint("write it as in tcp/8080"))?;
+    check_word(protocol, "a protocol").and(check_word(port, "a port")).and(Ok((protocol, port)))
+}
+
+arguments! {
+    /// Ensures that SELinux gives a port this type.
+    pub(super) struct PortRule {
+        /// Such as `tcp/8080` or `udp/5000-5010`.
+        name: String,
+        /// Its type.
+        sel_type: String,
+        /// With `port`, in place of `name`.
+        protocol: Filled<String>,
+        /// The port or range.
+        port: Filled<String>,
+        /// The level of a new rule.
+        sel_range: Filled<String>,
+    }
+}
+
+impl Planner for PortRule {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let (protocol, port) = port_of(&self.name, &self.protocol, &self.port)?;
+        let plan = Plan::new(format!("The SELinux rule for {protocol}/{port}"));
+        let old = host.selinux_port_types(protocol, port).map_err(Obstacle::unanswered)?;
+        if old.contains(&self.sel_type) {
+            return Ok(plan);
+        }
+        let command = Command::new("semanage")
+            .args([
+                "port",
+                if old.is_empty() { "--add" } else { "--modify" },
+                &format!("--type={}", self.sel_type),
+            ])
+            .args(self.sel_range.0.iter().map(|range| format!("--range={range}")))
+            .args(["--proto", protocol, port]);
+        Ok(plan.running("set", old_and_new(old.first(), &self.sel_type), command))
+    }
+}
+
+arguments! {
+    /// Ensures that SELinux has no rule for a port.
+    pub(super) struct PortRuleAbsent {
+        /// Such as `tcp/8080`.
+        name: String,
+        /// Only a rule with this type.
+        sel_type: Filled<String>,
+        /// With `port`, in place of `name`.
+        protocol: Filled<String>,
+        /// The port or range.
+        port: Filled<String>,
+    }
+}
+
+impl Planner for PortRuleAbsent {
+    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        let (protocol, port) = port_of(&self.name, &self.protocol, &self.port)?;
+        let plan = Plan::new(format!("The SELinux rule for {protocol}/{port}"));
+        let types = host.selinux_port_types(protocol, port).map_err(Obstacle::unanswered)?;
+        let is_meant = |kind: &&String| self.sel_type.0.as_ref().is_none_or(|wanted| wanted == *kind);
+        let Some(old) = types.iter().find(is_meant) else { return Ok(plan) };
+        Ok(plan.running(
+            "removed",
+            old_and_new(old, ()),
+            Command::new("semanage").args(["port", "--delete", "--proto", protocol, port]),
+        ))
+    }
+}

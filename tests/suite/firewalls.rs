@@ -1,1 +1,0 @@
-//! Firewalls and network settings.

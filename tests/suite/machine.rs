@@ -1,1 +1,0 @@
-//! Services, accounts and settings of the machine.
