@@ -8,6 +8,7 @@ mod batches;
 mod command_line;
 mod commands;
 mod configuration;
+mod containers;
 mod files;
 mod functions;
 mod git;

@@ -129,3 +129,21 @@ fn templates_read_grains_and_the_registry() {
     });
     assert_eq!(answers, expected);
 }
+
+#[test]
+fn a_rollback_puts_files_and_registry_values_back() {
+    let windows = WindowsHost::start();
+    let tree = windows.tree(&[]);
+    let sls = |text| {
+        format!(
+            r"file: {{file.managed: [name: 'C:\brine-откат.txt', contents: {text}]}}
+value: {{reg.present: [name: 'HKCU\Software\Откат', vname: имя, vdata: {text}]}}"
+        )
+    };
+    for text in ["before", "after"] {
+        assert_eq!(apply(&tree, "win1", &sls(text))["value"]["result"], true);
+    }
+    tree.brine(&["win1", "state.rollback"]).succeeds();
+    windows.cmd(r"type C:\brine-откат.txt").says("before");
+    windows.cmd(r"reg query HKCU\Software\Откат").says("before");
+}
