@@ -1,0 +1,8 @@
+include:
+  - kubelet
+
+restart-kubelet:
+  service.running:
+    - name: kubelet
+    - watch:
+      - pkg: kubelet
