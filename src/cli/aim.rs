@@ -8,11 +8,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::host_flags::HostFlags;
 use super::output;
 use crate::error::{Result, error};
-use crate::inventory::{self, Entry, Target};
+use crate::inventory::{self, Entry, Shard, Target};
 use crate::render::Library;
-use crate::report::{self, Ending, Outcome, Record};
-use crate::rollout::Here;
-use crate::tree::{Matcher, expand_home};
+use crate::report::{self, Outcome, Record, ShardRecord};
+use crate::rollout::{Here, Job};
+use crate::tree::{Config, Matcher, expand_home};
 use crate::value::{Map, map};
 
 #[derive(clap::Args, Default)]
@@ -21,6 +21,9 @@ pub(super) struct AimFlags {
     /// Of the target's hosts, take only those that did not succeed in this file of --report
     #[arg(long, value_name = "REPORT")]
     retry_failed: Option<Utf8PathBuf>,
+    /// Of the target's hosts, take only the Kth of N stable shares, counting from 1
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
     /// List the roster's hosts and addresses, and connect to none
     #[arg(short = 'H', long = "hosts", hide_short_help = true)]
     pub list_hosts: bool,
@@ -41,6 +44,19 @@ impl AimFlags {
             "retry_failed" => self.retry_failed.clone(),
             "ssh_update_roster" => self.update_roster.then_some(true),
         }
+    }
+
+    /// Confines the job to its shard, if it has one, and says so in the report.
+    pub fn share_out(&self, job: &mut Job, target: &str, config: &Config) {
+        job.shard = self.shard;
+        let Some(shard) = self.shard else { return };
+        report::record_shard(ShardRecord {
+            shard,
+            target: target.to_owned(),
+            function: job.function.clone(),
+            is_dry_run: job.is_dry_run(),
+            is_retry: config.get("retry_failed").is_some_and(|report| !report.is_none()),
+        });
     }
 }
 
@@ -68,7 +84,10 @@ pub(super) fn choose(flags: &HostFlags, typed: &str, library: &Library, here: &H
 
 fn unsuccessful(path: &Utf8Path, roster: &[Entry]) -> Result<HashSet<String>> {
     let record = Record::read(path)?;
-    if record.hosts.is_empty() && record.status != Ending::Finished {
+    if record.partial {
+        return Err(error!("{path} lacks the hosts of a shard").hint("run that shard, and merge again"));
+    }
+    if record.may_lack_hosts() {
         return Err(
             error!("the run of {path} ended before it chose any host").hint("run without --retry-failed")
         );
@@ -85,8 +104,10 @@ fn unsuccessful(path: &Utf8Path, roster: &[Entry]) -> Result<HashSet<String>> {
 }
 
 /// `--hosts`.
-pub(super) fn list(flags: &HostFlags, library: &Library) -> Result<()> {
-    let addresses = inventory::addresses(&flags.roster(library, &Here::default())?);
+pub(super) fn list(flags: &HostFlags, aim: &AimFlags, library: &Library) -> Result<()> {
+    let mut roster = flags.roster(library, &Here::default())?;
+    roster.retain(|entry| aim.shard.is_none_or(|shard| shard.holds(&entry.id)));
+    let addresses = inventory::addresses(&roster);
     let _ =
         std::io::stdout().write_all(output::style(&library.config, true)?.document(&addresses).as_bytes());
     Ok(())

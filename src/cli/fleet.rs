@@ -36,7 +36,7 @@ pub(super) struct Arguments {
     #[command(flatten)]
     pub hosts: HostFlags,
     #[command(flatten)]
-    aim: AimFlags,
+    pub aim: AimFlags,
     #[command(flatten)]
     pace: PaceFlags,
     #[command(flatten)]
@@ -79,7 +79,7 @@ pub(super) fn run(arguments: &Arguments) -> Exit {
 
 pub(super) fn roll_out(arguments: &Arguments, config: Config, metrics: &Metrics) -> Result<Exit> {
     if arguments.aim.list_hosts {
-        return aim::list(&arguments.hosts, &Library::new(config)?).map(|()| Exit::Success);
+        return aim::list(&arguments.hosts, &arguments.aim, &Library::new(config)?).map(|()| Exit::Success);
     }
     let mut job = match arguments.raw || config.opts().flag("raw_shell") {
         true => Job::raw(arguments.words.join(" ")),
@@ -89,8 +89,9 @@ pub(super) fn roll_out(arguments: &Arguments, config: Config, metrics: &Metrics)
         arguments.plans.recipients()?;
         job.save_plan()?;
     }
-    let (library, here) = (Library::new(config)?, Here::default());
     let typed = arguments.target.as_deref().unwrap_or_default();
+    arguments.aim.share_out(&mut job, typed, &config);
+    let (library, here) = (Library::new(config)?, Here::default());
     let Some(Aim { roster, target, matcher }) = aim::choose(&arguments.hosts, typed, &library, &here)? else {
         return Ok(Exit::Success);
     };

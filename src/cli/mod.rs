@@ -7,6 +7,7 @@ mod exit;
 mod fleet;
 mod host_flags;
 mod inspect;
+mod merge;
 mod output;
 mod pace_flags;
 mod plan;

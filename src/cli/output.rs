@@ -173,6 +173,16 @@ pub(super) fn reporter(config: &Config, fleet: bool) -> Result<Reporter> {
     Reporter::new(style(config, fleet)?, output).recorded()
 }
 
+/// Tells of results that are missing. Markdown is read where stderr is not.
+pub(super) fn tell_of_gap(config: &Config, error: &Error) -> Result<()> {
+    let style = style(config, true)?;
+    report::print_error(error, style.stderr);
+    if style.format == Format::Markdown {
+        let _ = std::io::stdout().write_all(report::markdown_gap(error).as_bytes());
+    }
+    Ok(())
+}
+
 /// Sets up what all output of the process goes through: the report files, masking and the log.
 pub(super) fn start(config: &Config) -> Result<()> {
     record_files(

@@ -94,5 +94,7 @@ pub(super) fn apply(
     let target = Target::one(&Vec::from_iter(roster.iter().map(|entry| entry.id.as_str())).join(","));
     let choose = |rollout: &Rollout| Ok(rollout.aim_at_all());
     let venue = crate::rollout::Venue::new(&library, &here, &roster, crate::rollout::Reach::Ssh);
-    fleet::lead(arguments, &venue, Job::planned(plan), &target, &choose, metrics)
+    let mut job = Job::planned(plan);
+    arguments.aim.share_out(&mut job, "the plan's hosts", &library.config);
+    fleet::lead(arguments, &venue, job, &target, &choose, metrics)
 }

@@ -4,7 +4,7 @@ use super::exit::Exit;
 use super::host_flags::HostFlags;
 use super::rounds::RoundFlags;
 use super::setup::TreeFlags;
-use super::{output, signals, words};
+use super::{merge, output, signals, words};
 use crate::conduct::{Conductor, Metrics, Permit};
 use crate::error::Result;
 use crate::render::Library;
@@ -36,9 +36,14 @@ fn call_runner(
     metrics: &Metrics,
 ) -> Result<Exit> {
     let settings = hosts.settings().into_iter().chain(rounds.settings()).collect();
-    let (library, here) = (Library::new(tree.config(ConfigKind::Master, settings)?)?, Here::default());
+    let (config, here) = (tree.config(ConfigKind::Master, settings)?, Here::default());
     let call = words::call(words, &[]);
-    Permit::read(&library.config, &here)?.allow_runner(runner, &call)?;
+    Permit::read(&config, &here)?.allow_runner(runner, &call)?;
+    // This needs neither the tree nor the roster, which may be out of reach.
+    if runner == "report.merge" {
+        return merge::run(words, &config);
+    }
+    let library = Library::new(config)?;
     let roster = hosts.roster(&library, &here)?;
     let reporter = output::reporter(&library.config, false)?;
     let venue = Venue::new(&library, &here, &roster, Reach::Ssh);

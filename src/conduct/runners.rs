@@ -29,6 +29,7 @@ const RUNNERS: &[(&str, Runner)] = &[
         on.ping(call, cause).map(|[up, down]| Finding::Value(map! { "up" => up, "down" => down }.into()))
     }),
     ("manage.up", |on, call, cause| on.ping(call, cause).map(|[up, _]| Finding::Value(up))),
+    ("report.merge", only_from_the_command_line),
     ("salt.cmd", |on, call, cause| {
         let Local { fun, args, kwargs } = Local::bind(call)?;
         on.on_controller(&fun, Call { positional: args, named: kwargs }, cause)
@@ -135,6 +136,10 @@ impl Finding {
     pub fn failure(&self) -> Option<String> {
         self.reports().iter().find_map(|report| Some(format!("{}: {}", report.id, failure(report)?)))
     }
+}
+
+fn only_from_the_command_line(_: &Conductor, _: Call, _: &Cause) -> Result<Finding> {
+    Err(error!("it cannot be part of another job").hint("call it with brine run"))
 }
 
 fn orchestrate(on: &Conductor, call: Call, cause: &Cause) -> Result<Finding> {

@@ -9,6 +9,7 @@ mod openssh;
 mod openstack;
 mod scan;
 mod script;
+mod shard;
 mod source;
 mod target;
 mod terraform;
@@ -17,6 +18,7 @@ use indexmap::IndexMap;
 
 pub(crate) use flat::remember;
 pub(crate) use listing::{addresses, listing};
+pub(crate) use shard::Shard;
 pub(crate) use target::Target;
 
 use crate::arguments::FromValue;

@@ -112,3 +112,8 @@ fn tamed(text: &str, longest: usize) -> String {
 pub(crate) fn refusal(error: &crate::error::Error) -> String {
     format!("## brine did not run\n{}", block("text", &error.to_string()))
 }
+
+/// For merged reports that leave something out.
+pub(crate) fn gap(error: &crate::error::Error) -> String {
+    format!("\n## Results are missing\n{}", block("text", &error.to_string()))
+}

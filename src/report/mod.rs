@@ -20,10 +20,12 @@ pub(crate) use format::{Format, Style};
 pub(crate) use highstate::Detail;
 pub(crate) use host::{Body, HostReport, Outcome, StateReport};
 pub(crate) use logger::start_logging;
-pub(crate) use markdown::refusal as markdown_refusal;
+pub(crate) use markdown::{gap as markdown_gap, refusal as markdown_refusal};
 pub(crate) use paint::{Palette, printable};
 pub(crate) use progress::say;
-pub(crate) use record::{Ending, Record, RecordFiles, interrupted};
+pub(crate) use record::{
+    Ending, Record, RecordFiles, ShardRecord, interrupted, record_instead, record_shard,
+};
 pub(crate) use secrets::Secrets;
 
 use crate::error::{OrFail, Result};

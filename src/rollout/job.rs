@@ -6,6 +6,7 @@ use super::plan::Plan;
 use crate::arguments::{Arguments, Call, FromValue, arguments};
 use crate::error::{Error, Result, closest, error};
 use crate::graph::{self, Gathered, High, Selection};
+use crate::inventory::Shard;
 use crate::pillar;
 use crate::protocol::Rollback;
 use crate::render::{self, Renderer};
@@ -19,6 +20,8 @@ pub(crate) struct Job {
     pub function: String,
     pub call: Call,
     pub pace: Pace,
+    /// The share of the targeted hosts that is this process's.
+    pub shard: Option<Shard>,
     /// Whether it is a dry run that is to be applied later.
     pub(super) saves_plan: bool,
     pub(super) task: Task,
@@ -130,6 +133,7 @@ impl Job {
             function: String::new(),
             call: Call::default(),
             pace: Pace::default(),
+            shard: None,
             saves_plan: false,
             task,
             inspection: None,

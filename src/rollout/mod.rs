@@ -27,6 +27,7 @@ mod view;
 mod walk;
 mod wire;
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) use here::Here;
@@ -63,6 +64,8 @@ pub(crate) struct Rollout<'a> {
     /// For a job on this machine, to which the roster's hosts are only the fleet that it may ask about.
     controller: Option<(Member, &'a Obeyer<'a>)>,
     fleet: Fleet,
+    /// The target that all shards have, if this is one of them.
+    shared_target: OnceLock<Matcher>,
     has_faults: AtomicBool,
 }
 
@@ -116,6 +119,7 @@ impl<'a> Rollout<'a> {
             members: members.collect::<Result<_>>()?,
             controller: None,
             fleet: Fleet::default(),
+            shared_target: OnceLock::new(),
             has_faults: AtomicBool::new(false),
         })
     }
@@ -137,7 +141,8 @@ impl<'a> Rollout<'a> {
 
     /// Chooses the hosts to work on. One that cannot be reached to decide is reported, not skipped.
     pub fn aim(&self, target: &Target, matcher: &Matcher) -> Result<()> {
-        let decide = |member: &Member| matcher.matches(&Peer::new(self, member, Round::Settled));
+        let matches = |member: &Member| matcher.matches(&Peer::new(self, member, Round::Settled));
+        let decide = |member: &Member| if self.is_in_shard(member) { matches(member) } else { Ok(false) };
         let may_wait = matcher.reads_grains() || matcher.reads_pillar();
         let width = if may_wait { self.settings.max_procs } else { 1 };
         let verdicts = schedule::map_in_parallel(&self.members, width, decide);
@@ -146,8 +151,14 @@ impl<'a> Rollout<'a> {
 
         let concerned = self.members.iter().zip(&verdicts).filter(|(_, verdict)| **verdict != Ok(false));
         let concerned: Vec<_> = concerned.map(|(member, _)| member.id.as_str()).collect();
-        if concerned.is_empty() {
+        // The hosts of other shards are not connected to just to find out.
+        let may_match_elsewhere =
+            |member: &Member| !self.is_in_shard(member) && (may_wait || matches(member) == Ok(true));
+        if concerned.is_empty() && !self.members.iter().any(may_match_elsewhere) {
             return Err(target.nothing_matched(self.members.iter().map(|member| member.id.as_str())));
+        }
+        if self.job.shard.is_some() {
+            self.shared_target.get_or_init(|| matcher.clone());
         }
         self.expect(&concerned);
         for (member, verdict) in self.members.iter().zip(verdicts) {
@@ -164,8 +175,14 @@ impl<'a> Rollout<'a> {
     }
 
     pub fn aim_at_all(&self) {
-        self.members.iter().for_each(|member| member.targeted.store(true, Ordering::Relaxed));
+        self.members
+            .iter()
+            .for_each(|member| member.targeted.store(self.is_in_shard(member), Ordering::Relaxed));
         self.expect(&self.targeted());
+    }
+
+    fn is_in_shard(&self, member: &Member) -> bool {
+        self.job.shard.is_none_or(|shard| shard.holds(&member.id))
     }
 
     fn expect(&self, hosts: &[&str]) {

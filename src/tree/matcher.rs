@@ -43,8 +43,10 @@ pub(crate) trait Subject {
     fn pillar(&self) -> Result<&Map>;
 }
 
+#[derive(Clone)]
 pub(crate) struct Matcher(Test);
 
+#[derive(Clone)]
 enum Test {
     Glob(String),
     Regex(Regex),
@@ -57,6 +59,7 @@ enum Test {
     Any(Vec<Test>),
 }
 
+#[derive(Clone)]
 struct Nested {
     expression: String,
     delimiter: String,

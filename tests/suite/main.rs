@@ -30,6 +30,7 @@ mod reports;
 mod rollback;
 mod secrets;
 mod servers;
+mod shards;
 mod ssh;
 mod terraform;
 mod windows;

@@ -6,6 +6,7 @@ use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Place, Result, error};
+use crate::inventory::Shard;
 use crate::protocol::Status;
 use crate::report::{Body, HostReport, Outcome, StateReport, Tally};
 use crate::tree::read_text;
@@ -25,8 +26,26 @@ pub(crate) struct Record {
     pub ended: Option<String>,
     /// What stopped the run as a whole.
     pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<ShardRecord>,
+    /// It was merged from reports that may not list every targeted host.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
     pub summary: Tally,
     pub hosts: BTreeMap<String, HostRecord>,
+}
+
+/// Which shard a run was, and of what.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ShardRecord {
+    #[serde(flatten)]
+    pub shard: Shard,
+    pub target: String,
+    pub function: String,
+    #[serde(rename = "dry_run")]
+    pub is_dry_run: bool,
+    #[serde(rename = "retry")]
+    pub is_retry: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,6 +104,8 @@ impl Record {
             started: now(),
             ended: None,
             error: None,
+            shard: None,
+            partial: false,
             summary: Tally::default(),
             hosts: BTreeMap::new(),
         }
@@ -107,6 +128,20 @@ impl Record {
                 Err(refuse(format!("the report has version {version}, and this brine reads {VERSION}"))
                     .hint("use the brine that wrote it"))
             }
+        }
+    }
+
+    /// Whether there may be targeted hosts that it does not list.
+    pub fn may_lack_hosts(&self) -> bool {
+        self.partial || (self.hosts.is_empty() && self.status != Ending::Finished)
+    }
+
+    pub fn why_unfinished(&self) -> Option<&str> {
+        match self.status {
+            Ending::Finished => None,
+            Ending::Running => Some("the run has not ended"),
+            Ending::Interrupted => Some("the run was interrupted"),
+            Ending::Error => self.error.as_deref().or(Some("the run was refused")),
         }
     }
 

@@ -1,6 +1,6 @@
 //! A record as JUnit XML: a suite for each host, and a case for each state.
 
-use super::document::{Ending, HostRecord, Record, StateOutcome, StateRecord};
+use super::document::{HostRecord, Record, StateOutcome, StateRecord};
 use crate::report::nested::nested;
 use crate::report::{Outcome, Palette, printable};
 
@@ -15,12 +15,7 @@ struct Case {
 
 pub(super) fn render(record: &Record) -> String {
     let mut suites: Vec<_> = record.hosts.iter().map(|(id, host)| (id.as_str(), cases(host))).collect();
-    let problem = match record.status {
-        Ending::Finished => None,
-        Ending::Running => Some("the run has not ended".to_owned()),
-        Ending::Interrupted => Some("the run was interrupted".to_owned()),
-        Ending::Error => record.error.clone(),
-    };
+    let problem = record.why_unfinished().map(String::from);
     suites.extend(problem.map(|problem| ("brine", vec![whole_run(("error", problem))])));
 
     let all = totals(suites.iter().flat_map(|(_, cases)| cases));

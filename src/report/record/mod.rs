@@ -3,6 +3,7 @@
 
 mod document;
 mod junit;
+mod merge;
 
 use std::io::Write;
 use std::sync::Mutex;
@@ -11,7 +12,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
 
 pub(super) use document::StateOutcome;
-pub(crate) use document::{Ending, Record};
+pub(crate) use document::{Ending, Record, ShardRecord};
 
 use super::{Event, Outcome, Palette, Secrets, format, print_error, secrets};
 use crate::error::{Error, OrFail, Result, error};
@@ -51,6 +52,20 @@ impl RecordFiles {
         write_or_say(|record| {
             (record.status, record.error) = (Ending::Error, Some(secrets::mask_known(&error.to_string())));
         });
+    }
+}
+
+/// Notes that the run is one shard of several.
+pub(crate) fn record_shard(shard: ShardRecord) {
+    if let Some(recording) = locked(&RECORDING).as_mut() {
+        recording.record.shard = Some(shard);
+    }
+}
+
+/// Has the files tell of this in place of what has been noted.
+pub(crate) fn record_instead(record: Record) {
+    if let Some(recording) = locked(&RECORDING).as_mut() {
+        recording.record = record;
     }
 }
 

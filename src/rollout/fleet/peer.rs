@@ -44,9 +44,11 @@ impl<'a> Peer<'a> {
 
     fn foresee(&self) -> Result<Premise<'a>> {
         let Premise { rollout, member, round, .. } = self.found;
-        let applied =
-            rollout.job.applied_states().filter(|_| member.is_targeted() && rollout.settings.max_passes > 1);
+        let applied = rollout.job.applied_states().filter(|_| rollout.settings.max_passes > 1);
         let (Some(job), Round::Number(round)) = (applied, round) else { return Ok(self.found.clone()) };
+        if !member.is_targeted() && !self.is_targeted_by_another_shard()? {
+            return Ok(self.found.clone());
+        }
         let prospect = rollout.fleet.prospects.get((member.id.clone(), round), || {
             let outlook = self.found.look_ahead(job, &GrainsRead { all: true, ..GrainsRead::default() })?;
             let compiles = outlook.stages.iter().map(|stage| &stage.compiled).chain([&outlook.compiled]);
@@ -56,6 +58,19 @@ impl<'a> Peer<'a> {
         })?;
         locked(&self.record).asked.extend(prospect.asked.iter().cloned());
         Ok(self.found.with_grains(prospect.stored.clone()))
+    }
+
+    /// Every shard must get the same answers, whichever of them has got furthest.
+    fn is_targeted_by_another_shard(&self) -> Result<bool> {
+        let Premise { rollout, member, round, .. } = self.found;
+        let Some(target) = rollout.shared_target.get().filter(|_| !rollout.is_in_shard(member)) else {
+            return Ok(false);
+        };
+        let as_found = Self::new(rollout, member, round);
+        as_found.foreseen.get_or_init(|| Ok(self.found.clone()));
+        let verdict = target.matches(&as_found);
+        locked(&self.record).asked.extend(as_found.into_record().asked);
+        verdict
     }
 
     pub(super) fn shared_pillar(&self) -> Result<&Arc<Map>> {
