@@ -33,4 +33,5 @@ mod servers;
 mod shards;
 mod ssh;
 mod terraform;
+mod tutorial;
 mod windows;
