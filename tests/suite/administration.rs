@@ -108,7 +108,7 @@ fn a_package_whose_script_fails_is_never_counted_as_installed() {
 fn other_init_systems_and_package_managers_are_named_as_the_cause() {
     let host = host_with("ssh: service.dead\nbash: pkg.removed", Kind::Plain);
     host.sh("rm -r /var/lib/dpkg /etc/init.d");
-    host.call(APPLY).exits(1).says("not running systemd").says("package manager");
+    host.call(APPLY).exits(1).says("not running systemd").says("does not use apt");
 }
 
 #[test]

@@ -58,7 +58,7 @@ const START_LXD: &str = r#"
 systemctl start lxd
 lxc storage create default dir
 lxc profile device add default root disk path=/ pool=default
-lxc profile set default raw.lxc lxc.mount.auto=
+lxc profile set default security.privileged true
 mkdir -p /tmp/image/rootfs/bin /tmp/image/rootfs/sbin /tmp/image/rootfs/etc
 cd /tmp/image
 cp /bin/busybox rootfs/bin

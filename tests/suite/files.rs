@@ -103,7 +103,8 @@ whole-clone: {git.present: [name: /srv/home/link, force: True]}
 ",
     )]);
     let host = Host::with_tree(&tree, Kind::Plain);
-    host.sh("cd /srv; mkdir -p app private/empty home/{cleaned,tidied,absent,pruned,thinned,owned}/app
+    host.sh("cd /srv; mkdir -p app private/empty
+        for d in cleaned tidied absent pruned thinned owned; do mkdir -p home/$d/app; done
         touch app/file private/file; tar -cf app.tar app; ln -s /srv/private home/link
         for d in home/*/app; do ln -s /srv/private $d/directory; ln -s /srv/private/file $d/key; done
         chown -hR daemon home; chown -h root home/owned/app/directory");
@@ -158,7 +159,7 @@ unnamed: {{file.managed: [name: /srv/unnamed, source: '__slot__:salt:file.read(/
     );
     let fleet = Fleet::new(1, Kind::Plain);
     let host = &fleet.hosts[0];
-    host.sh(&format!("rm -f {{,/usr/local,/usr}}/bin/{{curl,wget}}; printf {site}/unnamed > /srv/address"));
+    host.sh(&format!("rm -f $(which -a curl wget); printf {site}/unnamed > /srv/address"));
     let outcome =
         fleet.tree(&[("salt/main.sls", &states)]).brine(&["--out", "json", "*", "state.apply", "main"]);
     let result = by_id(&outcome.never_says("sesame"), "host1");

@@ -196,6 +196,11 @@ pub(crate) struct OnDisk {
 }
 
 impl OnDisk {
+    /// For a closure, which by naming the field alone would let a scratch file be removed.
+    pub fn path(&self) -> &camino::Utf8Path {
+        &self.path
+    }
+
     /// Lets a program that runs as another user read a scratch copy.
     pub fn lend_to(&self, uid: u32) -> Result<()> {
         self.scratch.as_ref().map_or(Ok(()), |scratch| lend(scratch, uid))

@@ -12,8 +12,8 @@ const WINDOWS_ONLY: &str =
     "chocolatey reg win_path win_pki system.computer_desc system.computer_name system.hostname";
 
 /// Modules, and single states or functions, that are for both. Whatever is not named is refused on Windows.
-const BOTH: &str = "archive cmd cp dnsutil environ event file git grains group host hosts http ini journal module \
-    pip pkg python pyvenv reboot service system test virtualenv \
+const BOTH: &str = "archive cmd cp dnsutil environ event file git grains group host hosts http ini module \
+    pip pkg python service state system test virtualenv \
     user.absent user.add user.chgroups user.delete user.getent user.info user.list_groups user.list_users user.present \
     network.connect network.default_route network.fqdns network.get_fqdn network.get_hostname network.get_route \
     network.hw_addr network.hwaddr network.in_subnet network.interface network.interface_ip network.interfaces \

@@ -64,7 +64,7 @@ impl Present {
             "file" => {
                 let file = Payload::at(host, run, need("filename")?, None)?.on_disk(host, run, "")?;
                 return Ok(Box::new(move |host, server| {
-                    Ok(fingerprint(&server.upload(host, "/1.0/images", &[], &file.path)?))
+                    Ok(fingerprint(&server.upload(host, "/1.0/images", &[], file.path())?))
                 }));
             }
             "lxd" => {

@@ -59,7 +59,10 @@ impl Planner for Managed {
             && (was_up != self.enabled || (was_up && differs));
         let (mut plan, enabled) = (Plan::new(format!("Interface {name}")), self.enabled);
         if differs {
-            let (name, takes_down) = (name.clone(), switches && !old.is_empty());
+            let (name, takes_down) = (
+                name.clone(),
+                switches && old.iter().any(|line| !line.starts_with("auto ") && !line.starts_with("allow-")),
+            );
             plan = plan.step("configured", map! { "interface" => diff(&old, &new) }, move |host| {
                 // Only the old file tells ifdown which addresses and routes to remove.
                 if takes_down {

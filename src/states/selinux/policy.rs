@@ -100,7 +100,7 @@ fn installing(plan: Plan, host: &Reader, run: &dyn Run, source: &str) -> Attempt
     Ok(plan.step("installed", map! { "installed" => source }, move |host| {
         let folder = host.scratch_directory()?;
         let copy = folder.path().join(name);
-        std::fs::copy(&file.path, &copy).or_fail(|| format!("cannot copy {}", file.path))?;
+        std::fs::copy(file.path(), &copy).or_fail(|| format!("cannot copy {}", file.path()))?;
         host.execute(&semodule("install", &copy.to_string_lossy()))?.checked().map(drop)
     }))
 }

@@ -4,13 +4,15 @@ use std::cmp::Ordering;
 use std::path::Path;
 
 use super::{Inventory, Package, Presence};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::system::Reader;
 
 pub(super) const STATUS: &str = "/var/lib/dpkg/status";
 
 pub(super) fn read(host: &Reader) -> Result<Inventory> {
-    let mut text = host.read_text(Path::new(STATUS))?.unwrap_or_default();
+    let mut text = host
+        .read_text(Path::new(STATUS))?
+        .ok_or_else(|| error!("{STATUS} is missing, so this host does not use apt").hint("use `cmd.run`"))?;
     // What a running or interrupted dpkg has not yet merged, in order.
     let journal = Path::new("/var/lib/dpkg/updates");
     let entries = if host.is_directory(journal) { host.list(journal)? } else { Vec::new() };
