@@ -1,5 +1,7 @@
 //! The flags that say which hosts are meant.
 
+use std::time::Duration;
+
 use camino::Utf8PathBuf;
 
 use super::ssh_flags::SshFlags;
@@ -7,6 +9,7 @@ use crate::error::Result;
 use crate::inventory::{self, Entry, Target};
 use crate::render::Library;
 use crate::rollout::Here;
+use crate::transport::length_of_time;
 use crate::tree::Config;
 use crate::value::{Map, map};
 
@@ -35,6 +38,9 @@ pub(super) struct HostFlags {
     /// How many hosts work at once [default: 25]
     #[arg(long, value_name = "N")]
     max_procs: Option<u32>,
+    /// Keep connections open in the background until they have been idle this long, such as 10m
+    #[arg(long, value_name = "TIME", value_parser = length_of_time)]
+    persist: Option<Duration>,
     /// Let the mine and fleet.* leave out these hosts if they cannot be reached
     #[arg(long, value_name = "HOSTS", value_delimiter = ',')]
     allow_missing: Vec<String>,
@@ -86,6 +92,7 @@ impl HostFlags {
             "roster_file" => self.roster_file.clone(),
             "roster" => self.roster.clone(),
             "ssh_max_procs" => self.max_procs,
+            "persist" => self.persist.map(|time| time.as_secs()),
             "allow_missing" => given(&self.allow_missing),
         }
     }

@@ -65,6 +65,8 @@ enum Verb {
     Graph(Box<inspect::Graph>),
     /// Apply an example tree to three throw-away hosts inside this process
     Demo(demo::Arguments),
+    #[command(name = transport::KEEPER_VERB, hide = true)]
+    Keeper,
 }
 
 fn version() -> &'static str {
@@ -91,6 +93,8 @@ fn run() -> Exit {
         Ok(Cli { verb: Some(Verb::Check(arguments)), .. }) => inspect::check(&arguments),
         Ok(Cli { verb: Some(Verb::Explain(arguments)), .. }) => inspect::explain(&arguments),
         Ok(Cli { verb: Some(Verb::Graph(arguments)), .. }) => inspect::graph(&arguments),
+        Ok(Cli { verb: Some(Verb::Keeper), .. }) => transport::serve_as_keeper()
+            .map_or_else(|error| setup::TreeFlags::default().refuse(&error), |()| Exit::Success),
         Err(refusal) => {
             let _ = refusal.print();
             if !refusal.use_stderr() {

@@ -6,10 +6,12 @@ use super::rounds::RoundFlags;
 use super::setup::TreeFlags;
 use super::{merge, output, signals, words};
 use crate::conduct::{Conductor, Metrics, Permit};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::render::Library;
 use crate::rollout::{Here, Reach, Venue};
-use crate::tree::ConfigKind;
+use crate::transport;
+use crate::tree::{Config, ConfigKind};
+use crate::value::map;
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
@@ -31,6 +33,17 @@ pub(super) fn run(arguments: &Arguments) -> Exit {
     arguments.rounds.repeat(&arguments.tree, |metrics| call_runner(arguments, metrics))
 }
 
+fn stop_persisting(words: &[String], config: &Config) -> Result<Exit> {
+    if !words.is_empty() {
+        return Err(
+            error!("persist.stop takes no arguments").hint("it closes all of this user's connections")
+        );
+    }
+    let reporter = output::reporter(config, false)?;
+    reporter.show_finding(&map! { "closed" => transport::stop_keepers()? }.into(), Vec::new());
+    reporter.finish().map(|_| Exit::Success)
+}
+
 fn call_runner(
     Arguments { runner, words, tree, hosts, rounds }: &Arguments,
     metrics: &Metrics,
@@ -39,9 +52,11 @@ fn call_runner(
     let (config, here) = (tree.config(ConfigKind::Master, settings)?, Here::default());
     let call = words::call(words, &[]);
     Permit::read(&config, &here)?.allow_runner(runner, &call)?;
-    // This needs neither the tree nor the roster, which may be out of reach.
-    if runner == "report.merge" {
-        return merge::run(words, &config);
+    // These need neither the tree nor the roster, which may be out of reach.
+    match runner.as_str() {
+        "report.merge" => return merge::run(words, &config),
+        "persist.stop" => return stop_persisting(words, &config),
+        _ => {}
     }
     let library = Library::new(config)?;
     let roster = hosts.roster(&library, &here)?;

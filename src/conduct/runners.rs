@@ -29,6 +29,7 @@ const RUNNERS: &[(&str, Runner)] = &[
         on.ping(call, cause).map(|[up, down]| Finding::Value(map! { "up" => up, "down" => down }.into()))
     }),
     ("manage.up", |on, call, cause| on.ping(call, cause).map(|[up, _]| Finding::Value(up))),
+    ("persist.stop", only_from_the_command_line),
     ("report.merge", only_from_the_command_line),
     ("salt.cmd", |on, call, cause| {
         let Local { fun, args, kwargs } = Local::bind(call)?;

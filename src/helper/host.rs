@@ -34,8 +34,9 @@ pub(super) struct Host {
 }
 
 impl Host {
-    pub fn discover(places: Arc<Places>) -> (Self, Result<HostGrains>) {
-        let host = Self {
+    /// One that knows nothing yet.
+    pub fn blank(places: Arc<Places>) -> Self {
+        Self {
             machine: Writer::default(),
             rehearsal: Mutex::default(),
             accumulators: Arc::default(),
@@ -44,7 +45,11 @@ impl Host {
             grains: Mutex::default(),
             lock: Mutex::default(),
             stop: AtomicBool::new(false),
-        };
+        }
+    }
+
+    pub fn discover(places: Arc<Places>) -> (Self, Result<HostGrains>) {
+        let host = Self::blank(places);
         let grains = host.reload_grains().map(|()| locked(&host.grains).clone());
         (host, grains)
     }

@@ -10,6 +10,7 @@ use super::host::Host;
 use super::request;
 use crate::error::OrFail;
 use crate::protocol::{FrameReader, HEARTBEAT, News, Request, ToController, ToHelper};
+use crate::python;
 use crate::system::places::Places;
 
 const REQUEST_STACK_BYTES: usize = 8 << 20;
@@ -30,10 +31,27 @@ pub(crate) fn serve(input: Box<dyn Read + Send>, output: Box<dyn Write + Send>, 
     }
     let mut host = Arc::new(host);
 
-    let mut walks = Vec::new();
+    let mut is_resting = false;
+    let mut walks = Vec::<thread::JoinHandle<()>>::new();
     let mut frames = FrameReader::new(input, u64::MAX);
     while let Ok(message) = frames.read() {
         match message {
+            ToHelper::Rest => {
+                host.request_stop();
+                for walk in walks.drain(..) {
+                    let _ = walk.join();
+                }
+                host.release_lock();
+                python::end_interpreter();
+                (host, is_resting) = (Arc::new(Host::blank(Arc::clone(&places))), true);
+            }
+            ToHelper::Introduce(identity) if is_resting => {
+                let (next, grains) = Host::discover(Arc::clone(&places));
+                next.introduce(identity);
+                (host, is_resting) = (Arc::new(next), false);
+                // If this is lost, so is the input.
+                let _ = controller.send(&ToController::Grains(grains));
+            }
             ToHelper::Introduce(identity) => host.introduce(identity),
             ToHelper::Answer(question, answer) => controller.deliver(question, answer),
             ToHelper::Stop => host.request_stop(),

@@ -46,6 +46,12 @@ pub(crate) fn write_frame(out: &mut dyn Write, message: &impl Serialize) -> io::
     out.flush()
 }
 
+pub(crate) fn body_length(header: [u8; 4]) -> io::Result<usize> {
+    Some((u32::from_be_bytes(header) & !DEFLATED) as usize)
+        .filter(|length| *length <= MAX_BYTES)
+        .ok_or_else(too_large)
+}
+
 fn decode<T: DeserializeOwned>(body: &[u8]) -> io::Result<T> {
     let mut decoder = rmp_serde::Deserializer::from_read_ref(body);
     decoder.set_max_depth(MAX_DEPTH + ENVELOPE_DEPTH);
@@ -76,16 +82,12 @@ impl<R: Read> FrameReader<R> {
     fn body(&mut self) -> io::Result<Vec<u8>> {
         let mut header = [0; 4];
         self.input.read_exact(&mut header)?;
-        let header = u32::from_be_bytes(header);
-        let length = (header & !DEFLATED) as usize;
-        if length > MAX_BYTES {
-            return Err(too_large());
-        }
+        let length = body_length(header)?;
         let mut body = Vec::new();
         if self.input.by_ref().take(length as u64).read_to_end(&mut body)? < length {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        if header & DEFLATED != 0 {
+        if u32::from_be_bytes(header) & DEFLATED != 0 {
             let deflated = std::mem::take(&mut body);
             DeflateDecoder::new(&*deflated).take(WORTH_DEFLATING.end as u64).read_to_end(&mut body)?;
         }

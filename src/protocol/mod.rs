@@ -10,6 +10,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(unix)]
+pub(crate) use frame::body_length;
 pub(crate) use frame::{FrameReader, write_frame};
 pub(crate) use orders::*;
 pub(crate) use steps::*;
@@ -39,6 +41,8 @@ pub(crate) enum ToHelper {
     Stop,
     /// This run will change nothing more.
     Unlock,
+    /// The run is over, and nothing of it may be kept. The next begins with `Introduce`, and is sent `Grains`.
+    Rest,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

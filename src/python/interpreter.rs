@@ -59,6 +59,14 @@ pub(crate) fn exchange(host: &Reader, message: Map) -> Result<Map> {
     json::decode(reply.as_bytes())
 }
 
+/// Lets it end as it would with this process, so that the next run's modules start afresh.
+pub(crate) fn end_interpreter() {
+    if let Some(Interpreter { mut process, .. }) = locked(&RUNNING).take() {
+        drop(process.stdin.take());
+        let _ = std::thread::Builder::new().spawn(move || process.wait());
+    }
+}
+
 impl Interpreter {
     fn start(host: &Reader) -> Result<Self> {
         let program = PROGRAMS.iter().find_map(|name| host.which(name)).ok_or_else(|| {

@@ -6,7 +6,7 @@
 mod interpreter;
 mod json;
 
-pub(crate) use interpreter::exchange;
+pub(crate) use interpreter::{end_interpreter, exchange};
 pub(crate) use json::{decode, encode};
 
 use crate::arguments::{Call, FromValue};

@@ -23,9 +23,7 @@ pub(crate) use logger::start_logging;
 pub(crate) use markdown::{gap as markdown_gap, refusal as markdown_refusal};
 pub(crate) use paint::{Palette, printable};
 pub(crate) use progress::say;
-pub(crate) use record::{
-    Ending, Record, RecordFiles, ShardRecord, interrupted, record_instead, record_shard,
-};
+pub(crate) use record::{Record, RecordFiles, ShardRecord, interrupted, record_instead, record_shard};
 pub(crate) use secrets::Secrets;
 
 use crate::error::{OrFail, Result};

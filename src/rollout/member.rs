@@ -132,14 +132,28 @@ impl Member {
             Reach::Offline(_) => Err(Offline::refusal().into()),
             Reach::Ssh => {
                 log::debug!("{}: connecting", self.id);
-                let streams = rollout.venue.network()?.start_helper(&self.login(config)?)?;
-                let opened = Wire::over_ssh(streams, self.identity(rollout));
+                let opened = self.open_over_ssh(rollout);
                 log::debug!("{}: {}", self.id, if opened.is_ok() { "helper started" } else { "no helper" });
                 opened
             }
         }?;
         rollout.venue.adopt(&opened.0);
         Ok(opened)
+    }
+
+    fn open_over_ssh(&self, rollout: &Rollout) -> Result<Opened, Failure> {
+        let (network, login) = (rollout.venue.network()?, self.login(&rollout.library.config)?);
+        loop {
+            let streams = network.start_helper(&login)?;
+            let was_kept = streams.was_kept;
+            match Wire::over_ssh(streams, self.identity(rollout)) {
+                // Nothing has been asked of it yet, and it is not lent again.
+                Err(failure) if was_kept => {
+                    log::debug!("{}: the kept connection failed: {}", self.id, failure.error)
+                }
+                opened => return opened,
+            }
+        }
     }
 
     fn identity(&self, rollout: &Rollout) -> Identity {

@@ -106,6 +106,10 @@ impl<'a> Rollout<'a> {
     pub fn new(venue: &'a Venue<'a>, tell: &'a Listener<'a>, job: Job) -> Result<Self> {
         let config = &venue.library.config;
         let settings = Settings::read(config)?;
+        if matches!(venue.reach, Reach::Ssh) {
+            // A bad setting is the command's fault, not each host's.
+            crate::transport::persistence(config)?;
+        }
         if job.pace.rollback_on_failure && settings.journals == 0 {
             return Err(config.blame("journal", error!("--rollback-on-failure needs it").hint("turn it on")));
         }

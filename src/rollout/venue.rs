@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::inventory::Entry;
 use crate::render::Library;
 use crate::system::locked;
-use crate::transport::Network;
+use crate::transport::{Network, persistence};
 
 const INTERRUPTION_POLL: Duration = Duration::from_millis(50);
 
@@ -73,7 +73,10 @@ impl<'a> Venue<'a> {
     }
 
     pub(super) fn network(&self) -> Result<&Network> {
-        self.network.get_or_init(Network::new).as_ref().map_err(Clone::clone)
+        self.network
+            .get_or_init(|| Network::new(persistence(&self.library.config)?))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     pub(super) fn commit(&self) -> Option<String> {

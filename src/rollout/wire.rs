@@ -166,8 +166,11 @@ impl Wire {
         let _ = self.send(&ToHelper::Stop);
     }
 
-    /// Ends the helper's input, and so the helper.
+    /// Ends the helper's input, and so the helper, unless `--persist` keeps it.
     pub fn close(&self) {
+        if locked(&self.inbox.open).as_ref().is_some_and(HashMap::is_empty) {
+            self.inbox.ending.iter().for_each(Ending::allow_reuse);
+        }
         locked(&self.output).take();
     }
 
@@ -224,11 +227,7 @@ impl Inbox {
     /// Gives the helper up, and fails every open request.
     fn lose(&self, cause: &io::Error) -> Failure {
         let failure = self.lost.get_or_init(|| match &self.ending {
-            Some(_) if cause.kind() == io::ErrorKind::TimedOut => Failure {
-                error: error!("the helper has stopped answering").hint("look at the host's load and memory"),
-                unreachable: true,
-            },
-            Some(ending) if cause.kind() != io::ErrorKind::InvalidData => ending.explain(),
+            Some(ending) if cause.kind() != io::ErrorKind::InvalidData => ending.explain(cause),
             _ => error!("the helper's output makes no sense: {cause}")
                 .hint("look for something on the host that writes into SSH sessions")
                 .into(),

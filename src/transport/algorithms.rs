@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use russh::keys::Algorithm;
 use russh::{Preferred, cipher, kex, mac};
+use serde::{Deserialize, Serialize};
 
-use super::options::Options;
+use super::options::{Options, Setting};
 use super::ssh_config::patterns_match;
 use crate::error::Result;
 
@@ -19,7 +20,28 @@ const MACS: &str = "hmac-sha2-256-etm@openssh.com hmac-sha2-512-etm@openssh.com 
 const HOST_KEYS: &str =
     "ssh-ed25519 ecdsa-sha2-nistp256 ecdsa-sha2-nistp384 ecdsa-sha2-nistp521 rsa-sha2-512 rsa-sha2-256";
 
-pub(super) fn preferred(options: &Options) -> Result<Preferred> {
+/// The options that adjust the offer, as keywords and lists.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Algorithms(Vec<(String, String)>);
+
+impl Algorithms {
+    pub fn of(options: &Options) -> Result<Self> {
+        // Here an error can still name its line.
+        preferred(options)?;
+        let given = |keyword: &str| Some((keyword.to_owned(), options.word(keyword)?.to_owned()));
+        Ok(Self(
+            ["KexAlgorithms", "Ciphers", "MACs", "HostKeyAlgorithms"].into_iter().filter_map(given).collect(),
+        ))
+    }
+
+    pub fn preferred(&self) -> Result<Preferred> {
+        let mut options = Options::default();
+        self.0.iter().for_each(|(keyword, list)| options.add(&Setting::of(keyword, list)));
+        preferred(&options)
+    }
+}
+
+fn preferred(options: &Options) -> Result<Preferred> {
     let mut exchanges =
         offer(options, "KexAlgorithms", KEY_EXCHANGES, |name| kex::Name::try_from(name).ok())?;
     exchanges.extend([kex::EXTENSION_SUPPORT_AS_CLIENT, kex::EXTENSION_OPENSSH_STRICT_KEX_AS_CLIENT]);

@@ -37,7 +37,7 @@ impl Client {
         {
             verdict = match self.known_hosts.record(&self.policy, &key) {
                 Err(error) if strictness != Strictness::AcceptNew => {
-                    log::warn!("{error}");
+                    self.link.doubt.get_or_init(|| error);
                     Verdict::Trusted
                 }
                 recorded => {
@@ -49,7 +49,7 @@ impl Client {
         match (verdict, strictness) {
             (Verdict::Trusted, _) => Ok(true),
             (Verdict::Changed(_), Strictness::Off) => {
-                log::warn!("{refusal}");
+                self.link.doubt.get_or_init(|| refusal);
                 Ok(false)
             }
             (Verdict::Unknown, Strictness::Ask) => Err(Setback::UnknownKey(Box::new(key)).because(refusal)),

@@ -70,6 +70,8 @@ pub(super) struct Link {
     pub loss: OnceLock<String>,
     /// Whether the host proved who it is, or why it was turned away.
     pub host_check: Mutex<Result<bool, Option<Refusal>>>,
+    /// What is wrong with a host key that was let pass.
+    pub doubt: OnceLock<Error>,
     pub binding: OnceLock<AgentSessionBinding>,
     pub banner: OnceLock<String>,
 }
@@ -122,7 +124,7 @@ impl Connection {
         approved: Option<PublicKey>,
     ) -> Result<Self, Refusal> {
         let known = known_hosts.lookup(&endpoint.host_keys)?;
-        let mut config = client::Config { preferred: endpoint.algorithms.clone(), ..Default::default() };
+        let mut config = client::Config { preferred: endpoint.algorithms.preferred()?, ..Default::default() };
         known.order(&mut config.preferred);
         if let Some((interval, misses)) = endpoint.keepalive {
             (config.keepalive_interval, config.keepalive_max) = (Some(interval), misses.into());
@@ -136,6 +138,7 @@ impl Connection {
             loss: OnceLock::new(),
             patience: endpoint.keepalive.map(|(interval, misses)| interval * misses.into()),
             host_check: Mutex::new(Err(None)),
+            doubt: OnceLock::new(),
             binding: OnceLock::new(),
             banner: OnceLock::new(),
         });
@@ -155,6 +158,7 @@ impl Connection {
                 Ok(Err(cause)) => return Err(failed_handshake(&link, endpoint, &cause)),
                 Err(_) => return Err(no_answer(endpoint)),
             };
+        link.doubt.get().inspect(|doubt| log::warn!("{doubt}"));
         if let Some(binding) = handle.agent_session_binding() {
             link.binding.get_or_init(|| binding.clone());
         }

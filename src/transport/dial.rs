@@ -32,7 +32,7 @@ enum Bastion {
 #[derive(Default)]
 pub(super) struct Dialer {
     pub keyring: Keyring,
-    known_hosts: Arc<KnownHosts>,
+    pub known_hosts: Arc<KnownHosts>,
     turns: Mutex<HashMap<String, Arc<Semaphore>>>,
     bastions: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Bastion>>>>,
 }
@@ -103,9 +103,8 @@ impl Dialer {
                     .map_err(|_| no_answer(endpoint))?
                     .map_err(|cause| not_up(cannot(&cause)))
             }
-            Route::Command(line) => {
-                Ok(socket::command(line).map_err(|cause| cannot(&cause).during("ProxyCommand"))?)
-            }
+            Route::Command(line, surroundings) => Ok(socket::command(line, surroundings.as_ref())
+                .map_err(|cause| cannot(&cause).during("ProxyCommand"))?),
             Route::Jump(bastion) => {
                 let bastion = self.bastion(bastion).await?;
                 let request = bastion.handle.channel_open_direct_tcpip(

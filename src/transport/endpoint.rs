@@ -4,16 +4,19 @@ use std::time::Duration;
 use std::{env, fmt};
 
 use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
 
-use super::algorithms::preferred;
+use super::algorithms::Algorithms;
 use super::known_hosts::{Policy, Strictness};
 use super::login::{Credentials, Login};
 use super::options::Setting;
+use super::socket::Surroundings;
 use super::ssh_config::{Files, patterns_match};
-use super::target::{Target, local_user};
+use super::target::{Target, expand_home, local_user};
 use crate::error::Result;
 
 const MAX_HOPS: usize = 8;
+const USUAL_KEYS: [&str; 3] = ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"];
 /// Salt's default for both the time to connect and the time between keep-alives.
 const A_MINUTE: Duration = Duration::from_secs(60);
 
@@ -88,16 +91,19 @@ impl Target {
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Route {
     /// Through addresses of either family, or only IPv6 (`true`) or only IPv4.
     Direct {
         ipv6: Option<bool>,
     },
-    Command(String),
+    /// With `None`, it runs in this process's own.
+    Command(String, Option<Surroundings>),
     Jump(Box<Endpoint>),
 }
 
 /// The ways of logging in that may be tried.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Methods {
     pub keys: bool,
     pub password: bool,
@@ -106,7 +112,7 @@ pub(super) struct Methods {
 }
 
 /// A port on the host that leads to one that the controller can reach.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Forward {
     pub listen: (String, u16),
     pub connect: (String, u16),
@@ -126,6 +132,7 @@ impl Forward {
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Endpoint {
     pub hostname: String,
     pub port: u16,
@@ -135,11 +142,13 @@ pub(super) struct Endpoint {
     pub attempts: u16,
     /// How often to check on a silent host, and how many checks it may miss.
     pub keepalive: Option<(Duration, u16)>,
-    pub algorithms: russh::Preferred,
+    pub algorithms: Algorithms,
     pub host_keys: Policy,
     pub methods: Methods,
     pub credentials: Credentials,
     pub identity_files: Vec<Utf8PathBuf>,
+    /// Those that ssh falls back on when it is given none.
+    pub usual_keys: Vec<Utf8PathBuf>,
     pub certificate_files: Vec<Utf8PathBuf>,
     pub identities_only: bool,
     pub agent: Option<Utf8PathBuf>,
@@ -177,6 +186,8 @@ impl Endpoint {
             (_, wanted) => wanted?.then(|| agent.clone()).flatten(),
         };
         let interval = options.time("ServerAliveInterval")?.unwrap_or(A_MINUTE);
+        let identity_files = target.each_path("IdentityFile")?;
+        let names_no_key = credentials.key_file.is_none() && identity_files.is_empty();
         Ok(Self {
             hostname: target.hostname(),
             port: target.port()?,
@@ -185,11 +196,12 @@ impl Endpoint {
             timeout: options.time("ConnectTimeout")?.filter(|time| !time.is_zero()).unwrap_or(A_MINUTE),
             attempts: options.number("ConnectionAttempts", 1)?,
             keepalive: (!interval.is_zero()).then_some((interval, options.number("ServerAliveCountMax", 3)?)),
-            algorithms: preferred(options)?,
+            algorithms: Algorithms::of(options)?,
             host_keys: target.host_key_policy()?,
             methods: target.methods()?,
             credentials,
-            identity_files: target.each_path("IdentityFile")?,
+            identity_files,
+            usual_keys: if names_no_key { USUAL_KEYS.map(expand_home).into() } else { Vec::new() },
             certificate_files: target.each_path("CertificateFile")?,
             identities_only: options.flag("IdentitiesOnly", false)?,
             agent,
@@ -208,7 +220,7 @@ impl Endpoint {
             return Ok(Route::Direct { ipv6: target.options.choice("AddressFamily", &families)?.flatten() });
         };
         if proxy.is("ProxyCommand") {
-            return Ok(Route::Command(target.expand_command(proxy, &proxy.text)?));
+            return Ok(Route::Command(target.expand_command(proxy, &proxy.text)?, None));
         }
         if hops == MAX_HOPS {
             return Err(proxy
@@ -227,6 +239,19 @@ impl Endpoint {
         }
         let bastion = Self::resolve(Target::new(host, local_user(), &settings), login, files, hops + 1)?;
         Ok(Route::Jump(Box::new(bastion)))
+    }
+
+    /// This one, and then each bastion on the way back to the controller.
+    #[cfg(unix)]
+    pub fn hops(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |hop| {
+            if let Route::Jump(bastion) = &hop.route { Some(bastion) } else { None }
+        })
+    }
+
+    #[cfg(unix)]
+    pub fn bastion_mut(&mut self) -> Option<&mut Self> {
+        if let Route::Jump(bastion) = &mut self.route { Some(bastion) } else { None }
     }
 
     /// Names the server, whoever logs in to it. Private networks reuse addresses, so the route counts.

@@ -10,11 +10,8 @@ use super::algorithms::can_sign;
 use super::endpoint::Endpoint;
 use super::prompt;
 use super::ssh_config::read_file;
-use super::target::expand_home;
 use crate::error::{Result, error};
 use crate::system::locked;
-
-const USUAL_KEYS: [&str; 3] = ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"];
 
 pub(super) struct Key {
     /// What to call it in a message.
@@ -112,11 +109,13 @@ impl Keyring {
 
     /// The keys that ssh falls back on when it is given none.
     pub fn usual(&self, endpoint: &Endpoint) -> Vec<Arc<Key>> {
-        if endpoint.credentials.key_file.is_some() || !endpoint.identity_files.is_empty() {
-            return Vec::new();
-        }
-        let files = USUAL_KEYS.into_iter().map(expand_home).filter(|path| path.exists());
-        files.map(|path| self.load(Source::File(path), endpoint)).collect()
+        let files = endpoint.usual_keys.iter().filter(|path| path.exists());
+        files.map(|path| self.load(Source::File(path.clone()), endpoint)).collect()
+    }
+
+    #[cfg(unix)]
+    pub fn forget(&self) {
+        locked(&self.0).clear();
     }
 
     /// The key that a later login would offer first.

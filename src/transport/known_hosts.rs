@@ -12,13 +12,14 @@ use hmac::{Hmac, KeyInit, Mac};
 use russh::Preferred;
 use russh::keys::ssh_key::public::KeyData;
 use russh::keys::{Algorithm, Certificate, HashAlg, PublicKey, PublicKeyOrCertificate};
+use serde::{Deserialize, Serialize};
 
 use super::ssh_config::{patterns_match, read_file};
 use crate::error::{Error, OrFail, Place, Result, error};
 use crate::system::locked;
 
 /// What to do about a host that has no key on record.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) enum Strictness {
     Refuse,
     Ask,
@@ -27,7 +28,7 @@ pub(super) enum Strictness {
     Off,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Policy {
     pub host: String,
     pub port: u16,
@@ -174,6 +175,13 @@ impl Known {
 
     fn marked(&self, marker: Marker) -> impl Iterator<Item = &Record> {
         self.records.iter().chain(&self.portless).filter(move |record| record.marker == marker)
+    }
+
+    /// What the lines say, wherever they stand.
+    #[cfg(unix)]
+    pub fn statements(&self) -> std::collections::BTreeSet<(u8, String)> {
+        let records = self.records.iter().chain(&self.portless);
+        records.map(|record| (record.marker as u8, record.key.clone())).collect()
     }
 
     /// Asks first for the kinds of key that can be checked.

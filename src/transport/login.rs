@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
 
 use super::options::Setting;
 use super::target::expand_home;
@@ -12,15 +13,19 @@ use crate::protocol::launch::Launch;
 use crate::tree::Config;
 use crate::value::{Map, Value};
 
-/// How to log in to one host.
+/// How to log in to one host. What its `Endpoint` has taken in is not serialised.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Login {
     pub(super) id: String,
     /// An address, or an alias of the SSH configuration.
     pub(super) host: String,
     /// The entry's keys as SSH options, then its `ssh_options`. The first of a kind wins.
+    #[serde(skip)]
     pub(super) settings: Vec<Setting>,
     /// Read instead of the user's and the system's.
+    #[serde(skip)]
     pub(super) config_file: Option<Utf8PathBuf>,
+    #[serde(skip)]
     pub(super) credentials: Credentials,
     pub(super) wait: Duration,
     pub(super) key_deploy: bool,
@@ -34,13 +39,13 @@ pub(crate) struct Login {
     pub(super) sudo_password: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Platform {
     Unix,
     Windows,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Credentials {
     pub key_text: Option<String>,
     pub key_file: Option<Utf8PathBuf>,
@@ -50,6 +55,7 @@ pub(super) struct Credentials {
     pub password: Option<String>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct PreFlight {
     pub script: Utf8PathBuf,
     pub arguments: Vec<String>,

@@ -17,6 +17,8 @@ mod keys;
 mod known_hosts;
 mod login;
 mod options;
+#[cfg_attr(windows, path = "persist/windows.rs")]
+mod persist;
 mod prompt;
 mod remote;
 mod sftp;
@@ -31,11 +33,13 @@ mod windows;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::{oneshot, watch};
 
 pub(crate) use helpers::embedded_helpers;
 pub(crate) use login::Login;
+pub(crate) use persist::{serve_as_keeper, stop_keepers};
 pub(crate) use prompt::{ask_password, make_room_with};
 pub(crate) use streams::{Ending, Streams};
 pub(crate) use time::length_of_time;
@@ -47,9 +51,14 @@ use self::remote::Remote;
 use crate::error::{Error, OrFail, Result, error};
 use crate::protocol::launch::Launch;
 use crate::system::locked;
+use crate::tree::Config;
+use crate::value::Value;
+
+/// The hidden verb that runs the background process of `--persist`.
+pub(crate) const KEEPER_VERB: &str = "persist-keeper";
 
 /// Why a host cannot be worked on.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Failure {
     pub error: Error,
     /// No login took place, or the connection was lost.
@@ -82,24 +91,59 @@ pub(crate) struct Network {
     interrupted: watch::Sender<bool>,
     /// Each closes when a helper that is to be wiped has gone.
     wiping: Mutex<Vec<oneshot::Receiver<()>>>,
+    keeper: Option<persist::Session>,
     runtime: Arc<Runtime>,
 }
 
+/// How long the setting `persist` keeps an idle connection, if at all.
+pub(crate) fn persistence(config: &Config) -> Result<Option<Duration>> {
+    let time = match config.get("persist") {
+        None | Some(Value::None | Value::Bool(false)) => Ok(Duration::ZERO),
+        Some(value) => length_of_time(&value.to_string()),
+    };
+    let time = time.and_then(|time| match time.is_zero() {
+        true => Ok(None),
+        false => persist::check_support().map(|()| Some(time)),
+    });
+    time.map_err(|error| config.blame("persist", error))
+}
+
+fn new_runtime() -> Result<Arc<Runtime>> {
+    Builder::new_multi_thread().enable_all().build().map(Arc::new).or_fail(|| "cannot start threads")
+}
+
 impl Network {
-    pub fn new() -> Result<Self> {
-        let runtime = Builder::new_multi_thread().enable_all().build().or_fail(|| "cannot start threads")?;
-        Ok(Self {
+    /// With `persistence`, helpers are borrowed from a background process that outlives this one.
+    pub fn new(persistence: Option<Duration>) -> Result<Self> {
+        Ok(Self::on(new_runtime()?, persistence.map(persist::Session::new)))
+    }
+
+    fn on(runtime: Arc<Runtime>, keeper: Option<persist::Session>) -> Self {
+        Self {
             configs: Default::default(),
             dialer: Default::default(),
             interrupted: Default::default(),
             wiping: Default::default(),
-            runtime: Arc::new(runtime),
-        })
+            keeper,
+            runtime,
+        }
     }
 
     pub fn start_helper(&self, login: &Login) -> Result<Streams, Failure> {
+        let endpoint = Endpoint::of(login, &self.configs)?;
+        if let Some(keeper) = &self.keeper
+            && let Some(borrowed) = keeper.borrow(login, &endpoint)?
+        {
+            return Ok(borrowed);
+        }
+        self.start_helper_at(login, &endpoint).map(|(streams, _)| streams)
+    }
+
+    /// Also says whether the host proved who it is.
+    fn start_helper_at(&self, login: &Login, endpoint: &Endpoint) -> Result<(Streams, bool), Failure> {
         self.runtime.block_on(async {
-            let connection = self.connect(login).await?;
+            let connection = self.connect(login, endpoint).await?;
+            let is_trusted = connection.link.is_trusted();
             let (mut helper, platform) = bootstrap::start(&connection, login, &login.launch).await?;
             bootstrap::await_grains(&mut helper, connection.timeout).await?;
             log::debug!("{}: the helper is up", login.id);
@@ -113,14 +157,14 @@ impl Network {
                 drop(busy);
                 connection.close().await;
             });
-            Ok(Streams::new(&self.runtime, helper))
+            Ok((Streams::new(&self.runtime, helper), is_trusted))
         })
     }
 
     /// Runs a command in the login shell or, with sudo, in `/bin/sh` by way of the helper.
     pub fn raw(&self, login: &Login, command: &str) -> Result<RawOutput, Failure> {
         self.runtime.block_on(async {
-            let connection = self.connect(login).await?;
+            let connection = self.connect(login, &Endpoint::of(login, &self.configs)?).await?;
             let (remote, leftover) = match login.launch.sudo_user.as_deref() {
                 Some(user) if user != connection.user => {
                     let launch = Launch { command: Some(command.to_owned()), ..login.launch.clone() };
@@ -139,18 +183,18 @@ impl Network {
     /// Fails every login that is under way or still to come. Running helpers are left alone.
     pub fn interrupt(&self) {
         self.interrupted.send_replace(true);
+        self.keeper.iter().for_each(persist::Session::interrupt);
     }
 
-    async fn connect(&self, login: &Login) -> Result<Connection, Failure> {
-        let endpoint = Endpoint::of(login, &self.configs)?;
+    async fn connect(&self, login: &Login, endpoint: &Endpoint) -> Result<Connection, Failure> {
         let mut interrupted = self.interrupted.subscribe();
         let connection = tokio::select! {
-            connected = self.dialer.connect(&endpoint, login.wait) => connected.map_err(Failure::unreachable)?,
+            connected = self.dialer.connect(endpoint, login.wait) => connected.map_err(Failure::unreachable)?,
             _ = interrupted.wait_for(|now| *now) => return Err(error!("the run was interrupted").into()),
         };
         log::debug!("{}: logged in to {endpoint}", login.id);
         if login.key_deploy && connection.used_password {
-            groundwork::deploy_key(&connection, login, self.dialer.keyring.first_public(&endpoint)?).await?;
+            groundwork::deploy_key(&connection, login, self.dialer.keyring.first_public(endpoint)?).await?;
         }
         groundwork::run_scripts(&connection, login).await?;
         Ok(connection)

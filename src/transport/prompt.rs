@@ -22,6 +22,9 @@ pub(super) fn is_possible() -> bool {
 
 /// Waits for a line, which is shown as it is typed only if `echo` is set.
 pub(super) fn ask(question: &str, echo: bool) -> Result<String> {
+    if let Some(answer) = super::persist::ask_the_run(question, echo) {
+        return answer;
+    }
     let _turn = locked(&TURN);
     let terminal = Term::stderr();
     let mut answer = Ok(String::new());

@@ -1,5 +1,6 @@
 //! The byte streams that SSH runs over: a TCP connection or a proxy command.
 
+use std::ffi::OsString;
 use std::io;
 use std::net::SocketAddr;
 use std::pin::Pin;
@@ -7,6 +8,7 @@ use std::process::Stdio;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf, join};
 use tokio::net::tcp::OwnedReadHalf;
 use tokio::net::{TcpStream, lookup_host};
@@ -65,7 +67,25 @@ impl AsyncRead for PromptAcks {
     }
 }
 
-pub(super) fn command(line: &str) -> io::Result<Box<dyn Socket>> {
+/// The working directory and environment of the run that another process starts a proxy command for.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Surroundings {
+    folder: OsString,
+    variables: Vec<(OsString, OsString)>,
+}
+
+#[cfg(unix)]
+impl Surroundings {
+    pub fn of_this_process() -> io::Result<Self> {
+        const SHELLS_OWN: [&str; 4] = ["_", "OLDPWD", "PWD", "SHLVL"];
+        let mut variables: Vec<_> = std::env::vars_os().collect();
+        variables.retain(|(name, _)| SHELLS_OWN.iter().all(|own| name != own));
+        variables.sort();
+        Ok(Self { folder: std::env::current_dir()?.into(), variables })
+    }
+}
+
+pub(super) fn command(line: &str, surroundings: Option<&Surroundings>) -> io::Result<Box<dyn Socket>> {
     // Ctrl-C must leave the connection up, so that the running state can end and be reported.
     #[cfg(unix)]
     let mut shell = Command::new("sh");
@@ -77,6 +97,9 @@ pub(super) fn command(line: &str) -> io::Result<Box<dyn Socket>> {
     shell
         .raw_arg(format!(r#"/d /s /c "{line}""#))
         .creation_flags(windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP);
+    if let Some(Surroundings { folder, variables }) = surroundings {
+        shell.current_dir(folder).env_clear().envs(variables.iter().cloned());
+    }
     let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
     let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
     Ok(Box::new(join(ProxyOutput { stdout, _killed_on_drop: child }, stdin)))

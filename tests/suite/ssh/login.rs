@@ -40,7 +40,7 @@ fn an_encrypted_key_takes_its_passphrase_from_the_roster_or_a_terminal() {
     site.ping_answering("", "Passphrase for locked: ", "sesame").succeeds();
 }
 
-struct Agent(Child);
+pub(super) struct Agent(pub Child);
 
 impl Drop for Agent {
     fn drop(&mut self) {

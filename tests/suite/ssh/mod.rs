@@ -6,6 +6,7 @@ mod flags;
 mod helper;
 mod host_keys;
 mod login;
+mod persist;
 mod routes;
 mod sudo;
 
@@ -117,7 +118,7 @@ impl Site {
         command.args(["-qec", &line, "/dev/null"]).current_dir(self.tree.path()).env_clear();
         command
             .env("HOME", self.tree.path())
-            .env("TERM", "xterm")
+            .envs([("TERM", "xterm"), ("LANG", "C.UTF-8")])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
         let mut terminal = command.spawn().unwrap();

@@ -7,7 +7,7 @@ use super::Site;
 use crate::harness::{Host, Kind};
 
 /// Another host, entered in the operator's SSH configuration and known_hosts as `name`.
-fn bastion(site: &Site, name: &str) -> Host {
+pub(super) fn bastion(site: &Site, name: &str) -> Host {
     let host = Host::with_sshd(name, Kind::Plain);
     let block = format!(
         "Host {name}\n HostName {}\n Port {}\n User deploy\n IdentityFile {}\n",
