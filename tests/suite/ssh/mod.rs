@@ -127,12 +127,12 @@ impl Site {
         while !shown.ends_with(question.as_bytes()) && screen.read(&mut byte).unwrap() == 1 {
             shown.extend(byte);
         }
-        // What is typed before the echo has been turned off is thrown away, so keep typing.
+        // What is typed before the echo has been turned off is thrown away, so keep typing whole lines.
         let typing = std::sync::atomic::AtomicBool::new(true);
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 while typing.load(std::sync::atomic::Ordering::Relaxed)
-                    && writeln!(keyboard, "{answer}").is_ok()
+                    && keyboard.write_all(format!("{answer}\n").as_bytes()).is_ok()
                 {
                     std::thread::sleep(std::time::Duration::from_millis(500));
                 }
