@@ -31,7 +31,7 @@ impl Obstacle {
 
     /// For a program or server that does not answer, which a package or a service may mend.
     pub fn unanswered(error: Error) -> Self {
-        Self::lacking(Creation::Unknown, error)
+        Self::lacking(Creation::Server, error)
     }
 }
 

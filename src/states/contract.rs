@@ -1,11 +1,11 @@
 //! What every state is: typed arguments, a `check` that only reads, and an `apply` of what it found.
 
 use crate::arguments::{Arguments, Call, Signature};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::functions::Run;
 use crate::protocol::Status;
 use crate::system::{Creation, Reader, Writer};
-use crate::value::{Map, Value, map};
+use crate::value::{Map, Value};
 
 pub(crate) trait State: Arguments + Send + Sync + 'static {
     /// What `check` hands to `apply`.
@@ -86,18 +86,6 @@ impl<A> Verdict<A> {
 
     pub fn change(action: A, comment: impl Into<String>, changes: Map) -> Self {
         Self::Change(Change { action, comment: comment.into(), changes, creates: Vec::new() })
-    }
-
-    /// Pending if an earlier state of this dry run could make up for `lack`, which otherwise is the failure.
-    pub fn awaiting(host: &Reader, lack: Error) -> Result<Self>
-    where
-        A: Default,
-    {
-        if !host.foresees(&Creation::Unknown) {
-            return Err(lack);
-        }
-        let comment = format!("Cannot be checked before earlier changes are made: {}", lack.message());
-        Ok(Self::change(A::default(), comment, map! { "unknown" => lack.message() }))
     }
 
     /// Lists what the change would make, for the later states of a dry run.

@@ -2,12 +2,14 @@
 
 use std::ops::RangeInclusive;
 
+use super::planned::awaiting;
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::arguments;
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::functions::firewalld::{describe_forward, forward, reload};
-use crate::system::Reader;
+use crate::functions::plan::{Attempt, Obstacle};
 use crate::system::firewall::firewalld::{self, Fields, UNKNOWN, ask, change, rich_rule_meaning};
+use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
 
 pub(super) static STATES: &[Entry] =
@@ -28,23 +30,19 @@ struct Survey {
 }
 
 impl Survey {
-    /// The inner error says why firewalld cannot be asked.
-    fn of(host: &Reader, kind: &str, name: &str) -> Result<Result<Self, Error>> {
-        if let Err(lack) = firewalld::require(host) {
-            return Ok(Err(lack));
-        }
+    fn of(host: &Reader, kind: &str, name: &str) -> Attempt<Self> {
+        firewalld::require(host).map_err(|lack| Obstacle::lacking(Creation::Unknown, lack))?;
         let mut survey =
             Self { selector: format!("--{kind}={name}"), fields: Fields::new(), edits: Vec::new() };
         let output = firewalld::try_to_ask(host, &[format!("--info-{kind}={name}")], true)?;
         if UNKNOWN.contains(&output.code) {
             let calls = vec![vec![format!("--new-{kind}={name}")]];
             survey.edits.push(Edit { key: name.into(), change: map! { "old" => (), "new" => name }, calls });
-            return Ok(Ok(survey));
+            return Ok(survey);
         }
-        Ok(firewalld::text_of(output).map(|text| {
-            survey.fields = firewalld::parse(&text).pop().unwrap_or_default().1;
-            survey
-        }))
+        let text = firewalld::text_of(output).map_err(Obstacle::unanswered)?;
+        survey.fields = firewalld::parse(&text).pop().unwrap_or_default().1;
+        Ok(survey)
     }
 
     /// `item` is what firewall-cmd's options call one of these.
@@ -190,9 +188,9 @@ impl State for Zone {
                     .hint("write PORT:TO_PORT:PROTOCOL[:TO_ADDRESS]")),
             });
         let forwards: Vec<_> = forwards.collect::<Result<_>>()?;
-        let mut zone = match Survey::of(on.host, "zone", &self.name)? {
+        let mut zone = match Survey::of(on.host, "zone", &self.name) {
             Ok(zone) => zone,
-            Err(lack) => return Verdict::awaiting(on.host, lack),
+            Err(obstacle) => return awaiting(obstacle, on.host, Default::default()),
         };
         zone.list("icmp_types", "icmp-block", &self.block_icmp, self.prune_block_icmp)?;
         let old = zone.fields.get("masquerade").is_some_and(|lines| lines[..] == ["yes"]);
@@ -252,9 +250,9 @@ impl State for Service {
     type Action = Vec<Edit>;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Vec<Edit>>> {
-        let mut service = match Survey::of(on.host, "service", &self.name)? {
+        let mut service = match Survey::of(on.host, "service", &self.name) {
             Ok(service) => service,
-            Err(lack) => return Verdict::awaiting(on.host, lack),
+            Err(obstacle) => return awaiting(obstacle, on.host, Default::default()),
         };
         service.list("ports", "port", &self.ports, true)?;
         service.list("protocols", "protocol", &self.protocols, true)?;

@@ -69,12 +69,17 @@ impl Seen<'_> {
         if rule.is_empty() {
             return Err(error!("the rule is empty").hint("give it at least `jump`"));
         }
-        Ok(if !self.has(chain) {
-            self.lacks(chain)
-        } else if self.handles(chain, rule)?.is_empty() {
-            Finding::Run(commands::add_rule(&self.table, chain, verb, before, rule)?, None)
-        } else {
-            Finding::InPlace
+        if !self.has(chain) {
+            return Ok(self.lacks(chain));
+        }
+        Ok(match self.handles(chain, rule) {
+            Ok(found) if found.is_empty() => {
+                Finding::Run(commands::add_rule(&self.table, chain, verb, before, rule)?, None)
+            }
+            Ok(_) => Finding::InPlace,
+            // So nft says that a set or another named object is missing.
+            Err(lack) if lack.message().contains("No such file or directory") => Finding::Lacks(lack),
+            Err(cause) => return Err(cause),
         })
     }
 }

@@ -2,10 +2,10 @@
 
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::{Arguments, Call, Signature};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::functions::plan::{Attempt, Obstacle, Plan, Planner};
-use crate::system::Reader;
 use crate::system::machine::is_windows;
+use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
 
 pub(super) const fn planned<P: Planner>(name: &'static str) -> Entry {
@@ -29,6 +29,13 @@ pub(super) fn awaiting<A>(obstacle: Obstacle, host: &Reader, action: A) -> Resul
     let comment = format!("Cannot be checked before earlier changes are made: {}", error.message());
     let changes = map! { "unknown" => error.message() };
     Ok(Verdict::change(action, comment, changes))
+}
+
+impl<A: Default> Verdict<A> {
+    /// [`awaiting`], for a `lack` that a package or a command may make up for.
+    pub(super) fn awaiting(host: &Reader, lack: Error) -> Result<Self> {
+        awaiting(Obstacle::lacking(Creation::Unknown, lack), host, A::default())
+    }
 }
 
 struct Planned<P>(P);

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
-use crate::system::Reader;
 use crate::system::machine::is_windows;
 use crate::system::services::{Activity, Boot, Control};
+use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
 
 pub(super) static STATES: &[Entry] = &[
@@ -100,7 +100,8 @@ impl Goal<'_> {
         }
         let proviso = if status.known { "" } else { ", if an earlier state brings it" };
         let comment = plan.summary(name, "would be") + proviso;
-        Ok(Verdict::change(plan, comment, changes))
+        let server = plan.controls.contains(&Control::Start).then_some(Creation::Server);
+        Ok(Verdict::change(plan, comment, changes).creating(server))
     }
 
     fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {

@@ -44,6 +44,8 @@ pub(crate) enum Creation {
     File(Utf8PathBuf),
     /// Anything else, such as a chain or a database, as its kind and its name.
     Named(&'static str, String),
+    /// A service that would be started, and may then answer.
+    Server,
     /// A package or a command, which may bring any account, file or service with it.
     Unknown,
 }

@@ -10,6 +10,7 @@ mod commands;
 mod configuration;
 mod containers;
 mod files;
+mod firewalls;
 mod functions;
 mod git;
 mod hosts;

@@ -44,6 +44,10 @@ fn flag(key: &str) -> String {
 impl Rule {
     pub fn build(mut given: Map) -> Result<Self> {
         given.retain(|key, _| !NOT_OF_THE_RULE.contains(&key.to_string().as_str()));
+        // Left out, it would make the rule match more than its author meant.
+        if let Some((key, _)) = given.iter().find(|(_, value)| matches!(value, Value::Bool(false))) {
+            return Err(error!("`{key}` cannot be False").hint("leave it out, or negate it with '!'"));
+        }
         let mut rule = Self::default();
         let is_policy = given.text("match") == Some("policy");
         let protocol = if is_policy { None } else { given.take("proto") };
@@ -77,7 +81,10 @@ impl Rule {
             rule.load("comment")?;
             rule.phrase("--comment", &comment.to_string())?;
         }
-        rule.option("--match-set", given.take("set").filter(Value::is_truthy))?;
+        // With no value it is the switch of the module `recent`.
+        if given.get("set").is_some_and(|value| !text_of(value).is_empty()) {
+            rule.option("--match-set", given.take("set"))?;
+        }
 
         let target = given.take("target").or(given.take("jump")).or(given.take("j"));
         let (late, early): (Vec<_>, Vec<_>) =
@@ -103,6 +110,24 @@ impl Rule {
         Ok(rule)
     }
 
+    /// The words of each rule that iptables makes of this one: one for every source and destination.
+    pub fn singles(&self) -> Vec<Vec<String>> {
+        const OF_ADDRESSES: &[&str] = &["-s", "--src", "--source", "-d", "--dst", "--destination"];
+        let mut singles = vec![self.words.clone()];
+        for (at, pair) in self.words.windows(2).enumerate() {
+            // iptables refuses a negated list, and must get to say so.
+            let is_negated = self.words[..at].last().is_some_and(|word| word == "!");
+            if OF_ADDRESSES.contains(&pair[0].as_str()) && !is_negated {
+                let with = |words: &Vec<String>, address: &str| {
+                    [&words[..=at], &[address.to_owned()], &words[at + 2..]].concat()
+                };
+                let each = singles.iter().flat_map(|words| pair[1].split(',').map(|it| with(words, it)));
+                singles = each.collect();
+            }
+        }
+        singles
+    }
+
     pub fn text(&self) -> String {
         self.parts.join(" ")
     }
@@ -126,7 +151,7 @@ impl Rule {
 
     /// An option whose value may be negated, and may be several words.
     fn option(&mut self, option: &str, value: Option<Value>) -> Result<()> {
-        let Some(value) = value.filter(|value| !matches!(value, Value::Bool(false))) else { return Ok(()) };
+        let Some(value) = value else { return Ok(()) };
         let text = text_of(&value);
         let is_negated = text.split(',').any(|item| negated(item).is_some());
         let items: Vec<_> = text.split(',').map(|item| negated(item).unwrap_or(item)).collect();

@@ -9,10 +9,22 @@ use crate::system::{Reader, Writer};
 use crate::value::{Map, Value};
 
 /// Salt's examples carry these over from iptables. They do not change what a rule matches.
-const IDLE: &[&str] = &["name", "state", "match", "comment", "save", "table", "chain", "position"];
+fn is_idle(key: &Value) -> bool {
+    ["name", "state", "match", "comment", "save", "table", "chain", "position"].contains(&&*key.to_string())
+}
+
+/// Several values make a set.
+fn braced(values: String) -> String {
+    if values.contains(',') && !values.contains('{') { format!("{{ {values} }}") } else { values }
+}
 
 pub(crate) fn rule(family: Family, mut given: Map) -> Result<String> {
     let counts = given.take("counter").is_some_and(|value| !matches!(value, Value::Bool(false)));
+    // nft would take the next word of the rule for its value.
+    let is_empty = |value: &Value| value.one_or_many().iter().all(|item| item.to_string().trim().is_empty());
+    if let Some((key, _)) = given.iter().find(|(key, value)| is_empty(value) && !is_idle(key)) {
+        return Err(error!("`{key}` is empty").hint("give it a value, or leave it out"));
+    }
     let mut take = |keys: &[&str]| {
         let values: Vec<_> = keys.iter().filter_map(|key| given.take(key)).collect();
         let items: Vec<_> = values.first()?.one_or_many().iter().map(Value::to_string).collect();
@@ -20,8 +32,8 @@ pub(crate) fn rule(family: Family, mut given: Map) -> Result<String> {
     };
     let mut parts = Vec::new();
     let protocol = take(&["proto", "protocol"]).map(|protocol| protocol.to_lowercase());
-    parts.extend(take(&["if"]).map(|name| format!("meta iifname {name}")));
-    parts.extend(take(&["of"]).map(|name| format!("meta oifname {name}")));
+    parts.extend(take(&["if"]).map(|names| format!("meta iifname {}", braced(names))));
+    parts.extend(take(&["of"]).map(|names| format!("meta oifname {}", braced(names))));
     parts.extend(take(&["connstate"]).map(|states| format!("ct state {{ {} }}", states.to_lowercase())));
     let before_protocol = parts.len();
     parts.extend(take(&["icmp-type"]).map(|kinds| format!("icmp type {{ {kinds} }}")));
@@ -32,9 +44,7 @@ pub(crate) fn rule(family: Family, mut given: Map) -> Result<String> {
     for (field, other_name) in [("saddr", "source"), ("daddr", "destination")] {
         let Some(address) = take(&[field, other_name]) else { continue };
         let header = if family.0 == "ip6" || address.contains(':') { "ip6" } else { "ip" };
-        let is_list = address.contains(',') && !address.contains('{');
-        parts
-            .push(format!("{header} {field} {}", if is_list { format!("{{ {address} }}") } else { address }));
+        parts.push(format!("{header} {field} {}", braced(address)));
     }
     for key in ["dport", "sport", "dports", "sports"] {
         let Some(ports) = take(&[key]) else { continue };
@@ -61,7 +71,7 @@ pub(crate) fn rule(family: Family, mut given: Map) -> Result<String> {
     parts.extend(endings.into_iter().flatten());
 
     // Left out, it could make the rule match more than its author meant.
-    if let Some(key) = given.keys().find(|key| !IDLE.contains(&key.to_string().as_str())) {
+    if let Some(key) = given.keys().find(|key| !is_idle(key)) {
         return Err(error!("a rule of nftables has no argument `{key}`").hint("write that clause in `jump`"));
     }
     clause(&parts.join(" ")).map(String::from)

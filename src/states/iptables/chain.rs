@@ -123,7 +123,7 @@ impl State for SetPolicy {
             let shown = format!("change the policy of {chain} from {old} to {new}");
             plan.add(&table, Some(chain), Act::Command("-P", vec![new]), shown);
         }
-        plan.save(on, &self.save, &table, chain)?;
+        plan.save(on, &self.save, self.family)?;
         Ok(plan.verdict(&self.name, format!("The policy of {chain} is {old}")))
     }
 

@@ -3,6 +3,8 @@
 mod chain;
 mod rule;
 
+use std::collections::BTreeMap;
+
 use camino::Utf8PathBuf;
 
 use super::{Apply, Entry, Inspect, Verdict, entry};
@@ -38,6 +40,19 @@ fn no_chain(table: &Table, chain: &str) -> Error {
         .hint("make it with iptables.chain_present")
 }
 
+/// The policy and rules of each chain in a saved text, but for built-in ones that are as the kernel starts them.
+fn meaning(text: &str) -> impl PartialEq + use<> {
+    let mut all = BTreeMap::new();
+    for (table, chains) in parse(text) {
+        for (name, chain) in chains {
+            if chain.policy.as_deref() != Some("ACCEPT") || !chain.rules.is_empty() {
+                all.insert((table.clone(), name), (chain.policy, chain.rules));
+            }
+        }
+    }
+    all
+}
+
 /// One command, and the rule or chain that it concerns as a person would read it.
 struct Step {
     table: Table,
@@ -66,23 +81,18 @@ impl Plan {
         self.steps.push(Step { table: table.clone(), chain: chain.map(String::from), act, shown });
     }
 
-    /// Acts on `save`, which is a switch or a file: after a change, or if the file has the chain otherwise.
-    fn save(&mut self, on: &Inspect, save: &Value, table: &Table, chain: &str) -> Result<()> {
+    /// Acts on `save`, which is a switch or a file: after a change, or if the file is out of date.
+    fn save(&mut self, on: &Inspect, save: &Value, family: Family) -> Result<()> {
         let named = match bool::from_value(save.clone()) {
             Ok(false) => return Ok(()),
             Ok(true) => None,
             Err(_) => save.as_str(),
         };
-        let save = (table.family, saved::file(on.run, table.family, named)?);
-        let meaning = |text: &str| {
-            let found = parse(text).swap_remove(&table.name).and_then(|mut all| all.swap_remove(chain));
-            let found = found.unwrap_or_default();
-            (found.policy.filter(|policy| policy != "ACCEPT"), found.rules)
-        };
+        let save = (family, saved::file(on.run, family, named)?);
         if !self.saves.contains(&save)
             && (!self.steps.is_empty()
                 || meaning(&on.host.read_text(&save.1)?.unwrap_or_default())
-                    != meaning(&saved::to_save(on.host, on.run, table.family)?))
+                    != meaning(&saved::to_save(on.host, on.run, family)?))
         {
             self.notes.push(Creation::File(save.1.clone()));
             self.saves.push(save);
@@ -119,8 +129,8 @@ impl Plan {
                 Act::Command(verb, words) => table.change(host, verb, chain.as_deref(), words),
                 Act::Insert(position, rule) => table.insert(host, named, *position, rule),
                 Act::Delete(rule) => (|| {
-                    while table.holds(host, named, rule)? {
-                        table.change(host, "-D", Some(named), rule)?;
+                    while let Some(words) = table.spelling(host, named, rule)? {
+                        table.change(host, "-D", Some(named), &words)?;
                     }
                     Ok(())
                 })(),

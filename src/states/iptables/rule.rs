@@ -109,33 +109,32 @@ impl Placed {
         }
         let emptied = [chain, ""].iter().any(|part| host.foresees(&note(EMPTIED, &table, part)));
         let rules = found.filter(|_| !emptied).map(|chain| chain.rules).unwrap_or_default();
-        let text = rule.text();
-        let planned = if rule.words.is_empty() {
-            let index = position.and_then(|position| usize::try_from(position - 1).ok());
-            index.and_then(|index| Some((index + 1, rules.get(index)?))).map(|(number, words)| {
+        let mut planned = Vec::new();
+        if rule.words.is_empty() {
+            let index = position.and_then(|position| usize::try_from(position.saturating_sub(1)).ok());
+            if let Some((number, words)) = index.and_then(|index| Some((index + 1, rules.get(index)?))) {
                 let shown = format!("delete rule {number} of {chain}: {}", words.join(" "));
-                (Act::Command("-D", vec![number.to_string()]), shown)
-            })
-        } else {
-            // Asked even of an empty chain, since that also has iptables judge the rule's syntax.
-            let is_there = table.holds(host, chain, &rule.words)? && !rules.is_empty();
-            match (verb, is_there, position) {
-                (Verb::Delete, true, _) => {
-                    Some((Act::Delete(rule.words), format!("delete from {chain}: {text}")))
-                }
-                (Verb::Insert, false, Some(at)) => {
-                    Some((Act::Insert(at, rule.words), format!("insert into {chain} at {at}: {text}")))
-                }
-                (Verb::Append, false, _) => {
-                    Some((Act::Command("-A", rule.words), format!("append to {chain}: {text}")))
-                }
-                _ => None,
+                planned.push((Act::Command("-D", vec![number.to_string()]), shown));
             }
-        };
-        if let Some((act, shown)) = planned {
+        }
+        // One at a time, since `-C` finds nothing if one address of several is missing.
+        for words in rule.singles().into_iter().filter(|words| !words.is_empty()) {
+            // Asked even of an empty chain, since that also has iptables judge the rule's syntax.
+            let is_there = table.holds(host, chain, &words)? && !rules.is_empty();
+            let text = if words == rule.words { rule.text() } else { words.join(" ") };
+            planned.push(match (verb, is_there, position) {
+                (Verb::Delete, true, _) => (Act::Delete(words), format!("delete from {chain}: {text}")),
+                (Verb::Insert, false, Some(at)) => {
+                    (Act::Insert(at, words), format!("insert into {chain} at {at}: {text}"))
+                }
+                (Verb::Append, false, _) => (Act::Command("-A", words), format!("append to {chain}: {text}")),
+                _ => continue,
+            });
+        }
+        for (act, shown) in planned {
             plan.add(&table, Some(chain), act, shown);
             plan.notes.extend((verb == Verb::Delete).then(|| note(THINNED, &table, "")));
         }
-        plan.save(on, &self.save, &table, chain).map(|()| None)
+        plan.save(on, &self.save, self.family).map(|()| None)
     }
 }

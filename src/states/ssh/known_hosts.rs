@@ -171,7 +171,10 @@ impl State for Present {
         // A dry run does not ask a host that is not known, since it may not be up yet.
         let new =
             if self.key.0.is_some() { describe(&self.wanted(on.host)?) } else { "what it offers".into() };
-        let changes = map! { "old" => describe(&known), "new" => new };
+        let kind = self.enc.0.as_deref().map(full_kind).transpose()?;
+        let at_stake =
+            stored.iter().flat_map(Stored::values).filter(|old| kind.is_none_or(|it| it == old.kind));
+        let changes = map! { "old" => describe(at_stake), "new" => new };
         Ok(Verdict::change((), format!("The key of {} would be recorded", self.name), changes)
             .creating(file.map(|file| Creation::File(file.path))))
     }

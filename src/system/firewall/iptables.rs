@@ -2,10 +2,11 @@
 
 use indexmap::IndexMap;
 
-use super::{require_program, word};
+use super::require_program;
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
 use crate::system::process::Command;
+use crate::system::settings::check_word;
 use crate::system::{Reader, Writer};
 use crate::value::Value;
 
@@ -108,9 +109,10 @@ impl Table {
     }
 
     fn command(&self, verb: &str, chain: Option<&str>) -> Result<Command> {
-        let chain = chain.map(|chain| word("chain", chain)).transpose()?;
+        check_word(&self.name, "the name of a table")?;
+        chain.into_iter().try_for_each(|chain| check_word(chain, "the name of a chain"))?;
         let program = Command::new(self.family.program());
-        Ok(program.args(["--wait", "-t", word("table", &self.name)?, verb]).args(chain))
+        Ok(program.args(["--wait", "-t", &self.name, verb]).args(chain))
     }
 
     pub fn chains(&self, host: &Reader) -> Result<Chains> {
@@ -121,6 +123,26 @@ impl Table {
 
     /// Whether the chain has a rule with this meaning. One that names a missing chain or set is not there.
     pub fn holds(&self, host: &Reader, chain: &str, rule: &[String]) -> Result<bool> {
+        Ok(self.spelling(host, chain, rule)?.is_some())
+    }
+
+    /// The words by which iptables finds a rule with this meaning, if the chain has one.
+    pub fn spelling(&self, host: &Reader, chain: &str, rule: &[String]) -> Result<Option<Vec<String>>> {
+        if self.finds(host, chain, rule)? {
+            return Ok(Some(rule.to_vec()));
+        }
+        // iptables-save spells out the default mask of `recent`, and once restored that counts as another rule.
+        let recent = rule.windows(2).position(|pair| pair == ["-m", "recent"]);
+        let Some(at) = recent.filter(|_| self.family == Family::V4 && !rule.contains(&"--mask".into()))
+        else {
+            return Ok(None);
+        };
+        let restored =
+            [&rule[..at + 2], &["--mask".into(), "255.255.255.255".into()], &rule[at + 2..]].concat();
+        Ok(self.finds(host, chain, &restored)?.then_some(restored))
+    }
+
+    fn finds(&self, host: &Reader, chain: &str, rule: &[String]) -> Result<bool> {
         const MISSING: &[&str] = &["does not exist", "doesn't exist", "Couldn't load target"];
         self.family.require(host)?;
         let output = host.query(&self.command("-C", Some(chain))?.args(rule))?;

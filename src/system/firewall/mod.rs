@@ -16,16 +16,6 @@ pub(crate) fn require_program(host: &Reader, program: &str, package: &str) -> Re
     host.which(program).map(drop).ok_or_else(lack)
 }
 
-/// `name`, unless a program would read it as an option or as several words.
-pub(crate) fn word<'a>(kind: &str, name: &'a str) -> Result<&'a str> {
-    if name.is_empty() || name.starts_with('-') || name.contains(char::is_whitespace) {
-        return Err(
-            error!("{name:?} is not a valid {kind}").hint("give one word that does not start with '-'")
-        );
-    }
-    Ok(name)
-}
-
 /// Writes a system's configuration file, through a link and with its directory.
 pub(crate) fn write_configuration(host: &Writer, path: &Utf8Path, text: &str) -> Result<()> {
     let path = host.real_path(path)?;
