@@ -1,5 +1,7 @@
 //! What the recorded cases cannot show of accounts, packages and services: messages, secrets and processes.
 
+use serde_json::Value;
+
 use crate::harness::{Host, Kind, Tree};
 
 const APPLY: &[&str] = &["state.apply", "main"];
@@ -116,4 +118,78 @@ fn a_service_that_dies_after_starting_fails() {
     let host = host_with("brief: service.running", Kind::Systemd);
     host.sh("printf '[Service]\nType=oneshot\nExecStart=true\n' > /etc/systemd/system/brief.service");
     host.call(APPLY).exits(1).says("did not stay so");
+}
+
+#[test]
+fn a_dry_run_on_a_bare_host_foresees_a_whole_application() {
+    let sls = "
+group: {group.present: [name: shop]}
+user: {user.present: [name: shop, gid: shop, require: [group]]}
+directory: {file.directory: [name: /srv/shop, user: shop, group: shop, require: [user]]}
+package: {pkg.installed: [name: tst-shop, require: [directory]]}
+config:
+  file.managed: [name: /etc/shop/shop.conf, contents: port 8080, group: shop, new_file_diff: True, require: [package]]
+edit: {file.replace: [name: /etc/tst-shop.conf, pattern: from, repl: since, require: [package]]}
+service: {service.running: [name: shop, enable: True, watch: [config, edit]]}
+";
+    let host = host_with(sls, Kind::Systemd);
+    host.sh("cd /srv; mkdir -p build/tst-shop/etc/shop build/tst-shop/lib/systemd/system
+        printf '[Service]\nUser=shop\nExecStart=sleep 600\n[Install]\nWantedBy=multi-user.target\n' \
+            > build/tst-shop/lib/systemd/system/shop.service
+        bash make-deb tst-shop 1; bash publish-debs");
+    let results = |more: &[&str]| {
+        let outcome = host.call(&[&["--out", "json"], APPLY, more].concat()).succeeds();
+        let states = outcome.json()["local"].as_object().unwrap().clone();
+        let changes = |state: &Value| !state["changes"].as_object().unwrap().is_empty();
+        (Vec::from_iter(states.values().map(|state| (state["result"].as_bool(), changes(state)))), outcome)
+    };
+
+    let (foreseen, outcome) = results(&["test=True"]);
+    // What the edit will find in the package's file cannot be known.
+    let expected = [true, true, true, true, true, false, true].map(|has_changes| (None, has_changes));
+    assert_eq!(foreseen, expected, "{outcome}");
+    outcome.says("+port 8080").says("Depends on /etc/tst-shop.conf").says("if an earlier state brings it");
+    host.sh("test -z \"$(getent group shop)\"; test ! -e /srv/shop -a ! -e /etc/shop");
+
+    assert_eq!(results(&[]).0, [(Some(true), true); 7]);
+    host.sh("pgrep -u shop sleep");
+    assert_eq!(results(&["test=True"]).0, [(Some(true), false); 7]);
+}
+
+#[test]
+fn a_dry_run_fails_for_what_no_earlier_state_could_bring() {
+    let sls = "shop: group.present\n/srv/shop: {file.directory: [user: shpo]}\nnowhere: service.running";
+    let dry_run = host_with(sls, Kind::Plain).call(&["state.apply", "main", "test=True"]);
+    dry_run.exits(1).says("no service nowhere").says("no user 'shpo'");
+}
+
+#[test]
+fn a_parameter_that_the_kernel_refuses_is_not_written_down() {
+    let host =
+        host_with("net.ipv4.ip_default_ttl: {sysctl.present: [value: 99, config: /srv/ttl]}", Kind::Plain);
+    host.call(APPLY).exits(1).says("read-only");
+    host.sh("test ! -e /srv/ttl");
+}
+
+#[test]
+fn states_that_only_check_or_wait() {
+    let sls = "
+/etc/passwd: file.exists
+/srv/none: file.missing
+/srv/lost: file.exists
+/etc/group: file.missing
+note: stateconf.context
+ready: event.fire_master
+heard: {event.wait: [watch: [ready]]}
+unheard: {event.wait: [watch: [note]]}
+touch /srv/heard: {cmd.watch: [watch: [heard]]}
+touch /srv/unheard: {cmd.watch: [watch: [unheard]]}
+";
+    let host = host_with(sls, Kind::Plain);
+    let states = host.call(&["--out", "json", "state.apply", "main"]).exits(1).json()["local"].take();
+    let failed = states.as_object().unwrap().values().filter(|state| state["result"] == false);
+    let mut failed = Vec::from_iter(failed.map(|state| state["__id__"].as_str().unwrap()));
+    failed.sort_unstable();
+    assert_eq!(failed, ["/etc/group", "/srv/lost"]);
+    assert_eq!(host.sh("echo /srv/*heard"), "/srv/heard\n");
 }
