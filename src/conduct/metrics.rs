@@ -43,6 +43,7 @@ impl Metrics {
     /// In one step, since the collector may read at any moment.
     pub fn write(&self, path: &Utf8Path, succeeded: bool) -> Result<()> {
         let failed = || format!("cannot write {path}");
+        #[cfg_attr(not(unix), expect(unused_mut))]
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));

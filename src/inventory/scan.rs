@@ -51,7 +51,7 @@ fn ports(config: &Config) -> Result<Vec<u16>> {
     let lists: Vec<String> = config.setting("ssh_scan_ports")?;
     let number = |word: &str| {
         let bad = |_| error!("'{word}' is not a port").hint("write them like 22,2222");
-        word.trim().parse().map_err(bad).map_err(|error| config.blame("ssh_scan_ports", error))
+        word.trim().parse::<u16>().map_err(bad).map_err(|error| config.blame("ssh_scan_ports", error))
     };
     lists.iter().flat_map(|list| list.split(',')).map(number).collect()
 }

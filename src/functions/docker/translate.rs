@@ -148,7 +148,7 @@ pub(super) fn restart_policy(value: &Value) -> Result<Value> {
 
 fn range(text: &str) -> Result<Vec<u16>> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
-    match (first.parse(), last.parse()) {
+    match (first.parse::<u16>(), last.parse()) {
         (Ok(first), Ok(last)) if first <= last => Ok((first..=last).collect()),
         _ => malformed(text, "8000-8010"),
     }
