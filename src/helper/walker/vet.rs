@@ -51,7 +51,8 @@ pub(super) fn unread_warnings(step: &Step, entry: &Entry, unread: &Map) -> Vec<E
         .filter(|name| name != "name" && !(guarded && COMMAND_OPTIONS.contains(&name.as_str())))
         .map(|name| {
             let known = parameters.iter().map(Parameter::name).chain(GLOBAL_ARGUMENTS.iter().copied());
-            error!("{} ignores the argument `{name}`", entry.name).suggest(&name, known)
+            let rest = if step.arguments.flag("template") { ", which only its template sees" } else { "" };
+            error!("{} ignores the argument `{name}`{rest}", entry.name).suggest(&name, known)
         })
         .collect()
 }

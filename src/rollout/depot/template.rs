@@ -8,6 +8,7 @@ use crate::error::{Error, Result, error};
 use crate::protocol::{Blob, Content, GrainsRead, Source, SourceEntry, Step};
 use crate::render::{self, Renderer};
 use crate::rollout::view::{Calls, Premise, Record, View, needed_host};
+use crate::states;
 use crate::system::locked;
 use crate::tree::TreeFile;
 use crate::value::{Map, Value, map};
@@ -73,6 +74,7 @@ impl Depot<'_> {
             Err(error) => return Content::Failed(error),
         };
         let mut about = map! { "name" => name, "source" => url, "saltenv" => order.environment };
+        about.extend(extra_variables(order.step));
         for key in ["user", "group", "attrs"] {
             about.set(key, arguments.get(key));
         }
@@ -197,4 +199,13 @@ fn contents(step: &mut Step) -> Vec<&mut Content> {
         }
     }
     all
+}
+
+/// Salt hands a template the arguments that its state does not know, and the apache formula counts on that.
+fn extra_variables(step: &Step) -> Map {
+    let Some(state) = states::find(&format!("{}.{}", step.module, step.function)) else { return Map::new() };
+    let is_extra = |name: &str| {
+        !state.signature.takes(name) && !name.starts_with("__") && !states::GLOBAL_ARGUMENTS.contains(&name)
+    };
+    step.arguments.iter().filter(|(name, _)| name.as_str().is_some_and(is_extra)).collect()
 }

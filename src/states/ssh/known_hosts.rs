@@ -68,7 +68,7 @@ arguments! {
         name: String,
         /// Whose file; by default the system's.
         user: Filled<String>,
-        /// The key's MD5 or SHA-256 digest in hexadecimal. Only the key that has it is recorded.
+        /// The key's MD5 or SHA-256 digest in hexadecimal. Only the key that has it is recorded. Not read with `key`.
         fingerprint: Filled<String>,
         /// The key in base64, so that the host is not asked. Needs `enc`.
         key: Filled<String>,
@@ -100,7 +100,9 @@ impl Present {
     fn accepts(&self, key: &Key) -> Result<bool> {
         let is_kind = self.enc.0.as_deref().map(full_kind).transpose()?.is_none_or(|kind| kind == key.kind);
         let fits = is_kind && self.key.0.as_ref().is_none_or(|data| data.trim() == key.data);
-        let Some(fingerprint) = &self.fingerprint.0 else { return Ok(fits) };
+        let Some(fingerprint) = self.fingerprint.0.as_ref().filter(|_| self.key.0.is_none()) else {
+            return Ok(fits);
+        };
         let hex = fingerprint.replace(':', "").to_lowercase();
         let algorithm = Algorithm::of_digest(&hex).ok_or_else(|| {
             error!("`fingerprint` is not a digest in hexadecimal").hint("give `key` and `enc` instead")

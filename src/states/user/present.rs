@@ -246,8 +246,10 @@ impl Present {
 
         // Groups that share an id are one group, and neither the primary nor the user's own is ever extra.
         let is_wanted = |gid| primary == Some(gid) || wanted.iter().any(|group| group.gid == Some(gid));
+        // As in Salt, a new user is listed in its primary group only if it joins others too.
+        let counts_primary = user.is_some() || wanted.len() == 1;
         let is_held =
-            |gid| (user.is_some() && primary == Some(gid)) || current.iter().any(|group| group.gid == gid);
+            |gid| (counts_primary && primary == Some(gid)) || current.iter().any(|group| group.gid == gid);
         let kept =
             current.iter().filter(|group| !is_exact || is_wanted(group.gid) || group.name == self.name);
         let joined = wanted.iter().filter(|group| !group.gid.is_some_and(is_held));
