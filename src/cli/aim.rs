@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::host_flags::HostFlags;
 use super::output;
+use crate::conduct::Permit;
 use crate::error::{Result, error};
 use crate::inventory::{self, Entry, Shard, Target};
 use crate::render::Library;
@@ -65,6 +66,9 @@ pub(super) fn choose(flags: &HostFlags, typed: &str, library: &Library, here: &H
     let config = &library.config;
     let mut target = flags.target(typed);
     let login = if target.is_login() { typed } else { "" };
+    if !login.is_empty() {
+        Permit::read(config, here)?.allow_login_target()?;
+    }
     if config.setting::<Option<bool>>("ssh_update_roster")? == Some(true) {
         inventory::remember(library, here, login)?;
     }

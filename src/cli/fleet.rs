@@ -136,6 +136,11 @@ pub(super) fn lead(
     }
     let has_reacted =
         exit == Exit::Interrupted || signals::during(|| venue.interrupt(), || conductor.finish());
+    if !has_reacted {
+        report::record_failure(&error!("a reaction failed, or the events could not be written"));
+    } else if let Err(error) = &saved {
+        report::record_failure(error);
+    }
     Ok(match () {
         () if venue.is_interrupted() => Exit::Interrupted,
         () if has_reacted && saved.is_ok() => exit,

@@ -64,6 +64,10 @@ pub(super) fn apply(
     mut config: Config,
     metrics: &Metrics,
 ) -> Result<Exit> {
+    if config.opts().flag("test") {
+        let refusal = error!("--plan changes hosts, and the setting `test` asks for dry runs");
+        return Err(config.blame("test", refusal.hint("remove the setting")));
+    }
     let identity = arguments.plans.plan_identity.as_deref().map(tree::read_text).transpose()?;
     let identity = identity.or_else(|| std::env::var(IDENTITY_VARIABLE).ok());
     let mut scratch = tempfile::Builder::new();

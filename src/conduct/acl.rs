@@ -59,6 +59,14 @@ impl<'a> Permit<'a> {
         self.targets_for(function, call).map(drop)
     }
 
+    /// `USER@HOST:PORT` would take the keeper's keys to an account or an address that the roster does not name.
+    pub fn allow_login_target(&self) -> Result<()> {
+        if self.grants.is_some() {
+            return Err(self.refusal(ACL, "give a user or an address in a target"));
+        }
+        Ok(())
+    }
+
     /// Once the hosts are chosen.
     pub fn allow_on_targeted(&self, function: &str, call: &Call, rollout: &Rollout) -> Result<()> {
         let Some(targets) = self.targets_for(function, call)? else { return Ok(()) };

@@ -121,6 +121,6 @@ pub(super) fn failure(report: &HostReport) -> Option<String> {
             .first()
             .map(ToString::to_string)
             .or(of_states)
-            .unwrap_or_else(|| report.data().to_string())
+            .unwrap_or_else(|| format!("it returned {}", report.data().repr()))
     })
 }

@@ -23,7 +23,9 @@ pub(crate) use logger::start_logging;
 pub(crate) use markdown::{gap as markdown_gap, refusal as markdown_refusal};
 pub(crate) use paint::{Palette, printable};
 pub(crate) use progress::say;
-pub(crate) use record::{Record, RecordFiles, ShardRecord, interrupted, record_instead, record_shard};
+pub(crate) use record::{
+    Record, RecordFiles, ShardRecord, interrupted, record_failure, record_instead, record_shard,
+};
 pub(crate) use secrets::Secrets;
 
 use crate::error::{OrFail, Result};
@@ -81,6 +83,7 @@ struct Reporting {
     /// Held back until the end by `--static`.
     held: Vec<HostReport>,
     tally: Tally,
+    failed: Vec<String>,
 }
 
 impl Reporter {
@@ -93,6 +96,7 @@ impl Reporter {
             diagnostics: Diagnostics::default(),
             held: Vec::new(),
             tally: Tally::default(),
+            failed: Vec::new(),
         });
         Self { reporting, is_recorded: false }
     }
@@ -144,6 +148,7 @@ impl Reporter {
         }
         reporting.diagnostics.print(reporting.style.stderr);
         if reporting.style.fleet {
+            reporting.name_failed_hosts();
             progress::say(&reporting.tally.line(reporting.style.stderr));
         }
         match reporting.output_failure.take() {
@@ -160,6 +165,7 @@ impl Reporting {
     fn finished(&mut self, report: HostReport) {
         let outcome = report.outcome();
         self.tally.count(outcome);
+        self.failed.extend((outcome == Outcome::Failed).then(|| report.id.clone()));
         self.diagnostics.collect(&report);
         self.progress.finished(&report.id, outcome);
         if self.style.all_at_once {
@@ -167,6 +173,18 @@ impl Reporting {
         } else {
             self.print(&[report]);
         }
+    }
+
+    /// Their results may have scrolled away.
+    fn name_failed_hosts(&mut self) {
+        const NAMED: usize = 10;
+        if self.failed.is_empty() || self.failed.len() + self.tally.ok + self.tally.changed == 1 {
+            return;
+        }
+        self.failed.sort();
+        let (named, rest) = self.failed.split_at(self.failed.len().min(NAMED));
+        let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+        progress::say(&printable(&format!("Failed hosts: {}{more}", named.join(", "))));
     }
 
     fn print(&mut self, reports: &[HostReport]) {

@@ -41,7 +41,8 @@ impl Progress {
 
     pub fn start(&mut self, hosts: usize) {
         self.hosts = hosts;
-        if self.wanted && std::io::stderr().is_terminal() {
+        // A program that reads the results may print them in the midst of the bars.
+        if self.wanted && std::io::stderr().is_terminal() && !is_piped() {
             let bar = add(ProgressBar::new(hosts as u64), "{bar:24.cyan/blue} {pos}/{len} hosts, {elapsed}");
             bar.enable_steady_tick(TICK);
             crate::transport::make_room_with(|ask| aside(ask));
@@ -86,4 +87,15 @@ fn add(bar: ProgressBar, template: &str) -> ProgressBar {
             ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()),
         ),
     )
+}
+
+#[cfg(unix)]
+fn is_piped() -> bool {
+    use std::os::unix::fs::FileTypeExt;
+    std::fs::metadata("/dev/stdout").is_ok_and(|output| output.file_type().is_fifo())
+}
+
+#[cfg(windows)]
+fn is_piped() -> bool {
+    !std::io::stdout().is_terminal()
 }

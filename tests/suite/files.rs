@@ -269,7 +269,7 @@ option: {git.latest: [name: --upload-pack=false, target: /srv/out/option]}
     let host = Host::with_tree(&tree, Kind::Plain);
     host.sh("cd /srv; install ssh /usr/local/bin; install -d -o daemon out; git config --system safe.directory '*'
         git init -q app; git -C app -c user.name=a -c user.email=a@example.com commit -qm one --allow-empty
-        git clone -q --bare app www/app.git; git -C www/app.git update-server-info; python3 server.py &> /dev/null
+        git clone -q --bare app www/app.git; git -C www/app.git update-server-info; python3 server.py >/dev/null 2>&1
         git config --system trace2.normalTarget /srv/argv; install -m 666 /dev/null argv
         git config --system credential.helper 'store --file /srv/out/stored'");
     let result = apply(&host);

@@ -121,6 +121,15 @@ fn events_are_written_and_reacted_to_and_a_loop_is_cut_off() {
         .succeeds()
         .says("Reacted to app/deployed");
     assert_eq!(fleet.hosts[1].sh("cat /srv/log"), "host1 7\n");
+    let sample: Value = serde_json::from_str(include_str!("../fixtures/event-1.json")).unwrap();
+    let events = fs::read_to_string(tree.path().join("events")).unwrap();
+    let mut sent: Value = serde_json::from_str(events.lines().nth(1).unwrap()).unwrap();
+    for pointer in ["/data/_stamp", "/data/jid"] {
+        sent.pointer_mut(pointer)
+            .into_iter()
+            .for_each(|value| *value = sample.pointer(pointer).unwrap().clone());
+    }
+    assert_eq!(sent, sample);
     let first = [
         "salt/job/JID/new",
         "app/deployed",
@@ -137,7 +146,10 @@ fn events_are_written_and_reacted_to_and_a_loop_is_cut_off() {
     tree.brine(&["host1", "state.apply", "forged"]).exits(20).says("only the controller");
 
     tree.write("master", "reactor: [salt/job/*/ret/*: [loop.sls]]");
-    tree.brine(&["host1", "test.ping"]).exits(20).says("loop of reactions was cut off: 'again' of");
+    tree.brine(&["host1", "test.ping", "--report=report.json"])
+        .exits(20)
+        .says("loop of reactions was cut off: 'again' of");
+    assert!(std::fs::read_to_string(tree.path().join("report.json")).unwrap().contains("a reaction failed"));
 }
 
 #[test]
@@ -198,6 +210,7 @@ publisher_acl_blacklist: {users: [intern], modules: [shadow]}",
         ("dev1", "run state.orch x", "may not call the runner"),
         ("dev1", "explain host2", "may not run pillar.items"),
         ("dev1", "-- call test.ping", "no host matches 'call'"),
+        ("dev1", "deploy@host1 test.ping", "may not give a user or an address"),
         ("guest", "* test.ping", "the user guest may not"),
         ("intern", "* test.ping", "may not run anything"),
         ("ops", "* shadow.info root", "publisher_acl_blacklist"),

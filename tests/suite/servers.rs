@@ -260,7 +260,8 @@ fn apache_and_rsync_answer_questions_and_refuse_what_would_add_a_line() {
 
     host.sh("mkdir /srv/a /srv/b; touch /srv/a/new /srv/b/old; touch -r /srv/a /srv/b");
     let sync = ["rsync.synchronized", "/srv/b", "source=/srv/a/", "delete=True"];
-    assert_eq!(changes(&host, &[&sync[..], &["dryrun=True"]].concat()), json!({}));
+    host.sh("mkdir -p /srv/salt; echo '/srv/b: {rsync.synchronized: [source: /srv/a/, delete: True, dryrun: True]}' >/srv/salt/dry.sls");
+    host.call(&["state.apply", "dry"]).succeeds();
     assert_eq!(changes(&host, &sync), json!({"copied": "new", "deleted": "old"}));
     host.call(&["rsync.rsync", "/srv/missing", "/srv/b"]).exits(1);
 }

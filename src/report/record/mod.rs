@@ -49,10 +49,15 @@ impl RecordFiles {
         if locked(&RECORDING).is_none() {
             self.keep();
         }
-        write_or_say(|record| {
-            (record.status, record.error) = (Ending::Error, Some(secrets::mask_known(&error.to_string())));
-        });
+        record_failure(error);
     }
+}
+
+/// Records a failure that is not any one host's.
+pub(crate) fn record_failure(error: &Error) {
+    write_or_say(|record| {
+        (record.status, record.error) = (Ending::Error, Some(secrets::mask_known(&error.to_string())));
+    });
 }
 
 /// Notes that the run is one shard of several.

@@ -45,8 +45,11 @@ fn cmd_keeps_quotes_statuses_and_cyrillic() {
     tree.write("salt/files/866.txt", CP866);
     tree.write("salt/files/1251.txt", CP1251);
     // Each passes a file's bytes on as they are.
-    let results =
-        apply(&tree, "win1", &IN_CMD.replace("TYPE", if WindowsHost::is_real() { "type" } else { "more <" }));
+    let results = apply(
+        &tree,
+        "win1",
+        &IN_CMD.replace("TYPE", if WindowsHost::is_real() { "type" } else { "bytes <" }),
+    );
     assert_printed(&results, "quotes", 3, r#"Привет "a & b" ä"#);
     assert_printed(&results, "crash", 0xC000_0005, "");
     assert_printed(&results, "excused", 0, "");
