@@ -64,7 +64,7 @@ enum Verb {
     /// Draw a host's states and requisites
     Graph(Box<inspect::Graph>),
     /// Apply an example tree to three throw-away hosts inside this process
-    Demo(demo::Arguments),
+    Demo(Box<demo::Arguments>),
     #[command(name = transport::KEEPER_VERB, hide = true)]
     Keeper,
 }

@@ -96,7 +96,10 @@ pub(super) fn apply(
     });
     let roster = plan.roster(&today, &arguments.hosts.defaults(&library.config)?)?;
     let target = Target::one(&Vec::from_iter(roster.iter().map(|entry| entry.id.as_str())).join(","));
-    let choose = |rollout: &Rollout| Ok(rollout.aim_at_all());
+    let choose = |rollout: &Rollout| {
+        rollout.aim_at_all();
+        Ok(())
+    };
     let venue = crate::rollout::Venue::new(&library, &here, &roster, crate::rollout::Reach::Ssh);
     let mut job = Job::planned(plan);
     arguments.aim.share_out(&mut job, "the plan's hosts", &library.config);

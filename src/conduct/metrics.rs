@@ -69,7 +69,7 @@ impl Metrics {
                 )
             })
         });
-        let gauges: [(&str, &str, Vec<(String, f64)>); 6] = [
+        let gauges: [(&str, &str, Vec<_>); 6] = [
             (
                 "run_success",
                 "Whether the last run succeeded on every host.",

@@ -52,11 +52,13 @@ impl<T> OrError<T> for Attempt<T> {
     }
 }
 
+type Act = Box<dyn FnOnce(&Writer) -> Result<()>>;
+
 struct Step {
     /// Completes "… would be" and "… was".
     deed: String,
     changes: Map,
-    act: Box<dyn FnOnce(&Writer) -> Result<()>>,
+    act: Act,
 }
 
 pub(crate) struct Plan {

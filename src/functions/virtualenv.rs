@@ -75,8 +75,8 @@ impl Create {
         // `--clear` empties any folder at all.
         let clear = self.clear && python_in(host, &self.path).is_some();
         if clear
-            && !host.is_file(&self.path.join("pyvenv.cfg"))
-            && !host.is_file(&self.path.join("bin/activate"))
+            && !host.is_file(self.path.join("pyvenv.cfg"))
+            && !host.is_file(self.path.join("bin/activate"))
         {
             return Err(error!("{} is not a virtual environment", self.path)
                 .hint("remove `clear`, or check the path"));

@@ -49,7 +49,10 @@ impl Rollout<'_> {
                 Err(error!("its boot id is still the same"))
             });
             match found {
-                Ok(wire) => break Ok(link.rewire(wire)),
+                Ok(wire) => {
+                    link.rewire(wire);
+                    break Ok(());
+                }
                 Err(cause) if self.is_interrupted() => break Err(cause),
                 Err(cause) if clock.elapsed() > reboot.patience.min(LONGEST_PATIENCE) => {
                     let waited = format!("the host has not rebooted after {} s", clock.elapsed().as_secs());

@@ -20,7 +20,8 @@ fn installed(names: &[&'static str]) -> Option<&'static str> {
     if found.is_none() {
         assert!(std::env::var_os("CI").is_none(), "CI must install one of {names:?}");
         // Written directly, since the test harness hides what `eprintln!` prints.
-        writeln!(std::io::stderr(), "NOT RUN: a test needs one of {names:?} on PATH").unwrap();
+        let notice = format!("NOT RUN: a test needs one of {names:?} on PATH\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     found.copied()
 }

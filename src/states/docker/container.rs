@@ -32,8 +32,8 @@ impl Planner for Stopped {
         let (engine, timeout) = (Engine::find(host)?, self.shutdown_timeout);
         let mut plan = Plan::new(format!("Container {}", names.join(", ")));
         let mut is_removed = false;
-        for name in names.iter().cloned() {
-            let container = engine.inspect(host, "containers", &name)?;
+        for name in names {
+            let container = engine.inspect(host, "containers", name)?;
             let state = match container.as_ref().map(state_of) {
                 None if self.error_on_absent => {
                     return Err(error!("there is no container {name}")
@@ -46,6 +46,7 @@ impl Planner for Stopped {
                 None | Some("stopped") => continue,
                 Some(state) => state,
             };
+            let name = name.clone();
             is_removed |= container.is_some_and(|it| field(&it, "HostConfig:AutoRemove").is_truthy());
             let (engine, changes) =
                 (engine.clone(), map! { &name => map! { "state" => old_and_new(state, "stopped") } });

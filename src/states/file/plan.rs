@@ -23,6 +23,7 @@ pub(super) trait Planner: Arguments + Send + Sync + 'static {
     fn plan(&self, on: &Inspect) -> Result<Plan>;
 }
 
+#[allow(clippy::large_enum_variant, reason = "most operations are the large one")]
 pub(super) enum Operation {
     Write(Write),
     Edit {

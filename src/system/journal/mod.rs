@@ -63,9 +63,11 @@ impl Log {
     }
 }
 
+type Reading = Result<Option<Past>>;
+
 impl Reader {
     /// The journals on this host, oldest first. Each is read only when it is asked for.
-    pub fn past_runs(&self) -> Result<Vec<(String, impl Fn() -> Result<Option<Past>>)>> {
+    pub fn past_runs(&self) -> Result<Vec<(String, impl Fn() -> Reading)>> {
         let shelf = locked(&self.journal.0).shelf.clone();
         let all = shelf.map_or(Ok(Vec::new()), |shelf| shelf::list(self, &shelf))?;
         Ok(all.into_iter().map(|one| (one.run, move || Past::read(self, &one.folder))).collect())

@@ -105,7 +105,7 @@ impl Selection {
 impl Reader {
     pub fn debconf_answers(&self) -> Result<Vec<Answer>> {
         let read = |name| {
-            self.read_text(&Utf8Path::new("/var/cache/debconf").join(name)).map(Option::unwrap_or_default)
+            self.read_text(Utf8Path::new("/var/cache/debconf").join(name)).map(Option::unwrap_or_default)
         };
         let (templates, questions) =
             (read("templates.dat")?, read("config.dat")? + "\n\n" + &read("passwords.dat")?);

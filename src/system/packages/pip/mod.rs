@@ -36,7 +36,7 @@ impl Distribution {
         if !(is_wheel || name.ends_with(".egg-info") || name == "EGG-INFO") {
             return None;
         }
-        let file = |name| host.read_text(&about.join(name)).ok().flatten();
+        let file = |name| host.read_text(about.join(name)).ok().flatten();
         let headers =
             file("METADATA").or_else(|| file("PKG-INFO")).or_else(|| host.read_text(&about).ok()?)?;
         // PEP 610
