@@ -29,7 +29,12 @@ const CONTROLLER_ONLY: &[&str] = &[
     "render",
     "tree",
     "transport",
+    "profile.rs",
 ];
+
+/// A linker script. The helper aborts on a panic, and the tables for unwinding would be a seventh of it.
+const WITHOUT_UNWINDING: &str =
+    "SECTIONS { /DISCARD/ : { *(EXCLUDE_FILE(*crtbegin*.o *crtend*.o) .eh_frame) } } INSERT AFTER .text;";
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
@@ -46,19 +51,41 @@ fn main() -> Result<()> {
     }
     let mut table = String::from("&[\n");
     for target in targets {
-        let binary = fs::read(build(&target, release, &out.join("helpers"))?)?;
+        let built = build(&target, release, &out.join("helpers"))?;
+        let binary = fs::read(&built)?;
         let mut gzip =
             GzEncoder::new(Vec::new(), if release { Compression::best() } else { Compression::fast() });
         gzip.write_all(&binary)?;
         let packed = out.join(format!("{target}.gz"));
         fs::write(&packed, gzip.finish()?)?;
+        let tighter = if target.contains("windows") { String::new() } else { pack_tighter(&built, release)? };
         table += &format!(
-            "Helper {{ target: {target:?}, hash: {:?}, size: {}, gzip: include_bytes!({packed:?}) }},\n",
+            "Helper {{ target: {target:?}, hash: {:?}, size: {}, gzip: include_bytes!({packed:?}), tighter: &[{tighter}] }},\n",
             hex::encode(&Sha256::digest(&binary)[..16]),
             binary.len(),
         );
     }
     Ok(fs::write(out.join("helpers.rs"), table + "]\n")?)
+}
+
+/// Rows of `Helper::tighter`, made by those of the programs that this machine has.
+fn pack_tighter(helper: &Path, release: bool) -> Result<String> {
+    // zstd comes first because it unpacks several times as fast. BusyBox's xz may know no other check than CRC32.
+    let packers: &[(&str, &[&str])] =
+        if release { &[("zstd", &["-19"]), ("xz", &["-6e", "--check=crc32"])] } else { &[("zstd", &["-1"])] };
+    let mut rows = String::new();
+    for (program, level) in packers {
+        match Command::new(program).args(*level).arg("--stdout").arg(helper).output() {
+            Ok(output) if output.status.success() => {
+                let packed = helper.with_extension(program);
+                fs::write(&packed, output.stdout)?;
+                rows += &format!("({program:?}, include_bytes!({packed:?})),");
+            }
+            _ if release => println!("cargo::warning=install {program} to make the upload to hosts smaller"),
+            _ => {}
+        }
+    }
+    Ok(rows)
 }
 
 /// The upper half of each single-byte code page. Linking encoding_rs itself would bring in its CJK tables too.
@@ -156,6 +183,14 @@ fn build(target: &str, release: bool, directory: &Path) -> Result<PathBuf> {
         true => "-Clinker=rust-lld",
         false => "-Ctarget-feature=+crt-static",
     };
+    let mut flags = vec![flag];
+    let script = directory.with_extension("ld");
+    let use_script = format!("-Clink-arg=-T{}", script.display());
+    if release && target.ends_with("musl") {
+        fs::write(&script, WITHOUT_UNWINDING)?;
+        // A fixed address needs no relocations.
+        flags.extend([&*use_script, "-Crelocation-model=static"]);
+    }
     let mut cargo = Command::new(env::var("CARGO")?);
     let outer_settings = ["CARGO_FEATURE_", "CARGO_CFG_", "CARGO_PROFILE_", "RUSTC_WORKSPACE_WRAPPER"];
     for (name, _) in env::vars_os() {
@@ -164,7 +199,7 @@ fn build(target: &str, release: bool, directory: &Path) -> Result<PathBuf> {
         }
     }
     cargo
-        .env("CARGO_ENCODED_RUSTFLAGS", flag)
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
         .env("CARGO_BUILD_BUILD_DIR", directory)
         .args(["build", "--locked", "--no-default-features", "--features=helper", "--bin=brine-helper"])
         .args(["--profile", profile, "--target", target, "--target-dir"])

@@ -31,6 +31,13 @@ impl Error {
         Self(Box::new(Details { message: message.into(), place: None, hint: None }))
     }
 
+    /// What [`error!`] calls: one function, since thousands of copies would weigh on the helper.
+    #[cold]
+    #[inline(never)]
+    pub fn formatted(message: fmt::Arguments) -> Self {
+        Self::new(fmt::format(message))
+    }
+
     /// Says where it happened. The first place given is the innermost, so it is kept.
     pub fn at(mut self, place: impl Into<Option<Place>>) -> Self {
         self.0.place = self.0.place.take().or(place.into());
@@ -144,13 +151,13 @@ pub(crate) trait OrFail<T> {
 
 impl<T, E: fmt::Display> OrFail<T> for Result<T, E> {
     fn or_fail<S: fmt::Display>(self, doing: impl FnOnce() -> S) -> Result<T> {
-        self.map_err(|cause| Error::new(format!("{}: {cause}", doing())))
+        self.map_err(|cause| Error::formatted(format_args!("{}: {cause}", doing())))
     }
 }
 
 /// An [`Error`] from a format string.
 macro_rules! error {
-    ($($format:tt)*) => { $crate::error::Error::new(format!($($format)*)) };
+    ($($format:tt)*) => { $crate::error::Error::formatted(format_args!($($format)*)) };
 }
 pub(crate) use error;
 

@@ -156,8 +156,7 @@ pub fn target(text: &str) {
 pub fn graph(text: &str) {
     let Ok(document) = yaml::load(text, "fuzz.sls") else { return };
     let Ok(high) = High::from_value(&document.value) else { return };
-    let salvaged = || Graph::salvage(High::from_value(&document.value).ok()?, &CONFIG);
-    let Some(graph) = Graph::build(high, &CONFIG).ok().or_else(salvaged) else { return };
+    let (Some(graph), _) = Graph::build(high, &CONFIG) else { return };
     let _ = (graph.lowstate(), graph.edges(), graph.steps());
     let last = graph.states().last().map(|state| state.id.clone());
     if let Some(Ok(part)) = last.map(|id| graph.only(&id)) {

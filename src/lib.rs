@@ -39,6 +39,9 @@ mod tree;
 #[cfg(feature = "controller")]
 mod transport;
 
+#[cfg(feature = "controller")]
+mod profile;
+
 // On the host, and on the operator's machine for `brine call` and for pillar.
 mod helper;
 

@@ -38,21 +38,21 @@ impl Call {
 
     /// Takes the value of the next declared parameter, by position while there are any and then by name.
     pub fn take<T: FromValue>(&mut self, name: &str, default: Option<&dyn Fn() -> T>) -> Result<T> {
-        let by_name = self.named.take(name);
-        let given = match (self.positional.is_empty(), by_name) {
-            (true, by_name) => by_name,
-            (false, None) => Some(self.positional.remove(0)),
-            (false, Some(_)) => {
-                return Err(
-                    error!("`{name}` is given twice").hint("give it by position or by name, not both")
-                );
-            }
-        };
-        match (given, default) {
+        match (self.take_untyped(name)?, default) {
             (None, Some(default)) => Ok(default()),
             (Some(Value::None), Some(default)) => T::from_none().map_or_else(|| Ok(default()), Ok),
             (None, None) => T::when_missing().ok_or_else(|| error!("`{name}` is required").hint("add it")),
             (Some(value), _) => T::from_value(value).map_err(|cause| cause.during(format_args!("`{name}`"))),
+        }
+    }
+
+    fn take_untyped(&mut self, name: &str) -> Result<Option<Value>> {
+        match (self.positional.is_empty(), self.named.take(name)) {
+            (true, by_name) => Ok(by_name),
+            (false, None) => Ok(Some(self.positional.remove(0))),
+            (false, Some(_)) => {
+                Err(error!("`{name}` is given twice").hint("give it by position or by name, not both"))
+            }
         }
     }
 }
@@ -71,11 +71,48 @@ impl Signature {
     pub fn takes(&self, name: &str) -> bool {
         self.parameters.iter().any(|parameter| parameter.name() == name)
     }
+
+    // These three are kept out of `Arguments`, whose code is repeated for every state and function.
+
+    #[inline(never)]
+    fn refuse_lacked(&self, call: &mut Call) -> Result<()> {
+        for name in self.lacks {
+            // Formulas pass empty values through for arguments that nobody set.
+            if call.named.take(name).is_some_and(|value| value.is_truthy()) {
+                return Err(error!("brine does not support the argument `{name}`").hint("remove it"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The named arguments that nothing took.
+    #[inline(never)]
+    fn leftovers(&self, call: Call) -> Result<Map> {
+        if !call.positional.is_empty() {
+            let names: Vec<_> = self.parameters.iter().map(Parameter::name).collect();
+            return Err(error!("too many arguments").hint(format!("it takes ({})", names.join(", "))));
+        }
+        Ok(call.named)
+    }
+
+    #[inline(never)]
+    fn refuse_leftovers(&self, call: Call) -> Result<()> {
+        self.leftovers(call)?.keys().next().map_or(Ok(()), |name| {
+            Err(error!("unknown argument `{name}`")
+                .suggest(&name.to_string(), self.parameters.iter().map(Parameter::name))
+                .hint("remove it"))
+        })
+    }
+}
+
+/// Only the controller shows documentation, so the helper carries none.
+pub(crate) const fn documented(text: &'static str) -> &'static str {
+    if cfg!(feature = "controller") { text } else { "" }
 }
 
 #[derive(Debug)]
 pub(crate) struct Parameter {
-    field: &'static str,
+    name: &'static str,
     pub doc: &'static str,
     /// The default, as Rust source.
     pub default: Option<&'static str>,
@@ -83,17 +120,25 @@ pub(crate) struct Parameter {
 
 impl Parameter {
     pub const fn new(field: &'static str, doc: &'static str, default: Option<&'static str>) -> Self {
-        Self { field, doc, default }
+        let default = match default {
+            Some(source) => Some(documented(source)),
+            None => None,
+        };
+        Self { name: parameter_name(field), doc: documented(doc), default }
     }
 
     pub fn name(&self) -> &'static str {
-        parameter_name(self.field)
+        self.name
     }
 }
 
 /// A field that starts with `_` is an argument that is accepted and needs no action.
-pub(crate) fn parameter_name(field: &'static str) -> &'static str {
-    field.trim_start_matches("r#").trim_start_matches('_')
+pub(crate) const fn parameter_name(field: &'static str) -> &'static str {
+    match field.as_bytes() {
+        [b'r', b'#', ..] => field.split_at(2).1,
+        [b'_', ..] => parameter_name(field.split_at(1).1),
+        _ => field,
+    }
 }
 
 /// A struct declared with [`arguments!`].
@@ -105,29 +150,17 @@ pub(crate) trait Arguments: Sized {
 
     /// Types `call`, and returns the named arguments that nothing reads.
     fn bind_loosely(mut call: Call) -> Result<(Self, Map)> {
-        for name in Self::SIGNATURE.lacks {
-            // Formulas pass empty values through for arguments that nobody set.
-            if call.named.take(name).is_some_and(|value| value.is_truthy()) {
-                return Err(error!("brine does not support the argument `{name}`").hint("remove it"));
-            }
-        }
+        Self::SIGNATURE.refuse_lacked(&mut call)?;
         let arguments = Self::take_from(&mut call)?;
-        if !call.positional.is_empty() {
-            let names: Vec<_> = Self::SIGNATURE.parameters.iter().map(Parameter::name).collect();
-            return Err(error!("too many arguments").hint(format!("it takes ({})", names.join(", "))));
-        }
-        Ok((arguments, call.named))
+        Ok((arguments, Self::SIGNATURE.leftovers(call)?))
     }
 
     /// Types `call`, and refuses arguments that are not declared.
-    fn bind(call: Call) -> Result<Self> {
-        let (arguments, unread) = Self::bind_loosely(call)?;
-        match unread.keys().next() {
-            None => Ok(arguments),
-            Some(name) => Err(error!("unknown argument `{name}`")
-                .suggest(&name.to_string(), Self::SIGNATURE.parameters.iter().map(Parameter::name))
-                .hint("remove it")),
-        }
+    fn bind(mut call: Call) -> Result<Self> {
+        Self::SIGNATURE.refuse_lacked(&mut call)?;
+        let arguments = Self::take_from(&mut call)?;
+        Self::SIGNATURE.refuse_leftovers(call)?;
+        Ok(arguments)
     }
 }
 
@@ -210,7 +243,7 @@ macro_rules! arguments {
 
         impl $crate::arguments::Arguments for $name {
             const SIGNATURE: &'static $crate::arguments::Signature = &$crate::arguments::Signature {
-                doc: concat!($($doc, "\n"),*),
+                doc: $crate::arguments::documented(concat!($($doc, "\n"),*)),
                 parameters: &[
                     $($crate::arguments::Parameter::new(
                         stringify!($field),
@@ -226,7 +259,7 @@ macro_rules! arguments {
             fn take_from(_call: &mut $crate::arguments::Call) -> $crate::error::Result<Self> {
                 Ok(Self {
                     $($field: _call.take::<$type>(
-                        $crate::arguments::parameter_name(stringify!($field)),
+                        const { $crate::arguments::parameter_name(stringify!($field)) },
                         $crate::arguments::arguments!(@some $(&|| $default.into())?),
                     )?,)*
                     $($rest: std::mem::take(&mut _call.positional),)?

@@ -57,6 +57,9 @@ pub(super) struct OutputFlags {
     /// Mask no secrets, and show every diff
     #[arg(long)]
     show_secrets: bool,
+    /// Show where the time went: phases, and the slowest states and templates
+    #[arg(long, hide_short_help = true)]
+    profile: bool,
     /// quiet, error, warning, info, debug or trace
     #[arg(short, long, value_name = "LEVEL")]
     log_level: Option<String>,
@@ -85,6 +88,7 @@ impl OutputFlags {
             "no_color" => self.no_color.then_some(true),
             "force_color" => self.force_color.then_some(true),
             "show_secrets" => self.show_secrets.then_some(true),
+            "show_profile" => self.profile.then_some(true),
             "log_level" => self.log_level.clone(),
             "ssh_log_file" => self.log_file.clone(),
             "log_level_logfile" => self.log_file_level.clone(),
@@ -191,6 +195,9 @@ pub(super) fn start(config: &Config) -> Result<()> {
         config.setting("retry_failed")?,
     )
     .keep();
+    if switch(config, "show_profile")? == Some(true) {
+        crate::profile::start();
+    }
     let shown = switch(config, "show_secrets")?.filter(|shown| *shown).map(|_| Vec::new());
     shown.or(config.setting("secret_keys")?).into_iter().for_each(Secrets::stand_under);
     let console = level(config, "log_level")?.unwrap_or(LevelFilter::Warn);

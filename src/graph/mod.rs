@@ -49,8 +49,6 @@ pub(crate) struct Edge {
 #[derive(Default)]
 struct Settings {
     disabled_requisites: Vec<String>,
-    /// Go on past states and requisites that are missing.
-    lenient: bool,
 }
 
 impl Settings {
@@ -64,7 +62,7 @@ impl Settings {
                 return Err(error.hint(format!("remove it, and {instead}")));
             }
         }
-        Ok(Self { disabled_requisites: config.setting("disabled_requisites")?, lenient: false })
+        Ok(Self { disabled_requisites: config.setting("disabled_requisites")? })
     }
 
     fn disables(&self, requisite: &str) -> bool {
@@ -98,30 +96,36 @@ impl Faults {
 }
 
 impl Graph {
-    pub fn build(high: High, config: &Config) -> Result<Self, Vec<Error>> {
-        Self::compile(high, &Settings::read(config).map_err(|error| vec![error])?)
+    /// With errors, the graph is whatever could be made of the rest: for looking ahead, and never to be applied.
+    pub fn build(high: High, config: &Config) -> (Option<Self>, Vec<Error>) {
+        Settings::read(config)
+            .map_or_else(|error| (None, vec![error]), |settings| Self::compile(high, &settings))
     }
 
-    /// Whatever can be made of data that [`Graph::build`] refuses, for looking ahead. Never to be applied whole.
-    pub fn salvage(high: High, config: &Config) -> Option<Self> {
-        Self::compile(high, &Settings { lenient: true, ..Settings::read(config).ok()? }).ok()
-    }
-
-    fn compile(mut high: High, settings: &Settings) -> Result<Self, Vec<Error>> {
+    fn compile(mut high: High, settings: &Settings) -> (Option<Self>, Vec<Error>) {
         let mut faults = Faults::default();
         high.apply_extensions(&mut faults);
-        if settings.lenient {
-            faults = Faults::default();
+        let malformed = high.faults();
+        let can_go_on = malformed.is_empty();
+        malformed.into_iter().for_each(|fault| faults.add(|| fault));
+        // Later faults may only follow from these.
+        let early = faults.check();
+        if !can_go_on {
+            return (None, early.err().unwrap_or_default());
         }
-        high.faults().into_iter().for_each(|fault| faults.add(|| fault));
-        faults.check()?;
-        high.apply_reversed(settings, &mut faults);
+        let linked = Self::link(high, settings, &mut faults);
+        match (linked, early.and_then(|()| faults.check())) {
+            (linked, Err(errors)) => (linked.ok(), errors),
+            (Ok(graph), Ok(())) => (Some(graph), Vec::new()),
+            (Err(cycle), Ok(())) => (None, vec![cycle]),
+        }
+    }
+
+    fn link(mut high: High, settings: &Settings, faults: &mut Faults) -> Result<Self> {
+        high.apply_reversed(settings, faults);
         high.apply_exclusions();
-        let mut chunks = chunk::expand(high, &mut faults);
-        let mut links = Links::new(&chunks, settings, &mut faults);
-        if !settings.lenient {
-            faults.check()?;
-        }
+        let mut chunks = chunk::expand(high, faults);
+        let mut links = Links::new(&chunks, settings, faults);
         for (index, chunk) in chunks.iter_mut().enumerate() {
             chunk.warnings.append(&mut links.warnings[index]);
             for (kind, _) in links.requisites(index) {
@@ -132,7 +136,7 @@ impl Graph {
                 }
             }
         }
-        let order = order::sort(&mut chunks, &links).map_err(|cycle| vec![cycle])?;
+        let order = order::sort(&mut chunks, &links)?;
         Ok(Self { chunks, links, order, only_checked: HashSet::new() })
     }
 

@@ -5,7 +5,8 @@ use crate::value::{Map, map};
 use crate::yaml;
 
 fn compile(high: &Value) -> Result<Graph, Vec<Error>> {
-    Graph::compile(High::from_value(high)?, &Settings::default())
+    let (graph, errors) = Graph::compile(High::from_value(high)?, &Settings::default());
+    graph.filter(|_| errors.is_empty()).ok_or(errors)
 }
 
 fn from_yaml(text: &str) -> Result<Graph, Vec<Error>> {

@@ -2,18 +2,38 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::Duration;
 
 use crate::error::{OrFail, Result, error};
 use crate::protocol::{Answer, News, Question, RequestId, ToController, write_frame};
 use crate::system::locked;
 
+/// The longest that news is held back.
+const HOLD: Duration = Duration::from_millis(10);
+
 type Askers = HashMap<RequestId, Sender<Result<Answer>>>;
 
+struct Output {
+    stream: Box<dyn Write + Send>,
+    /// Whole frames that have not been written yet.
+    held: Vec<u8>,
+}
+
+impl Output {
+    fn flush(&mut self) -> io::Result<()> {
+        self.stream.write_all(&std::mem::take(&mut self.held))?;
+        self.stream.flush()
+    }
+}
+
 pub(super) struct Controller {
-    output: Mutex<Box<dyn Write + Send>>,
+    output: Arc<Mutex<Output>>,
+    /// Has the output flushed after [`HOLD`]. It fails if there is no thread to do so.
+    alarm: Sender<()>,
     questions_asked: AtomicU32,
     /// `None` once the controller is gone.
     askers: Mutex<Option<Askers>>,
@@ -21,20 +41,46 @@ pub(super) struct Controller {
 
 impl Controller {
     pub fn new(output: Box<dyn Write + Send>) -> Self {
-        Self {
-            output: Mutex::new(output),
-            questions_asked: AtomicU32::new(0),
-            askers: Mutex::new(Some(HashMap::new())),
-        }
+        let output = Arc::new(Mutex::new(Output { stream: output, held: Vec::new() }));
+        let ((alarm, alarms), shared) = (channel(), Arc::downgrade(&output));
+        let _ = thread::Builder::new().spawn(move || {
+            for () in alarms {
+                thread::sleep(HOLD);
+                let _ = shared.upgrade().map(|output| locked(&output).flush());
+            }
+        });
+        Self { output, alarm, questions_asked: AtomicU32::new(0), askers: Mutex::new(Some(HashMap::new())) }
     }
 
     pub fn send(&self, message: &ToController) -> io::Result<()> {
-        write_frame(&mut **locked(&self.output), message)
+        let mut output = locked(&self.output);
+        write_frame(&mut output.held, message)?;
+        output.flush()
+    }
+
+    pub fn flush(&self) {
+        let _ = locked(&self.output).flush();
+    }
+
+    /// For news that can wait a moment, and share a packet with more: a packet costs more than checking a file.
+    pub fn tell_soon(&self, request: RequestId, news: News) {
+        let mut output = locked(&self.output);
+        let is_first = output.held.is_empty();
+        let written = write_frame(&mut output.held, &ToController::About(request, news));
+        if is_first && self.alarm.send(()).is_err() {
+            let _ = output.flush();
+        }
+        drop(output);
+        self.own_up(request, written);
+    }
+
+    pub fn tell(&self, request: RequestId, news: News) {
+        self.own_up(request, self.send(&ToController::About(request, news)));
     }
 
     /// A dead connection is noticed by the request loop, so only news too large to send needs handling.
-    pub fn tell(&self, request: RequestId, news: News) {
-        if let Err(cause) = self.send(&ToController::About(request, news)) {
+    fn own_up(&self, request: RequestId, sent: io::Result<()>) {
+        if let Err(cause) = sent {
             let error = error!("the host cannot send its result: {cause}").hint("ask for less output");
             let _ = self.send(&ToController::About(request, News::Failed(error)));
         }

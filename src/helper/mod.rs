@@ -17,7 +17,17 @@ pub(crate) use serve::serve;
 use crate::protocol::GREETING;
 use crate::system::places::Places;
 
+/// musl's own maps and unmaps memory several times for each state.
+#[cfg(all(target_env = "musl", not(feature = "controller")))]
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
+
 pub(crate) fn main() -> ExitCode {
+    #[cfg(all(target_env = "musl", not(feature = "controller")))]
+    // SAFETY: no other thread has been started yet.
+    unsafe {
+        dlmalloc::enable_alloc_after_fork();
+    }
     if let Some(code) = launch::prepare() {
         return code;
     }

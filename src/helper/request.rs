@@ -16,7 +16,7 @@ use crate::functions::{self, Run};
 use crate::grains;
 use crate::protocol::{
     Answer, Blob, Content, Ending, News, Order, Question, Reboot, Request, RequestId, RequisiteKind,
-    Returned, Rollback, StateResult, Step, Supplies, Undone, Walk, is_controllers_tag,
+    Returned, Rollback, StateResult, Status, Step, Supplies, Undone, Walk, is_controllers_tag,
 };
 use crate::system::network::Url;
 use crate::system::{Writer, locked};
@@ -127,11 +127,18 @@ impl Session for Serving<'_> {
     }
 
     fn started(&self, step: usize) {
-        self.tell(News::Started(step));
+        self.controller.tell_soon(self.id, News::Started(step));
+    }
+
+    fn about_to_act(&self) {
+        self.controller.flush();
     }
 
     fn finished(&self, result: StateResult) {
-        self.tell(News::Finished(result));
+        match result.status == Status::Failed || !(self.walk.dry_run || result.changes.is_empty()) {
+            true => self.tell(News::Finished(result)),
+            false => self.controller.tell_soon(self.id, News::Finished(result)),
+        }
     }
 
     fn stop_requested(&self) -> bool {

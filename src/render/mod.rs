@@ -1,5 +1,6 @@
 //! Turns the tree's files into data and text for one host, and serves the functions that they call.
 
+mod documents;
 pub(crate) mod functions;
 mod gpg;
 pub(crate) mod jinja;
@@ -32,6 +33,7 @@ pub(crate) struct Library {
     pub states: Roots,
     pub pillar: Roots,
     templates: jinja::Cache,
+    documents: documents::Documents,
     keyring: gpg::Keyring,
     python: python::Cache,
 }
@@ -42,6 +44,7 @@ impl Library {
             states: Roots::states(&config)?,
             pillar: Roots::pillar(&config)?,
             templates: jinja::Cache::default(),
+            documents: documents::Documents::default(),
             keyring: gpg::Keyring::default(),
             python: python::Cache::default(),
             config,

@@ -6,9 +6,10 @@ use super::renderer::Purpose;
 use super::{Renderer, jinja, stateconf, tera, variables};
 use crate::arguments::FromValue;
 use crate::error::{Error, Place, Result, error};
+use crate::profile;
 use crate::tree::{TreeFile, top};
 use crate::value::{Map, Value, json};
-use crate::yaml::{self, Lines};
+use crate::yaml::Lines;
 
 const DEFAULT_PIPELINE: &str = "jinja|yaml";
 
@@ -51,7 +52,7 @@ pub(crate) struct Data {
 /// The way back from a part of the data to a line of a file.
 struct Origin {
     file: String,
-    lines: Option<Lines>,
+    lines: Option<Arc<Lines>>,
     template: Option<jinja::Rendered>,
 }
 
@@ -64,7 +65,7 @@ impl Data {
 
 impl Origin {
     fn place(&self, path: &[&Value]) -> Place {
-        let Some(mut lines) = self.lines.as_ref() else { return self.line(0) };
+        let Some(mut lines) = self.lines.as_deref() else { return self.line(0) };
         for step in path {
             let item = || lines.item(usize::try_from(step.as_int()?).ok()?);
             let Some(inner) = lines.key(step).or_else(item) else { break };
@@ -131,7 +132,8 @@ impl Renderer<'_> {
 
     /// Renders `file` by its `#!` line, or else by `pipeline`, or else by the configured one.
     pub fn file_as_data(&self, file: &Arc<TreeFile>, pipeline: Option<&str>, variables: Map) -> Result<Data> {
-        self.run(Input::of(file)?, pipeline, variables)
+        let input = Input::of(file)?;
+        profile::template(input.name, self.host.id(), || self.run(input, pipeline, variables))
     }
 
     /// As [`Renderer::file_as_data`], for text from outside the roots that messages call `name`.
@@ -155,13 +157,13 @@ impl Renderer<'_> {
             Template::Inline(text) => Input { text, name: "<inline template>", file: None },
         };
         self.add_environment(&mut variables);
-        match engine {
+        profile::template(input.name, self.host.id(), || match engine {
             "jinja" => Ok(self.jinja(input, variables, false)?.text),
             "tera" => tera::render(self, input.text, input.name, variables),
             "py" => String::from_value(self.render_python(input.text, input.name, variables)?)
                 .map_err(|cause| cause.during("what run() returned").at(Place::new(input.name, 0))),
             _ => Err(error!("brine has no template engine '{engine}'").hint("use jinja, tera or py")),
-        }
+        })
     }
 
     fn add_environment(&self, variables: &mut Map) {
@@ -215,10 +217,10 @@ impl Renderer<'_> {
                     if returned.is_none() { Map::new().into() } else { returned }
                 }
                 Stage::Yaml => {
-                    let document =
-                        yaml::load_ordered(input?.text, &origin.file).map_err(|error| origin.trace(error))?;
-                    origin.lines = Some(document.lines);
-                    if document.value.is_truthy() { document.value } else { Map::new().into() }
+                    let loaded = self.library.documents.load(input?.text, &origin.file);
+                    let (value, lines) = loaded.map_err(|error| origin.trace(error))?;
+                    origin.lines = Some(lines);
+                    if value.is_truthy() { value } else { Map::new().into() }
                 }
                 Stage::Json => load_json(input?.text).map_err(|error| origin.trace(error))?,
                 Stage::Gpg => {

@@ -147,6 +147,7 @@ impl Reporter {
             reporting.print(&held);
         }
         reporting.diagnostics.print(reporting.style.stderr);
+        crate::profile::summary().iter().for_each(|text| progress::say(&printable(&format!("{text}\n"))));
         if reporting.style.fleet {
             reporting.name_failed_hosts();
             progress::say(&reporting.tally.line(reporting.style.stderr));

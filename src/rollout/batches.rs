@@ -89,6 +89,7 @@ impl Rollout<'_> {
             None => self.serve_with_care(member, turn),
         };
         member.release_lock();
+        member.compiles.retire();
         let failed = report.has_failed();
         self.report(member, report);
         failed

@@ -2,11 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::job::StateJob;
+use super::job::{Action, StateJob};
+use super::look_ahead::grain_of;
 use super::view::{Calls, Premise, Record, View};
 use crate::error::{Error, Result};
 use crate::graph::{Gathered, Graph};
 use crate::pillar::{self, Pillar};
+use crate::profile::{self, Phase};
 use crate::protocol::Step;
 use crate::render::Renderer;
 use crate::system::locked;
@@ -32,6 +34,16 @@ impl Compiles {
         *locked(&self.pillars) = vec![Arc::new(compiled)];
     }
 
+    /// Frees the states of a host that has had its turn. Other hosts can still ask which grains they set.
+    pub fn retire(&self) {
+        for compiled in locked(&self.states).iter_mut().filter_map(Arc::get_mut) {
+            (compiled.graph, compiled.gathered.high) = Default::default();
+            if compiled.steps.iter().all(|step| grain_of(step).is_none()) {
+                compiled.steps = Vec::new();
+            }
+        }
+    }
+
     /// Has the states rendered again, as the next run would.
     pub fn forget_states(&self) {
         locked(&self.states).clear();
@@ -50,9 +62,11 @@ pub(super) struct CompiledStates {
     pub pillar: Arc<CompiledPillar>,
     /// With what the SLS files have changed in it.
     pillar_after: Arc<Map>,
+    /// Its high data is kept only to be shown.
     pub gathered: Gathered,
-    /// With errors, whatever could be made of the rest, which only the look-ahead may use.
+    /// Kept only to be shown.
     pub graph: Option<Graph>,
+    /// With errors, whatever could be made of the rest, which only the look-ahead may use.
     pub steps: Vec<Step>,
     errors: Vec<Error>,
     pub record: Record,
@@ -101,6 +115,7 @@ impl Premise<'_> {
 
     pub fn compile_pillar(&self, calls: Calls) -> CompiledPillar {
         log::debug!("{}: compiling pillar", self.member.id);
+        let _timed = profile::phase(Phase::Pillar, &self.member.id);
         let view = View::new(self, calls);
         let (pillar, errors) = pillar::compile(self.rollout.library, &view, &self.rollout.job.pillar);
         self.member.secrets().learn_from(&pillar.data);
@@ -118,17 +133,16 @@ impl Premise<'_> {
 
     fn compile_states(&self, job: &StateJob, pillar: Arc<CompiledPillar>) -> CompiledStates {
         log::debug!("{}: compiling states", self.member.id);
+        let _timed = profile::phase(Phase::Render, &self.member.id);
         // With a broken pillar this is only a look ahead, which must not run commands made of wrong values.
         let view = View::new(self, if pillar.errors.is_empty() { Calls::OnHost } else { Calls::Nowhere });
         let renderer = self.renderer(&view, pillar.pillar.data.clone());
-        let gathered = job.gather(&renderer);
+        let mut gathered = job.gather(&renderer);
         self.rollout.learn_decrypted(self.member);
 
-        let config = &self.rollout.library.config;
-        let (mut graph, faults) = match Graph::build(gathered.high.clone(), config) {
-            Ok(graph) => (Some(graph), Vec::new()),
-            Err(faults) => (Graph::salvage(gathered.high.clone(), config), faults),
-        };
+        let is_shown = job.action == Action::ShowHigh;
+        let high = if is_shown { gathered.high.clone() } else { std::mem::take(&mut gathered.high) };
+        let (mut graph, faults) = Graph::build(high, &self.rollout.library.config);
         let mut errors = if gathered.errors.is_empty() { faults } else { gathered.errors.clone() };
         if let Some(id) = &job.only_id {
             graph = graph.and_then(|graph| graph.only(id).map_err(|error| errors.push(error)).ok());
@@ -138,7 +152,7 @@ impl Premise<'_> {
             pillar,
             pillar_after: renderer.current_pillar(),
             gathered,
-            graph,
+            graph: graph.filter(|_| job.action != Action::Apply || self.rollout.job.inspection.is_some()),
             steps,
             errors,
             record: view.take_record(),

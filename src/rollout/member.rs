@@ -13,6 +13,7 @@ use super::wire::{Opened, Wire};
 use crate::arguments::FromValue;
 use crate::error::{Error, Result, error};
 use crate::inventory::Entry;
+use crate::profile::{self, Phase};
 use crate::protocol::{HostGrains, Identity};
 use crate::report::Secrets;
 use crate::system::locked;
@@ -104,6 +105,8 @@ impl Member {
     }
 
     fn connect(&self, rollout: &Rollout) -> Result<Link, Failure> {
+        // Logging in and starting the helper are phases of their own.
+        let _timed = profile::phase(Phase::Grains, &self.id);
         let may_reuse = !self.is_controller && !rollout.is_interrupted();
         let kept = may_reuse.then(|| rollout.venue.borrow_wire(&self.id)).flatten();
         let link = match kept.and_then(|wire| Link::over(wire, self.identity(rollout)).ok()) {
@@ -177,6 +180,7 @@ impl Member {
                 if self.assumed.is_some() {
                     Ok(Map::new())
                 } else {
+                    let _timed = profile::phase(Phase::Grains, &self.id);
                     super::python_grains::gather(rollout, self)
                 }
             })
@@ -197,7 +201,10 @@ impl Member {
             None if name == "fqdns" && !wants_fqdns(&rollout.library.config) => {
                 Ok(Some(Value::List(Vec::new())))
             }
-            None => self.link(rollout)?.costly_grain(name),
+            None => {
+                let _timed = profile::phase(Phase::Grains, &self.id);
+                self.link(rollout)?.costly_grain(name)
+            }
         }
     }
 

@@ -306,6 +306,12 @@ impl<'a> Rollout<'a> {
         report.warnings.extend(member.take_warnings());
         self.learn_decrypted(member);
         member.secrets().mask_report(&mut report);
+        if let Body::States(states) = &report.body {
+            for state in states {
+                let name = || format!("{}.{} {}", state.module, state.function, state.id);
+                crate::profile::state(name, &member.id, state.result.duration_ms);
+            }
+        }
         self.has_faults
             .fetch_or(!matches!(report.outcome(), Outcome::Ok | Outcome::Changed), Ordering::Relaxed);
         (self.tell)(Event::Finished(report));

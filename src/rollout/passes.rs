@@ -12,6 +12,7 @@ use super::walk::{Manner, Shipment};
 use super::{hints, verify};
 use crate::error::{Error, Result, error};
 use crate::helper::walker::vet;
+use crate::profile::{self, Phase};
 use crate::protocol::{GrainsRead, RequisiteKind, Status, Step};
 use crate::report::{HostReport, StateReport};
 use crate::tree;
@@ -151,7 +152,9 @@ impl Passes<'_> {
             return Ok(plan);
         }
         // Whether those grains go first depends on what every other host's compile asks about the fleet.
+        let timed = profile::phase(Phase::Fleet, &premise.member.id);
         turn.await_compiles();
+        drop(timed);
         let asked_about = premise.rollout.fleet.grains_read();
         if asked_about == GrainsRead::default() { Ok(plan) } else { self.plan(premise, &asked_about) }
     }

@@ -8,6 +8,7 @@ use super::depot::Depot;
 use super::job::Task;
 use super::view::Premise;
 use crate::error::{Error, Result, error};
+use crate::profile::{self, Phase};
 use crate::protocol::{GrainsRead, News, Reboot, Request, StateResult, Status, Step, Walk};
 use crate::report::Event;
 use crate::value::{Map, Value};
@@ -52,6 +53,7 @@ struct Heard {
 
 impl<'a> Shipment<'a> {
     pub fn prepare(premise: &Premise<'a>, pillar: Arc<Map>, mut steps: Vec<Step>) -> Result<Self> {
+        let _timed = profile::phase(Phase::Files, &premise.member.id);
         let mut depot = Depot::with_pillar(premise, Arc::clone(&pillar));
         depot.stock(&mut steps);
         let template_grains = depot.render_ahead(&mut steps)?;
@@ -59,6 +61,7 @@ impl<'a> Shipment<'a> {
     }
 
     pub fn walk(&self, manner: Manner) -> Walked {
+        let _timed = profile::phase(Phase::States, &self.premise.member.id);
         let mut heard = Heard::default();
         let stored =
             self.through_reboots(manner, &mut heard).map_err(|error| self.broken_off(&mut heard, error));

@@ -11,6 +11,7 @@ use super::login::{Login, Platform};
 use super::remote::{Exit, Remote, printable};
 use super::{Failure, shell, windows};
 use crate::error::{Error, OrFail, error};
+use crate::profile::{self, Phase};
 use crate::protocol::GREETING;
 use crate::protocol::launch::{CACHED, Launch, PROMPT, REFUSED, RUNNING, SIGN};
 
@@ -27,8 +28,11 @@ pub(super) const SLOWEST_BYTES_PER_SECOND: u64 = 4096;
 pub(super) fn command_line(login: &Login, user: &str, mode: &str, launch: &Launch) -> String {
     let name = format!("brine-{}", user.replace(|character: char| !character.is_ascii_alphanumeric(), "_"));
     let for_another_user = launch.sudo_user.as_ref().is_some_and(|user| user != "root");
-    let table: String =
-        embedded_helpers().iter().map(|helper| format!(",{}={}", helper.platform(), helper.hash)).collect();
+    let row = |helper: &Helper| {
+        let programs: Vec<_> = helper.forms().map(|(program, _)| program).collect();
+        format!(",{}={} {}", helper.platform(), helper.hash, programs.join(" "))
+    };
+    let table: String = embedded_helpers().iter().map(row).collect();
     let arguments = [
         mode,
         &name,
@@ -47,6 +51,7 @@ pub(super) async fn start(
     login: &Login,
     launch: &Launch,
 ) -> Result<(Remote, Platform), Failure> {
+    let _timed = profile::phase(Phase::Start, &login.id);
     if windows::declared(connection, login) != Some(Platform::Windows)
         && let Some(remote) = start_on_unix(connection, login, launch).await?
     {
@@ -132,6 +137,7 @@ impl<'a> Dialogue<'a> {
     /// Does as the host asks. False means that its output ended before the helper was up.
     pub async fn follow(&mut self, remote: &mut Remote) -> Result<bool, Error> {
         let mut reply = Vec::new();
+        let mut uploading = None;
         loop {
             let limit = self.timeout + Duration::from_secs(reply.len() as u64 / SLOWEST_BYTES_PER_SECOND);
             let exchange = async {
@@ -148,6 +154,8 @@ impl<'a> Dialogue<'a> {
             if format!("{SIGN}{sign}\n").as_bytes() == GREETING || sign == RUNNING {
                 return Ok(true);
             }
+            drop(uploading.take());
+            uploading = sign.starts_with("upload ").then(|| profile::phase(Phase::Upload, &self.login.id));
             reply = self.reply_to(&sign)?;
         }
     }
@@ -207,13 +215,13 @@ impl<'a> Dialogue<'a> {
 }
 
 fn upload(helper: &Helper, form: &str) -> Result<Vec<u8>, Error> {
-    let sent = if form == "gzip" { helper.gzip.len() } else { helper.size };
+    let packed = helper.forms().find(|(program, _)| *program == form).map(|(_, packed)| packed);
+    let sent = packed.map_or(helper.size, <[u8]>::len);
     let mut bytes = format!("{sent} {}\n", helper.size).into_bytes();
-    if form == "gzip" {
-        bytes.extend(helper.gzip);
-    } else {
-        bytes.extend(helper.unpacked()?);
+    match packed {
+        Some(packed) => bytes.extend(packed),
+        None => bytes.extend(helper.unpacked()?),
     }
-    log::debug!("uploading the helper for {} ({sent} bytes)", helper.target);
+    log::debug!("uploading the helper for {} ({sent} bytes, {})", helper.target, printable(form.as_bytes()));
     Ok(bytes)
 }

@@ -4,7 +4,7 @@
 # shellcheck disable=SC3067 # every sh on Linux has `test -O`
 
 # mode: start, replace (ignore the cached copy) or probe (succeed if there is a cache).
-# table: `,SYSTEM CPU=HASH` for each helper that the controller has.
+# table: `,SYSTEM CPU=HASH PROGRAM...` for each helper that the controller has, with what can unpack it, best first.
 mode=$1 name=$2 thin_dir=$3 mask=$4 wipe=$5 table=$6 launch=$7
 
 say() {
@@ -44,7 +44,10 @@ receive() {
     trap 'rm -f "$part"; rmdir "$cache" 2>/dev/null' EXIT
     chmod 755 "$cache" && echo >"$part" && chmod 755 "$part" || exit
     "$part" 2>/dev/null || refuse "programs cannot run here; is $(df -P "$cache" | sed -n '$s/.* //p') mounted noexec?"
-    if command -v gzip >/dev/null; then unpack='gzip -d' form=gzip; else unpack=cat form=plain; fi
+    unpack=cat form=plain
+    for program in $programs; do
+        command -v "$program" >/dev/null && unpack="$program -dc" form=$program && break
+    done
     say "upload $form $platform"
     read -r sent size || exit
     # What a full disk leaves unread must not be taken for the next upload.
@@ -64,6 +67,7 @@ if [ "$mode" != probe ]; then
     case $table in *",$platform="*) ;; *) say "unsupported $platform"; exit 1 ;; esac
     hash=${table#*",$platform="}
     hash=${hash%%,*}
+    programs=${hash#* } hash=${hash%% *}
 fi
 
 for parent in ${own:+"$own"} $shared; do
@@ -77,6 +81,8 @@ done
 for parent in ${own:+"$own"} $shared; do
     cache=$parent/$name helper=$parent/$name/helper-$hash
     (receive) && start
+    # The fault may have been that of a zstd from before its format was fixed.
+    programs=gzip
 done
 say homeless
 exit 1

@@ -14,7 +14,9 @@ pub(crate) struct Helper {
     pub(super) hash: &'static str,
     /// In bytes, once unpacked.
     pub(super) size: usize,
-    pub(super) gzip: &'static [u8],
+    gzip: &'static [u8],
+    /// Smaller forms, best first, each with the program that unpacks it.
+    tighter: &'static [(&'static str, &'static [u8])],
 }
 
 pub(crate) fn embedded_helpers() -> &'static [Helper] {
@@ -45,6 +47,11 @@ impl Helper {
                 None => "only raw commands (-r) work on this host".to_owned(),
             })
         })
+    }
+
+    /// Each form that a host may ask for, best first, with the program that unpacks it.
+    pub(super) fn forms(&self) -> impl Iterator<Item = (&'static str, &'static [u8])> {
+        self.tighter.iter().copied().chain([("gzip", self.gzip)])
     }
 
     pub(super) fn unpacked(&self) -> Result<Vec<u8>> {

@@ -49,6 +49,7 @@ use self::endpoint::Endpoint;
 use self::login::Platform;
 use self::remote::Remote;
 use crate::error::{Error, OrFail, Result, error};
+use crate::profile::{self, Phase};
 use crate::protocol::launch::Launch;
 use crate::system::locked;
 use crate::tree::Config;
@@ -145,6 +146,7 @@ impl Network {
             let connection = self.connect(login, endpoint).await?;
             let is_trusted = connection.link.is_trusted();
             let (mut helper, platform) = bootstrap::start(&connection, login, &login.launch).await?;
+            let _timed = profile::phase(Phase::Grains, &login.id);
             bootstrap::await_grains(&mut helper, connection.timeout).await?;
             log::debug!("{}: the helper is up", login.id);
             let (busy, wiped) = oneshot::channel();
@@ -187,6 +189,7 @@ impl Network {
     }
 
     async fn connect(&self, login: &Login, endpoint: &Endpoint) -> Result<Connection, Failure> {
+        let _timed = profile::phase(Phase::Connect, &login.id);
         let mut interrupted = self.interrupted.subscribe();
         let connection = tokio::select! {
             connected = self.dialer.connect(endpoint, login.wait) => connected.map_err(Failure::unreachable)?,

@@ -13,6 +13,7 @@ use super::login::{Login, Platform};
 use super::remote::{Exit, Remote};
 use super::sftp::Sftp;
 use crate::error::{Result, error};
+use crate::profile::{self, Phase};
 use crate::protocol::launch::{Launch, START};
 
 /// Windows on ARM runs it too.
@@ -104,6 +105,7 @@ impl Cache {
             }
             // It is missing or damaged.
             log::debug!("uploading the helper for {} ({} bytes)", self.helper.target, self.helper.size);
+            let _timed = profile::phase(Phase::Upload, &login.id);
             let program = self.helper.unpacked()?;
             Sftp::open(connection).await?.put(&self.folder_for_sftp(), &self.name(), &program).await?;
             launch.is_new = true;

@@ -25,6 +25,7 @@ mod packages;
 mod passes;
 mod pillar;
 mod plans;
+mod profile;
 mod python;
 mod renderers;
 mod reports;

@@ -41,6 +41,7 @@ impl Walker<'_> {
                 .map(|step| Watcher { service: step.name.clone(), reload: step.arguments.flag("reload") })
                 .collect(),
         };
+        self.session.about_to_act();
         self.debts.incur(index);
         let packages = |outcome: &Outcome| match step.module.as_str() {
             "pkg" => versions(&outcome.changes),

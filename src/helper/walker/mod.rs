@@ -41,6 +41,9 @@ pub(crate) trait Session: Sync {
     /// Always followed by one `finished`. Parallel steps start in order, but may finish in any.
     fn started(&self, step: usize);
 
+    /// Comes before anything that may change the host, and so may end this process.
+    fn about_to_act(&self) {}
+
     fn finished(&self, result: StateResult);
 
     fn stop_requested(&self) -> bool;

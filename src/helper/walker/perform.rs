@@ -130,6 +130,10 @@ impl<'a> Performance<'a> {
     }
 
     fn guarded(&self, warnings: &mut Vec<String>) -> Result<Outcome> {
+        if ["unless", "onlyif", "check_cmd"].iter().any(|command| self.step.arguments.contains_key(*command))
+        {
+            self.walker.session.about_to_act();
+        }
         let guards = Guards { step: self.step, host: self.walker.host, run: self.run };
         let reason_to_skip = match guards.reason_to_skip(warnings) {
             Ok(reason) => reason,
@@ -193,6 +197,7 @@ impl<'a> Performance<'a> {
         let perform = |state: &dyn Bound| self.act(state, state.check(&Inspect { host, run }));
         let state = PythonState { step, host, run, check_only, umask: self.globals.umask, perform: &perform };
         let _shared = self.walker.umask.read().unwrap_or_else(PoisonError::into_inner);
+        self.walker.session.about_to_act();
         let outcome = match self.purpose {
             Purpose::Run(changed) => state.run(arguments, true, changed),
             Purpose::Listen(changed) => state.run(arguments, false, changed),

@@ -22,6 +22,7 @@ pub(super) use template::Rendering;
 use super::view::{Calls, Premise, View};
 use crate::arguments::Call;
 use crate::error::{OrFail, Result, error};
+use crate::profile::{self, Phase};
 use crate::protocol::{Answer, Blob, CHUNK_BYTES, Question, Request, Returned, Step};
 use crate::system::locked;
 use crate::tree::TreeFile;
@@ -66,6 +67,7 @@ impl<'a> Depot<'a> {
     pub fn call(mut self, function: &str, call: Call) -> Result<Returned> {
         let (rollout, member) = (self.premise.rollout, self.premise.member);
         let link = member.link(rollout)?;
+        let _timed = profile::phase(Phase::Calls, &member.id);
         log::debug!("{}: calling {function}", member.id);
         let mut arguments = call.named.clone();
         arguments.set("name", call.positional.clone());

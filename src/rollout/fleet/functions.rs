@@ -8,6 +8,7 @@ use super::{Asked, Round};
 use crate::arguments::{Arguments, Call};
 use crate::error::{Result, error};
 use crate::pattern::wildcard;
+use crate::profile::{self, Phase};
 use crate::render::functions::fleet::{Hosts, Index, MineGet, MineSend, MineUpdate, Runner};
 use crate::rollout::view::{Calls, Premise, View};
 use crate::system::locked;
@@ -82,6 +83,7 @@ impl Premise<'_> {
     }
 
     fn ask(&self, query: Arc<Query>, allow_missing: bool, note: &mut dyn FnMut(Asked)) -> Result<Value> {
+        let _timed = profile::phase(Phase::Fleet, &self.member.id);
         let answer = self.rollout.answer_for(&query, self.round);
         note(Asked { query: Arc::clone(&query), answer: Arc::clone(&answer) });
         let allowed = self.rollout.settings.allow_missing.iter().flat_map(|patterns| patterns.split(','));

@@ -38,10 +38,17 @@ fn a_host_with_only_busybox_takes_a_file_and_a_command() {
 }
 
 #[test]
-fn a_host_without_gzip_is_sent_the_helper_plain() {
+fn the_helper_is_sent_in_the_best_form_that_the_host_can_unpack() {
     let site = Site::new(Kind::Plain);
-    site.host.sh("rm /bin/gzip");
-    site.ping().succeeds();
+    for (change, form) in [
+        ("true", "zstd"),
+        ("ln -sf false /bin/zstd", "gzip"),
+        ("rm -f /bin/zstd /bin/xz", "gzip"),
+        ("rm /bin/gzip", "plain"),
+    ] {
+        site.host.sh(&format!("rm -rf /root/.cache /var/tmp/brine-root; {change}"));
+        site.brine(&["-l", "debug", "web", "test.ping"]).succeeds().says(&format!("bytes, {form})"));
+    }
 }
 
 #[test]
