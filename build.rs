@@ -19,6 +19,7 @@ const TARGETS: &[&str] =
 /// The entries of `src` that are no part of the helper.
 const CONTROLLER_ONLY: &[&str] = &[
     "main.rs",
+    "reference",
     "cli",
     "conduct",
     "rollout",

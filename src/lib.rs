@@ -8,6 +8,10 @@
 #[cfg(fuzzing)]
 pub mod fuzz;
 
+// Writes docs/reference.
+#[cfg(all(test, feature = "controller"))]
+mod reference;
+
 // On the operator's machine.
 #[cfg(feature = "controller")]
 mod cli;
@@ -34,10 +38,10 @@ mod graph;
 mod render;
 
 #[cfg(feature = "controller")]
-mod tree;
+mod transport;
 
 #[cfg(feature = "controller")]
-mod transport;
+mod tree;
 
 #[cfg(feature = "controller")]
 mod profile;

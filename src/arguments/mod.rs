@@ -115,7 +115,7 @@ pub(crate) struct Parameter {
     name: &'static str,
     pub doc: &'static str,
     /// The default, as Rust source.
-    pub default: Option<&'static str>,
+    default: Option<&'static str>,
 }
 
 impl Parameter {
@@ -129,6 +129,15 @@ impl Parameter {
 
     pub fn name(&self) -> &'static str {
         self.name
+    }
+
+    /// The default, if its Rust source is a plain literal or a number of seconds.
+    pub fn default_value(&self) -> Option<Value> {
+        let source = self.default?;
+        let wrapped = ["Some(", "Duration::from_secs("]
+            .iter()
+            .find_map(|call| source.strip_prefix(call)?.strip_suffix(')'));
+        serde_json::from_str(wrapped.unwrap_or(source).trim_end_matches("_u32")).ok()
     }
 }
 

@@ -26,10 +26,10 @@ pub(super) struct AimFlags {
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
     /// List the roster's hosts and addresses, and connect to none
-    #[arg(short = 'H', long = "hosts", hide_short_help = true)]
+    #[arg(short = 'H', long = "hosts")]
     pub list_hosts: bool,
     /// Add the hosts of --host, or a USER@HOST target, to the flat roster
-    #[arg(long, hide_short_help = true)]
+    #[arg(long)]
     update_roster: bool,
 }
 

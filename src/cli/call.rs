@@ -5,7 +5,7 @@ use camino::Utf8PathBuf;
 use super::exit::Exit;
 use super::setup::{TreeFlags, conduct};
 use super::{fleet, output};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::inventory::Entry;
 use crate::render::Library;
 use crate::report::Event;
@@ -38,7 +38,7 @@ pub(super) struct Arguments {
     #[arg(short, long, alias = "documentation")]
     doc: bool,
     /// Pass these named arguments as text, not as YAML
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', hide_short_help = true)]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     no_parse: Vec<String>,
     /// Follow the apply with a dry run, and fail if a state would change again
     #[arg(long)]
@@ -46,12 +46,44 @@ pub(super) struct Arguments {
     /// Undo the run if a state fails
     #[arg(long)]
     rollback_on_failure: bool,
+    /// Leave out the states that had nothing to do
+    #[arg(long)]
+    output_diff: bool,
+    /// As salt-call: use this machine's tree, although its configuration names a master
+    #[arg(long)]
+    local: bool,
     /// salt-call's flags for what is always so here.
     #[arg(long, hide = true, action = clap::ArgAction::Count)]
-    #[arg(aliases = ["retcode-passthrough", "refresh-grains-cache", "no-return-event", "hard-crash"])]
-    local: u8,
+    #[arg(aliases = ["refresh-grains-cache", "no-return-event", "hard-crash"])]
+    retcode_passthrough: u8,
+    /// How long salt-call waits for its master.
+    #[arg(short, long, hide = true)]
+    timeout: Option<String>,
+    #[arg(skip)]
+    is_salt_call: bool,
     #[command(flatten)]
     tree: TreeFlags,
+}
+
+impl Arguments {
+    pub fn for_salt_call(self) -> Self {
+        Self { is_salt_call: true, ..self }
+    }
+
+    /// A script that expects its master's tree must not get whatever lies in /srv/salt instead.
+    fn refuse_master(&self, config: &Config) -> Result<()> {
+        let says = |key, value| config.place(key).is_some() && config.opts().text(key) == Some(value);
+        let is_local = self.local || self.file_root.is_some() || self.pillar_root.is_some();
+        let is_masterless = says("file_client", "local") || says("master_type", "disable");
+        if !self.is_salt_call || is_local || is_masterless || config.place("master").is_none() {
+            return Ok(());
+        }
+        let refusal = error!("this salt-call is brine, which cannot ask a master");
+        Err(config.blame(
+            "master",
+            refusal.hint("to use this machine's tree, add --local or set `file_client: local`"),
+        ))
+    }
 }
 
 pub(super) fn run(arguments: &Arguments) -> Exit {
@@ -69,11 +101,13 @@ fn call(arguments: &Arguments) -> Result<Exit> {
     };
     let settings = map! {
         "id" => arguments.id.clone(),
+        "state_output_diff" => arguments.output_diff.then_some(true),
         "file_roots" => only_root(&arguments.file_root),
         "pillar_roots" => only_root(&arguments.pillar_root),
         "module_dirs" => Some(arguments.module_dirs.clone()).filter(|folders| !folders.is_empty()),
     };
     let config = arguments.tree.config(ConfigKind::Minion, settings)?;
+    arguments.refuse_master(&config)?;
     let shortcut = [(arguments.grains, "grains.items"), (arguments.doc, "sys.doc")];
     let shortcut = shortcut.into_iter().find(|(chosen, _)| *chosen).map(|(_, function)| function.to_owned());
     let words: Vec<_> = shortcut.into_iter().chain(arguments.words.iter().cloned()).collect();

@@ -29,7 +29,7 @@ pub(super) struct Arguments {
     #[arg(short, long, alias = "raw-shell")]
     raw: bool,
     /// Pass these named arguments as text, not as YAML
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', hide_short_help = true)]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     no_parse: Vec<String>,
     #[command(flatten)]
     pub tree: TreeFlags,

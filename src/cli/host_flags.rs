@@ -30,10 +30,10 @@ pub(super) struct HostFlags {
     #[arg(long, value_name = "NAME=VALUE")]
     set_grain: Vec<String>,
     /// The ports that the scan roster tries [default: 22]
-    #[arg(long, value_name = "PORT,...", hide_short_help = true)]
+    #[arg(long, value_name = "PORT,...")]
     scan_ports: Option<String>,
     /// How long it waits for each [default: 1]
-    #[arg(long, value_name = "SECONDS", hide_short_help = true)]
+    #[arg(long, value_name = "SECONDS")]
     scan_timeout: Option<f64>,
     /// How many hosts work at once [default: 25]
     #[arg(long, value_name = "N")]
@@ -57,16 +57,16 @@ pub(super) struct HostFlags {
     #[arg(short = 'G', long, group = "kind")]
     grain: bool,
     /// The target is GRAIN:REGEX
-    #[arg(short = 'P', long, group = "kind", hide_short_help = true)]
+    #[arg(short = 'P', long, group = "kind")]
     grain_pcre: bool,
     /// The target is PILLAR_KEY:WILDCARD
     #[arg(short = 'I', long, group = "kind")]
     pillar: bool,
     /// The target is PILLAR_KEY:REGEX
-    #[arg(short = 'J', long, group = "kind", hide_short_help = true)]
+    #[arg(short = 'J', long, group = "kind")]
     pillar_pcre: bool,
     /// The target is an address or a subnet
-    #[arg(short = 'S', long, group = "kind", hide_short_help = true)]
+    #[arg(short = 'S', long, group = "kind")]
     ipcidr: bool,
     /// The target is compound, such as 'web* and not G@dc:b'
     #[arg(short = 'C', long, group = "kind")]
@@ -75,7 +75,7 @@ pub(super) struct HostFlags {
     #[arg(short = 'R', long, group = "kind", hide = true)]
     range: bool,
     /// What separates nested keys in a target [default: a colon]
-    #[arg(long, value_name = "TEXT", hide_short_help = true)]
+    #[arg(long, value_name = "TEXT")]
     delimiter: Option<String>,
     #[command(flatten)]
     ssh: SshFlags,

@@ -29,6 +29,7 @@ pub(super) struct Check {
 
 #[derive(clap::Args)]
 pub(super) struct Explain {
+    /// Its id in the roster
     host: String,
     /// `pillar KEY` or `state ID`, and arguments such as mods=nginx or saltenv=prod
     #[arg(value_name = "TOPIC")]
@@ -39,10 +40,12 @@ pub(super) struct Explain {
 
 #[derive(clap::Args)]
 pub(super) struct Graph {
+    /// Its id in the roster
     host: String,
     /// An SLS to draw in place of the top file, and arguments such as saltenv=prod
     #[arg(value_name = "SLS")]
     words: Vec<String>,
+    /// The language of the drawing
     #[arg(long, default_value = "dot")]
     format: Drawing,
     #[command(flatten)]

@@ -2,15 +2,20 @@
 
 mod aim;
 mod call;
+mod completions;
 mod demo;
 mod exit;
 mod fleet;
+mod help;
 mod host_flags;
+mod init;
 mod inspect;
+mod man_page;
 mod merge;
 mod output;
 mod pace_flags;
 mod plan;
+mod program;
 mod rounds;
 mod run;
 mod saltfile;
@@ -28,17 +33,14 @@ use crate::rollout::RENDER_STACK_BYTES;
 use crate::system::own_process;
 use crate::transport;
 use exit::Exit;
-
-const EXAMPLES: &str = "\
-Examples:
-  brine '*' test.ping                     reach every host of the roster
-  brine 'web*' state.apply test=True      show what would change
-  brine -L web1,web2 state.apply nginx    apply one SLS
-  brine '*' -r uptime                     a shell command";
+#[cfg(test)]
+pub(crate) use help::is_own_argument;
+use program::Program;
 
 /// Runs Salt trees on hosts that have nothing but sshd.
-#[derive(Parser)]
-#[command(name = "brine", version = version(), before_help = EXAMPLES, args_override_self = true)]
+#[derive(Parser, Default)]
+#[command(name = "brine", version = version(), args_override_self = true)]
+#[command(override_usage = "brine [OPTIONS] TARGET FUNCTION [ARGS]...\n       brine COMMAND --help")]
 #[command(
     args_conflicts_with_subcommands = true,
     subcommand_negates_reqs = true,
@@ -47,6 +49,9 @@ Examples:
 struct Cli {
     #[command(subcommand)]
     verb: Option<Verb>,
+    /// Write the man page to standard output
+    #[arg(long, exclusive = true)]
+    man: bool,
     #[command(flatten)]
     fleet: fleet::Arguments,
 }
@@ -57,14 +62,18 @@ enum Verb {
     Call(Box<call::Arguments>),
     /// Call a runner, such as state.orchestrate, as salt-run
     Run(Box<run::Arguments>),
-    /// Compile for every host without connecting, and report what is wrong
+    /// Find errors in the tree, without connecting
     Check(Box<inspect::Check>),
-    /// Say why a host has its pillar and states, or where one key or state comes from
+    /// Say where a host's pillar and states come from
     Explain(Box<inspect::Explain>),
     /// Draw a host's states and requisites
     Graph(Box<inspect::Graph>),
-    /// Apply an example tree to three throw-away hosts inside this process
+    /// Write a small tree to start from
+    Init(init::Arguments),
+    /// Apply an example tree to three hosts inside this process
     Demo(Box<demo::Arguments>),
+    /// Print the code that makes a shell complete brine's words
+    Completions(completions::Arguments),
     #[command(name = transport::KEEPER_VERB, hide = true)]
     Keeper,
 }
@@ -83,18 +92,40 @@ pub(crate) fn main() -> ExitCode {
     worker.map_or_else(|_| run(), |worker| worker.join().unwrap_or(Exit::HostFailed)).into()
 }
 
+/// The whole grammar of the command line.
+pub(crate) fn command() -> clap::Command {
+    help::with_help(Program::Brine.command(), true)
+}
+
+fn parse(words: Vec<OsString>) -> clap::error::Result<Cli> {
+    let program = words.first().map_or(Program::Brine, |path| Program::started_as(path));
+    let words = if program == Program::Brine { with_verb_first(words) } else { words };
+    let shows_all = words.iter().any(|word| word == "--help-all");
+    program.read(&help::with_help(program.command(), shows_all).try_get_matches_from(words)?)
+}
+
 fn run() -> Exit {
-    let words = with_verb_first(std::env::args_os().collect());
-    match Cli::try_parse_from(words) {
-        Ok(Cli { verb: None, fleet }) => fleet::run(&fleet),
-        Ok(Cli { verb: Some(Verb::Call(arguments)), .. }) => call::run(&arguments),
-        Ok(Cli { verb: Some(Verb::Run(arguments)), .. }) => run::run(&arguments),
-        Ok(Cli { verb: Some(Verb::Demo(arguments)), .. }) => demo::run(&arguments),
-        Ok(Cli { verb: Some(Verb::Check(arguments)), .. }) => inspect::check(&arguments),
-        Ok(Cli { verb: Some(Verb::Explain(arguments)), .. }) => inspect::explain(&arguments),
-        Ok(Cli { verb: Some(Verb::Graph(arguments)), .. }) => inspect::graph(&arguments),
-        Ok(Cli { verb: Some(Verb::Keeper), .. }) => transport::serve_as_keeper()
-            .map_or_else(|error| setup::TreeFlags::default().refuse(&error), |()| Exit::Success),
+    let words: Vec<_> = std::env::args_os().collect();
+    if let Some(exit) = completions::answer(&words) {
+        return exit;
+    }
+    match parse(words) {
+        Ok(Cli { man: true, .. }) => {
+            man_page::write(&command(), &mut std::io::stdout()).map_or(Exit::Usage, |()| Exit::Success)
+        }
+        Ok(Cli { verb: None, fleet, .. }) => fleet::run(&fleet),
+        Ok(Cli { verb: Some(verb), .. }) => match verb {
+            Verb::Call(arguments) => call::run(&arguments),
+            Verb::Run(arguments) => run::run(&arguments),
+            Verb::Check(arguments) => inspect::check(&arguments),
+            Verb::Explain(arguments) => inspect::explain(&arguments),
+            Verb::Graph(arguments) => inspect::graph(&arguments),
+            Verb::Init(arguments) => init::run(&arguments),
+            Verb::Demo(arguments) => demo::run(&arguments),
+            Verb::Completions(arguments) => completions::run(&arguments),
+            Verb::Keeper => transport::serve_as_keeper()
+                .map_or_else(|error| setup::TreeFlags::default().refuse(&error), |()| Exit::Success),
+        },
         Err(refusal) => {
             let _ = refusal.print();
             if !refusal.use_stderr() {

@@ -19,19 +19,13 @@ pub(super) struct OutputFlags {
     #[arg(long, alias = "output", value_name = "FORMAT", ignore_case = true)]
     pub out: Option<Format>,
     /// Indent JSON by this much; -1 puts each document on one line
-    #[arg(
-        long,
-        alias = "output-indent",
-        value_name = "N",
-        allow_negative_numbers = true,
-        hide_short_help = true
-    )]
+    #[arg(long, alias = "output-indent", value_name = "N", allow_negative_numbers = true)]
     out_indent: Option<i64>,
     /// Write results to this file
-    #[arg(long, alias = "output-file", value_name = "FILE", hide_short_help = true)]
+    #[arg(long, alias = "output-file", value_name = "FILE")]
     out_file: Option<Utf8PathBuf>,
     /// Add to that file instead of replacing it
-    #[arg(long, alias = "output-file-append", hide_short_help = true)]
+    #[arg(long, alias = "output-file-append")]
     out_file_append: bool,
     /// Also write every host's outcome and states to this JSON file, however the run ends
     #[arg(long, value_name = "FILE")]
@@ -49,10 +43,10 @@ pub(super) struct OutputFlags {
     #[arg(long, alias = "state_verbose", value_name = "BOOL")]
     state_verbose: Option<String>,
     /// Never use colour, as with NO_COLOR
-    #[arg(long, alias = "no-colour", hide_short_help = true)]
+    #[arg(long, alias = "no-colour")]
     no_color: bool,
     /// Use colour even without a terminal
-    #[arg(long, alias = "force-colour", hide_short_help = true)]
+    #[arg(long, alias = "force-colour")]
     force_color: bool,
     /// Mask no secrets, and show every diff
     #[arg(long)]
@@ -64,10 +58,10 @@ pub(super) struct OutputFlags {
     #[arg(short, long, value_name = "LEVEL")]
     log_level: Option<String>,
     /// Also log to this file
-    #[arg(long, value_name = "FILE", hide_short_help = true)]
+    #[arg(long, value_name = "FILE")]
     log_file: Option<Utf8PathBuf>,
     /// The level for that file
-    #[arg(long, value_name = "LEVEL", hide_short_help = true)]
+    #[arg(long, value_name = "LEVEL")]
     log_file_level: Option<String>,
 }
 

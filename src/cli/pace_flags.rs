@@ -14,28 +14,28 @@ pub(super) struct PaceFlags {
     #[arg(short, long, alias = "batch", value_name = "N|N%", value_parser = Share::batch_size)]
     batch_size: Option<Share>,
     /// Take together the hosts that share a value of this grain, one value after another
-    #[arg(long, value_name = "GRAIN", hide_short_help = true)]
+    #[arg(long, value_name = "GRAIN")]
     batch_by: Option<String>,
     /// Begin with so many hosts, none of which may fail
-    #[arg(long, value_name = "N", default_value_t, hide_default_value = true, hide_short_help = true)]
+    #[arg(long, value_name = "N", default_value_t, hide_default_value = true)]
     canary: usize,
     /// Wait this long between batches
-    #[arg(long, value_name = "TIME", value_parser = length_of_time, hide_short_help = true)]
+    #[arg(long, value_name = "TIME", value_parser = length_of_time)]
     batch_wait: Option<Duration>,
     /// Go on until more hosts than this have failed [default: 0 with batches]
-    #[arg(long, value_name = "N|N%", hide_short_help = true)]
+    #[arg(long, value_name = "N|N%")]
     max_failures: Option<Share>,
     /// Run this on each host after its states, until it succeeds
     #[arg(long, value_name = "COMMAND", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     health_check: Option<String>,
     /// How long the health check may keep failing [default: 60s]
-    #[arg(long, value_name = "TIME", value_parser = length_of_time, requires = "health_check", hide_short_help = true)]
+    #[arg(long, value_name = "TIME", value_parser = length_of_time, requires = "health_check")]
     health_timeout: Option<Duration>,
     /// Undo the run on each host whose states or health check failed
     #[arg(long)]
     rollback_on_failure: bool,
     /// Follow the apply with a dry run, and fail if a state would change again
-    #[arg(long, hide_short_help = true)]
+    #[arg(long)]
     verify: bool,
 }
 

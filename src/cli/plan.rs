@@ -22,13 +22,13 @@ pub(super) struct PlanFlags {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["verify", "health_check", "rollback_on_failure"])]
     pub save_plan: Option<Utf8PathBuf>,
     /// Encrypt the plan for this age public key; may be repeated
-    #[arg(long, value_name = "KEY", requires = "save_plan", hide_short_help = true)]
+    #[arg(long, value_name = "KEY", requires = "save_plan")]
     plan_recipient: Vec<String>,
     /// Apply exactly that plan, without reading the tree
     #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "words", "save_plan", "verify", "every", "raw", "retry_failed", "list_hosts"])]
     pub plan: Option<Utf8PathBuf>,
     /// The age identity that opens the plan [default: the key in BRINE_PLAN_IDENTITY]
-    #[arg(long, value_name = "FILE", requires = "plan", hide_short_help = true)]
+    #[arg(long, value_name = "FILE", requires = "plan")]
     plan_identity: Option<Utf8PathBuf>,
 }
 

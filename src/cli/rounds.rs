@@ -17,13 +17,13 @@ use crate::value::{Map, map};
 #[command(next_help_heading = "Without a master")]
 pub(super) struct RoundFlags {
     /// Run again at this interval, reading the tree and the roster afresh, until interrupted
-    #[arg(long, value_name = "TIME", value_parser = interval, hide_short_help = true)]
+    #[arg(long, value_name = "TIME", value_parser = interval)]
     every: Option<Duration>,
     /// Add each event to this file, as a line of JSON
-    #[arg(long, value_name = "FILE", hide_short_help = true)]
+    #[arg(long, value_name = "FILE")]
     events: Option<Utf8PathBuf>,
     /// Write each host's outcome, drift and duration for node_exporter's textfile collector
-    #[arg(long, value_name = "FILE", hide_short_help = true)]
+    #[arg(long, value_name = "FILE")]
     prometheus: Option<Utf8PathBuf>,
 }
 

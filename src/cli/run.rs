@@ -21,6 +21,14 @@ pub(super) struct Arguments {
     /// Its arguments
     #[arg(value_name = "ARGUMENT", allow_negative_numbers = true)]
     words: Vec<String>,
+    /// Pass these named arguments as text, not as YAML
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    no_parse: Vec<String>,
+    /// salt-run's flags about its daemons and job cache, which brine does without.
+    #[arg(short, long, hide = true, alias = "jid")]
+    timeout: Vec<String>,
+    #[arg(long, hide = true)]
+    hard_crash: bool,
     #[command(flatten)]
     tree: TreeFlags,
     #[command(flatten)]
@@ -45,12 +53,12 @@ fn stop_persisting(words: &[String], config: &Config) -> Result<Exit> {
 }
 
 fn call_runner(
-    Arguments { runner, words, tree, hosts, rounds }: &Arguments,
+    Arguments { runner, words, no_parse, tree, hosts, rounds, .. }: &Arguments,
     metrics: &Metrics,
 ) -> Result<Exit> {
     let settings = hosts.settings().into_iter().chain(rounds.settings()).collect();
-    let (config, here) = (tree.config(ConfigKind::Master, settings)?, Here::default());
-    let call = words::call(words, &[]);
+    let config = tree.config_of(&["salt-ssh", "salt-run"], ConfigKind::Master, settings)?;
+    let (call, here) = (words::call(words, no_parse), Here::default());
     Permit::read(&config, &here)?.allow_runner(runner, &call)?;
     // These need neither the tree nor the roster, which may be out of reach.
     match runner.as_str() {

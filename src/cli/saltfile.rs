@@ -10,8 +10,8 @@ use crate::{tree, yaml};
 const SYNONYMS: &[(&str, &str)] =
     &[("max_procs", "ssh_max_procs"), ("wipe_ssh", "ssh_wipe"), ("out", "output")];
 
-/// The section of `program`, and then a `brine` section, from the first Saltfile that there is.
-pub(super) fn load(named: Option<&Utf8Path>, program: &str) -> Result<Map> {
+/// The sections of `programs`, and then a `brine` section, from the first Saltfile that there is.
+pub(super) fn load(named: Option<&Utf8Path>, programs: &[&str]) -> Result<Map> {
     let usual = [Utf8PathBuf::from("Saltfile"), tree::expand_home("~/.salt/Saltfile".into())];
     let Some(path) = named.map(Utf8Path::to_owned).or_else(|| usual.into_iter().find(|path| path.is_file()))
     else {
@@ -21,13 +21,13 @@ pub(super) fn load(named: Option<&Utf8Path>, program: &str) -> Result<Map> {
     let misshapen = |what: &str, line| {
         error!("{what} is not a dictionary")
             .at(Place::new(path.as_str(), line))
-            .hint(format!("write `{program}:` with settings indented below it"))
+            .hint(format!("write `{}:` with settings indented below it", programs.last().unwrap_or(&"brine")))
     };
     if !matches!(document.value, Value::Map(_) | Value::None) {
         return Err(misshapen("the Saltfile", 0));
     }
     let mut settings = Map::new();
-    for section in [program, "brine"] {
+    for section in programs.iter().copied().chain(["brine"]) {
         match document.value.get(section) {
             None | Some(Value::None) => {}
             Some(Value::Map(entries)) => settings.extend(entries.clone()),

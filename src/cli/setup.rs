@@ -20,13 +20,13 @@ pub(super) struct TreeFlags {
     #[arg(short, long, value_name = "DIR")]
     pub config_dir: Option<Utf8PathBuf>,
     /// Defaults for these flags [default: ./Saltfile, then ~/.salt/Saltfile]
-    #[arg(long, value_name = "FILE", env = "SALT_SALTFILE", hide_env = true, hide_short_help = true)]
+    #[arg(long, value_name = "FILE", env = "SALT_SALTFILE", hide_env = true)]
     saltfile: Option<Utf8PathBuf>,
     /// Use git remotes as they were last fetched
-    #[arg(long, hide_short_help = true)]
+    #[arg(long)]
     offline: bool,
     /// How many times a run may compile again because grains changed; 1 is Salt [default: 5]
-    #[arg(long, value_name = "N", hide_short_help = true)]
+    #[arg(long, value_name = "N")]
     max_passes: Option<u32>,
     /// Exit with 2 on success if anything changed, or would in a dry run
     #[arg(long)]
@@ -39,7 +39,12 @@ impl TreeFlags {
     /// The configuration files, under the Saltfile, under these flags and the verb's own.
     pub fn config(&self, kind: ConfigKind, of_verb: Map) -> Result<Config> {
         let program = if kind == ConfigKind::Master { "salt-ssh" } else { "salt-call" };
-        let mut saltfile = saltfile::load(self.saltfile.as_deref(), program)?;
+        self.config_of(&[program], kind, of_verb)
+    }
+
+    /// The same, with the Saltfile's sections for these programs.
+    pub fn config_of(&self, programs: &[&str], kind: ConfigKind, of_verb: Map) -> Result<Config> {
+        let mut saltfile = saltfile::load(self.saltfile.as_deref(), programs)?;
         let named_dir = Option::<Utf8PathBuf>::from_value(saltfile.take("config_dir").unwrap_or_default())?;
         let dir = self.config_dir.clone().or(named_dir).map(|dir| expand_home(&dir));
         let mut config = Config::load(kind, dir.as_deref())?;

@@ -13,6 +13,7 @@ use std::time::Instant;
 
 pub(crate) use acl::Permit;
 pub(crate) use metrics::Metrics;
+pub(crate) use runners::runners;
 
 use crate::error::Result;
 use crate::inventory::Target;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::orders::failure;
 use super::reactor::Cause;
 use super::{Audience, Conductor};
-use crate::arguments::{Arguments, Call, arguments};
+use crate::arguments::{Arguments, Call, Signature, arguments};
 use crate::error::{Result, error};
 use crate::inventory;
 use crate::protocol::JobOrder;
@@ -15,81 +15,151 @@ use crate::value::{Map, Value, map};
 
 type Runner = fn(&Conductor, Call, &Cause) -> Result<Finding>;
 
-const RUNNERS: &[(&str, Runner)] = &[
-    ("event.send", |on, call, cause| {
+const RUNNERS: &[(&str, &Signature, Runner)] = &[
+    ("event.send", SendEvent::SIGNATURE, |on, call, cause| {
         let SendEvent { tag, data } = SendEvent::bind(call)?;
         on.publish(cause, || (tag, data.unwrap_or_default()));
         Ok(Finding::Value(true.into()))
     }),
-    ("inventory.list", |on, call, _| {
-        Nothing::bind(call).map(|_| Finding::Value(inventory::listing(on.venue.roster)))
+    ("inventory.list", Inventory::SIGNATURE, |on, call, _| {
+        Inventory::bind(call).map(|_| Finding::Value(inventory::listing(on.venue.roster)))
     }),
-    ("manage.down", |on, call, cause| on.ping(call, cause).map(|[_, down]| Finding::Value(down))),
-    ("manage.status", |on, call, cause| {
+    ("manage.down", Among::SIGNATURE, |on, call, cause| {
+        on.ping(call, cause).map(|[_, down]| Finding::Value(down))
+    }),
+    ("manage.status", Among::SIGNATURE, |on, call, cause| {
         on.ping(call, cause).map(|[up, down]| Finding::Value(map! { "up" => up, "down" => down }.into()))
     }),
-    ("manage.up", |on, call, cause| on.ping(call, cause).map(|[up, _]| Finding::Value(up))),
-    ("persist.stop", only_from_the_command_line),
-    ("report.merge", only_from_the_command_line),
-    ("salt.cmd", |on, call, cause| {
+    ("manage.up", Among::SIGNATURE, |on, call, cause| on.ping(call, cause).map(|[up, _]| Finding::Value(up))),
+    ("persist.stop", StopPersisting::SIGNATURE, only_from_the_command_line),
+    ("report.merge", Merge::SIGNATURE, only_from_the_command_line),
+    ("salt.cmd", Local::SIGNATURE, |on, call, cause| {
         let Local { fun, args, kwargs } = Local::bind(call)?;
         on.on_controller(&fun, Call { positional: args, named: kwargs }, cause)
     }),
-    ("salt.execute", execute),
-    ("ssh.cmd", execute),
-    ("state.orch", orchestrate),
-    ("state.orch_show_sls", |on, call, cause| on.on_controller("state.show_sls", call, cause)),
-    ("state.orchestrate", orchestrate),
-    ("state.orchestrate_show_sls", |on, call, cause| on.on_controller("state.show_sls", call, cause)),
-    ("state.sls", orchestrate),
-    ("test.arg", |_, call, _| {
-        Ok(Finding::Value(map! { "args" => call.positional, "kwargs" => call.named }.into()))
+    ("salt.execute", Execute::SIGNATURE, execute),
+    ("ssh.cmd", Execute::SIGNATURE, execute),
+    ("state.orch", Orchestrate::SIGNATURE, orchestrate),
+    ("state.orch_show_sls", Orchestrate::SIGNATURE, |on, call, cause| {
+        Orchestrate::bind(call)?.by("state.show_sls", on, cause)
     }),
-    ("test.sleep", |on, call, _| {
+    ("state.orchestrate", Orchestrate::SIGNATURE, orchestrate),
+    ("state.orchestrate_show_sls", Orchestrate::SIGNATURE, |on, call, cause| {
+        Orchestrate::bind(call)?.by("state.show_sls", on, cause)
+    }),
+    ("state.sls", Orchestrate::SIGNATURE, orchestrate),
+    ("test.arg", Echo::SIGNATURE, |_, call, _| {
+        let Echo { args, kwargs } = Echo::bind(call)?;
+        Ok(Finding::Value(map! { "args" => args, "kwargs" => kwargs }.into()))
+    }),
+    ("test.sleep", Sleep::SIGNATURE, |on, call, _| {
         on.venue.pause(Sleep::bind(call)?.s_time);
         Ok(Finding::Value(true.into()))
     }),
 ];
 
-arguments! {
-    struct Nothing {}
+pub(crate) fn runners() -> impl Iterator<Item = (&'static str, &'static Signature)> {
+    RUNNERS.iter().map(|(name, signature, _)| (*name, *signature))
 }
 
 arguments! {
+    /// Lists the roster's hosts, and connects to none.
+    struct Inventory {}
+}
+
+arguments! {
+    /// Fires an event, for the reactor.
     struct SendEvent {
+        /// The event's tag.
         tag: String,
+        /// What it carries.
         data: Option<Map>,
     }
 }
 
 arguments! {
+    /// Joins the reports of several runs, such as the shards of one. Only for `brine run`.
+    struct Merge {
+        /// Files of `--report`.
+        * _reports,
+    }
+}
+
+arguments! {
+    /// Closes the connections that `--persist` keeps open. Only for `brine run`.
+    struct StopPersisting {}
+}
+
+arguments! {
+    /// Waits.
     struct Sleep {
+        /// For so many seconds.
         s_time: Duration = Duration::from_secs(10),
     }
 }
 
 arguments! {
-    struct Among {
-        tgt: Vec<String> = vec!["*".to_owned()],
-        tgt_type: String = "glob",
-    }
-}
-
-arguments! {
-    struct Local {
-        fun: String,
+    /// Returns its arguments.
+    struct Echo {
+        /// Any.
         * args,
+        /// Any.
         .. kwargs,
     }
 }
 
 arguments! {
-    struct Execute {
-        tgt: Vec<String>,
-        fun: String,
-        arg: Vec<Value>,
-        _timeout: Option<Value>,
+    /// Lists the hosts that answer, those that do not, or both.
+    struct Among {
+        /// Which hosts to ask; all, if it is left out.
+        tgt: Vec<String> = vec!["*".to_owned()],
+        /// The kind of target.
         tgt_type: String = "glob",
+    }
+}
+
+arguments! {
+    /// Calls a function on this machine.
+    struct Local {
+        /// The function.
+        fun: String,
+        /// Its arguments.
+        * args,
+        /// Its named arguments.
+        .. kwargs,
+    }
+}
+
+arguments! {
+    /// Applies an orchestration on this machine, or with `show_sls` shows it.
+    struct Orchestrate {
+        /// SLS names, joined by commas.
+        * mods,
+        /// As for `state.sls`: `test`, `pillar`, `saltenv` and the rest.
+        .. options,
+    }
+}
+
+impl Orchestrate {
+    fn by(self, function: &str, on: &Conductor, cause: &Cause) -> Result<Finding> {
+        on.on_controller(function, Call { positional: self.mods, named: self.options }, cause)
+    }
+}
+
+arguments! {
+    /// Calls a function on hosts.
+    struct Execute {
+        /// Which hosts.
+        tgt: Vec<String>,
+        /// The function.
+        fun: String,
+        /// Its arguments.
+        arg: Vec<Value>,
+        /// Ignored: brine waits for every host.
+        _timeout: Option<Value>,
+        /// The kind of target.
+        tgt_type: String = "glob",
+        /// Its named arguments.
         kwarg: Option<Map>,
     }
 }
@@ -144,7 +214,7 @@ fn only_from_the_command_line(_: &Conductor, _: Call, _: &Cause) -> Result<Findi
 }
 
 fn orchestrate(on: &Conductor, call: Call, cause: &Cause) -> Result<Finding> {
-    on.on_controller("state.sls", call, cause)
+    Orchestrate::bind(call)?.by("state.sls", on, cause)
 }
 
 fn execute(on: &Conductor, call: Call, cause: &Cause) -> Result<Finding> {
@@ -161,8 +231,8 @@ impl Conductor<'_> {
     }
 
     pub(super) fn call_runner(&self, name: &str, call: Call, cause: &Cause) -> Result<Finding> {
-        let names = || RUNNERS.iter().map(|(name, _)| *name);
-        let (_, runner) = RUNNERS.iter().find(|(known, _)| *known == name).ok_or_else(|| {
+        let names = || runners().map(|(name, _)| name);
+        let (.., runner) = RUNNERS.iter().find(|(known, ..)| *known == name).ok_or_else(|| {
             let all = Vec::from_iter(names()).join(", ");
             error!("brine has no runner '{name}'").suggest(name, names()).hint(format!("it has {all}"))
         })?;

@@ -9,12 +9,29 @@ use super::source::{Source, contents};
 use super::{Entry, Roster, inline};
 use crate::error::{OrFail, Place, Result, error};
 use crate::render::{self, Library};
+use crate::tree::Config;
 use crate::value::{Map, Value, map};
 use crate::yaml::{self, DumpOptions};
 
 pub(super) fn read(library: &Library, controller: &dyn render::Host, path: &Utf8Path) -> Result<Roster> {
     let data = render::plain_file(library, controller, path)?;
     from_data(&data.value, |keys| data.place(keys))
+}
+
+/// The ids that the flat rosters spell out, found without rendering them.
+pub(crate) fn written_ids(config: &Config) -> Result<Vec<String>> {
+    let mut ids = Vec::new();
+    for path in Source::all(config, true)?.iter().filter_map(|source| source.flat_file(config)) {
+        let text = crate::tree::read_text(&path)?;
+        match yaml::load(&text, path.as_str()).map(|document| document.value) {
+            Ok(Value::Map(hosts)) => ids.extend(hosts.keys().map(Value::to_string)),
+            _ => {
+                let outermost = text.lines().filter(|line| line.starts_with(char::is_alphanumeric));
+                ids.extend(outermost.filter_map(|line| Some(line.split_once(':')?.0.to_owned())));
+            }
+        }
+    }
+    Ok(ids)
 }
 
 /// Hosts by id. `place` says where the part at some keys was written.

@@ -16,7 +16,7 @@ mod terraform;
 
 use indexmap::IndexMap;
 
-pub(crate) use flat::remember;
+pub(crate) use flat::{remember, written_ids};
 pub(crate) use listing::{addresses, listing};
 pub(crate) use shard::Shard;
 pub(crate) use target::Target;

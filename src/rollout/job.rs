@@ -3,7 +3,7 @@
 use super::inspect::Inspection;
 use super::pace::Pace;
 use super::plan::Plan;
-use crate::arguments::{Arguments, Call, FromValue, arguments};
+use crate::arguments::{Arguments, Call, FromValue, Signature, arguments};
 use crate::error::{Error, Result, closest, error};
 use crate::graph::{self, Gathered, High, Selection};
 use crate::inventory::Shard;
@@ -64,7 +64,7 @@ pub(super) enum Action {
 }
 
 arguments! {
-    /// What every `state.*` function takes.
+    /// Apply or show states. Those that take SLS names take them first, joined by commas.
     struct RunOptions {
         /// Only report what would change.
         test: Option<bool>,
@@ -112,6 +112,12 @@ const STATE_FUNCTIONS: &[&str] = &[
     "show_low_sls",
     "show_states",
 ];
+
+/// The `state.*` functions that are whole jobs, each with the arguments that it shares with its like.
+pub(crate) fn state_functions() -> impl Iterator<Item = (String, &'static Signature)> {
+    let runs = STATE_FUNCTIONS.iter().map(|name| (format!("state.{name}"), RunOptions::SIGNATURE));
+    runs.chain([("state.rollback".to_owned(), RollbackOptions::SIGNATURE)])
+}
 
 impl Job {
     pub fn raw(command: String) -> Self {

@@ -32,7 +32,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) use here::Here;
 pub(crate) use inspect::{Drawing, Inspection, Offline, Topic};
-pub(crate) use job::Job;
+pub(crate) use job::{Job, state_functions};
 pub(crate) use pace::{HealthCheck, Pace, Share};
 pub(crate) use plan::{Plan, Recipients};
 pub(crate) use schedule::RENDER_STACK_BYTES;

@@ -121,3 +121,16 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
 pub(crate) fn find(name: &str) -> Option<&'static Entry> {
     all().find(|entry| entry.name == name)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::functions;
+
+    #[test]
+    fn every_name_with_a_platform_exists() {
+        let names = super::all().map(|state| state.name).chain(functions::all().map(|it| it.name));
+        let names: Vec<_> = names.flat_map(|name| [name, name.split('.').next().unwrap()]).collect();
+        let listed = functions::system::platform::names_with_platform();
+        assert_eq!(Vec::from_iter(listed.filter(|it| !names.contains(it))), [""; 0]);
+    }
+}

@@ -20,7 +20,7 @@ const SYSTEM_DIR: &str = "/etc/salt";
 const MAX_INCLUDE_DEPTH: usize = 16;
 
 /// Settings that would change Salt's results and that brine does not act on.
-const LACKING: &[&str] = &[
+pub(crate) const LACKING: &[&str] = &[
     "backup_mode",
     "disable_modules",
     "grains_blacklist",
@@ -73,6 +73,15 @@ pub(crate) struct Config {
 impl Config {
     /// Reads the configuration in `dir`, or else wherever it is found.
     pub fn load(kind: ConfigKind, dir: Option<&Utf8Path>) -> Result<Self> {
+        let mut config = Self::as_written(kind, dir)?;
+        config.refuse_lacking()?;
+        config.resolve_sdb()?;
+        config.apply_root_dir()?;
+        Ok(config)
+    }
+
+    /// Only reads the files: no `sdb://` address is followed.
+    pub fn as_written(kind: ConfigKind, dir: Option<&Utf8Path>) -> Result<Self> {
         let found = dir.map_or_else(|| find_dir(kind), expand_home);
         if dir.is_some() && !found.is_dir() {
             return Err(error!("the configuration directory {found} does not exist")
@@ -89,9 +98,6 @@ impl Config {
             }
         }
         config.read_files()?;
-        config.refuse_lacking()?;
-        config.resolve_sdb()?;
-        config.apply_root_dir()?;
         Ok(config)
     }
 

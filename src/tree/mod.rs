@@ -13,6 +13,8 @@ mod url;
 mod vault;
 pub(crate) mod web;
 
+#[cfg(test)]
+pub(crate) use config::LACKING;
 pub(crate) use config::{Config, ConfigKind, expand_glob, expand_home, flattened};
 pub(crate) use file::{MAX_TEXT_BYTES, TreeFile, read_bytes, read_text};
 pub(crate) use listing::Listing;

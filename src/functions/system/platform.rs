@@ -21,18 +21,33 @@ const BOTH: &str = "archive cmd cp dnsutil environ event file git grains group h
     network.ping network.routes network.subnets network.subnets6 \
     status.meminfo status.nproc status.uptime timezone.get_zone";
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Platform {
+    Unix,
+    Windows,
+    Both,
+}
+
+impl Platform {
+    pub fn of(name: &str) -> Self {
+        let module = name.split('.').next().unwrap_or_default();
+        let is_in = |list: &str| list.split(' ').any(|listed| listed == name || listed == module);
+        match () {
+            () if is_in(WINDOWS_ONLY) => Self::Windows,
+            () if is_in(BOTH) => Self::Both,
+            () => Self::Unix,
+        }
+    }
+}
+
 /// Refuses a state or function, such as `cron.present`, that is not for this machine.
 pub(crate) fn check_platform(name: &str) -> Result<()> {
-    let module = name.split('.').next().unwrap_or_default();
-    let is_in = |list: &str| list.split(' ').any(|listed| listed == name || listed == module);
-    if is_in(WINDOWS_ONLY) {
-        return require_windows(name);
+    match Platform::of(name) {
+        Platform::Windows => require_windows(name),
+        Platform::Unix if is_windows() => Err(error!("{name} is not available on Windows")
+            .hint("keep it from this host with a test of grains['os_family']")),
+        _ => Ok(()),
     }
-    if is_windows() && !is_in(BOTH) {
-        return Err(error!("{name} is not available on Windows")
-            .hint("keep it from this host with a test of grains['os_family']"));
-    }
-    Ok(())
 }
 
 /// Calls a function, unless it is not for this machine.
@@ -43,17 +58,8 @@ pub(crate) fn call(entry: &Entry, call: Call, host: &Writer, run: &dyn Run) -> R
     (entry.call)(call, host, run)
 }
 
+/// What the two lists name, for the test that all of it exists.
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_listed_name_exists() {
-        let names =
-            crate::states::all().map(|state| state.name).chain(crate::functions::all().map(|it| it.name));
-        let names: Vec<_> = names.flat_map(|name| [name, name.split('.').next().unwrap()]).collect();
-        let unknown: Vec<_> =
-            WINDOWS_ONLY.split(' ').chain(BOTH.split(' ')).filter(|it| !names.contains(it)).collect();
-        assert_eq!(unknown, [""; 0]);
-    }
+pub(crate) fn names_with_platform() -> impl Iterator<Item = &'static str> {
+    WINDOWS_ONLY.split(' ').chain(BOTH.split(' '))
 }

@@ -91,6 +91,15 @@ pub(crate) fn find(name: &str) -> Option<&'static Entry> {
     BY_NAME.get(name).copied()
 }
 
+/// The functions that a tree may call. Where one comes twice, the later is the one that answers.
+pub(crate) fn signatures() -> impl Iterator<Item = (&'static str, &'static Signature)> {
+    let hosts = crate::functions::all().map(|entry| (entry.name, entry.signature));
+    let own = hosts
+        .chain(fleet::SIGNATURES.iter().copied())
+        .chain(all().map(|entry| (entry.name, entry.signature)));
+    own.filter(|(name, _)| ![crate::python::EXCHANGE, crate::python::SETUP].contains(name))
+}
+
 /// The names of all of brine's own functions, the host's included. Some come twice.
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     let own = all().map(|entry| entry.name).chain(fleet::SIGNATURES.iter().map(|(name, _)| *name));

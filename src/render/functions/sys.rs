@@ -7,7 +7,6 @@ use super::{Entry, entry};
 use crate::arguments::{Arguments, Call, Signature, arguments};
 use crate::error::Result;
 use crate::pattern::wildcard;
-use crate::python;
 use crate::render::python::Kind;
 use crate::render::{Renderer, pipeline};
 use crate::value::{Value, map};
@@ -54,12 +53,7 @@ arguments! {
 type Catalogue = BTreeMap<String, Option<&'static Signature>>;
 
 fn functions(renderer: &Renderer) -> Result<Catalogue> {
-    let hosts = crate::functions::all().map(|entry| (entry.name, entry.signature));
-    let own = hosts
-        .chain(super::fleet::SIGNATURES.iter().copied())
-        .chain(super::all().map(|entry| (entry.name, entry.signature)));
-    let public = own.filter(|(name, _)| ![python::EXCHANGE, python::SETUP].contains(name));
-    Ok(catalogue(public, renderer.python_names(Kind::Modules)?))
+    Ok(catalogue(super::signatures(), renderer.python_names(Kind::Modules)?))
 }
 
 fn states(renderer: &Renderer) -> Result<Catalogue> {
@@ -105,7 +99,7 @@ fn describe(signature: &Signature) -> String {
     // Writing to a `String` cannot fail.
     for parameter in signature.parameters {
         let _ = write!(text, "\n{}", parameter.name().replace("*_", "*"));
-        if let Some(default) = parameter.default.and_then(default_value) {
+        if let Some(default) = parameter.default_value() {
             let _ = write!(text, " (default: {})", default.repr());
         }
         let _ = write!(text, "\n    {}", parameter.doc.trim());
@@ -114,11 +108,6 @@ fn describe(signature: &Signature) -> String {
         let _ = write!(text, "\n\nNot supported: {}.", signature.lacks.join(", "));
     }
     text.trim_end().to_owned()
-}
-
-/// A default's value, if its Rust source is a plain literal.
-fn default_value(source: &str) -> Option<Value> {
-    serde_json::from_str(source.trim_end_matches("_u32")).ok()
 }
 
 fn argspecs(catalogue: Catalogue) -> Value {

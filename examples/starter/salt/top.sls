@@ -1,0 +1,4 @@
+# Which hosts get which states. `hello` is hello/init.sls.
+base:
+  '*':
+    - hello
