@@ -44,7 +44,7 @@ fn first_names(path: &str) -> Vec<String> {
 fn imports_only_point_down() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let root = fs::read_to_string(source.join("lib.rs")).unwrap();
-    let declaration = Regex::new(r"(?m)^(?:pub\S* )?mod (\w+);").unwrap();
+    let declaration = Regex::new(r"(?m)^(?:pub[(a-z)]* )?mod ([a-z_]+);").unwrap();
     let layers: Vec<_> = declaration
         .captures_iter(&root)
         .map(|found| found.unwrap().get(1).unwrap().as_str().to_owned())
