@@ -1,7 +1,9 @@
 use std::io;
 
+use schannel::RawPointer;
 use schannel::cert_context::{CertContext, HashAlgorithm};
 use schannel::cert_store::{CertAdd, CertStore, CertStoreBuilder, PfxImportOptions};
+use windows_sys::Win32::Security::Cryptography::{CERT_STORE_CTRL_COMMIT, CertControlStore};
 
 use super::{CertificateFile, Store};
 
@@ -49,5 +51,9 @@ pub(super) fn import(store: &Store, file: &CertificateFile, exportable: bool) ->
 pub(super) fn remove(store: &Store, wanted: &str) -> io::Result<()> {
     let opened = open(store, &CertStoreBuilder::new())?;
     let found = opened.certs().find(|it| thumbprint(it).is_ok_and(|found| found == wanted));
-    found.map_or(Ok(()), CertContext::delete)
+    found.map_or(Ok(()), CertContext::delete)?;
+    // Windows has written it already, and Wine only does so when told.
+    // SAFETY: the store is open, and this control takes no parameter.
+    unsafe { CertControlStore(opened.as_ptr(), 0, CERT_STORE_CTRL_COMMIT, std::ptr::null()) };
+    Ok(())
 }

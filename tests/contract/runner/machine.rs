@@ -51,9 +51,10 @@ impl Machine {
             }
             Self::Windows { folder, .. } => {
                 for line in script.lines().filter(|line| !line.is_empty()) {
+                    let (command, code) = line.strip_prefix("! ").map_or((line, 0), |negated| (negated, 1));
                     let ran =
-                        Outcome::of(Command::new(WINDOWS_HOST).arg("exec").arg(folder.path()).arg(line));
-                    assert_eq!(ran.code, Some(0), "{line}: {ran}");
+                        Outcome::of(Command::new(WINDOWS_HOST).arg("exec").arg(folder.path()).arg(command));
+                    assert_eq!(ran.code, Some(code), "{line}: {ran}");
                 }
             }
         }
