@@ -143,6 +143,7 @@ Output:
   static: As `--static`.
   state_output: As `--state-output`.
   state_verbose: As `--state-verbose`.
+  show_profile: As `--profile`.
   state_output_diff: Leave out the states that had nothing to do.
   color: With `False`, as `--no-color`.
   no_color: As `--no-color`.

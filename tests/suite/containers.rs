@@ -9,7 +9,7 @@ mkdir -p /etc/docker /tmp/root/bin
 echo '{"storage-driver": "vfs", "iptables": false, "ip-forward": false}' >/etc/docker/daemon.json
 systemctl start docker
 cp /bin/busybox /tmp/root/bin
-tar -cC /tmp/root . | docker import --change 'STOPSIGNAL SIGKILL' - tiny
+tar -cC /tmp/root . | docker import - tiny
 "#;
 
 const WEB: &str = "
@@ -17,6 +17,7 @@ const WEB: &str = "
 web:
   docker_container.running:
     - image: tiny
+    - stop_signal: SIGKILL
     - command: {{ pillar.get('command', '/bin/busybox sleep 1000') }}
     - environment: {{ pillar.get('env', {}) | json }}
     - networks: {{ pillar.get('networks', []) | json }}

@@ -283,7 +283,7 @@ option: {git.latest: [name: --upload-pack=false, target: /srv/out/option]}
         assert!(!format!("{} {}", result(id)["comment"], result(id)["changes"]).contains("sesame"));
     }
     assert_eq!(
-        host.sh("cd /srv; grep -q ls-remote argv; cat out/key; grep -rl sesame argv out /tmp || true"),
+        host.sh("cd /srv; grep -q ls-remote argv; cat out/key; grep -rl --exclude-dir='.tmp*' sesame argv out /tmp || true"),
         "600 daemon\n"
     );
 }

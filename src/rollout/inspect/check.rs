@@ -119,13 +119,25 @@ fn unreached(roots: &Roots, in_top: HashSet<(String, String)>) -> Result<Vec<Err
     let reached: HashSet<_> = roots.found().into_iter().map(|file| file.location.clone()).collect();
     let mut warnings = Vec::new();
     for environment in roots.environments() {
+        // A formula has dozens of optional parts, which get one warning between them.
+        let mut by_folder = indexmap::IndexMap::<String, Vec<_>>::new();
         for name in roots.sls_names(&environment)?.iter() {
             let file = roots.find_sls(&environment, name)?.filter(|file| !reached.contains(&file.location));
-            warnings.extend(file.map(|file| {
-                error!("no top entry or include reaches '{name}'")
+            let folder = name.split('.').next().unwrap_or_default();
+            by_folder.entry(folder.to_owned()).or_default().extend(file.map(|file| (name.clone(), file)));
+        }
+        for (folder, files) in by_folder {
+            let Some(((name, file), rest)) = files.split_first() else { continue };
+            let more = if rest.is_empty() {
+                String::new()
+            } else {
+                format!(", or {} more in {folder}/", rest.len())
+            };
+            warnings.push(
+                error!("no top entry or include reaches '{name}'{more}")
                     .at(Place::new(file.location.as_str(), 0))
-                    .hint("add it to top.sls, unless it is only applied by name")
-            }));
+                    .hint("add it to top.sls, unless it is only applied by name"),
+            );
         }
     }
     Ok(warnings)
