@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::system::journal::{Act, Content, Image, Past, Record, Spot, Subject, Watcher};
 
+#[allow(clippy::large_enum_variant, reason = "most items are the large one")]
 pub(super) enum Item {
     Thing(Thing),
     Packages(BTreeMap<String, (String, String)>),

@@ -50,6 +50,7 @@ pub(crate) enum Kind {
     /// With its target as it is stored.
     Link(Utf8PathBuf),
     Pipe,
+    #[cfg_attr(windows, expect(dead_code, reason = "Windows shows no sockets as files"))]
     Socket,
     BlockDevice,
     CharacterDevice,

@@ -15,6 +15,7 @@ pub(crate) struct Disk {
     pub spins: bool,
 }
 
+#[cfg(unix)]
 fn fields(table: &str) -> impl Iterator<Item = (&str, &str)> {
     table.lines().filter_map(|line| line.split_once(':')).map(|(key, value)| (key.trim(), value.trim()))
 }

@@ -9,6 +9,7 @@ use super::shell::{POWERSHELL_OPTIONS, quote};
 use crate::error::{OrFail, Result, error};
 use crate::system::Reader;
 use crate::system::process::{Command, Output, Program, Script, is_powershell, program_name};
+use crate::system::text::{Encoding, Errors};
 
 enum Runner {
     PowerShell(String),
@@ -22,13 +23,23 @@ pub(super) fn run(script: &Script, host: &Reader, mut command: Command) -> Resul
     let mut script = script.clone();
     let text =
         str::from_utf8(&script.content).ok().map(|text| text.trim_start_matches('\u{feff}').to_owned());
+    // SAFETY: it takes nothing.
+    let own_page = unsafe { GetOEMCP() };
     match (&runner, text) {
         // Without the mark, Windows PowerShell reads a file in the ANSI code page.
         (Runner::PowerShell(_), Some(text)) => script.content = format!("\u{feff}{text}").into(),
         // cmd takes the mark for a command, and loses its place among bare line feeds.
-        (Runner::Cmd, Some(text)) => script.content = text.replace("\r\n", "\n").replace('\n', "\r\n").into(),
-        // SAFETY: it takes nothing.
-        (Runner::Cmd, None) => command.code_page = command.code_page.or(Some(unsafe { GetOEMCP() })),
+        (Runner::Cmd, Some(text)) => {
+            let text = text.replace("\r\n", "\n").replace('\n', "\r\n");
+            // cmd reads a file in its console's code page, and does so most reliably in the machine's own.
+            let page = command.code_page.unwrap_or(own_page);
+            let encoded =
+                Encoding::named(&format!("cp{page}")).and_then(|it| it.encode(&text, Errors::Strict));
+            let encoded = encoded.ok().filter(|_| !text.is_ascii());
+            command.code_page = encoded.as_ref().map_or(command.code_page, |_| Some(page));
+            script.content = encoded.unwrap_or_else(|| text.into());
+        }
+        (Runner::Cmd, None) => command.code_page = command.code_page.or(Some(own_page)),
         _ => {}
     }
     match runner {
