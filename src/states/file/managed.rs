@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::attributes::Attributes;
 use super::plan::{Operation, Plan, Planner};
-use super::write::{FileMode, Leniency, Manner, Write};
+use super::write::{FileMode, Manner, Write};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::file::access::{Access, Account};
@@ -92,12 +92,6 @@ arguments! {
         tmp_ext: Option<String>,
         /// The same as `skip_verify`, where there is no `source_hash`.
         use_etag: bool = false,
-        /// Leave a file whose lines differ only in their order.
-        ignore_ordering: bool = false,
-        /// Leave one that differs only in blank lines and the spaces around lines.
-        ignore_whitespace: bool = false,
-        /// Leave one that differs only after these comment marks.
-        ignore_comment_characters: Vec<String>,
         /// On Windows, the owner.
         win_owner: Option<String>,
         /// On Windows, the `perms` to grant each account and, for a directory, what that `applies_to`.
@@ -109,7 +103,7 @@ arguments! {
         /// On Windows, remove every other entry that is not inherited.
         win_perms_reset: bool = false,
     }
-    lacks: selinux, signature, source_hash_sig, signed_by_any, signed_by_all
+    lacks: ignore_ordering, ignore_whitespace, ignore_comment_characters, selinux, signature, source_hash_sig, signed_by_any, signed_by_all
 }
 
 impl Planner for Managed {
@@ -215,11 +209,6 @@ impl Managed {
             check_commands: self.check_cmd.clone(),
             check_directory: self.tmp_dir.clone(),
             check_suffix: self.tmp_ext.clone(),
-            leniency: Leniency {
-                ordering: self.ignore_ordering,
-                whitespace: self.ignore_whitespace,
-                comment_marks: self.ignore_comment_characters.clone(),
-            },
         }
     }
 

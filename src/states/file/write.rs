@@ -58,40 +58,6 @@ pub(super) struct Manner {
     pub check_commands: Vec<String>,
     pub check_directory: Option<Utf8PathBuf>,
     pub check_suffix: Option<String>,
-    pub leniency: Leniency,
-}
-
-/// The ways in which a text file may differ from its content and still count as having it.
-#[derive(Clone, Default, PartialEq)]
-pub(super) struct Leniency {
-    pub ordering: bool,
-    pub whitespace: bool,
-    pub comment_marks: Vec<String>,
-}
-
-impl Leniency {
-    fn accepts(&self, on: &Inspect, at: &Location, new: &mut Payload) -> Result<bool> {
-        if *self == Self::default() {
-            return Ok(false);
-        }
-        let old = on.host.read(at)?.and_then(|bytes| String::from_utf8(bytes).ok());
-        let new = new.text(on.host, on.run)?;
-        Ok(old.is_some_and(|old| self.essence(&old) == self.essence(&new)))
-    }
-
-    fn essence(&self, text: &str) -> Vec<String> {
-        let essence = |line: &str| {
-            let marks = self.comment_marks.iter().filter(|mark| !mark.is_empty());
-            let code = &line[..marks.filter_map(|mark| line.find(mark)).min().unwrap_or(line.len())];
-            let code = if self.whitespace { code.trim() } else { code }.to_owned();
-            Some(code).filter(|code| !code.is_empty() || (line.is_empty() && !self.whitespace))
-        };
-        let mut lines: Vec<_> = text.lines().filter_map(essence).collect();
-        if self.ordering {
-            lines.sort();
-        }
-        lines
-    }
 }
 
 pub(super) struct Write {
@@ -116,7 +82,7 @@ impl Manner {
         let mut changes = Map::new();
         match &old {
             Some(entry) if entry.is_file() => {
-                if payload.is_at(on.host, on.run, at)? || self.leniency.accepts(on, at, &mut payload)? {
+                if payload.is_at(on.host, on.run, at)? {
                     return plan.ensure_access(on.host, at, entry, access);
                 }
                 let small = if entry.size <= LARGEST_DIFFED { on.host.read(at)? } else { None };
