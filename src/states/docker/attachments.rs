@@ -78,6 +78,11 @@ fn endpoint(settings: &Value) -> Result<Map> {
     Ok(endpoint)
 }
 
+pub(super) fn require_network(engine: &Engine, host: &Writer, name: &str) -> Result<()> {
+    let missing = || error!("there is no network {name}").hint("make it with `docker_network.present`");
+    engine.inspect(host, "networks", name)?.map(drop).ok_or_else(missing)
+}
+
 pub(super) fn networks_of(container: &Map) -> Map {
     field(container, "NetworkSettings:Networks").as_map().cloned().unwrap_or_default()
 }

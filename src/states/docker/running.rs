@@ -1,6 +1,6 @@
 //! `docker_container.running`
 
-use super::attachments::{Attachments, disconnect, networks_of};
+use super::attachments::{Attachments, disconnect, networks_of, require_network};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::docker::engine::{Engine, field, place, pull};
@@ -55,6 +55,10 @@ impl Recipe {
     /// The old container goes only once the engine has accepted the new one.
     pub fn make(&self, host: &Writer, shutdown_timeout: Option<u32>) -> Result<String> {
         let Self { engine, name, image, .. } = self;
+        // The engine would miss a network only when the container starts.
+        let is_network = |mode: &&str| !["", "default"].contains(mode) && !mode.contains(':');
+        let own = self.settings.get("HostConfig:NetworkMode").as_str().filter(is_network).map(String::from);
+        own.into_iter().chain(self.networks.names()).try_for_each(|it| require_network(engine, host, &it))?;
         if engine.image_id(host, image)?.is_none() {
             pull(host, image)?;
         }
@@ -118,6 +122,7 @@ impl Running {
                 let held: Value = networks_of(container).keys().collect();
                 let changes = map! { "networks" => old_and_new(held, recipe.networks.names()) };
                 plan = plan.step("given its networks", changes, move |host| {
+                    missing.names().iter().try_for_each(|it| require_network(&recipe.engine, host, it))?;
                     leaving.iter().try_for_each(|it| disconnect(&recipe.engine, host, it, &recipe.name))?;
                     missing.make(&recipe.engine, host, &recipe.name)
                 });
