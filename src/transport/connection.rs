@@ -24,7 +24,8 @@ use crate::system::locked;
 
 /// More than a channel's window, so that a write never keeps the session from reading or from noticing silence.
 const RELAY_BYTES: usize = 4 << 20;
-const COPY_BYTES: usize = 64 << 10;
+/// Each connection has two such buffers for the whole run.
+const COPY_BYTES: usize = 16 << 10;
 
 /// What kind of failure to connect this is, which decides whether and when to try again.
 #[derive(Clone)]

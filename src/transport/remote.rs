@@ -69,7 +69,7 @@ impl Remote {
             drop(stdout_sink);
             let _ = to_host.close().await;
         });
-        Ok(Self { stdin, stdout: BufReader::with_capacity(PACKET_BYTES, stdout), outcome })
+        Ok(Self { stdin, stdout: BufReader::new(stdout), outcome })
     }
 
     /// Gives the command all its input and collects all its output.
