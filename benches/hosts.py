@@ -69,8 +69,10 @@ def introduce(folder: Path, hosts: list[Host]) -> None:
     blocks = [
         f"Host {host.name}\n HostName {host.address}\n Port {host.port}\n IdentityFile {host.key}\n" for host in hosts
     ]
-    (folder / "ssh_config").write_text("".join(blocks) + f"Host *\n User root\n UserKnownHostsFile {known}\n")
-    shared = {"user": "root", "ssh_options": [f"UserKnownHostsFile={known}"]}
+    # OpenSSH's own choice of key exchange would make it look three times as slow.
+    blocks.append(f"Host *\n User root\n UserKnownHostsFile {known}\n KexAlgorithms curve25519-sha256\n")
+    (folder / "ssh_config").write_text("".join(blocks))
+    shared = {"user": "root", "ssh_options": [f"UserKnownHostsFile={known}", "KexAlgorithms=curve25519-sha256"]}
     roster = {host.name: {"host": host.address, "port": host.port, "priv": str(host.key), **shared} for host in hosts}
     (folder / "roster").write_text(json.dumps(roster, indent=1))
 
