@@ -91,6 +91,11 @@ impl Step {
         state_key(&self.module, &self.id, &self.name, &self.function)
     }
 
+    /// The environment of its sources.
+    pub fn environment(&self) -> &str {
+        self.arguments.text("saltenv").or(self.arguments.text("__env__")).unwrap_or("base")
+    }
+
     /// Whether its failure ends the run; `otherwise` is the setting.
     pub fn fails_hard(&self, otherwise: bool) -> bool {
         self.arguments.get("failhard").map_or(otherwise, |flag| flag.is_truthy())

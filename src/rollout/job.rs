@@ -193,8 +193,10 @@ impl Job {
     }
 
     fn for_states(function: &str, mut call: Call, config: &Config) -> Result<Self> {
+        let of_state = if function == "single" { take_for_single(&mut call.named) } else { Map::new() };
         let (options, named) = RunOptions::bind_loosely(Call::named(std::mem::take(&mut call.named)))?;
         call.named = named;
+        call.named.extend(of_state);
         call.named.retain(|name, _| name.as_str().is_none_or(|name| !ALWAYS_SO.contains(&name)));
         // Salt ignores `tset=True`, and applies for real.
         if let Some(slip) =
@@ -257,6 +259,19 @@ impl Job {
             _ => None,
         }
     }
+}
+
+/// The arguments that `state.single` hands to its state, though other runs have options of the same names.
+fn take_for_single(named: &mut Map) -> Map {
+    let mut own: Map = ["force", "cache", "whitelist"]
+        .into_iter()
+        .filter_map(|name| Some((name, named.take(name)?)))
+        .collect();
+    // The run reads this one too.
+    if let Some(environment) = named.given("saltenv") {
+        own.set("saltenv", environment);
+    }
+    own
 }
 
 fn is_meant_as_test(function: &str, name: &str) -> bool {
@@ -337,5 +352,28 @@ fn exclusions(call: &mut Call) -> Vec<Value> {
     match call.named.take("exclude").unwrap_or_default() {
         Value::Str(names) => names.split(',').map(|name| name.trim().into()).collect(),
         other => other.one_or_many().to_vec(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tree::ConfigKind;
+    use crate::value::map;
+
+    #[test]
+    fn a_single_state_gets_its_environment_and_its_force() {
+        let folder = tempfile::tempdir().unwrap();
+        let config = Config::load(ConfigKind::Master, camino::Utf8Path::from_path(folder.path())).unwrap();
+        let named = map! { "saltenv" => "dev", "force" => true, "test" => true };
+        let call = Call { named, ..Call::positional(["file.copy", "/srv/motd"]) };
+        let job = Job::new("state.single", call, &config).unwrap();
+        assert!(job.is_dry_run());
+        assert_eq!(job.render.saltenv.as_deref(), Some("dev"));
+
+        let StateSource::Data(high) = &job.applied_states().unwrap().source else { panic!("not data") };
+        let steps = graph::Graph::build(high.clone(), &config).0.unwrap().steps();
+        assert_eq!(steps[0].environment(), "dev");
+        assert!(steps[0].arguments.flag("force"));
     }
 }

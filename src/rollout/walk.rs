@@ -166,7 +166,6 @@ impl<'a> Shipment<'a> {
         let secrets = self.premise.member.secrets();
         for result in results.iter_mut().filter(|result| !result.changes.is_empty()) {
             let step = &self.steps[result.step];
-            let is_context = |name: &Value| matches!(name.as_str(), Some("context" | "defaults"));
             let arguments =
                 step.arguments.iter().filter(|(name, _)| !is_context(name)).map(|(_, value)| value);
             let mut written = arguments.chain(step.supplies.pillar.values());
@@ -183,11 +182,15 @@ impl<'a> Shipment<'a> {
 
 /// A template's variables have done their work here, and often hold a whole formula's pillar.
 fn for_the_host(step: &Step) -> Step {
-    let is_spent = |name: &Value| {
-        step.arguments.flag("template") && matches!(name.as_str(), Some("context" | "defaults"))
-    };
-    let arguments = step.arguments.iter().filter(|(name, _)| !is_spent(name)).collect();
+    let hands_them_on = step.python || step.module == "module";
+    let are_spent = step.arguments.flag("template") && !hands_them_on;
+    let arguments = step.arguments.iter().filter(|(name, _)| !(are_spent && is_context(name))).collect();
     Step { arguments, ..step.clone() }
+}
+
+/// Whether an argument holds variables for a template.
+fn is_context(name: &Value) -> bool {
+    matches!(name.as_str(), Some("context" | "defaults"))
 }
 
 fn hide_diffs(changes: &mut Map) {
@@ -199,5 +202,23 @@ fn hide_diffs(changes: &mut Map) {
             Value::Map(inner) => hide_diffs(inner),
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::map;
+
+    #[test]
+    fn a_context_travels_only_to_states_that_read_it_on_the_host() {
+        let travels = |module: &str, python| {
+            let arguments = map! { "template" => "jinja", "context" => map! { "port" => 80 } };
+            let step = Step { module: module.into(), python, arguments, ..Step::default() };
+            for_the_host(&step).arguments.flag("context")
+        };
+        assert!(!travels("file", false));
+        assert!(travels("site", true));
+        assert!(travels("module", false));
     }
 }

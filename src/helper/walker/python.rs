@@ -2,8 +2,9 @@
 
 use super::Outcome;
 use crate::arguments::{Arguments, Call, FromValue, Signature, arguments};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::functions::Run;
+use crate::functions::platform::check_platform;
 use crate::protocol::{Status, Step};
 use crate::python::{self, STATE_PREFIX};
 use crate::states::{self, Bound};
@@ -35,7 +36,7 @@ pub(super) struct PythonState<'a> {
 impl PythonState<'_> {
     /// Runs the state if `own_turn`, and then its module's `mod_watch` if something it watches has `changed`.
     pub fn run(&self, mut arguments: Map, own_turn: bool, changed: &[String]) -> Outcome {
-        let failed = |cause: crate::error::Error| Outcome::new(Status::Failed, cause.to_string());
+        let failed = |cause: Error| Outcome::new(Status::Failed, cause.to_string());
         let own =
             own_turn.then(|| self.call(&self.step.function, arguments.clone())?.required().and_then(outcome));
         let own = match own.map(|own| own.unwrap_or_else(failed)) {
@@ -69,7 +70,7 @@ impl PythonState<'_> {
                 "fun" => &self.step.function,
                 "__id__" => id,
                 "__sls__" => sls.clone(),
-                "__env__" => self.step.arguments.text("__env__").unwrap_or("base"),
+                "__env__" => self.step.environment(),
             },
         };
         let exchange = |message| {
@@ -86,6 +87,7 @@ impl PythonState<'_> {
     /// Serves `__states__[name](...)`.
     fn built_in(&self, name: &str, Call { positional, mut named }: Call) -> Result<Value> {
         let entry = states::find(name).ok_or_else(|| error!("brine has no such state"))?;
+        check_platform(entry.name)?;
         if positional.len() > entry.signature.parameters.len() {
             return Err(error!("too many arguments").hint("give them by name"));
         }

@@ -1,6 +1,6 @@
 //! Finds what each step names in the tree and in the pillar.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -29,7 +29,6 @@ const INLINE: &[&str] = &["contents", "content", "text"];
 pub(super) struct Order<'a> {
     pub index: usize,
     pub step: &'a Step,
-    pub environment: &'a str,
     pub engine: Option<&'a str>,
 }
 
@@ -37,10 +36,8 @@ impl Depot<'_> {
     /// Fills in each step's supplies. No template is rendered yet.
     pub fn stock(&mut self, steps: &mut [Step]) {
         for (index, step) in steps.iter_mut().enumerate() {
-            let environment =
-                step.arguments.text("saltenv").or(step.arguments.text("__env__")).unwrap_or("base");
             let engine = engine(step);
-            match self.supplies(&Order { index, step, environment, engine }) {
+            match self.supplies(&Order { index, step, engine }) {
                 Ok(supplies) => step.supplies = supplies,
                 Err(error) => step.refusal = step.refusal.take().or(Some(error)),
             }
@@ -75,7 +72,7 @@ impl Depot<'_> {
                 urls.for_each(|url| self.allow_download(url));
             }
             for spelled in strings(value) {
-                let Some(url) = SaltUrl::parse(spelled, order.environment) else { continue };
+                let Some(url) = SaltUrl::parse(spelled, order.step.environment()) else { continue };
                 let Some(source) = self.source(order, name, spelled, &url)? else { continue };
                 supplies.sources.insert(spelled.to_owned(), source);
                 // A list under `source` gives alternatives, and the first that exists is the one.
@@ -122,9 +119,8 @@ impl Depot<'_> {
             let links = listing.links.iter().filter_map(|(path, to)| Some((below(path)?, to)));
             entries.extend(links.map(|(path, to)| (path, SourceEntry::Link(to.clone()))));
         }
-        let links: Vec<_> = entries.keys().map(|link| format!("{link}/")).collect();
-        let unlinked =
-            |path| below(path).filter(|rest| !links.iter().any(|link| format!("{rest}/").starts_with(link)));
+        let links: HashSet<String> = entries.keys().cloned().collect();
+        let unlinked = |path| below(path).filter(|rest| !is_at_or_below(rest, &links));
         entries.extend(
             listing.directories.iter().filter_map(unlinked).map(|path| (path, SourceEntry::Directory)),
         );
@@ -159,6 +155,10 @@ impl Depot<'_> {
         };
         SourceFile { content, mode }
     }
+}
+
+fn is_at_or_below(path: &str, tops: &HashSet<String>) -> bool {
+    tops.contains(path) || path.match_indices('/').any(|(end, _)| tops.contains(&path[..end]))
 }
 
 /// Whether its first argument is something to fetch. That of `http.query` is for the host alone to reach.
@@ -204,5 +204,17 @@ fn strings(value: &Value) -> Vec<&str> {
             entries.iter().flat_map(|(key, value)| [key, value]).flat_map(strings).collect()
         }
         _ => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kept_link_hides_only_itself_and_what_it_leads_to() {
+        let links = HashSet::from(["etc/current".to_owned()]);
+        let paths = ["etc/current", "etc/current/a/b", "etc/currently", "etc"];
+        assert_eq!(paths.map(|path| is_at_or_below(path, &links)), [true, true, false, false]);
     }
 }

@@ -73,7 +73,7 @@ impl Depot<'_> {
             Ok(context) => context,
             Err(error) => return Content::Failed(error),
         };
-        let mut about = map! { "name" => name, "source" => url, "saltenv" => order.environment };
+        let mut about = map! { "name" => name, "source" => url, "saltenv" => order.step.environment() };
         about.extend(extra_variables(order.step));
         for key in ["user", "group", "attrs"] {
             about.set(key, arguments.get(key));
