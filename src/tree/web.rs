@@ -128,7 +128,25 @@ pub(crate) fn basic_auth(user: &str, password: &str) -> String {
 /// A URL for a message: without its login and its query.
 pub(super) fn without_secrets(url: &str) -> String {
     let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
-    let (server, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    let shown = format!("{scheme}://{}{path}", server.rsplit('@').next().unwrap_or(server));
-    shown.split('?').next().unwrap_or_default().into()
+    // A password may hold a `/` or a `?` that nobody has escaped.
+    let (login, address) = rest.rsplit_once('@').unwrap_or(("", rest));
+    let shown = if login.contains('?') { "..." } else { address.split('?').next().unwrap_or_default() };
+    format!("{scheme}://{shown}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_login_or_query_is_shown() {
+        for (url, shown) in [
+            ("https://me:secret@git.test/tree?token=secret", "https://git.test/tree"),
+            ("https://me:sec/ret@git.test/tree", "https://git.test/tree"),
+            ("https://git.test?token=sec@ret", "https://..."),
+            ("git@git.test:tree", "git@git.test:tree"),
+        ] {
+            assert_eq!(without_secrets(url), shown);
+        }
+    }
 }
