@@ -1,7 +1,7 @@
 //! One host of the roster: what is known of it, and its connection, which opens when first needed.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock};
 
 use super::Rollout;
 use super::compile::Compiles;
@@ -16,8 +16,8 @@ use crate::inventory::Entry;
 use crate::profile::{self, Phase};
 use crate::protocol::{HostGrains, Identity};
 use crate::report::Secrets;
-use crate::system::locked;
 use crate::system::places::Places;
+use crate::system::{Reader, locked};
 use crate::transport::{Failure, Login};
 use crate::tree::{Config, ConfigKind};
 use crate::value::{Map, Value};
@@ -264,7 +264,11 @@ fn wants_fqdns(config: &Config) -> bool {
 
 /// Who is running brine, for whoever has to wait for this run.
 fn operator() -> String {
-    let user = ["SUDO_USER", "USER", "USERNAME"].iter().find_map(|name| std::env::var(name).ok());
+    // Cron, containers and CI runners often set none of these.
+    static USER: LazyLock<Option<String>> = LazyLock::new(|| {
+        let mut named = ["SUDO_USER", "USER", "USERNAME"].iter().filter_map(|name| std::env::var(name).ok());
+        named.find(|user| !user.is_empty()).or_else(|| Reader::default().own_name())
+    });
     let machine = gethostname::gethostname();
-    format!("{}@{} (pid {})", user.as_deref().unwrap_or("someone"), machine.display(), std::process::id())
+    format!("{}@{} (pid {})", USER.as_deref().unwrap_or("someone"), machine.display(), std::process::id())
 }
