@@ -111,51 +111,38 @@ impl Premise<'_> {
     }
 
     /// Only a host's own, settled render publishes: the rounds that lead up to it change nothing.
-    fn publish(&self, name: &str, Definition { function, call }: Definition) -> Result<()> {
+    fn publish(&self, name: &str, definition: Definition) -> Result<()> {
         if self.round != Round::Settled {
             return Ok(());
         }
         let view = View::new(self, Calls::OnHost);
-        let returned = self.renderer(&view, self.own_pillar()?).call(&function, call)?;
-        if !returned.succeeded {
-            return Err(
-                error!("the mine function {name} failed").hint(format!("try {function} on this host"))
-            );
-        }
+        let value = definition.run(name, &self.renderer(&view, self.pillar().data()?))?;
         let fleet = &self.rollout.fleet;
         if let Value::Map(own) =
             locked(&fleet.sent).entry(self.member.id.as_str().into()).or_insert(Map::new().into())
         {
-            own.set(name, returned.value);
+            own.set(name, value);
         }
         fleet.answers.clear();
         fleet.settled.clear();
         Ok(())
     }
 
-    fn own_pillar(&self) -> Result<Arc<Map>> {
-        self.pillar().data()
-    }
-
     fn update_mine(&self, update: MineUpdate) -> Result<Value> {
-        let defined = update.mine_functions.map_or_else(
-            || Ok(mine::definitions(self, &*self.own_pillar()?)),
-            Ok::<_, crate::error::Error>,
-        )?;
+        let defined = match update.mine_functions {
+            Some(given) => given,
+            None => mine::definitions(self, &*self.pillar().data()?),
+        };
         for (name, written) in defined {
             let name = name.to_string();
-            self.publish(&name, Definition::read(&name, &written))?;
+            self.publish(&name, Definition::read(&name, &written)?)?;
         }
         Ok(true.into())
     }
 
-    fn send_to_mine(&self, mut send: MineSend) -> Result<Value> {
-        let function =
-            send.kwargs.take("mine_function").map_or_else(|| send.name.clone(), |alias| alias.to_string());
-        self.publish(
-            &send.name,
-            Definition { function, call: Call { positional: send.args, named: send.kwargs } },
-        )?;
+    fn send_to_mine(&self, send: MineSend) -> Result<Value> {
+        let call = Call { positional: send.args, named: send.kwargs };
+        self.publish(&send.name, Definition::new(&send.name, call)?)?;
         if self.rollout.job.applied_states().is_none() {
             self.member.warn(
                 error!("the mine lasts for one run, so the next will not have {}", send.name)

@@ -3,7 +3,7 @@
 use super::Peer;
 use crate::arguments::Call;
 use crate::error::{Result, error};
-use crate::render::Host;
+use crate::render::{Host, Renderer};
 use crate::rollout::view::{Calls, Premise, View};
 use crate::system::locked;
 use crate::tree::flattened;
@@ -11,13 +11,25 @@ use crate::value::{Map, Value};
 
 /// What a name in `mine_functions` stands for.
 pub(super) struct Definition {
-    pub function: String,
-    pub call: Call,
+    function: String,
+    call: Call,
 }
 
 impl Definition {
-    /// Arguments are a dictionary, or a list whose one-entry dictionaries are named. Either may hold the alias.
-    pub fn read(name: &str, written: &Value) -> Self {
+    /// `mine_function` among the arguments names the function, if `name` is only an alias.
+    pub fn new(name: &str, mut call: Call) -> Result<Self> {
+        if call.named.contains_key("allow_tgt") {
+            return Err(
+                error!("brine does not support `allow_tgt` in the mine function {name}").hint("remove it")
+            );
+        }
+        let function =
+            call.named.take("mine_function").map_or_else(|| name.to_owned(), |alias| alias.to_string());
+        Ok(Self { function, call })
+    }
+
+    /// Arguments are a dictionary, or a list whose one-entry dictionaries are named.
+    pub fn read(name: &str, written: &Value) -> Result<Self> {
         let mut call = Call::default();
         for item in written.one_or_many() {
             match item {
@@ -27,9 +39,19 @@ impl Definition {
                 positional => call.positional.push(positional.clone()),
             }
         }
-        let function =
-            call.named.take("mine_function").map_or_else(|| name.to_owned(), |alias| alias.to_string());
-        Self { function, call }
+        Self::new(name, call)
+    }
+
+    /// What it gives on the renderer's host.
+    pub fn run(self, name: &str, renderer: &Renderer) -> Result<Value> {
+        let Self { function, call } = self;
+        match renderer
+            .call(&function, call)
+            .map_err(|error| error.during(format!("the mine function {name}")))?
+        {
+            returned if returned.succeeded => Ok(returned.value),
+            _ => Err(error!("the mine function {name} failed").hint(format!("try {function} on that host"))),
+        }
     }
 }
 
@@ -63,19 +85,10 @@ pub(super) fn value(peer: &Peer, name: &str) -> Result<Option<Value>> {
     }
     let pillar = peer.shared_pillar()?;
     let Some(written) = definitions(premise, pillar).take(name) else { return Ok(None) };
-    let Definition { function, call } = Definition::read(name, &written);
-    if call.named.contains_key("allow_tgt") {
-        return Err(
-            error!("brine does not support `allow_tgt` in the mine function {name}").hint("remove it")
-        );
-    }
     let view = View::new(premise, Calls::OnHostOnce);
-    let returned = premise.renderer(&view, pillar.clone()).call(&function, call);
+    let value = Definition::read(name, &written)?.run(name, &premise.renderer(&view, pillar.clone()));
     peer.absorb(view.take_record());
-    match returned.map_err(|error| error.during(format!("the mine function {name}")))? {
-        returned if returned.succeeded => Ok(Some(returned.value)),
-        _ => Err(error!("the mine function {name} failed").hint(format!("try {function} on that host"))),
-    }
+    value.map(Some)
 }
 
 impl Premise<'_> {
@@ -83,11 +96,26 @@ impl Premise<'_> {
     pub fn fill_mine(&self, pillar: &Map) {
         let view = View::new(self, Calls::OnHostOnce);
         for (name, written) in definitions(self, pillar) {
-            let Definition { function, call } = Definition::read(&name.to_string(), &written);
-            if crate::functions::find(&function).is_some() {
+            if let Ok(Definition { function, call }) = Definition::read(&name.to_string(), &written)
+                && crate::functions::find(&function).is_some()
+            {
                 // The outcome is kept, failure and all, for whoever asks.
                 let _ = view.call(&function, call);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::map;
+
+    #[test]
+    fn a_definition_may_have_an_alias_but_no_allow_tgt() {
+        let mut written = map! { "mine_function" => "test.arg" };
+        assert_eq!(Definition::read("key", &written.clone().into()).unwrap().function, "test.arg");
+        written.set("allow_tgt", "db*");
+        assert!(Definition::read("key", &written.into()).is_err());
     }
 }
