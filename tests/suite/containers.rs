@@ -26,7 +26,7 @@ web:
 
 #[test]
 fn a_container_is_replaced_only_by_one_that_the_engine_accepts() {
-    let once = "job: {docker_container.run: [image: tiny, command: /bin/busybox sh -c 'echo привет; exit 3', auto_remove: True]}";
+    let once = "job: {docker_container.run: [image: tiny, command: /bin/busybox sh -c 'echo привет; exit 3', rm: True]}";
     let typo = "web: {docker_container.running: [image: tiny, prot_bindings: [80]]}";
     let tree = Tree::new(&[("salt/web.sls", WEB), ("salt/once.sls", once), ("salt/typo.sls", typo)]);
     let host = Host::with_options(&tree, Kind::Systemd, &["--packages=docker.io"]);
@@ -53,6 +53,10 @@ fn a_container_is_replaced_only_by_one_that_the_engine_accepts() {
         host.call(&["--out=json", "docker.list_containers", "all=True"]).json()["local"],
         json!(["web"])
     );
+
+    // The engine answers a start of what has started already with "not modified".
+    host.call(&["docker.start", "web"]).succeeds();
+    host.call(&["docker.stop", "web"]).succeeds().says("stopped");
 }
 
 const START_LXD: &str = r#"

@@ -1,6 +1,6 @@
 //! The Docker Engine's API. Pulls and builds go through its client, which knows the registries' logins.
 
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::functions::plan::{Attempt, Obstacle};
 use crate::system::process::Command;
 use crate::system::socket_http::{Answer, Body, Daemon, escaped};
@@ -38,8 +38,7 @@ impl Engine {
             error!("DOCKER_HOST is not a Unix socket").hint("apply the state on the engine's own host")
         })?;
         let engine = Self(Daemon::Socket(socket.into()));
-        let unanswered =
-            |cause: crate::error::Error| Obstacle::unanswered(cause.hint("install and start Docker"));
+        let unanswered = |cause: Error| Obstacle::unanswered(cause.hint("install and start Docker"));
         engine.raw(host, "GET", "/_ping", &Value::None).map_err(unanswered)?;
         Ok(engine)
     }
@@ -76,6 +75,12 @@ impl Engine {
                 || it.text("Name").is_some_and(|own| own.trim_start_matches('/') == name)
         };
         Ok(found.filter(is_it))
+    }
+
+    /// As [`Self::inspect`], for what must exist.
+    pub fn existing(&self, host: &Reader, kind: &str, name: &str) -> Result<Map> {
+        let missing = || error!("Docker has nothing called {name} among its {kind}").hint("check the name");
+        self.inspect(host, kind, name)?.ok_or_else(missing)
     }
 
     pub fn post(&self, host: &Writer, path: &str, body: impl Into<Value>) -> Result<Value> {
@@ -124,8 +129,10 @@ impl Engine {
     pub fn logs(&self, host: &Reader, name: &str, has_terminal: bool) -> Result<String> {
         let path = format!("{}/logs?stdout=1&stderr=1", place("containers", name));
         let body = Self::checked(self.raw(host, "GET", &path, &Value::None)?)?.body;
-        let (mut text, mut rest) =
-            if has_terminal { (body.clone(), &[][..]) } else { (Vec::new(), &body[..]) };
+        if has_terminal {
+            return Ok(String::from_utf8_lossy(&body).into());
+        }
+        let (mut text, mut rest) = (Vec::new(), &body[..]);
         // Each piece has eight bytes in front, of which the last four are its length.
         while let Some((&[.., a, b, c, d], after)) = rest.split_first_chunk::<8>() {
             let (piece, after) = after.split_at(after.len().min(u32::from_be_bytes([a, b, c, d]) as usize));

@@ -8,17 +8,13 @@ use engine::{Engine, field, place};
 
 use super::functions;
 use super::plan::{OrError, old_and_new};
-use crate::error::{Result, error};
+use crate::error::Result;
+use crate::protocol::Returned;
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
 
 fn engine(host: &Reader) -> Result<Engine> {
     Engine::find(host).or_error()
-}
-
-fn inspect(host: &Reader, kind: &str, name: &str) -> Result<Map> {
-    let missing = || error!("Docker has nothing called {name} among its {kind}").hint("check the name");
-    engine(host)?.inspect(host, kind, name)?.ok_or_else(missing)
 }
 
 /// `running`, `paused` or `stopped`.
@@ -30,11 +26,19 @@ pub(crate) fn state_of(container: &Map) -> &'static str {
     }
 }
 
-fn transition(host: &Writer, name: &str, act: impl FnOnce(&Engine) -> Result<()>) -> Result<Map> {
-    let old = state_of(&inspect(host, "containers", name)?);
-    act(&engine(host)?)?;
-    let new = engine(host)?.inspect(host, "containers", name)?.as_ref().map(state_of);
-    Ok(map! { "result" => true, "state" => old_and_new(old, new) })
+/// Fails unless `act` leaves the container in the state `wanted`. One that has removed itself is stopped.
+fn transition(
+    host: &Writer,
+    name: &str,
+    wanted: &str,
+    act: impl FnOnce(&Engine) -> Result<()>,
+) -> Result<Returned> {
+    let engine = engine(host)?;
+    let old = state_of(&engine.existing(host, "containers", name)?);
+    act(&engine)?;
+    let new = engine.inspect(host, "containers", name)?.as_ref().map(state_of);
+    let succeeded = new.unwrap_or("stopped") == wanted;
+    Ok(Returned { value: map! { "result" => succeeded, "state" => old_and_new(old, new) }.into(), succeeded })
 }
 
 fn listed(host: &Reader, path: &str) -> Result<Vec<Map>> {
@@ -93,46 +97,49 @@ functions! {
     "docker.state" State {
         /// The container.
         name: String,
-    } => |given, host, _| Ok(state_of(&inspect(host, "containers", &given.name)?));
+    } => |given, host, _| Ok(state_of(&engine(host)?.existing(host, "containers", &given.name)?));
 
     /// All that the engine knows of a container.
     "docker.inspect_container" | "docker.inspect" InspectContainer {
         /// The container.
         name: String,
-    } => |given, host, _| inspect(host, "containers", &given.name);
+    } => |given, host, _| engine(host)?.existing(host, "containers", &given.name);
 
     /// All that the engine knows of an image.
     "docker.inspect_image" InspectImage {
         /// The image.
         name: String,
-    } => |given, host, _| inspect(host, "images", &given.name);
+    } => |given, host, _| engine(host)?.existing(host, "images", &given.name);
 
     /// All that the engine knows of a network.
     "docker.inspect_network" InspectNetwork {
         /// The network.
         network_id: String,
-    } => |given, host, _| inspect(host, "networks", &given.network_id);
+    } => |given, host, _| engine(host)?.existing(host, "networks", &given.network_id);
 
     /// All that the engine knows of a volume.
     "docker.inspect_volume" InspectVolume {
         /// The volume.
         name: String,
-    } => |given, host, _| inspect(host, "volumes", &given.name);
+    } => |given, host, _| engine(host)?.existing(host, "volumes", &given.name);
 
     /// What a container has printed.
     "docker.logs" Logs {
         /// The container.
         name: String,
     } lacks(timestamps, tail, since) => |given, host, _| {
-        let has_terminal = field(&inspect(host, "containers", &given.name)?, "Config:Tty").is_truthy();
-        engine(host)?.logs(host, &given.name, has_terminal)
+        let engine = engine(host)?;
+        let container = engine.existing(host, "containers", &given.name)?;
+        engine.logs(host, &given.name, field(&container, "Config:Tty").is_truthy())
     };
 
     /// Starts a container.
     "docker.start" Start {
         /// The container.
         name: String,
-    } => |given, host, _| transition(host, &given.name, |engine| engine.control(host, &given.name, "start"));
+    } => |given, host, _| {
+        transition(host, &given.name, "running", |engine| engine.control(host, &given.name, "start"))
+    };
 
     /// Stops a container.
     "docker.stop" Stop {
@@ -140,7 +147,9 @@ functions! {
         name: String,
         /// Seconds until it is killed.
         timeout: Option<u32>,
-    } lacks(unpause) => |given, host, _| transition(host, &given.name, |engine| engine.stop(host, &given.name, given.timeout));
+    } lacks(unpause) => |given, host, _| {
+        transition(host, &given.name, "stopped", |engine| engine.stop(host, &given.name, given.timeout))
+    };
 
     /// Restarts a container.
     "docker.restart" Restart {
@@ -149,7 +158,8 @@ functions! {
         /// Seconds until it is killed.
         timeout: u32 = 10_u32,
     } => |given, host, _| {
-        transition(host, &given.name, |engine| engine.control(host, &given.name, &format!("restart?t={}", given.timeout)))
+        let verb = format!("restart?t={}", given.timeout);
+        transition(host, &given.name, "running", |engine| engine.control(host, &given.name, &verb))
     };
 
     /// Sends a signal to a container.
@@ -173,7 +183,8 @@ functions! {
         /// Seconds that `stop` waits.
         timeout: Option<u32>,
     } => |given, host, _| {
-        let (id, engine) = (inspect(host, "containers", &given.name)?.take("Id"), engine(host)?);
+        let engine = engine(host)?;
+        let id = engine.existing(host, "containers", &given.name)?.take("Id");
         if given.stop {
             engine.stop(host, &given.name, given.timeout)?;
         }

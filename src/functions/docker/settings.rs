@@ -1,5 +1,7 @@
 //! A container's settings: the request that makes them, and how a container differs from them.
 
+use std::collections::BTreeSet;
+
 use super::engine::field;
 use super::translate as to;
 pub(crate) use super::translate::dictionary;
@@ -212,9 +214,8 @@ fn differing_names(old: &Value, new: &Value) -> Value {
 /// One spelling for what the engine and the tree may each write in their own way.
 fn comparable(key: &str, value: &Value) -> Value {
     let texts = || value.as_list().unwrap_or_default().iter().filter_map(Value::as_str);
-    let sorted = |spell: &dyn Fn(&str) -> String| {
-        Value::from_iter(texts().map(spell).collect::<std::collections::BTreeSet<_>>())
-    };
+    let sorted =
+        |spell: &dyn Fn(&str) -> String| Value::from_iter(texts().map(spell).collect::<BTreeSet<_>>());
     match key {
         "Env" => texts().map(|it| it.split_once('=').unwrap_or((it, ""))).collect::<Map>().into(),
         "Binds" => sorted(&|bind| bind.trim_end_matches(":rw").to_owned()),

@@ -44,15 +44,11 @@ pub(super) fn words(value: &Value) -> Result<Value> {
 pub(super) fn size(value: &Value) -> Result<Value> {
     let text = value.to_string().to_lowercase();
     let digits = text.trim_end_matches(['b', 'k', 'm', 'g']);
-    let power = "kmg"
-        .find(text[digits.len()..].trim_end_matches('b'))
-        .filter(|_| text.trim_end_matches('b') != digits);
-    let factor = power.map_or(1, |power| 1024_i64 << (10 * power));
-    digits
-        .parse::<i64>()
-        .ok()
-        .and_then(|count| count.checked_mul(factor))
-        .map_or_else(|| malformed(&text, "512m"), |it| Ok(it.into()))
+    let unit = text[digits.len()..].trim_end_matches('b');
+    let power = ["", "k", "m", "g"].iter().position(|known| *known == unit);
+    let bytes =
+        digits.parse::<i64>().ok().zip(power).and_then(|(count, power)| count.checked_mul(1 << (10 * power)));
+    bytes.map_or_else(|| malformed(&text, "512m"), |bytes| Ok(bytes.into()))
 }
 
 /// A dictionary, or a list of dictionaries and of texts with `separator`.
@@ -192,7 +188,7 @@ mod tests {
         let sizes =
             ["512", "1k", "2M", "1gb", "7b"].map(|text| size(&text.into()).unwrap().as_int().unwrap());
         assert_eq!(sizes, [512, 1024, 2 << 20, 1 << 30, 7]);
-        assert!(size(&"lots".into()).is_err());
+        assert!(size(&"lots".into()).is_err() && size(&"1mg".into()).is_err());
         let bound = port_bindings(&"[::1]:8000-8001:80-81/UDP,22".into()).unwrap();
         let expected = "{'80/udp': [{'HostIp': '::1', 'HostPort': '8000'}], '81/udp': [{'HostIp': '::1', \
                         'HostPort': '8001'}], '22/tcp': [{'HostIp': '', 'HostPort': ''}]}";

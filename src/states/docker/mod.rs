@@ -5,6 +5,7 @@ mod container;
 mod image;
 mod network;
 mod once;
+mod recipe;
 mod running;
 mod volume;
 

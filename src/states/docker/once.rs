@@ -1,15 +1,14 @@
 //! `docker_container.run`
 
-use super::attachments::Attachments;
-use super::running::Recipe;
-use crate::arguments::arguments;
+use super::recipe::Recipe;
+use crate::arguments::{FromValue, arguments};
 use crate::error::{Result, error};
-use crate::functions::docker::engine::{Engine, place};
-use crate::functions::docker::settings::Settings;
+use crate::functions::docker::engine::place;
 use crate::functions::docker::state_of;
-use crate::functions::plan::OrError;
+use crate::functions::plan::{Attempt, OrError};
 use crate::states::planned::awaiting;
 use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::Reader;
 use crate::value::{Value, map};
 
 arguments! {
@@ -37,13 +36,29 @@ arguments! {
     lacks: skip_translate, ignore_collisions
 }
 
+impl RunOnce {
+    /// `rm` is another name for `auto_remove`.
+    fn removes(&self) -> Result<bool> {
+        Ok(self.auto_remove || bool::from_value(self.settings.get("rm").into())?)
+    }
+
+    fn recipe(&self, host: &Reader) -> Attempt<Recipe> {
+        let mut settings = self.settings.clone();
+        settings.take("rm");
+        // The engine may remove only a container whose output will not be read.
+        if self.removes()? && self.bg {
+            settings.set("auto_remove", true);
+        }
+        Recipe::new(host, &self.name, &self.image, &settings, &self.networks)
+    }
+}
+
 impl State for RunOnce {
     type Action = ();
 
     fn check(&self, on: &Inspect) -> Result<Verdict<()>> {
-        Settings::from_arguments(&self.settings)?;
-        let engine = match Engine::find(on.host) {
-            Ok(engine) => engine,
+        let engine = match self.recipe(on.host) {
+            Ok(recipe) => recipe.engine,
             Err(obstacle) => return awaiting(obstacle, on.host, ()),
         };
         let name = &self.name;
@@ -63,22 +78,8 @@ impl State for RunOnce {
     }
 
     fn apply(&self, (): (), on: &mut Apply) -> Result<String> {
-        let (engine, name, mut arguments) =
-            (Engine::find(on.host).or_error()?, &self.name, self.settings.clone());
-        // Otherwise its output must be read before it goes.
-        if self.bg && self.auto_remove {
-            arguments.set("auto_remove", true);
-        }
-        let (settings, networks) =
-            (Settings::from_arguments(&arguments)?, Attachments::parse(&self.networks)?);
-        let has_terminal = settings.get("Config:Tty").is_truthy();
-        let recipe = Recipe {
-            engine: engine.clone(),
-            name: name.clone(),
-            image: self.image.clone(),
-            settings,
-            networks,
-        };
+        let recipe = self.recipe(on.host).or_error()?;
+        let Recipe { engine, name, settings, .. } = &recipe;
         on.changed("Id", recipe.make(on.host, None)?);
         engine.control(on.host, name, "start")?;
         if self.bg {
@@ -87,8 +88,8 @@ impl State for RunOnce {
         let ended = engine.post(on.host, &(place("containers", name) + "/wait"), ())?;
         let code = ended.get("StatusCode").and_then(Value::as_int).unwrap_or(-1);
         on.changed("ExitCode", code);
-        on.changed("Logs", engine.logs(on.host, name, has_terminal)?);
-        if self.auto_remove {
+        on.changed("Logs", engine.logs(on.host, name, settings.get("Config:Tty").is_truthy())?);
+        if self.removes()? {
             engine.delete(on.host, &place("containers", name))?;
         }
         if code != 0 && self.failhard {

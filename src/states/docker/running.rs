@@ -1,17 +1,16 @@
 //! `docker_container.running`
 
-use super::attachments::{Attachments, disconnect, networks_of, require_network};
+use super::attachments::{disconnect, networks_of, require_network};
+use super::recipe::Recipe;
 use crate::arguments::arguments;
 use crate::error::{Result, error};
-use crate::functions::docker::engine::{Engine, field, place, pull};
-use crate::functions::docker::settings::Settings;
+use crate::functions::docker::engine::{Engine, field};
 use crate::functions::docker::state_of;
 use crate::functions::plan::{Attempt, Plan, old_and_new};
 use crate::states::planned::{follow, judge};
 use crate::states::{Apply, Inspect, State, Verdict};
-use crate::system::socket_http::escaped;
-use crate::system::{Reader, Writer};
-use crate::value::{Map, Value, map};
+use crate::system::Reader;
+use crate::value::{Value, map};
 
 arguments! {
     /// Ensures that a container runs with these settings, and replaces one that differs.
@@ -42,69 +41,10 @@ arguments! {
     lacks: skip_translate, ignore_collisions
 }
 
-/// All that makes a container.
-pub(super) struct Recipe {
-    pub engine: Engine,
-    pub name: String,
-    pub image: String,
-    pub settings: Settings,
-    pub networks: Attachments,
-}
-
-impl Recipe {
-    /// The old container goes only once the engine has accepted the new one.
-    pub fn make(&self, host: &Writer, shutdown_timeout: Option<u32>) -> Result<String> {
-        let Self { engine, name, image, .. } = self;
-        // The engine would miss a network only when the container starts.
-        let is_network = |mode: &&str| !["", "default"].contains(mode) && !mode.contains(':');
-        let own = self.settings.get("HostConfig:NetworkMode").as_str().filter(is_network).map(String::from);
-        own.into_iter().chain(self.networks.names()).try_for_each(|it| require_network(engine, host, &it))?;
-        if engine.image_id(host, image)?.is_none() {
-            pull(host, image)?;
-        }
-        let replaces = engine.inspect(host, "containers", name)?.is_some();
-        let first_name =
-            if replaces { format!("{name}-brine-{:08x}", fastrand::u32(..)) } else { name.clone() };
-        let path = format!("/containers/create?name={}", escaped(&first_name));
-        let id = engine.post(host, &path, self.settings.request(image))?.get("Id").map(Value::to_string);
-        let id = id.unwrap_or(first_name);
-        let finish = || {
-            self.networks.make(engine, host, &id)?;
-            if replaces {
-                engine.remove_container(host, name, shutdown_timeout)?;
-            }
-            Ok(())
-        };
-        finish().or_else(|cause| engine.delete(host, &place("containers", &id)).and(Err(cause)))?;
-        if replaces {
-            engine.control(host, &id, &format!("rename?name={}", escaped(name)))?;
-        }
-        Ok(id)
-    }
-
-    fn differences(&self, host: &Reader, container: &Map) -> Result<Map> {
-        let image = self.engine.inspect(host, "images", &self.image)?.unwrap_or_default();
-        if image.get("Id") != container.get("Image") {
-            let new = image.get("Id").cloned().unwrap_or_else(|| Value::from(&self.image));
-            return Ok(map! { "image" => old_and_new(container.get("Image"), new) });
-        }
-        let info = self.engine.get(host, "/info")?.as_map().cloned().unwrap_or_default();
-        Ok(self.settings.differences(container, &image, &info))
-    }
-}
-
 impl Running {
     fn plan(&self, host: &Reader, force: bool) -> Attempt<Plan> {
-        let (settings, networks) =
-            (Settings::from_arguments(&self.settings)?, Attachments::parse(&self.networks)?);
-        let (engine, name) = (Engine::find(host)?, self.name.clone());
-        let recipe = Recipe {
-            engine: engine.clone(),
-            name: name.clone(),
-            image: self.image.clone(),
-            settings,
-            networks,
-        };
+        let recipe = Recipe::new(host, &self.name, &self.image, &self.settings, &self.networks)?;
+        let (engine, name) = (recipe.engine.clone(), self.name.clone());
         let container = engine.inspect(host, "containers", &name)?;
         let mut plan = Plan::new(format!("Container {name}"));
         let mut differences = match &container {
