@@ -7,8 +7,8 @@ use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::firewalld::{describe_forward, forward, reload};
-use crate::functions::plan::{Attempt, Obstacle};
-use crate::system::firewall::firewalld::{self, Fields, UNKNOWN, ask, change, rich_rule_meaning};
+use crate::functions::plan::{Attempt, Obstacle, old_and_new};
+use crate::system::firewall::firewalld::{self, Fields, PortNames, UNKNOWN, ask, change, rich_rule_meaning};
 use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
 
@@ -26,23 +26,39 @@ struct Edit {
 struct Survey {
     selector: String,
     fields: Fields,
+    port_names: PortNames,
     edits: Vec<Edit>,
 }
 
 impl Survey {
     fn of(host: &Reader, kind: &str, name: &str) -> Attempt<Self> {
         firewalld::require(host).map_err(|lack| Obstacle::lacking(Creation::Unknown, lack))?;
-        let mut survey =
-            Self { selector: format!("--{kind}={name}"), fields: Fields::new(), edits: Vec::new() };
+        let mut survey = Self {
+            selector: format!("--{kind}={name}"),
+            fields: Fields::new(),
+            port_names: PortNames::load(host)?,
+            edits: Vec::new(),
+        };
         let output = firewalld::try_to_ask(host, &[format!("--info-{kind}={name}")], true)?;
         if UNKNOWN.contains(&output.code) {
             let calls = vec![vec![format!("--new-{kind}={name}")]];
-            survey.edits.push(Edit { key: name.into(), change: map! { "old" => (), "new" => name }, calls });
+            survey.edits.push(Edit { key: name.into(), change: old_and_new((), name), calls });
             return Ok(survey);
         }
         let text = firewalld::text_of(output).map_err(Obstacle::unanswered)?;
         survey.fields = firewalld::parse(&text).pop().unwrap_or_default().1;
         Ok(survey)
+    }
+
+    /// The same for every spelling of one item.
+    fn meaning(&self, item: &str, text: &str) -> Result<String> {
+        Ok(match item {
+            "rich-rule" => rich_rule_meaning(text)?,
+            "port" => self.port_names.port_meaning(text),
+            "forward-port" => self.port_names.forward_meaning(text),
+            "source" => text.to_lowercase(),
+            _ => text.to_owned(),
+        })
     }
 
     /// `item` is what firewall-cmd's options call one of these.
@@ -51,30 +67,28 @@ impl Survey {
         let lines = self.fields.get(&if is_rule { "rich rules".into() } else { format!("{item}s") });
         let items = lines.into_iter().flatten().flat_map(|line| line.split(if is_rule { '\n' } else { ' ' }));
         let old: Vec<_> = items.filter(|text| !text.is_empty()).map(String::from).collect();
-        let meanings = |items: &[String]| -> Result<Vec<String>> {
-            let meaning = |text: &String| match item {
-                "rich-rule" => rich_rule_meaning(text),
-                "source" => Ok(text.to_lowercase()),
-                _ => Ok(text.trim().to_owned()),
-            };
-            items.iter().map(meaning).collect()
+        let meanings = |texts: &[String]| -> Result<Vec<String>> {
+            texts.iter().map(|text| self.meaning(item, text.trim())).collect()
         };
-        let (mut had, wants) = (meanings(&old)?, meanings(wanted)?);
-        let (mut new, mut calls) = (Vec::new(), Vec::new());
-        for (text, meaning) in old.iter().zip(&had) {
-            if prune && !wants.contains(meaning) && !(item == "port" && is_made_of(text, wanted)) {
+        // firewalld merges ranges that touch, so a port may be there as part of a wider one.
+        let is_among = |meaning: &String, others: &[String]| {
+            others.contains(meaning) || (item == "port" && is_made_of(meaning, others))
+        };
+        let (had, wants) = (meanings(&old)?, meanings(wanted)?);
+        let (mut new, mut has, mut calls) = (Vec::new(), Vec::new(), Vec::new());
+        for (text, meaning) in old.iter().zip(had) {
+            if prune && !is_among(&meaning, &wants) {
                 calls.push(vec![self.selector.clone(), format!("--remove-{item}={text}")]);
             } else {
                 new.push(text.clone());
+                has.push(meaning);
             }
         }
         for (text, meaning) in wanted.iter().zip(wants) {
-            // firewalld merges ranges that touch, so a port may be there as part of a wider one.
-            let is_covered = item == "port" && is_made_of(text, &new);
-            if !had.contains(&meaning) && !is_covered {
+            if !is_among(&meaning, &has) {
                 calls.push(vec![self.selector.clone(), format!("--add-{item}={}", text.trim())]);
                 new.push(text.clone());
-                had.push(meaning);
+                has.push(meaning);
             }
         }
         let shown = |items: Vec<String>| -> Value {
@@ -85,11 +99,7 @@ impl Survey {
             }
         };
         if !calls.is_empty() {
-            self.edits.push(Edit {
-                key: key.into(),
-                change: map! { "old" => shown(old), "new" => shown(new) },
-                calls,
-            });
+            self.edits.push(Edit { key: key.into(), change: old_and_new(shown(old), shown(new)), calls });
         }
         Ok(())
     }
@@ -199,7 +209,7 @@ impl State for Zone {
                 vec![zone.selector.clone(), format!("--{}-masquerade", if new { "add" } else { "remove" })];
             zone.edits.push(Edit {
                 key: "masquerade".into(),
-                change: map! { "old" => old, "new" => new },
+                change: old_and_new(old, new),
                 calls: vec![call],
             });
         }
@@ -215,7 +225,7 @@ impl State for Zone {
         if let Some(old) = &default {
             zone.edits.push(Edit {
                 key: "default".into(),
-                change: map! { "old" => old, "new" => &self.name },
+                change: old_and_new(old, &self.name),
                 calls: Vec::new(),
             });
         }

@@ -8,7 +8,7 @@ use crate::error::{Result, error};
 use crate::system::process::{Command, Output};
 use crate::system::{Reader, Writer};
 
-pub(crate) const NOT_RUNNING: i32 = 252;
+const NOT_RUNNING: i32 = 252;
 /// The statuses for a service and for a zone that does not exist.
 pub(crate) const UNKNOWN: [i32; 2] = [101, 112];
 
@@ -91,4 +91,72 @@ pub(crate) fn rich_rule_meaning(rule: &str) -> Result<String> {
     }
     facts.sort();
     Ok(facts.join("\n"))
+}
+
+/// The host's /etc/services, by which firewalld turns the name of a port into its number.
+pub(crate) struct PortNames(String);
+
+impl PortNames {
+    pub fn load(host: &Reader) -> Result<Self> {
+        Ok(Self(String::from_utf8_lossy(&host.read("/etc/services")?.unwrap_or_default()).into_owned()))
+    }
+
+    fn number(&self, port: &str) -> Option<u16> {
+        let listed = |line: &str| {
+            let mut words = line.split('#').next()?.split_whitespace();
+            let (name, (number, _)) = (words.next()?, words.next()?.split_once('/')?);
+            number.parse().ok().filter(|_| name == port || words.any(|alias| alias == port))
+        };
+        port.parse().ok().or_else(|| self.0.lines().find_map(listed))
+    }
+
+    /// A port or a range as firewalld stores it: in numbers, the lower first. A name may have a dash in it.
+    fn in_numbers(&self, ports: &str) -> String {
+        let ends = |(at, _): (usize, &str)| self.number(&ports[..at]).zip(self.number(&ports[at + 1..]));
+        match self.number(ports).map(|port| (port, port)).or_else(|| ports.match_indices('-').find_map(ends))
+        {
+            Some((one, other)) if one == other => one.to_string(),
+            Some((one, other)) => format!("{}-{}", one.min(other), one.max(other)),
+            None => ports.into(),
+        }
+    }
+
+    /// The same for every spelling of such as `http/tcp`.
+    pub fn port_meaning(&self, port: &str) -> String {
+        let (ports, protocol) = port.split_once('/').unwrap_or((port, ""));
+        format!("{}/{protocol}", self.in_numbers(ports))
+    }
+
+    /// The same for every spelling of such as `port=http:proto=tcp:toport=8080:toaddr=`.
+    pub fn forward_meaning(&self, forward: &str) -> String {
+        let parts = forward.split(':').map(|part| match part.split_once('=') {
+            Some((key @ ("port" | "toport"), ports)) => format!("{key}={}", self.in_numbers(ports)),
+            _ => part.into(),
+        });
+        Vec::from_iter(parts).join(":")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_port_means_the_same_by_name_and_a_range_in_either_order() {
+        let names = PortNames("# Ports\nftp-data 20/tcp\nftp 21/tcp\nhttp\t80/tcp www # web\n".into());
+        for (given, stored) in [
+            ("http/tcp", "80/tcp"),
+            ("www/udp", "80/udp"),
+            ("ftp-data/tcp", "20/tcp"),
+            ("ftp-data-ftp/tcp", "20-21/tcp"),
+            ("90-80/tcp", "80-90/tcp"),
+            ("web/tcp", "web/tcp"),
+        ] {
+            assert_eq!(names.port_meaning(given), stored);
+        }
+        assert_eq!(
+            names.forward_meaning("port=http:proto=tcp:toport=:toaddr=fd00::1"),
+            "port=80:proto=tcp:toport=:toaddr=fd00::1"
+        );
+    }
 }
