@@ -23,6 +23,13 @@ e: {nftables.append: [table: own, chain: input, uid-owner: 0, jump: accept]}
 }
 
 #[test]
+fn a_negative_position_is_not_taken_for_a_rule_that_is_absent() {
+    let host = host_with(&[("salt/main.sls", "last: {iptables.delete: [chain: INPUT, position: -1]}")]);
+    host.sh("iptables -A INPUT -i lo -j ACCEPT");
+    host.call(&["state.apply", "main"]).exits(1).says("`position` is negative");
+}
+
+#[test]
 fn a_chain_that_is_in_use_keeps_its_rules() {
     let sls = "used: iptables.chain_absent\nkept: {nftables.chain_absent: [table: own]}";
     let host = host_with(&[("salt/main.sls", sls)]);

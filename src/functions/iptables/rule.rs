@@ -33,7 +33,8 @@ fn text_of(value: &Value) -> String {
 
 /// What follows a leading `!` or `not`.
 fn negated(text: &str) -> Option<&str> {
-    let after_not = text.strip_prefix("not").filter(|rest| !rest.starts_with(char::is_alphabetic));
+    let continues_word = |letter: char| letter.is_alphabetic() || "_-".contains(letter);
+    let after_not = text.strip_prefix("not").filter(|rest| !rest.starts_with(continues_word));
     text.strip_prefix('!').or(after_not).map(str::trim_start)
 }
 
@@ -163,5 +164,17 @@ impl Rule {
     fn phrase(&mut self, option: &str, text: &str) -> Result<()> {
         let text = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(text);
         self.push(format!("{option} \"{}\"", text.replace('\\', r"\\").replace('"', "\\\"")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::map;
+
+    #[test]
+    fn a_name_that_starts_with_not_is_no_negation() {
+        let rule = Rule::build(map! { "source" => "not 10.0.0.1", "jump" => "not_trusted" }).unwrap();
+        assert_eq!(rule.text(), "! --source 10.0.0.1 --jump not_trusted");
     }
 }

@@ -111,8 +111,9 @@ impl Placed {
         let rules = found.filter(|_| !emptied).map(|chain| chain.rules).unwrap_or_default();
         let mut planned = Vec::new();
         if rule.words.is_empty() {
-            let index = position.and_then(|position| usize::try_from(position.saturating_sub(1)).ok());
-            if let Some((number, words)) = index.and_then(|index| Some((index + 1, rules.get(index)?))) {
+            let number = position.and_then(|position| usize::try_from(position).ok());
+            let number = number.ok_or_else(|| error!("`position` is negative").hint("count from 1"))?;
+            if let Some(words) = rules.get(number - 1) {
                 let shown = format!("delete rule {number} of {chain}: {}", words.join(" "));
                 planned.push((Act::Command("-D", vec![number.to_string()]), shown));
             }
