@@ -1,5 +1,7 @@
 //! `ddns.*`, through BIND's `dig` and `nsupdate`.
 
+use std::net::IpAddr;
+
 use super::Entry;
 use super::planned::planned;
 use crate::arguments::{Filled, arguments};
@@ -89,7 +91,7 @@ impl Zone {
         let dig =
             Command::new("dig").args([format!("@{server}"), format!("-p{port}"), format!("+time={timeout}")]);
         Ok(Self {
-            dig: dig.args(["+noall", "+answer", "+norecurse", "-q", &name]),
+            dig: dig.args(["+noall", "+comments", "+answer", "+norecurse", "-q", &name]),
             nsupdate: Command::new("nsupdate").args(["-t", &timeout.to_string()]),
             preamble: format!("server {server} {port}\nzone {zone}\n{key}"),
             name,
@@ -101,13 +103,7 @@ impl Zone {
         check_word(kind, "a type of record")?;
         let answer =
             host.query(&self.dig.clone().args(["-t", kind]))?.checked().map_err(Obstacle::unanswered)?;
-        let record = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [_, ttl, _, found, ref data @ ..] if kind == "ANY" || found.eq_ignore_ascii_case(kind) => {
-                Some((ttl.parse().ok()?, data.join(" ")))
-            }
-            _ => None,
-        };
-        Ok(answer.stdout.lines().filter_map(record).collect())
+        read_answer(&answer.stdout, kind).map_err(Obstacle::unanswered)
     }
 
     fn update(self, lines: &[String]) -> Result<Command> {
@@ -116,9 +112,31 @@ impl Zone {
     }
 }
 
+/// dig succeeds whatever the server says, and a refusal must not be taken for a name with no records.
+fn read_answer(printed: &str, kind: &str) -> Result<Vec<(u32, String)>> {
+    let (comments, records): (Vec<_>, Vec<_>) = printed.lines().partition(|line| line.starts_with(';'));
+    let status = comments.iter().rev().find_map(|line| line.split_once(", status: ")?.1.split(',').next());
+    if let Some(status) = status.filter(|status| !["NOERROR", "NXDOMAIN"].contains(status)) {
+        return Err(error!("the name server answered {status}").hint("check `zone` and `nameserver`"));
+    }
+    let is_asked = |found: &str| is_any(kind) || found.eq_ignore_ascii_case(kind);
+    let record = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [_, ttl, _, found, ref data @ ..] if is_asked(found) => Some((ttl.parse().ok()?, data.join(" "))),
+        _ => None,
+    };
+    Ok(records.into_iter().filter_map(record).collect())
+}
+
+fn is_any(kind: &str) -> bool {
+    kind.eq_ignore_ascii_case("ANY")
+}
+
+/// An address has many spellings, and a name, which dig ends with a dot, has no case.
 fn is_same(reported: &str, given: &str) -> bool {
-    let bare = |text: &str| text.trim_matches('"').trim_end_matches('.').to_owned();
-    bare(reported) == bare(given)
+    let [old, new] = [reported, given].map(|text| text.trim_matches('"').trim_end_matches('.'));
+    old == new
+        || (reported.ends_with('.') && old.eq_ignore_ascii_case(new))
+        || reported.parse::<IpAddr>().is_ok_and(|address| given.parse() == Ok(address))
 }
 
 record_arguments! {
@@ -169,7 +187,7 @@ record_arguments! {
 impl Planner for Absent {
     fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
         let (zone, data) = (self.zone(host)?, self.data.0.as_deref());
-        if data.is_some() && self.rdtype == "ANY" {
+        if data.is_some() && is_any(&self.rdtype) {
             return Err(error!("`data` needs `rdtype`").hint("add it").into());
         }
         let held = zone.records(host, &self.rdtype)?.into_iter().map(|(_, holds)| holds);
@@ -180,5 +198,28 @@ impl Planner for Absent {
         }
         let line = format!("update delete {} {} {}", zone.name, self.rdtype, data.unwrap_or_default());
         Ok(plan.running("removed", map! { "removed" => doomed }, zone.update(&[line])?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn header(status: &str) -> String {
+        format!(";; Got answer:\n;; ->>HEADER<<- opcode: QUERY, status: {status}, id: 7\n\n")
+    }
+
+    #[test]
+    fn a_refusal_is_not_taken_for_no_records() {
+        assert!(read_answer(&header("REFUSED"), "A").is_err());
+        assert!(read_answer(&header("NXDOMAIN"), "A").unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_record_is_found_however_it_is_spelled() {
+        let printed = header("NOERROR") + "www.shop.test.\t60\tIN\tA\t10.0.0.1\n";
+        assert_eq!(read_answer(&printed, "any").unwrap(), [(60, "10.0.0.1".to_owned())]);
+        assert!(is_same("fd00::1", "FD00:0:0::1") && is_same("www.shop.test.", "WWW.shop.test"));
+        assert!(!is_same("\"token\"", "TOKEN"));
     }
 }

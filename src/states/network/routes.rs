@@ -6,11 +6,11 @@ use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::Run;
 use crate::functions::plan::{Attempt, Obstacle, Plan, Planner};
-use crate::system::Reader;
 use crate::system::files::Permissions;
 use crate::system::process::Command;
 use crate::system::settings::interfaces::{Style, check_interface};
 use crate::system::settings::{ConfigFile, check_line};
+use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
 
 arguments! {
@@ -60,6 +60,20 @@ fn routes_in(lines: &[String], verb: Option<&str>) -> Vec<String> {
         .collect()
 }
 
+fn set_in_kernel(host: &Writer, old: &[String], new: &[String]) -> Result<()> {
+    let ip =
+        |verb, route: &str| host.execute(&Command::new("ip").args(["route", verb]).args(route.split(' ')));
+    let put_new = || new.iter().try_for_each(|route| ip("replace", route)?.checked().map(drop));
+    put_new()?;
+    let mut has_deleted = false;
+    for route in old.iter().filter(|route| !new.contains(route)) {
+        // It may be gone already.
+        has_deleted |= ip("del", route)?.succeeded();
+    }
+    // An old route's words may fit a new one too, as when only its netmask is spelled another way.
+    if has_deleted { put_new() } else { Ok(()) }
+}
+
 impl Planner for Routes {
     fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
         let (name, style) = (&self.name, Style::of(host).map_err(Obstacle::unanswered)?);
@@ -90,14 +104,7 @@ impl Planner for Routes {
         Ok(plan.step("set", map! { "network_routes" => diff(&old, &new) }, move |host| {
             // The kernel comes first: if it refuses a route, the next run must not find the files in order.
             if is_live && is_up(host, &name)? {
-                let ip = |verb, route: &String| {
-                    host.execute(&Command::new("ip").args(["route", verb]).args(route.split(' ')))
-                };
-                new.iter().try_for_each(|route| ip("replace", route)?.checked().map(drop))?;
-                // An old one may be gone already.
-                old.iter()
-                    .filter(|route| !new.contains(route))
-                    .try_for_each(|route| ip("del", route).map(drop))?;
+                set_in_kernel(host, &old, &new)?;
             }
             files.iter().try_for_each(|(file, mode)| {
                 host.replace_file(&file.path, &*file.bytes()?, Permissions::mode(*mode))
