@@ -134,19 +134,23 @@ impl Server {
         Ok(reply.get("metadata").into())
     }
 
+    fn fetch(&self, host: &Reader, path: &str) -> Result<Answer> {
+        self.daemon.ask(host, "GET", path, &[], Body::Json(&Value::None))
+    }
+
     pub fn get(&self, host: &Reader, path: &str) -> Result<Value> {
-        Self::metadata(&self.daemon.ask(host, "GET", path, &[], Body::Json(&Value::None))?)
+        Self::metadata(&self.fetch(host, path)?)
     }
 
     /// `None` if there is no such thing.
     pub fn object(&self, host: &Reader, path: &str) -> Result<Option<Map>> {
-        let answer = self.daemon.ask(host, "GET", path, &[], Body::Json(&Value::None))?;
+        let answer = self.fetch(host, path)?;
         if answer.status == 404 { Ok(None) } else { Ok(Self::metadata(&answer)?.as_map().cloned()) }
     }
 
     /// A file or a log, as it is.
     pub fn bytes(&self, host: &Reader, path: &str) -> Result<Vec<u8>> {
-        let answer = self.daemon.ask(host, "GET", path, &[], Body::Json(&Value::None))?;
+        let answer = self.fetch(host, path)?;
         if answer.status >= 400 {
             Self::metadata(&answer)?;
         }

@@ -15,8 +15,12 @@ fn texts(entries: &Map) -> Map {
 
 /// From a dictionary, or a list of dictionaries with `key` and `value`.
 pub(super) fn config(given: Option<&Value>) -> Result<Map> {
-    let Some(Value::List(items)) = given else {
-        return Ok(given.and_then(Value::as_map).map(texts).unwrap_or_default());
+    let items = match given.filter(|given| given.is_truthy()) {
+        None => return Ok(Map::new()),
+        Some(Value::Map(entries)) => return Ok(texts(entries)),
+        Some(Value::List(items)) => items,
+        // Taken for no settings, it would remove them all.
+        Some(other) => return Err(error!("`config` is {}", other.kind()).hint("write it as a dictionary")),
     };
     let pair = |item: &Value| Some((item.get("key")?.to_string(), text(item.get("value")?)));
     let pairs = items.iter().map(pair).collect::<Option<Map>>();
@@ -70,5 +74,16 @@ pub(super) fn set_field(object: &mut Map, changes: &mut Map, key: &str, wanted: 
     if object.get(key) != Some(&wanted) {
         changes.set(key, old_and_new(object.get(key), &wanted));
         object.set(key, wanted);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_config_that_is_text_is_not_taken_for_no_settings() {
+        assert!(config(Some(&"limits.cpu=2".into())).is_err());
+        assert!(config(Some(&"".into())).unwrap().is_empty());
     }
 }
