@@ -29,6 +29,10 @@ fn file_rule(host: &Reader, pattern: &str, letter: &str) -> Attempt<Option<Strin
 
 /// Whether `user:role:type:level` has those of the user, type and level that are given.
 fn has_parts(context: &str, [user, kind, level]: [Option<&str>; 3]) -> bool {
+    // A rule that leaves files unlabelled has `<<None>>` for its whole context.
+    if !context.contains(':') {
+        return kind.is_none_or(|kind| kind.eq_ignore_ascii_case(context));
+    }
     context
         .splitn(4, ':')
         .zip([user, None, kind, level])
@@ -211,5 +215,18 @@ impl Planner for PortRuleAbsent {
             old_and_new(old, ()),
             Command::new("semanage").args(["port", "--delete", "--proto", protocol, port]),
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::has_parts;
+
+    #[test]
+    fn a_rule_with_no_label_has_no_type() {
+        let of_type = |kind| [None, Some(kind), None];
+        assert!(has_parts("system_u:object_r:var_t:s0", of_type("var_t")));
+        assert!(has_parts("<<None>>", of_type("<<none>>")));
+        assert!(!has_parts("<<None>>", of_type("var_t")));
     }
 }
