@@ -92,7 +92,9 @@ functions! {
         /// The user to run rabbitmqctl as.
         runas: Option<String>,
     } => |given, host, _| {
-        Ok(definitions(host, given.runas)?.named("users", &given.name).is_some_and(|user| has_password(user, &given.password)))
+        let (all, password) = (definitions(host, given.runas)?, &given.password);
+        // A user with no password cannot log in with an empty one.
+        Ok(!password.is_empty() && all.named("users", &given.name).is_some_and(|user| has_password(user, password)))
     };
 
     /// Replaces a user's tags.
