@@ -10,30 +10,40 @@ use crate::error::Result;
 use crate::system::Writer;
 use crate::value::{Map, Value};
 
-functions! {
-    /// helm's version.
-    "helm.version" Version {
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref());
-        Answer::Text.of(&["version"], &[], options, host, run)
+/// As `functions!`, with `flags` and `kvflags` after the other arguments. In place of a body come the kind of
+/// [`Answer`], the subcommand, the arguments that are its operands, and those that are options of the same name.
+macro_rules! subcommands {
+    ($(
+        $(#[doc = $doc:literal])*
+        $name:literal $arguments:ident { $($fields:tt)* }
+            => $answer:ident of $words:literal ($($operand:ident),*) $(with $($option:ident),+)?;
+    )*) => {
+        functions! {$(
+            $(#[doc = $doc])*
+            $name $arguments {
+                $($fields)*
+                /// Switches such as `wait`.
+                flags: Vec<String>,
+                /// Options with values, by name.
+                kvflags: Option<Map>,
+            } => |given, host, run| {
+                let options = Options::new(&given.flags, given.kvflags.as_ref())
+                    $($(.with(stringify!($option), given.$option))+)?;
+                Answer::$answer.of($words, &[$(&given.$operand),*], options, host, run)
+            };
+        )*}
     };
+}
+
+subcommands! {
+    /// helm's version.
+    "helm.version" Version {} => Text of "version" ();
 
     /// The releases.
     "helm.list" List {
         /// The namespace.
         namespace: Option<String>,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref()).with("namespace", given.namespace);
-        Answer::Data.of(&["list"], &[], options, host, run)
-    };
+    } => Data of "list" () with namespace;
 
     /// A release's status.
     "helm.status" Status {
@@ -41,53 +51,25 @@ functions! {
         release: String,
         /// The namespace.
         namespace: Option<String>,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref()).with("namespace", given.namespace);
-        Answer::Data.of(&["status"], &[&given.release], options, host, run)
-    };
+    } => Data of "status" (release) with namespace;
 
     /// A release's revisions.
     "helm.history" History {
         /// The release.
         release: String,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref());
-        Answer::Data.of(&["history"], &[&given.release], options, host, run)
-    };
+    } => Data of "history" (release);
 
     /// A release's own values.
     "helm.get_values" GetValues {
         /// The release.
         release: String,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref());
-        Answer::Data.of(&["get", "values"], &[&given.release], options, host, run)
-    };
+    } => Data of "get values" (release);
 
     /// A release's manifest.
     "helm.get_manifest" GetManifest {
         /// The release.
         release: String,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref());
-        Answer::Text.of(&["get", "manifest"], &[&given.release], options, host, run)
-    };
+    } => Text of "get manifest" (release);
 
     /// Installs a release.
     "helm.install" Install {
@@ -103,18 +85,7 @@ functions! {
         namespace: Option<String>,
         /// Values, each as `KEY=VALUE`.
         set: Option<Value>,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref())
-            .with("values", given.values)
-            .with("version", given.version)
-            .with("namespace", given.namespace)
-            .with("set", given.set);
-        Answer::Success.of(&["install"], &[&given.release, &given.chart], options, host, run)
-    };
+    } => Success of "install" (release, chart) with values, version, namespace, set;
 
     /// Upgrades a release.
     "helm.upgrade" Upgrade {
@@ -130,18 +101,7 @@ functions! {
         namespace: Option<String>,
         /// Values, each as `KEY=VALUE`.
         set: Option<Value>,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref())
-            .with("values", given.values)
-            .with("version", given.version)
-            .with("namespace", given.namespace)
-            .with("set", given.set);
-        Answer::Success.of(&["upgrade"], &[&given.release, &given.chart], options, host, run)
-    };
+    } => Success of "upgrade" (release, chart) with values, version, namespace, set;
 
     /// Removes a release.
     "helm.uninstall" Uninstall {
@@ -149,14 +109,7 @@ functions! {
         release: String,
         /// The namespace.
         namespace: Option<String>,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref()).with("namespace", given.namespace);
-        Answer::Success.of(&["uninstall"], &[&given.release], options, host, run)
-    };
+    } => Success of "uninstall" (release) with namespace;
 
     /// Goes back to a revision.
     "helm.rollback" Rollback {
@@ -166,27 +119,13 @@ functions! {
         revision: String,
         /// The namespace.
         namespace: Option<String>,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref()).with("namespace", given.namespace);
-        Answer::Success.of(&["rollback"], &[&given.release, &given.revision], options, host, run)
-    };
+    } => Success of "rollback" (release, revision) with namespace;
 
     /// Runs a release's tests.
     "helm.test" Test {
         /// The release.
         release: String,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref());
-        Answer::Text.of(&["test"], &[&given.release], options, host, run)
-    };
+    } => Text of "test" (release);
 
     /// Renders a chart.
     "helm.template" Template {
@@ -198,16 +137,7 @@ functions! {
         values: Option<Value>,
         /// Values, each as `KEY=VALUE`.
         set: Option<Value>,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref())
-            .with("values", given.values)
-            .with("set", given.set);
-        Answer::Text.of(&["template"], &[&given.name, &given.chart], options, host, run)
-    };
+    } => Text of "template" (name, chart) with values, set;
 
     /// Adds a repository.
     "helm.repo_add" RepoAdd {
@@ -217,14 +147,7 @@ functions! {
         url: String,
         /// The namespace.
         namespace: Option<String>,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref()).with("namespace", given.namespace);
-        Answer::Success.of(&["repo", "add"], &[&given.name, &given.url], options, host, run)
-    };
+    } => Success of "repo add" (name, url) with namespace;
 
     /// Removes a repository.
     "helm.repo_remove" RepoRemove {
@@ -232,102 +155,49 @@ functions! {
         name: String,
         /// The namespace.
         namespace: Option<String>,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref()).with("namespace", given.namespace);
-        Answer::Success.of(&["repo", "remove"], &[&given.name], options, host, run)
-    };
+    } => Success of "repo remove" (name) with namespace;
 
     /// Fetches the repositories' indexes.
     "helm.repo_update" RepoUpdate {
         /// The namespace.
         namespace: Option<String>,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref()).with("namespace", given.namespace);
-        Answer::Success.of(&["repo", "update"], &[], options, host, run)
-    };
+    } => Success of "repo update" () with namespace;
 
     /// Searches the repositories.
     "helm.search_repo" SearchRepo {
         /// What to look for.
         keyword: String,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref());
-        Answer::Data.of(&["search", "repo"], &[&given.keyword], options, host, run)
-    };
+    } => Data of "search repo" (keyword);
 
     /// A chart's default values.
     "helm.show_values" ShowValues {
         /// The chart.
         chart: String,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref());
-        Answer::Text.of(&["show", "values"], &[&given.chart], options, host, run)
-    };
+    } => Text of "show values" (chart);
 
     /// Downloads a chart.
     "helm.pull" Pull {
         /// The chart.
         pkg: String,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref());
-        Answer::Success.of(&["pull"], &[&given.pkg], options, host, run)
-    };
+    } => Success of "pull" (pkg);
 
     /// Fetches a chart's dependencies.
     "helm.dependency_update" DependencyUpdate {
         /// The chart.
         chart: String,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref());
-        Answer::Success.of(&["dependency", "update"], &[&given.chart], options, host, run)
-    };
+    } => Success of "dependency update" (chart);
 
     /// Installs a plugin.
     "helm.plugin_install" PluginInstall {
         /// Where it is.
         path: String,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| {
-        let options = Options::new(&given.flags, given.kvflags.as_ref());
-        Answer::Success.of(&["plugin", "install"], &[&given.path], options, host, run)
-    };
+    } => Success of "plugin install" (path);
 
     /// The repositories.
     "helm.repo_list" RepoList {
         /// No effect: repositories belong to no namespace.
         _namespace: Option<String>,
-        /// Switches such as `wait`.
-        flags: Vec<String>,
-        /// Options with values, by name.
-        kvflags: Option<Map>,
-    } => |given, host, run| repositories(&Options::new(&given.flags, given.kvflags.as_ref()), host, run).or_error();
+    } => Repositories of "repo list" ();
 }
 
 /// What a function makes of helm's output.
@@ -336,21 +206,27 @@ enum Answer {
     Text,
     /// Parsed, unless the options ask for another format than JSON.
     Data,
+    /// Parsed, and empty where helm fails for having none.
+    Repositories,
 }
 
 impl Answer {
     fn of(
         self,
-        words: &[&str],
+        subcommand: &str,
         operands: &[&str],
         mut options: Options,
         host: &Writer,
         run: &dyn Run,
     ) -> Result<Value> {
+        if matches!(self, Self::Repositories) {
+            return repositories(&options, host, run).or_error();
+        }
         if matches!(self, Self::Data) && !options.has("output") {
             options = options.with("output", "json");
         }
-        let printed = Invocation::new(words, operands, &options, host, run).or_error()?.execute(host)?;
+        let words = Vec::from_iter(subcommand.split(' '));
+        let printed = Invocation::new(&words, operands, &options, host, run).or_error()?.execute(host)?;
         match self {
             Self::Success => Ok(true.into()),
             Self::Data if options.value("output") == Some(&"json".into()) => read_json(&printed),
