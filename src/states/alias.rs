@@ -3,6 +3,7 @@
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::arguments;
 use crate::error::Result;
+use crate::functions::plan::old_and_new;
 use crate::system::settings::aliases::Aliases;
 use crate::value::map;
 
@@ -22,8 +23,7 @@ fn plan(on: &Inspect, name: &str, target: Option<String>) -> Result<Verdict<Alia
     aliases.file.bytes()?;
     let comment = format!("Alias {name} would be {}", if target.is_some() { "set" } else { "removed" });
     let creation = aliases.file.creation();
-    Ok(Verdict::change(aliases, comment, map! { "alias" => map! { "old" => old, "new" => target } })
-        .creating(creation))
+    Ok(Verdict::change(aliases, comment, map! { "alias" => old_and_new(old, target) }).creating(creation))
 }
 
 fn save(aliases: &Aliases, name: &str, on: &mut Apply) -> Result<()> {

@@ -5,6 +5,7 @@ use camino::Utf8Path;
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
+use crate::functions::plan::old_and_new;
 use crate::system::settings::alternatives::Choice;
 use crate::system::{Creation, Reader};
 use crate::value::{Map, map};
@@ -101,7 +102,7 @@ impl State for Remove {
         if priority(on.host, name, path)?.is_none() {
             return Ok(Verdict::in_place(format!("{path} is not a choice of {name}")));
         }
-        let changes = map! { "path" => map! { "old" => path, "new" => () } };
+        let changes = map! { "path" => old_and_new(path, ()) };
         Ok(Verdict::change((), format!("{path} would no longer be a choice of {name}"), changes))
     }
 
@@ -142,7 +143,7 @@ impl State for Set {
                 );
             }
         };
-        let changes = map! { "path" => map! { "old" => current, "new" => path } };
+        let changes = map! { "path" => old_and_new(current, path) };
         Ok(Verdict::change((), format!("{name} would point at {path}{proviso}"), changes))
     }
 
@@ -182,7 +183,7 @@ impl State for Auto {
                 );
             }
         };
-        let changes = map! { "result" => map! { "old" => old, "new" => "auto" } };
+        let changes = map! { "result" => old_and_new(old, "auto") };
         Ok(Verdict::change((), format!("{name} would be put in automatic mode{proviso}"), changes))
     }
 

@@ -3,6 +3,7 @@
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
+use crate::functions::plan::old_and_new;
 use crate::system::settings::hosts::{Hosts, same_address};
 use crate::value::{Map, map};
 
@@ -145,7 +146,7 @@ impl State for Only {
         if old.eq_ignore_ascii_case(&new) {
             return Ok(Verdict::in_place(format!("{address} already has these names")));
         }
-        let changes = map! { address => map! { "old" => old, "new" => new } };
+        let changes = map! { address => old_and_new(old, new) };
         Ok(Verdict::change(
             (hosts, changes.clone()),
             format!("The names of {address} would be replaced"),

@@ -3,10 +3,11 @@
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
+use crate::functions::plan::old_and_new;
 use crate::system::settings::modules::{BootList, check_name, plain_name};
 use crate::system::settings::sysctl;
 use crate::system::{Creation, Reader};
-use crate::value::{Map, map};
+use crate::value::Map;
 
 pub(super) static STATES: &[Entry] = &[entry::<Absent>("kmod.absent"), entry::<Present>("kmod.present")];
 
@@ -24,8 +25,7 @@ fn survey(
     let mut changes = Map::new();
     for name in names {
         let aspects = ["loaded", "persist"].into_iter().zip(differs(name)?).filter(|(_, differs)| *differs);
-        let aspects: Map =
-            aspects.map(|(aspect, _)| (aspect, map! { "old" => !wanted, "new" => wanted })).collect();
+        let aspects: Map = aspects.map(|(aspect, _)| (aspect, old_and_new(!wanted, wanted))).collect();
         if !aspects.is_empty() {
             changes.set(name, aspects);
         }

@@ -3,6 +3,7 @@
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::arguments;
 use crate::error::Result;
+use crate::functions::plan::old_and_new;
 use crate::system::Creation;
 use crate::system::settings::locale::Locale;
 use crate::value::map;
@@ -61,7 +62,7 @@ impl State for System {
         if Locale::parse(name)?.is(&old) {
             return Ok(Verdict::in_place(format!("The system's locale is already {name}")));
         }
-        let changes = map! { "locale" => map! { "old" => old, "new" => name } };
+        let changes = map! { "locale" => old_and_new(old, name) };
         Ok(Verdict::change((), format!("The system's locale would be set to {name}"), changes))
     }
 

@@ -3,6 +3,7 @@
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
+use crate::functions::plan::old_and_new;
 use crate::functions::user::split_names;
 use crate::system::storage::lvm::{
     EXTENT_KIB, EXTENTS, GROUP_NAME, Layer, NewVolume, parse_size, size_flags,
@@ -258,7 +259,7 @@ impl State for LvPresent {
             return Err(error!("{path} has {old} extents, and shrinking it to {new} may destroy data")
                 .hint("raise its size, or set `force: True` and `resizefs: True`"));
         }
-        let changes = map! { "resized" => map! { "extents" => map! { "old" => old, "new" => new } } };
+        let changes = map! { "resized" => map! { "extents" => old_and_new(old, new) } };
         Ok(Verdict::change(Some(old), format!("{path} would be resized"), changes))
     }
 
@@ -273,7 +274,7 @@ impl State for LvPresent {
         if new == old {
             return outcome.and(Err(error!("{path} kept its size").hint("if it is striped, give `stripes`")));
         }
-        on.changed("resized", map! { "extents" => map! { "old" => old, "new" => new } });
+        on.changed("resized", map! { "extents" => old_and_new(old, new) });
         outcome.map(|_| format!("{path} was resized"))
     }
 }

@@ -5,6 +5,7 @@ use camino::Utf8PathBuf;
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::{Filled, FromValue, arguments};
 use crate::error::Result;
+use crate::functions::plan::old_and_new;
 use crate::system::Creation;
 use crate::system::settings::ConfigFile;
 use crate::system::settings::sysctl::{ROOT, configure, same_value};
@@ -50,10 +51,10 @@ impl State for Present {
         let differs = current.as_deref().is_none_or(|current| !same_value(current, &value));
         let mut places = Map::new();
         if differs {
-            places.set("running", map! { "old" => current, "new" => &value });
+            places.set("running", old_and_new(current, &value));
         }
         if file.is_edited() {
-            places.set(&file.path, map! { "old" => configured, "new" => &value });
+            places.set(&file.path, old_and_new(configured, &value));
         }
         if places.is_empty() {
             return Ok(Verdict::in_place(format!("{name} is already {value}")));

@@ -3,9 +3,10 @@
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::arguments;
 use crate::error::Result;
+use crate::functions::plan::old_and_new;
 use crate::system::Creation;
 use crate::system::settings::clock::zone_file;
-use crate::value::{Map, map};
+use crate::value::Map;
 
 pub(super) static STATES: &[Entry] = &[entry::<System>("timezone.system")];
 
@@ -30,10 +31,10 @@ impl State for System {
                 Err(_) if on.host.may_appear(&awaited) => proviso = ", if an earlier state brings that zone",
                 known => known?,
             }
-            changes.set("timezone", map! { "old" => on.host.time_zone(), "new" => name });
+            changes.set("timezone", old_and_new(on.host.time_zone(), name));
         }
         if self.utc && on.host.clock_is_local()? {
-            changes.set("utc", map! { "old" => false, "new" => true });
+            changes.set("utc", old_and_new(false, true));
         }
         if changes.is_empty() {
             return Ok(Verdict::in_place(format!("The time zone is already {name}")));

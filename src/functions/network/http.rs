@@ -1,6 +1,6 @@
 //! `http.query`: a web request made from the host.
 
-use std::fmt::Write;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::error::{Result, error};
 use crate::functions::functions;
@@ -127,21 +127,19 @@ impl Query {
 
 /// As Python's `urlencode`.
 fn form(fields: &Map) -> String {
-    let encode = |value: &Value| {
-        value.to_string().bytes().fold(String::new(), |mut text, byte| {
-            let _ = match byte {
-                b' ' => write!(text, "+"),
-                _ if byte.is_ascii_alphanumeric() || b"_.-~".contains(&byte) => {
-                    write!(text, "{}", char::from(byte))
-                }
-                _ => write!(text, "%{byte:02X}"),
-            };
-            text
-        })
-    };
-    fields
-        .iter()
-        .map(|(name, value)| format!("{}={}", encode(name), encode(value)))
-        .collect::<Vec<_>>()
-        .join("&")
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'-').remove(b'~').remove(b' ');
+    let encode =
+        |value: &Value| utf8_percent_encode(&value.to_string(), RESERVED).to_string().replace(' ', "+");
+    Vec::from_iter(fields.iter().map(|(name, value)| format!("{}={}", encode(name), encode(value)))).join("&")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_form_is_encoded_as_python_does() {
+        assert_eq!(form(&map! { "a b" => "я+&~", "n" => 1 }), "a+b=%D1%8F%2B%26~&n=1");
+    }
 }

@@ -10,6 +10,7 @@ use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
 use crate::functions::mount::mounted_from;
+use crate::functions::plan::old_and_new;
 use crate::system::storage::fstab::{Fstab, Line, Outcome};
 use crate::system::{Creation, Reader};
 use crate::value::{Map, map};
@@ -56,7 +57,7 @@ impl Persist {
 
     fn describe(edit: Option<&Self>) -> Map {
         let Some(Self { old, new, .. }) = edit else { return Map::new() };
-        map! { "persist" => map! { "old" => old.as_ref().map(Line::shown), "new" => new.as_ref().map(Line::shown) } }
+        map! { "persist" => old_and_new(old.as_ref().map(Line::shown), new.as_ref().map(Line::shown)) }
     }
 
     fn save(edit: Option<Self>, on: &mut Apply) -> Result<()> {
@@ -117,7 +118,7 @@ impl State for Unmounted {
         let mut changes = Persist::describe(edit.as_ref());
         let comment = match mounted_from(on.host, name, device)? {
             Some(mount) => {
-                changes.set("umount", map! { "old" => mount.source, "new" => () });
+                changes.set("umount", old_and_new(mount.source, ()));
                 format!("{name} would be unmounted")
             }
             None if edit.is_some() => format!("{name} would be removed from {}", self.config),

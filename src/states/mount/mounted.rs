@@ -1,3 +1,5 @@
+//! `mount.mounted`
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Persist, require_point, require_source};

@@ -1,12 +1,14 @@
+//! `mount.swap`
+
 use camino::Utf8PathBuf;
 
 use super::{Persist, require_source};
 use crate::arguments::arguments;
 use crate::error::Result;
 use crate::functions::mount::describe_swap;
+use crate::functions::plan::old_and_new;
 use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::storage::fstab::{Fstab, Line};
-use crate::value::map;
 
 arguments! {
     /// Ensures that the kernel swaps to a device or file, which mkswap must have prepared.
@@ -43,7 +45,7 @@ impl State for Swap {
         }
         let mut changes = Persist::describe(edit.as_ref());
         let comment = if on.host.swap_on(name)?.is_none() {
-            changes.set("active", map! { "old" => false, "new" => true });
+            changes.set("active", old_and_new(false, true));
             format!("Swap {name} would be activated{}", require_source(on.host, &line)?)
         } else if edit.is_some() {
             format!("Swap {name} would be added to {}", self.config)

@@ -12,7 +12,7 @@ use crate::functions::plan::{Attempt, Obstacle, Plan, Planner, in_server, old_an
 use crate::functions::rabbitmq::broker::{Broker, Definitions, UPSTREAM};
 use crate::functions::rabbitmq::upstream::Upstream;
 use crate::system::Reader;
-use crate::value::{Map, Value, map};
+use crate::value::{Map, Value};
 
 pub(super) static STATES: &[Entry] = &[
     planned::<Joined>("rabbitmq_cluster.join"),
@@ -202,6 +202,6 @@ impl Planner for UpstreamAbsent {
             return Ok(plan);
         }
         let clear = broker.command(&["clear_parameter"], &[UPSTREAM, &self.name]);
-        Ok(plan.running("removed", map! { "old" => &self.name, "new" => () }, clear))
+        Ok(plan.running("removed", old_and_new(&self.name, ()), clear))
     }
 }

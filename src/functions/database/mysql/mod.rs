@@ -1,16 +1,16 @@
 //! `mysql.*`, and what the `mysql_*` states want of a server.
 
+mod calls;
 pub(crate) mod grant;
 mod privilege;
 pub(crate) mod schema;
 pub(crate) mod server;
-mod table;
 pub(crate) mod user;
 
 use std::time::Instant;
 
+pub(in crate::functions) use calls::FUNCTIONS;
 use server::Server;
-pub(in crate::functions) use table::FUNCTIONS;
 
 use super::cell;
 use crate::error::Result;

@@ -3,7 +3,6 @@
 use std::io::Write;
 
 use super::CLIENT;
-
 use crate::error::{OrFail, Result, error};
 use crate::functions::Run;
 use crate::functions::database::{Settings, refuse_nul};

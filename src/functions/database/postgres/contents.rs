@@ -1,7 +1,6 @@
 //! What lives in one database: schemas, extensions and languages.
 
-use super::server::{identifier, literal, new_name, server_arguments};
-use super::storage::clause;
+use super::server::{clause, identifier, literal, new_name, server_arguments};
 use super::{removal, update};
 use crate::arguments::Filled;
 use crate::error::error;

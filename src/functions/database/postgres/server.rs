@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 
 use super::CLIENT;
-use crate::arguments::arguments;
+use crate::arguments::{Filled, arguments};
 use crate::error::{OrFail, Result, error};
 use crate::functions::Run;
 use crate::functions::database::{Settings, refuse_nul};
@@ -187,6 +187,11 @@ pub(super) fn identifier(name: &str) -> String {
 /// Means the same whatever `standard_conforming_strings` is.
 pub(super) fn literal(text: &str) -> String {
     format!("E'{}'", text.replace('\\', r"\\").replace('\'', "''"))
+}
+
+/// ` WORD quoted`, or nothing.
+pub(super) fn clause(word: &str, given: &Filled<String>, quote: fn(&str) -> String) -> String {
+    given.0.as_ref().map(|given| format!(" {word} {}", quote(given))).unwrap_or_default()
 }
 
 /// The server would cut a longer name short without an error, and it would never be found again.

@@ -1,6 +1,6 @@
 //! Databases and tablespaces.
 
-use super::server::{Server, identifier, is_true, literal, new_name, server_arguments, subject};
+use super::server::{Server, clause, identifier, is_true, literal, new_name, server_arguments, subject};
 use crate::arguments::Filled;
 use crate::error::{Result, error};
 use crate::functions::Run;
@@ -70,11 +70,6 @@ impl Database {
             .hint("dump the database and create it anew, or change the argument")),
         }
     }
-}
-
-/// ` WORD quoted`, or nothing.
-pub(super) fn clause(word: &str, given: &Filled<String>, quote: fn(&str) -> String) -> String {
-    given.0.as_ref().map(|given| format!(" {word} {}", quote(given))).unwrap_or_default()
 }
 
 /// Gives `owner` the database and what users have made in it. What an extension or a table owns follows that.
