@@ -31,6 +31,7 @@ const CONTROLLER_ONLY: &[&str] = &[
     "tree",
     "transport",
     "profile.rs",
+    "memo.rs",
 ];
 
 /// A linker script. The helper aborts on a panic, and the tables for unwinding would be a seventh of it.

@@ -56,6 +56,12 @@ impl Error {
         self
     }
 
+    /// Replaces the hint, for a caller that knows better than the cause did.
+    pub fn hint_instead(mut self, hint: impl Into<String>) -> Self {
+        self.0.hint = Some(hint.into());
+        self
+    }
+
     /// Hints at the candidate that `typed` most looks like, if any is close.
     pub fn suggest<S: AsRef<str>>(self, typed: &str, candidates: impl IntoIterator<Item = S>) -> Self {
         match closest(typed, candidates) {

@@ -46,6 +46,9 @@ mod tree;
 #[cfg(feature = "controller")]
 mod profile;
 
+#[cfg(feature = "controller")]
+mod memo;
+
 // On the host, and on the operator's machine for `brine call` and for pillar.
 mod helper;
 

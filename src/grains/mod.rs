@@ -3,6 +3,7 @@
 mod costly;
 pub(crate) mod distribution;
 pub(crate) mod edit;
+mod layers;
 mod network;
 pub(crate) mod stored;
 mod windows;
@@ -10,6 +11,7 @@ mod windows;
 use sha2::{Digest, Sha256};
 
 pub(crate) use costly::{COSTLY, costly};
+pub(crate) use layers::Layers;
 pub(crate) use network::{addresses, fqdns};
 
 use crate::system::Reader;

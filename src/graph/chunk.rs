@@ -9,7 +9,7 @@ use super::high::{Declaration, High, Item};
 use super::requisites::{REVERSED, is_requisite};
 use crate::error::{Error, Place, Result, error};
 use crate::pattern::wildcard;
-use crate::protocol::Step;
+use crate::protocol::{Step, state_key};
 use crate::render::PythonStates;
 use crate::states;
 use crate::value::{Map, Value, map};
@@ -89,8 +89,8 @@ pub(super) fn expand(high: High, faults: &mut Faults) -> Vec<Chunk> {
             };
             for chunk in named {
                 match chunk {
-                    // Results are known by tag, so of two entries with one name the later wins.
-                    Ok(chunk) => drop(chunks.insert(chunk.tag(), chunk.with_watch_settled(&high.python))),
+                    // Results are known by key, so of two entries with one name the later wins.
+                    Ok(chunk) => drop(chunks.insert(chunk.key(), chunk.with_watch_settled(&high.python))),
                     Err(error) => faults.add(|| error.at(declaration.place.clone())),
                 }
             }
@@ -197,8 +197,8 @@ impl Chunk {
     }
 
     /// Salt's key for its result.
-    pub fn tag(&self) -> String {
-        format!("{}_|-{}_|-{}_|-{}", self.module, self.id, self.name, self.function)
+    pub fn key(&self) -> String {
+        state_key(&self.module, &self.id, &self.name, &self.function)
     }
 
     pub(super) fn place_of(&self, requisite: &str) -> Option<&Place> {

@@ -58,7 +58,7 @@ struct Rank {
     borrowed: Number,
     own: Number,
     label: String,
-    tag: String,
+    key: String,
     node: NodeIndex,
 }
 
@@ -108,7 +108,7 @@ impl Ranker<'_> {
         }
         let chunk = &self.chunks[index];
         let label = format!("{}{}{}", chunk.module, chunk.name, chunk.function);
-        Rank { borrowed: Number(borrowed), own: Number(own), label, tag: chunk.tag(), node }
+        Rank { borrowed: Number(borrowed), own: Number(own), label, key: chunk.key(), node }
     }
 
     /// A chunk's `order` with words turned into numbers.

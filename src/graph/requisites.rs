@@ -14,7 +14,7 @@ use crate::value::Value;
 pub(super) const ORDERING: &[RequisiteKind] =
     &[Require, RequireAny, Watch, WatchAny, Prereq, OnFail, OnFailAny, OnFailAll, OnChanges, OnChangesAny];
 
-/// Requisites that are written on their target, which `reverse` turns around.
+/// Requisites that are written on their target, which `High::apply_reversed` turns around.
 pub(super) const REVERSED: &[&str] = &["require_in", "watch_in", "onfail_in", "onchanges_in", "prereq_in"];
 
 /// A requisite's name in SLS files.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::error::{Result, error};
-use crate::grains;
+use crate::grains::{self, Layers};
 use crate::protocol::{HostGrains, Identity};
 use crate::system::journal::Header;
 use crate::system::lock::RunLock;
@@ -96,10 +96,8 @@ impl Host {
 
     /// All grains, as they would be with this grains file.
     pub fn grains_with(&self, stored: Map) -> Map {
-        let mut all = locked(&self.grains).core.clone();
-        all.extend(stored);
-        all.extend(locked(&self.identity).grains.clone());
-        all
+        let (own, identity) = (locked(&self.grains), locked(&self.identity));
+        Layers { core: &own.core, python: None, stored: &stored, given: &identity.grains }.merged()
     }
 
     pub fn stored_grains(&self) -> Map {

@@ -246,7 +246,7 @@ impl Run for StepRun<'_> {
 
     fn call(&self, host: &Writer, function: &str, call: Call) -> Result<Returned> {
         match functions::find(function) {
-            Some(entry) => functions::system::platform::call(entry, call, host, self),
+            Some(entry) => functions::platform::call(entry, call, host, self),
             None => self.ask_controller(function, call),
         }
     }

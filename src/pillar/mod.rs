@@ -100,6 +100,11 @@ impl<'a> Compiler<'a> {
         })
     }
 
+    /// What `__env__` stands for in an external source.
+    fn environment(&self) -> &str {
+        self.pillarenv.as_deref().or(self.saltenv.as_deref()).unwrap_or("base")
+    }
+
     /// A renderer whose templates see `visible` as their pillar.
     fn renderer(&self, visible: &Map) -> Renderer<'a> {
         let options =

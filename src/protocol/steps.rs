@@ -91,14 +91,24 @@ impl Step {
         state_key(&self.module, &self.id, &self.name, &self.function)
     }
 
+    /// Such as `file.managed`.
+    pub fn full_function(&self) -> String {
+        format!("{}.{}", self.module, self.function)
+    }
+
+    /// Whether something that is asked of the machine may skip it.
+    pub fn has_guard(&self) -> bool {
+        ["unless", "onlyif", "creates"].iter().any(|guard| self.arguments.contains_key(*guard))
+    }
+
     /// The environment of its sources.
     pub fn environment(&self) -> &str {
         self.arguments.text("saltenv").or(self.arguments.text("__env__")).unwrap_or("base")
     }
 
-    /// Whether its failure ends the run; `otherwise` is the setting.
-    pub fn fails_hard(&self, otherwise: bool) -> bool {
-        self.arguments.get("failhard").map_or(otherwise, |flag| flag.is_truthy())
+    /// Whether a real run ends once the step has this status. Its own `failhard` wins over the setting.
+    pub fn ends_run(&self, status: Status, failhard: bool) -> bool {
+        status == Status::Failed && self.arguments.get("failhard").map_or(failhard, |flag| flag.is_truthy())
     }
 
     pub fn has_late_template(&self) -> bool {
@@ -145,6 +155,13 @@ pub(crate) struct Requisite {
     pub kind: RequisiteKind,
     /// An index into the walk's steps.
     pub step: usize,
+}
+
+impl Requisite {
+    /// Whether it has a say in when its step runs.
+    pub fn orders(&self) -> bool {
+        !matches!(self.kind, RequisiteKind::Listen | RequisiteKind::ListenIn)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

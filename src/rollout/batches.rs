@@ -140,10 +140,6 @@ impl Rollout<'_> {
         let mut names: Vec<_> = batch.members.iter().take(NAMED).map(|member| member.id.clone()).collect();
         names.extend(batch.members.len().checked_sub(NAMED + 1).map(|more| format!("{} more", more + 1)));
         let label = batch.label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
-        report::say(&report::printable(&format!(
-            "Batch {} of {of}{label}: {}",
-            number + 1,
-            names.join(", ")
-        )));
+        report::say(&format!("Batch {} of {of}{label}: {}", number + 1, names.join(", ")));
     }
 }

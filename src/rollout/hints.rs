@@ -18,7 +18,7 @@ pub(super) fn missing_pillar_key(library: &Library, pillar: &Pillar, key: &str) 
 pub(super) fn explain_error(library: &Library, pillar: &Pillar, error: &Error) -> Error {
     let key = error.message().split_once("pillar has no key '").and_then(|(_, rest)| rest.strip_suffix('\''));
     match key.and_then(|key| reason(library, pillar, key)) {
-        Some(hint) => Error::new(error.message()).at(error.place().cloned()).hint(hint),
+        Some(hint) => error.clone().hint_instead(hint),
         None => error.clone(),
     }
 }

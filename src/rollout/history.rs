@@ -73,8 +73,7 @@ impl History {
             );
         }
         let ends_run = |result: &StateResult| {
-            result.status == Status::Failed
-                && shipment.steps[result.step].fails_hard(rollout.settings.failhard)
+            shipment.steps[result.step].ends_run(result.status, rollout.settings.failhard)
         };
         if manner == Manner::Apply && results.iter().any(ends_run) {
             return Ok((results, None));

@@ -65,6 +65,7 @@ pub(super) enum Action {
 
 arguments! {
     /// Apply or show states. Those that take SLS names take them first, joined by commas.
+    /// `state.single` hands `force`, `cache` and `whitelist` to its state.
     struct RunOptions {
         /// Only report what would change.
         test: Option<bool>,

@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::memo::Memo;
 use super::wire::{Opened, Wire, no_answers};
 use crate::error::{Result, error};
 use crate::grains;
+use crate::memo::Memo;
 use crate::protocol::{HostGrains, Identity, News, Request};
 use crate::system::locked;
 use crate::value::Value;

@@ -10,7 +10,7 @@ use super::view::Premise;
 use super::walk::{Manner, Shipment};
 use crate::error::{Error, Result, error};
 use crate::helper::walker::has_slots;
-use crate::protocol::{GrainsRead, Requisite, RequisiteKind, Status, Step};
+use crate::protocol::{GrainsRead, Requisite, Status, Step};
 use crate::states;
 use crate::value::Map;
 
@@ -113,13 +113,15 @@ impl Premise<'_> {
     /// What the grain states of one compile would do to the `wanted` grains, if anything.
     pub fn next_stage(&self, compiled: &Arc<CompiledStates>, wanted: &GrainsRead) -> Result<Option<Stage>> {
         let (steps, before) = (&compiled.steps, self.stored_grains()?.clone());
-        let setters_among = |steps_in: &mut dyn Iterator<Item = usize>, grains: &dyn Fn(&str) -> bool| {
-            steps_in.filter(|&step| grain_of(&steps[step]).is_some_and(grains)).collect::<Vec<_>>()
-        };
-        let mut setters = setters_among(&mut (0..steps.len()), &|grain| wanted.contains(grain));
+        let sets_wanted = |&step: &usize| grain_of(&steps[step]).is_some_and(|grain| wanted.contains(grain));
+        let mut setters: Vec<_> = (0..steps.len()).filter(sets_wanted).collect();
         let any_changes = |setters: &[usize]| -> Result<bool> {
-            let changes = |&step: &usize| Ok(self.predict([&steps[step]])? != before);
-            setters.iter().map(changes).try_fold(false, |any, changes: Result<bool>| Ok(any | changes?))
+            for &step in setters {
+                if self.predict([&steps[step]])? != before {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
         };
         // Offline, a guard is taken to let its state through.
         let can_ask = !matches!(self.rollout.venue.reach, Reach::Offline(_));
@@ -129,7 +131,7 @@ impl Premise<'_> {
         }
         let after = self.predict(setters.iter().map(|&step| &steps[step]))?;
         let changed = wanted.changed(&before, &after);
-        let setters = setters_among(&mut setters.into_iter(), &|grain| changed.contains(grain));
+        setters.retain(|&step| grain_of(&steps[step]).is_some_and(|grain| changed.contains(grain)));
         Ok((!changed.is_empty()).then(|| Stage { compiled: Arc::clone(compiled), setters, before, after }))
     }
 
@@ -158,12 +160,7 @@ impl Premise<'_> {
 }
 
 fn is_guarded(step: &Step) -> bool {
-    let has_guard = ["unless", "onlyif", "creates"].iter().any(|guard| step.arguments.contains_key(*guard));
-    has_guard || step.refusal.is_some() || step.requisites.iter().any(orders)
-}
-
-fn orders(requisite: &Requisite) -> bool {
-    !matches!(requisite.kind, RequisiteKind::Listen | RequisiteKind::ListenIn)
+    step.has_guard() || step.refusal.is_some() || step.requisites.iter().any(Requisite::orders)
 }
 
 /// The chosen steps and all that they wait for, in order.
@@ -172,13 +169,8 @@ pub(super) fn with_requisites(steps: &[Step], chosen: &[usize]) -> Vec<usize> {
     let mut unvisited = chosen.to_vec();
     while let Some(step) = unvisited.pop() {
         if needed.insert(step) {
-            unvisited.extend(
-                steps[step]
-                    .requisites
-                    .iter()
-                    .filter(|requisite| orders(requisite))
-                    .map(|requisite| requisite.step),
-            );
+            let awaited = steps[step].requisites.iter().filter(|requisite| requisite.orders());
+            unvisited.extend(awaited.map(|requisite| requisite.step));
         }
     }
     needed.into_iter().collect()

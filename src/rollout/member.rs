@@ -12,6 +12,7 @@ use super::venue::{Reach, Venue};
 use super::wire::{Opened, Wire};
 use crate::arguments::FromValue;
 use crate::error::{Error, Result, error};
+use crate::grains::{self, Layers};
 use crate::inventory::Entry;
 use crate::profile::{self, Phase};
 use crate::protocol::{HostGrains, Identity};
@@ -54,7 +55,7 @@ impl Member {
             ConfigKind::Minion => vec![config.get("grains")],
         };
         let of_roster = [entry.settings.traverse("minion_opts:grains", ":"), entry.settings.get("grains")];
-        let mut given_grains = crate::grains::of_id(&entry.id);
+        let mut given_grains = grains::of_id(&entry.id);
         for layer in of_config.into_iter().chain(of_roster).flatten() {
             let layer = Map::from_value(layer.clone())
                 .map_err(|error| error.during(format!("the grains of {}", entry.id)));
@@ -188,14 +189,28 @@ impl Member {
             .map_err(Clone::clone)
     }
 
+    /// Its grains as it was found, without those of the tree's `_grains`.
+    pub fn bare_layers(&self, rollout: &Rollout) -> Result<Layers<'_>> {
+        let HostGrains { core, stored } = self.reported(rollout)?;
+        Ok(Layers { core, python: None, stored, given: &self.given_grains })
+    }
+
+    fn layers<'a>(&'a self, rollout: &Rollout, stored: Option<&'a Map>) -> Result<Layers<'a>> {
+        let bare = self.bare_layers(rollout)?;
+        Ok(Layers {
+            python: Some(self.python_grains(rollout)?),
+            stored: stored.unwrap_or(bare.stored),
+            ..bare
+        })
+    }
+
     /// One grain, if the host's grains file were `stored`; `None` stands for the file as it was found.
     pub fn grain(&self, rollout: &Rollout, stored: Option<&Map>, name: &str) -> Result<Option<Value>> {
+        // These need no connection.
         if let Some(value) = self.given_grains.get(name) {
             return Ok(Some(value.clone()));
         }
-        let reported = self.reported(rollout)?;
-        let layers = [stored.unwrap_or(&reported.stored), self.python_grains(rollout)?, &reported.core];
-        match layers.iter().find_map(|layer| layer.get(name)) {
+        match self.layers(rollout, stored)?.get(name) {
             Some(value) => Ok(Some(value.clone())),
             None if self.assumed.is_some() => Ok(None),
             None if name == "fqdns" && !wants_fqdns(&rollout.library.config) => {
@@ -210,17 +225,12 @@ impl Member {
 
     /// Every grain but the costly ones.
     pub fn cheap_grains(&self, rollout: &Rollout, stored: Option<&Map>) -> Result<Map> {
-        let reported = self.reported(rollout)?;
-        let mut all = reported.core.clone();
-        all.extend(self.python_grains(rollout)?.clone());
-        all.extend(stored.unwrap_or(&reported.stored).clone());
-        all.extend(self.given_grains.clone());
-        Ok(all)
+        Ok(self.layers(rollout, stored)?.merged())
     }
 
     pub fn all_grains(&self, rollout: &Rollout, stored: Option<&Map>) -> Result<Map> {
         let mut all = self.cheap_grains(rollout, stored)?;
-        for &name in crate::grains::COSTLY {
+        for &name in grains::COSTLY {
             all.extend(self.grain(rollout, stored, name)?.map(|value| (name.into(), value)));
         }
         Ok(all)
@@ -239,7 +249,9 @@ impl Member {
     }
 
     pub fn release_lock(&self) {
-        self.open_link().into_iter().for_each(|link| link.wire().release_lock());
+        if let Some(link) = self.open_link() {
+            link.wire().release_lock();
+        }
     }
 
     /// Lets the command's next job use the connection.

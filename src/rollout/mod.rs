@@ -1,6 +1,7 @@
 //! What happens to each targeted host, from connecting to its result.
 
 mod aftercare;
+mod aim;
 mod batches;
 mod compile;
 mod depot;
@@ -13,12 +14,12 @@ mod job;
 mod link;
 mod look_ahead;
 mod member;
-mod memo;
 mod pace;
 mod passes;
 mod plan;
 mod python_grains;
 mod reboot;
+mod refusals;
 mod schedule;
 mod serve_job;
 mod venue;
@@ -39,13 +40,13 @@ pub(crate) use schedule::RENDER_STACK_BYTES;
 pub(crate) use venue::{Reach, Venue};
 
 use crate::error::{Result, error};
-use crate::inventory::{Entry, Target};
+use crate::inventory::Entry;
 use crate::protocol::{Ending, Order, StateResult, Step, is_controllers_tag};
 use crate::render::Library;
 use crate::report::{Body, Event, HostReport, Outcome};
 use crate::tree::{Config, Matcher};
 use crate::value::{Value, map};
-use fleet::{Fleet, Peer, Round};
+use fleet::Fleet;
 use job::Task;
 use member::Member;
 
@@ -141,91 +142,6 @@ impl<'a> Rollout<'a> {
         let mut member = Member::new(&entry, config, &Reach::Local)?;
         member.is_controller = true;
         Ok(Self { controller: Some((member, obey)), ..Self::new(venue, tell, job)? })
-    }
-
-    /// Chooses the hosts to work on. One that cannot be reached to decide is reported, not skipped.
-    pub fn aim(&self, target: &Target, matcher: &Matcher) -> Result<()> {
-        let matches = |member: &Member| matcher.matches(&Peer::new(self, member, Round::Settled));
-        let decide = |member: &Member| if self.is_in_shard(member) { matches(member) } else { Ok(false) };
-        let may_wait = matcher.reads_grains() || matcher.reads_pillar();
-        let width = if may_wait { self.settings.max_procs } else { 1 };
-        let verdicts = schedule::map_in_parallel(&self.members, width, decide);
-        // Answers about the fleet depend on who is targeted.
-        self.fleet.forget();
-
-        let concerned = self.members.iter().zip(&verdicts).filter(|(_, verdict)| **verdict != Ok(false));
-        let concerned: Vec<_> = concerned.map(|(member, _)| member.id.as_str()).collect();
-        // The hosts of other shards are not connected to just to find out.
-        let may_match_elsewhere =
-            |member: &Member| !self.is_in_shard(member) && (may_wait || matches(member) == Ok(true));
-        if concerned.is_empty() && !self.members.iter().any(may_match_elsewhere) {
-            return Err(target.nothing_matched(self.members.iter().map(|member| member.id.as_str())));
-        }
-        if self.job.shard.is_some() {
-            self.shared_target.get_or_init(|| matcher.clone());
-        }
-        self.expect(&concerned);
-        for (member, verdict) in self.members.iter().zip(verdicts) {
-            match verdict {
-                Ok(matches) => member.targeted.store(matches, Ordering::Relaxed),
-                Err(error) => {
-                    member.undecided.store(true, Ordering::Relaxed);
-                    let errors = vec![error.during("cannot tell whether the target matches")];
-                    self.report(member, HostReport::failed(&member.id, errors));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    pub fn aim_at_all(&self) {
-        self.members
-            .iter()
-            .for_each(|member| member.targeted.store(self.is_in_shard(member), Ordering::Relaxed));
-        self.expect(&self.targeted());
-    }
-
-    fn is_in_shard(&self, member: &Member) -> bool {
-        self.job.shard.is_none_or(|shard| shard.holds(&member.id))
-    }
-
-    fn expect(&self, hosts: &[&str]) {
-        (self.tell)(Event::Targeted(hosts.len()));
-        if !matches!(self.venue.reach, Reach::Local) {
-            (self.tell)(Event::Expecting(hosts));
-        }
-    }
-
-    /// Keeps so many of the targeted hosts, chosen at random.
-    pub fn narrow_to(&self, count: usize) {
-        let mut targeted = self.targeted_members();
-        fastrand::shuffle(&mut targeted);
-        targeted.iter().skip(count).for_each(|member| member.targeted.store(false, Ordering::Relaxed));
-    }
-
-    fn targeted_members(&self) -> Vec<&Member> {
-        let of_roster = self.members.iter().filter(|member| member.is_targeted());
-        self.controller.iter().map(|(member, _)| member).chain(of_roster).collect()
-    }
-
-    pub fn targeted(&self) -> Vec<&str> {
-        self.targeted_members().into_iter().map(|member| member.id.as_str()).collect()
-    }
-
-    /// A targeted host that none of `matchers` is known to match.
-    pub fn first_targeted_outside(&self, matchers: &[Matcher]) -> Option<&str> {
-        let targeted = self.targeted_members();
-        let is_inside = |member: &&Member| {
-            matchers
-                .iter()
-                .any(|matcher| matcher.matches(&Peer::new(self, member, Round::Settled)) == Ok(true))
-        };
-        let verdicts = schedule::map_in_parallel(&targeted, self.settings.max_procs, is_inside);
-        targeted
-            .into_iter()
-            .zip(verdicts)
-            .find(|(_, is_inside)| !is_inside)
-            .map(|(member, _)| member.id.as_str())
     }
 
     /// Does the job on every targeted host. Connections stay open to the end, since any host may be asked about.

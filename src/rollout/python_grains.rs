@@ -27,15 +27,14 @@ impl render::Host for Bare<'_> {
     }
 
     fn grain(&self, name: &str) -> Result<Option<Value>> {
-        match self.grains()?.take(name) {
+        match self.member.bare_layers(self.rollout)?.get(name) {
             None => self.member.link(self.rollout)?.costly_grain(name),
-            found => Ok(found),
+            found => Ok(found.cloned()),
         }
     }
 
     fn grains(&self) -> Result<Map> {
-        let reported = self.member.reported(self.rollout)?;
-        Ok([&reported.core, &reported.stored, &self.member.given_grains].into_iter().flatten().collect())
+        Ok(self.member.bare_layers(self.rollout)?.merged())
     }
 
     fn call(&self, function: &str, call: Call) -> Result<Returned> {
@@ -43,10 +42,6 @@ impl render::Host for Bare<'_> {
     }
 
     fn ask_fleet(&self, function: &str, _: Call) -> Result<Value> {
-        Err(too_early(function))
+        Err(error!("a module in _grains cannot use {function}").hint("move that part to _modules"))
     }
-}
-
-fn too_early(wanted: &str) -> crate::error::Error {
-    error!("a module in _grains cannot use {wanted}").hint("move that part to _modules")
 }

@@ -90,7 +90,8 @@ impl<'a> View<'a> {
 
 const NEEDS_HOST: &str = "it needs the host, so it is rendered when its state runs";
 
-/// Whether rendering ahead stopped at a call, rather than failed.
+/// Whether rendering ahead stopped at a call, rather than failed. It goes by the text, which is all that is left
+/// of an error that has passed through Python.
 pub(super) fn needed_host(error: &Error) -> bool {
     error.message().contains(NEEDS_HOST)
 }
@@ -147,7 +148,9 @@ impl render::Host for View<'_> {
         let to_keep = (rollout.job.saves_plan && self.calls == Calls::Late).then(|| call.clone());
         let answer =
             self.premise.ask_fleet(function, call, &mut |asked| locked(&self.record).asked.push(asked))?;
-        to_keep.into_iter().for_each(|call| member.plan_answer(function, call, &answer));
+        if let Some(call) = to_keep {
+            member.plan_answer(function, call, &answer);
+        }
         Ok(answer)
     }
 

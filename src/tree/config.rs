@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
 
 use super::git::Repositories;
+use super::paths::{expand_glob, expand_home, home};
 use super::vault::Vault;
 use super::{read_text, sdb};
 use crate::arguments::FromValue;
@@ -286,11 +287,7 @@ impl Config {
 
     /// Names a setting, and its file and line, as the cause of an error.
     pub fn blame(&self, key: &str, error: Error) -> Error {
-        let error = error.during(format_args!("setting '{key}'"));
-        match self.place(key) {
-            Some(place) => error.at(place.clone()),
-            None => error,
-        }
+        error.during(format_args!("setting '{key}'")).at(self.place(key).cloned())
     }
 }
 
@@ -307,25 +304,6 @@ fn find_dir(kind: ConfigKind) -> Utf8PathBuf {
     // These hold Salt's own folders, whose configuration is in the usual place.
     let is_system = std::env::current_dir().is_ok_and(|here| here == *"/srv" || here == *"/etc");
     if (is_dir("salt") || is_dir("pillar")) && !is_system { ".".into() } else { SYSTEM_DIR.into() }
-}
-
-pub(super) fn home() -> Option<Utf8PathBuf> {
-    std::env::home_dir()?.try_into().ok()
-}
-
-pub(crate) fn expand_home(path: &Utf8Path) -> Utf8PathBuf {
-    match (path.strip_prefix("~"), home()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
-    }
-}
-
-/// The paths that match a shell pattern, sorted. `*` does not match a leading dot.
-pub(crate) fn expand_glob(pattern: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let doing = || format!("cannot expand {pattern}");
-    let found = glob::glob_with(pattern.as_str(), options).or_fail(doing)?;
-    found.map(|path| Utf8PathBuf::try_from(path.or_fail(doing)?).or_fail(doing)).collect()
 }
 
 /// Salt lets some settings be a dictionary, or a list of names and one-entry dictionaries.

@@ -1,11 +1,10 @@
 //! The user's files on the controller.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::sync::OnceLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use sha2::{Digest, Sha256};
 
 use crate::error::{Error, OrFail, Place, Result, error};
 use crate::protocol::Blob;
@@ -47,28 +46,17 @@ impl TreeFile {
 
     pub fn blob(&self) -> Result<Blob> {
         self.blob
-            .get_or_init(|| digest(&self.location).or_fail(|| format!("cannot read {}", self.location)))
+            .get_or_init(|| {
+                File::open(&self.location)
+                    .and_then(Blob::of_stream)
+                    .or_fail(|| format!("cannot read {}", self.location))
+            })
             .clone()
     }
 
     /// The permission bits.
     pub fn mode(&self) -> u32 {
         self.mode
-    }
-}
-
-fn digest(path: &Utf8Path) -> std::io::Result<Blob> {
-    let mut reader = BufReader::with_capacity(1 << 16, File::open(path)?);
-    let (mut hasher, mut size) = (Sha256::new(), 0);
-    loop {
-        let piece = reader.fill_buf()?;
-        let length = piece.len();
-        if length == 0 {
-            return Ok(Blob { sha256: hasher.finalize().into(), size });
-        }
-        hasher.update(piece);
-        size += length as u64;
-        reader.consume(length);
     }
 }
 

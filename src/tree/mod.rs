@@ -6,6 +6,7 @@ mod git;
 mod listing;
 mod matcher;
 mod nested_match;
+mod paths;
 mod roots;
 pub(crate) mod sdb;
 pub(crate) mod top;
@@ -15,9 +16,10 @@ pub(crate) mod web;
 
 #[cfg(test)]
 pub(crate) use config::LACKING;
-pub(crate) use config::{Config, ConfigKind, expand_glob, expand_home, flattened};
+pub(crate) use config::{Config, ConfigKind, flattened};
 pub(crate) use file::{MAX_TEXT_BYTES, TreeFile, read_bytes, read_text};
 pub(crate) use listing::Listing;
 pub(crate) use matcher::{Matcher, Subject};
+pub(crate) use paths::{expand_glob, expand_home};
 pub(crate) use roots::Roots;
 pub(crate) use url::SaltUrl;

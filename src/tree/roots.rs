@@ -1,20 +1,19 @@
 //! The folders that make up each environment, and finding files in them.
 
-use std::collections::HashMap;
 use std::io::ErrorKind;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
 
-use super::config::{expand_glob, expand_home};
 use super::git::{self, Checkout, Remote};
 use super::listing::{Listing, Rules};
+use super::paths::{expand_glob, expand_home, normalized};
 use super::{Config, TreeFile};
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
+use crate::memo::Memo;
 use crate::pattern::{has_wildcard, wildcard};
-use crate::system::locked;
 use crate::value::{Map, Value};
 
 /// The environment that stands for every one that is not named.
@@ -24,10 +23,13 @@ pub(super) const ANY_ENV: &str = "__env__";
 pub(crate) struct Roots {
     backends: Vec<Backend>,
     rules: Rules,
-    files: Memo<Option<Arc<TreeFile>>>,
-    listings: Memo<Arc<Listing>>,
-    sls_names: Memo<Arc<Vec<String>>>,
+    files: ByEnvAndPath<Option<Arc<TreeFile>>>,
+    listings: ByEnvAndPath<Arc<Listing>>,
+    /// By environment.
+    sls_names: Memo<String, Result<Arc<Vec<String>>>>,
 }
+
+type ByEnvAndPath<T> = Memo<(String, String), Result<T>>;
 
 enum Backend {
     Folders(IndexMap<String, Vec<Utf8PathBuf>>),
@@ -68,24 +70,6 @@ impl Layer {
         let inside =
             |fence: &Utf8PathBuf| Some(location.canonicalize().ok()?.starts_with(fence.canonicalize().ok()?));
         self.fence.as_ref().is_none_or(|fence| inside(fence).unwrap_or(false))
-    }
-}
-
-/// Answers by environment and path.
-struct Memo<T>(Mutex<HashMap<(String, String), T>>);
-
-impl<T: Clone> Memo<T> {
-    fn new() -> Self {
-        Self(Mutex::default())
-    }
-
-    fn get(&self, env: &str, path: &str, work_out: impl FnOnce() -> Result<T>) -> Result<T> {
-        let mut known = locked(&self.0);
-        let key = (env.to_owned(), path.to_owned());
-        match known.get(&key) {
-            Some(answer) => Ok(answer.clone()),
-            None => Ok(known.entry(key).or_insert(work_out()?).clone()),
-        }
     }
 }
 
@@ -135,7 +119,13 @@ impl Roots {
     }
 
     fn new(backends: Vec<Backend>, rules: Rules) -> Self {
-        Self { backends, rules, files: Memo::new(), listings: Memo::new(), sls_names: Memo::new() }
+        Self {
+            backends,
+            rules,
+            files: Memo::default(),
+            listings: Memo::default(),
+            sls_names: Memo::default(),
+        }
     }
 
     /// `base`, then the others as they are configured.
@@ -210,7 +200,7 @@ impl Roots {
     /// A regular file by its path inside the roots. A path that climbs out of them finds nothing.
     pub fn find(&self, env: &str, path: &str) -> Result<Option<Arc<TreeFile>>> {
         let Some(path) = normalized(path) else { return Ok(None) };
-        self.files.get(env, &path, || {
+        self.files.get((env.to_owned(), path.clone()), || {
             for layer in self.layers(env)? {
                 let Some(inside) = path.strip_prefix(&layer.mountpoint) else { continue };
                 let Some(location) = layer.locate(inside)? else { continue };
@@ -237,7 +227,7 @@ impl Roots {
 
     /// Every file that has been asked for so far.
     pub fn found(&self) -> Vec<Arc<TreeFile>> {
-        locked(&self.files.0).values().flatten().cloned().collect()
+        self.files.values().into_iter().flatten().flatten().collect()
     }
 
     /// `a/b.sls`, or else `a/b/init.sls`, for the name `a.b`.
@@ -256,7 +246,7 @@ impl Roots {
         if prefix.ends_with('/') && !start.is_empty() {
             start.push('/');
         }
-        self.listings.get(env, &start, || {
+        self.listings.get((env.to_owned(), start.clone()), || {
             let mut listing = Listing::default();
             for layer in self.layers(env)? {
                 listing.add(&layer, &start, &self.rules)?;
@@ -267,7 +257,7 @@ impl Roots {
 
     /// The dotted name of every SLS file, sorted.
     pub fn sls_names(&self, env: &str) -> Result<Arc<Vec<String>>> {
-        self.sls_names.get(env, "", || {
+        self.sls_names.get(env.to_owned(), || {
             let listing = self.list(env, "")?;
             let stems = listing
                 .files
@@ -311,20 +301,4 @@ fn read_folders(config: &Config, setting: &str) -> Result<IndexMap<String, Vec<U
         Ok(all)
     };
     read(config.setting(setting)?).map_err(|error| config.blame(setting, error))
-}
-
-/// Without `.`, `..` and doubled slashes; `None` if it is absolute or climbs out.
-pub(super) fn normalized(path: &str) -> Option<String> {
-    if path.starts_with('/') || (cfg!(windows) && path.contains(['\\', ':'])) {
-        return None;
-    }
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop()?,
-            name => parts.push(name),
-        }
-    }
-    Some(parts.join("/"))
 }

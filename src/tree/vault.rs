@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use super::config::expand_home;
+use super::paths::expand_home;
 use super::web::{Client, Trust, path_segment};
 use crate::error::{Result, error};
 use crate::system::locked;

@@ -15,10 +15,8 @@ impl Undoing<'_> {
             return Ok(Undo::Nothing);
         }
         // A dry run has not emptied the key, so it cannot tell what would be left.
-        let is_full = || {
-            Ok::<_, crate::error::Error>(
-                !self.host.registry_values(key)?.is_empty() || !self.host.registry_subkeys(key)?.is_empty(),
-            )
+        let is_full = || -> Result<bool> {
+            Ok(!self.host.registry_values(key)?.is_empty() || !self.host.registry_subkeys(key)?.is_empty())
         };
         if now == Image::RegistryKey && !self.dry_run && is_full()? {
             return Err(

@@ -47,8 +47,7 @@ impl Retry {
 
 impl Globals {
     pub fn split(step: &Step, signature: &Signature) -> Result<Self> {
-        let takes = |name: &str| signature.takes(name);
-        let own = |name: &str| step.arguments.given(name).filter(|_| !takes(name));
+        let own = |name: &str| step.arguments.given(name).filter(|_| !signature.takes(name));
         for name in ["beacon", "provider"] {
             if own(name).is_some_and(Value::is_truthy) {
                 return Err(error!("brine does not support the argument `{name}`").hint("remove it"));
@@ -60,11 +59,7 @@ impl Globals {
             return Err(error!("{}.{} cannot run its commands as another user", step.module, step.function)
                 .hint("remove `runas`, or use cmd.run"));
         }
-        let for_state = |key: &Value| {
-            key.as_str().is_none_or(|name| {
-                takes(name) || !(GLOBAL_ARGUMENTS.contains(&name) || name.starts_with("__"))
-            })
-        };
+        let for_state = |key: &Value| key.as_str().is_none_or(|name| !is_for_walker(name, signature));
         let mut warnings = Vec::new();
         Ok(Self {
             retry: retry(own("retry"), &mut warnings).map_err(|cause| cause.during("`retry`"))?,
@@ -77,6 +72,11 @@ impl Globals {
             warnings,
         })
     }
+}
+
+/// Whether an argument is kept from a state with this signature.
+pub(crate) fn is_for_walker(name: &str, signature: &Signature) -> bool {
+    (GLOBAL_ARGUMENTS.contains(&name) || name.starts_with("__")) && !signature.takes(name)
 }
 
 fn retry(given: Option<&Value>, warnings: &mut Vec<String>) -> Result<Option<Retry>> {

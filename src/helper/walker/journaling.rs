@@ -34,7 +34,7 @@ impl Walker<'_> {
         let is_pkg = step.module == "pkg" && PACKAGE_STATES.contains(&step.function.as_str());
         let act = Act {
             id: self.walk.masked_ids.get(&index).unwrap_or(&step.id).clone(),
-            function: format!("{}.{}", step.module, step.function),
+            function: step.full_function(),
             changes: foreseen.keys().map(Value::to_string).collect(),
             undoable: !step.python && (is_pkg || UNDOABLE.contains(&step.module.as_str())),
             watchers: services

@@ -22,6 +22,7 @@ use std::time::Instant;
 use camino::Utf8Path;
 use indexmap::{IndexMap, IndexSet};
 
+pub(crate) use globals::is_for_walker;
 pub(crate) use slots::occur_in as has_slots;
 pub(crate) use vet::vet;
 
@@ -174,8 +175,7 @@ impl Walker<'_> {
     /// Waits for those requisites of a step that were started before the step `reached`.
     fn await_requisites(&self, index: usize, reached: usize) {
         for requisite in &self.walk.steps[index].requisites {
-            let orders = !matches!(requisite.kind, RequisiteKind::Listen | RequisiteKind::ListenIn);
-            if orders && requisite.step < reached {
+            if requisite.orders() && requisite.step < reached {
                 self.seen[requisite.step].wait();
             }
         }
@@ -253,7 +253,7 @@ impl Walker<'_> {
         let clock = Instant::now();
         let mut outcome = work();
         let seen = outcome.seen(true);
-        if step.fails_hard(self.walk.failhard) && outcome.status == Status::Failed && !self.walk.dry_run {
+        if step.ends_run(outcome.status, self.walk.failhard) && !self.walk.dry_run {
             self.halted.store(true, Ordering::SeqCst);
         }
         if step.arguments.flag("no_log") {

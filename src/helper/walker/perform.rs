@@ -117,11 +117,15 @@ impl<'a> Performance<'a> {
         let mut warnings = self.globals.warnings.clone();
         let mut outcome = self.guarded(&mut warnings).unwrap_or_else(|cause| misdeclared(self.step, cause));
         outcome.warnings.append(&mut warnings);
-        if outcome.status == Status::Pending && self.walker.walk.dry_run && self.purpose != Purpose::Foretell
-        {
+        if outcome.status == Status::Pending && self.is_rehearsal() {
             self.walker.changes_pending.store(true, Ordering::SeqCst);
         }
         outcome
+    }
+
+    /// Whether this stands in for the step's turn in a real run, so that later steps count on its changes.
+    fn is_rehearsal(&self) -> bool {
+        self.walker.walk.dry_run && self.purpose != Purpose::Foretell
     }
 
     /// Whether what is missing now might be there in a real run.
@@ -203,8 +207,7 @@ impl<'a> Performance<'a> {
             Purpose::Listen(changed) => state.run(arguments, false, changed),
             Purpose::Foretell => state.run(arguments, true, &[]),
         };
-        if outcome.status == Status::Pending && self.walker.walk.dry_run && self.purpose != Purpose::Foretell
-        {
+        if outcome.status == Status::Pending && self.is_rehearsal() {
             host.foresee([Creation::Unknown]);
         }
         // It tells of its change only once it has made it.
@@ -241,7 +244,7 @@ impl<'a> Performance<'a> {
         };
         let host = self.walker.host;
         if self.check_only {
-            if self.walker.walk.dry_run && self.purpose != Purpose::Foretell {
+            if self.is_rehearsal() {
                 host.foresee(change.creates);
             }
             return Outcome {

@@ -5,7 +5,7 @@ use super::guards::COMMAND_OPTIONS;
 use super::slots;
 use crate::arguments::Parameter;
 use crate::error::{Error, Result, error};
-use crate::functions::system::platform::check_platform;
+use crate::functions::platform::check_platform;
 use crate::protocol::Step;
 use crate::states::{self, Entry, GLOBAL_ARGUMENTS};
 use crate::system::machine::require_unix;
@@ -33,7 +33,7 @@ pub(super) fn entry_of(step: &Step) -> Result<Option<&'static Entry>> {
     if let Some(refusal) = &step.refusal {
         return Err(refusal.clone());
     }
-    let name = format!("{}.{}", step.module, step.function);
+    let name = step.full_function();
     let unknown = || {
         error!("brine has no state '{name}'")
             .suggest(&name, states::all().map(|entry| entry.name))

@@ -4,7 +4,7 @@ use super::{Compiler, Sourced, from_source};
 use crate::arguments::{Arguments, Call, arguments};
 use crate::error::{Result, error};
 use crate::tree::web::{self, Trust};
-use crate::value::{Map, json, map};
+use crate::value::{Map, Value, json};
 
 arguments! {
     /// Pillar from the answer to a GET request.
@@ -35,9 +35,7 @@ fn fetch(compiler: &Compiler, call: Call) -> Result<String> {
     let query = Query::bind(call)?;
     let mut url = query.url.replace("%s", &web::path_segment(compiler.host.id())?);
     while let Some((before, name, after)) = placeholder(&url).filter(|_| query.with_grains) {
-        let top = name.split(':').next().unwrap_or(name);
-        let grains = map! { top => compiler.host.grain(top)? };
-        let Some(value) = grains.traverse(name, ":").filter(|value| value.is_truthy()) else {
+        let Some(value) = compiler.grain_at(name)?.filter(Value::is_truthy) else {
             return Err(error!("the host has no grain '{name}' for the URL").hint("set it in the roster"));
         };
         url = format!("{before}{}{after}", web::path_segment(&value.to_string())?);

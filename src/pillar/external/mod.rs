@@ -95,6 +95,12 @@ fn nodegroups(compiler: &mut Compiler, call: Call, pillar: &Map) -> Result<Sourc
 }
 
 impl Compiler<'_> {
+    /// A grain of the host by a path such as `site:rack`.
+    fn grain_at(&self, path: &str) -> Result<Option<Value>> {
+        let name = path.split(':').next().unwrap_or(path);
+        Ok(map! { name => self.host.grain(name)? }.traverse(path, ":").cloned())
+    }
+
     /// Those of the `wanted` nodegroups that the host is in.
     fn nodegroups(&self, pillar: &Map, wanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
         let (config, subject) = (&self.library.config, self.renderer(pillar));

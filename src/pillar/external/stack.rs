@@ -30,16 +30,13 @@ pub(super) fn read(compiler: &mut Compiler, call: Call, pillar: &Map) -> Result<
 
 /// The lists that `pillar:KEY`, `grains:KEY` and `opts:KEY` choose by value.
 fn chosen_lists(compiler: &Compiler, choosers: &Map, pillar: &Map) -> Result<Vec<Utf8PathBuf>> {
-    let env = compiler.pillarenv.as_deref().or(compiler.saltenv.as_deref()).unwrap_or("base");
+    let env = compiler.environment();
     let mut lists = Vec::new();
     for (chooser, choices) in choosers {
         let value = match chooser.to_string().split_once(':') {
             Some(("pillar", path)) => pillar.traverse(path, ":").cloned(),
             Some(("opts", path)) => compiler.renderer(&Map::new()).opts().traverse(path, ":").cloned(),
-            Some(("grains", path)) => {
-                let name = path.split(':').next().unwrap_or(path);
-                map! { name => compiler.host.grain(name)? }.traverse(path, ":").cloned()
-            }
+            Some(("grains", path)) => compiler.grain_at(path)?,
             _ => {
                 return Err(
                     error!("cannot choose by '{chooser}'").hint("start it with pillar:, grains: or opts:")

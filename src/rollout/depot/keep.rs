@@ -15,7 +15,7 @@ use crate::tree::TreeFile;
 use crate::value::Map;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(in crate::rollout) struct Stock {
+pub(in crate::rollout) struct KeptDepot {
     files: Vec<Named>,
     /// What the templates gave.
     texts: Vec<String>,
@@ -48,17 +48,17 @@ impl Named {
 }
 
 impl<'a> Depot<'a> {
-    pub fn take_stock(&self) -> Stock {
-        let mut stock = Stock::default();
+    pub fn keep(&self) -> KeptDepot {
+        let mut kept = KeptDepot::default();
         for shelved in locked(&self.blobs).values() {
             match shelved {
-                Shelved::File(file) => stock.files.push(Named::of(file)),
-                Shelved::Text(text) => stock.texts.push(text.to_string()),
+                Shelved::File(file) => kept.files.push(Named::of(file)),
+                Shelved::Text(text) => kept.texts.push(text.to_string()),
                 Shelved::Download(_) => {}
             }
         }
         let urls = self.downloads.keys();
-        stock.downloads = urls.map(|url| (url.with_secrets().to_owned(), url.verify_certificate)).collect();
+        kept.downloads = urls.map(|url| (url.with_secrets().to_owned(), url.verify_certificate)).collect();
         for (number, template) in self.templates.iter().enumerate() {
             let before = number.checked_sub(1).map(|before| &self.templates[before].context);
             let is_shared = before.is_some_and(|before| Arc::ptr_eq(before, &template.context));
@@ -66,7 +66,7 @@ impl<'a> Depot<'a> {
                 Origin::File(file) => (Some(Named::of(file)), String::new()),
                 Origin::Inline(text) => (None, text.clone()),
             };
-            stock.templates.push(KeptTemplate {
+            kept.templates.push(KeptTemplate {
                 step: template.step,
                 file,
                 inline,
@@ -76,40 +76,35 @@ impl<'a> Depot<'a> {
                 has_secret: template.has_secret(),
             });
         }
-        stock
+        kept
     }
 
-    pub fn from_stock(premise: &Premise<'a>, pillar: Arc<Map>, stock: &Stock) -> Result<Self> {
+    pub fn from_kept(premise: &Premise<'a>, pillar: Arc<Map>, kept: &KeptDepot) -> Result<Self> {
         let find = |Named(env, path): &Named| {
             let found = premise.rollout.library.states.find(env, path)?;
             found.ok_or_else(|| error!("the plan lacks salt://{path}").hint("make a new plan"))
         };
         let mut depot = Self::with_pillar(premise, pillar);
-        for named in &stock.files {
+        for named in &kept.files {
             let file = find(named)?;
             locked(&depot.blobs).insert(file.blob()?, Shelved::File(file));
         }
         let texts =
-            stock.texts.iter().map(|text| (Blob::of(text.as_bytes()), Shelved::Text(text.as_str().into())));
+            kept.texts.iter().map(|text| (Blob::of(text.as_bytes()), Shelved::Text(text.as_str().into())));
         locked(&depot.blobs).extend(texts);
-        for url in stock.downloads.iter().filter_map(|(address, verify)| Url::parse(address, *verify)) {
+        for url in kept.downloads.iter().filter_map(|(address, verify)| Url::parse(address, *verify)) {
             depot.allow_download(url);
         }
         let mut context = Arc::default();
-        for kept in &stock.templates {
-            context = kept.context.clone().map_or(context, Arc::new);
-            let origin = match &kept.file {
+        for one in &kept.templates {
+            context = one.context.clone().map_or(context, Arc::new);
+            let origin = match &one.file {
                 Some(named) => Origin::File(find(named)?),
-                None => Origin::Inline(kept.inline.clone()),
+                None => Origin::Inline(one.inline.clone()),
             };
-            let template = Template::new(
-                kept.step,
-                origin,
-                kept.engine.clone(),
-                kept.about.clone(),
-                Arc::clone(&context),
-            );
-            depot.templates.push(template.holding_secret(kept.has_secret));
+            let template =
+                Template::new(one.step, origin, one.engine.clone(), one.about.clone(), Arc::clone(&context));
+            depot.templates.push(template.holding_secret(one.has_secret));
         }
         Ok(depot)
     }

@@ -15,7 +15,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_bytes::ByteBuf;
 
-pub(super) use keep::Stock;
+pub(super) use keep::KeptDepot;
 pub(super) use stock::is_ignored;
 pub(super) use template::Rendering;
 

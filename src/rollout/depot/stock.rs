@@ -26,7 +26,7 @@ const DOWNLOADS: &[&str] = &["source", "sources", "source_hash", "source_hashes"
 const INLINE: &[&str] = &["contents", "content", "text"];
 
 /// The step that is being stocked.
-pub(super) struct Order<'a> {
+pub(super) struct Stocking<'a> {
     pub index: usize,
     pub step: &'a Step,
     pub engine: Option<&'a str>,
@@ -37,18 +37,18 @@ impl Depot<'_> {
     pub fn stock(&mut self, steps: &mut [Step]) {
         for (index, step) in steps.iter_mut().enumerate() {
             let engine = engine(step);
-            match self.supplies(&Order { index, step, engine }) {
+            match self.supplies(&Stocking { index, step, engine }) {
                 Ok(supplies) => step.supplies = supplies,
                 Err(error) => step.refusal = step.refusal.take().or(Some(error)),
             }
         }
     }
 
-    fn supplies(&mut self, order: &Order) -> Result<Supplies> {
-        let arguments = &order.step.arguments;
+    fn supplies(&mut self, stocking: &Stocking) -> Result<Supplies> {
+        let arguments = &stocking.step.arguments;
         let mut supplies = Supplies::default();
-        if order.step.module == "archive" {
-            supplies.state_id = order.step.id.clone();
+        if stocking.step.module == "archive" {
+            supplies.state_id = stocking.step.id.clone();
         }
         let verifies =
             arguments.get("verify_ssl").is_none_or(|flag| bool::from_value(flag.clone()) != Ok(false));
@@ -62,18 +62,18 @@ impl Depot<'_> {
                 }
                 continue;
             }
-            if SOURCES.contains(&name) && is_ignored(order.step, name) {
+            if SOURCES.contains(&name) && is_ignored(stocking.step, name) {
                 continue;
             }
             if DOWNLOADS.contains(&name)
-                || (["name", "path", "paths"].contains(&name) && names_content(order.step))
+                || (["name", "path", "paths"].contains(&name) && names_content(stocking.step))
             {
                 let urls = strings(value).into_iter().filter_map(|text| Url::parse(text.trim(), verifies));
                 urls.for_each(|url| self.allow_download(url));
             }
             for spelled in strings(value) {
-                let Some(url) = SaltUrl::parse(spelled, order.step.environment()) else { continue };
-                let Some(source) = self.source(order, name, spelled, &url)? else { continue };
+                let Some(url) = SaltUrl::parse(spelled, stocking.step.environment()) else { continue };
+                let Some(source) = self.source(stocking, name, spelled, &url)? else { continue };
                 supplies.sources.insert(spelled.to_owned(), source);
                 // A list under `source` gives alternatives, and the first that exists is the one.
                 if name == "source" && !arguments.flag("merge") {
@@ -81,12 +81,13 @@ impl Depot<'_> {
                 }
             }
         }
-        if order.engine.is_some() && !adds_text(order.step) && !is_ignored(order.step, "template") {
+        if stocking.engine.is_some() && !adds_text(stocking.step) && !is_ignored(stocking.step, "template") {
             let written = INLINE.iter().filter_map(|name| arguments.get(*name));
             let texts: Vec<_> =
                 written.chain(supplies.pillar.values()).flat_map(strings).map(String::from).collect();
             for text in texts {
-                let content = self.add_template(order, Origin::Inline(text.clone()), &order.step.name, None);
+                let content =
+                    self.add_template(stocking, Origin::Inline(text.clone()), &stocking.step.name, None);
                 supplies.inline.insert(text, content);
             }
         }
@@ -95,17 +96,17 @@ impl Depot<'_> {
 
     fn source(
         &mut self,
-        order: &Order,
+        stocking: &Stocking,
         argument: &str,
         spelled: &str,
         url: &SaltUrl,
     ) -> Result<Option<Source>> {
         let roots = &self.premise.rollout.library.states;
         if let Some(file) = roots.find(&url.env, &url.path)? {
-            let templated = SOURCES.contains(&argument).then_some((order.step.name.as_str(), spelled));
-            return Ok(Some(Source::File(self.file(order, file, templated))));
+            let templated = SOURCES.contains(&argument).then_some((stocking.step.name.as_str(), spelled));
+            return Ok(Some(Source::File(self.file(stocking, file, templated))));
         }
-        if !may_take_directory(order.step) {
+        if !may_take_directory(stocking.step) {
             return Ok(None);
         }
         let folder = url.path.trim_matches('/');
@@ -115,7 +116,7 @@ impl Depot<'_> {
             |path: &String| path.strip_prefix(&prefix).filter(|rest| !rest.is_empty()).map(String::from);
 
         let mut entries = BTreeMap::new();
-        if order.step.arguments.flag("keep_symlinks") {
+        if stocking.step.arguments.flag("keep_symlinks") {
             let links = listing.links.iter().filter_map(|(path, to)| Some((below(path)?, to)));
             entries.extend(links.map(|(path, to)| (path, SourceEntry::Link(to.clone()))));
         }
@@ -124,7 +125,7 @@ impl Depot<'_> {
         entries.extend(
             listing.directories.iter().filter_map(unlinked).map(|path| (path, SourceEntry::Directory)),
         );
-        if order.engine.is_none() {
+        if stocking.engine.is_none() {
             // Each file keeps its digest, or its error, for the loop below.
             listing
                 .files
@@ -135,8 +136,8 @@ impl Depot<'_> {
             let file = roots
                 .find(&url.env, path)?
                 .ok_or_else(|| error!("salt://{path} vanished").hint("run again"))?;
-            let destination = format!("{}/{rest}", order.step.name.trim_end_matches('/'));
-            let file = self.file(order, file, Some((&destination, &format!("salt://{path}"))));
+            let destination = format!("{}/{rest}", stocking.step.name.trim_end_matches('/'));
+            let file = self.file(stocking, file, Some((&destination, &format!("salt://{path}"))));
             entries.insert(rest, SourceEntry::File(file));
         }
         let exists = !entries.is_empty() || roots.list(&url.env, folder)?.directories.contains(folder);
@@ -144,10 +145,17 @@ impl Depot<'_> {
     }
 
     /// `templated` gives the destination and the URL, where `template` would apply to this file.
-    fn file(&mut self, order: &Order, file: Arc<TreeFile>, templated: Option<(&str, &str)>) -> SourceFile {
+    fn file(
+        &mut self,
+        stocking: &Stocking,
+        file: Arc<TreeFile>,
+        templated: Option<(&str, &str)>,
+    ) -> SourceFile {
         let mode = file.mode();
-        let content = match templated.filter(|_| order.engine.is_some()) {
-            Some((destination, url)) => self.add_template(order, Origin::File(file), destination, Some(url)),
+        let content = match templated.filter(|_| stocking.engine.is_some()) {
+            Some((destination, url)) => {
+                self.add_template(stocking, Origin::File(file), destination, Some(url))
+            }
             None => file.blob().map_or_else(Content::Failed, |blob| {
                 locked(&self.blobs).insert(blob, Shelved::File(file));
                 Content::Plain(blob)
@@ -188,7 +196,7 @@ fn engine(step: &Step) -> Option<&str> {
 
 /// Formulas switch a state to `absent` and leave its `source`, which must then be neither rendered nor missed.
 pub(in crate::rollout) fn is_ignored(step: &Step, argument: &str) -> bool {
-    let state = states::find(&format!("{}.{}", step.module, step.function)).filter(|_| !step.python);
+    let state = states::find(&step.full_function()).filter(|_| !step.python);
     state.is_some_and(|state| {
         let passes_on = state.signature.parameters.iter().any(|given| given.name().starts_with("**"));
         !passes_on && !state.signature.takes(argument)

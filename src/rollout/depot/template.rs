@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::stock::Order;
+use super::stock::Stocking;
 use super::{Depot, Shelved};
 use crate::error::{Error, Result, error};
+use crate::helper::walker::is_for_walker;
 use crate::protocol::{Blob, Content, GrainsRead, Source, SourceEntry, Step};
 use crate::render::{self, Renderer};
 use crate::rollout::view::{Calls, Premise, Record, View, needed_host};
-use crate::states;
+use crate::states::{self, Entry};
 use crate::system::locked;
 use crate::tree::TreeFile;
 use crate::value::{Map, Value, map};
@@ -61,27 +62,27 @@ impl Template {
 impl Depot<'_> {
     pub(super) fn add_template(
         &mut self,
-        order: &Order,
+        stocking: &Stocking,
         origin: Origin,
         name: &str,
         url: Option<&str>,
     ) -> Content {
-        let arguments = &order.step.arguments;
-        let same_step = self.templates.last().filter(|last| last.step == order.index);
+        let arguments = &stocking.step.arguments;
+        let same_step = self.templates.last().filter(|last| last.step == stocking.index);
         let context = match same_step.map_or_else(|| context(arguments), |last| Ok(Arc::clone(&last.context)))
         {
             Ok(context) => context,
             Err(error) => return Content::Failed(error),
         };
-        let mut about = map! { "name" => name, "source" => url, "saltenv" => order.step.environment() };
-        about.extend(extra_variables(order.step));
+        let mut about = map! { "name" => name, "source" => url, "saltenv" => stocking.step.environment() };
+        about.extend(extra_variables(stocking.step));
         for key in ["user", "group", "attrs"] {
             about.set(key, arguments.get(key));
         }
         let mode = arguments.given("mode").or(arguments.given("file_mode"));
         about.set("mode", mode.map(|mode| format!("{:0>4}", mode.to_string().trim_start_matches('0'))));
-        let engine = order.engine.unwrap_or_default().to_owned();
-        self.templates.push(Template::new(order.index, origin, engine, about, context));
+        let engine = stocking.engine.unwrap_or_default().to_owned();
+        self.templates.push(Template::new(stocking.index, origin, engine, about, context));
         Content::Template { number: self.templates.len() as u32 - 1, ahead: None }
     }
 
@@ -203,9 +204,7 @@ fn contents(step: &mut Step) -> Vec<&mut Content> {
 
 /// Salt hands a template the arguments that its state does not know, and the apache formula counts on that.
 fn extra_variables(step: &Step) -> Map {
-    let Some(state) = states::find(&format!("{}.{}", step.module, step.function)) else { return Map::new() };
-    let is_extra = |name: &str| {
-        !state.signature.takes(name) && !name.starts_with("__") && !states::GLOBAL_ARGUMENTS.contains(&name)
-    };
+    let Some(Entry { signature, .. }) = states::find(&step.full_function()) else { return Map::new() };
+    let is_extra = |name: &str| !signature.takes(name) && !is_for_walker(name, signature);
     step.arguments.iter().filter(|(name, _)| name.as_str().is_some_and(is_extra)).collect()
 }

@@ -16,9 +16,9 @@ pub(super) use peer::Peer;
 
 use super::Rollout;
 use super::member::Member;
-use super::memo::Memo;
 use crate::arguments::Call;
 use crate::error::{Error, Result, error};
+use crate::memo::Memo;
 use crate::protocol::{GrainsRead, Returned};
 use crate::system::locked;
 use crate::value::{Map, Value};

@@ -14,7 +14,7 @@ pub(crate) use offline::Offline;
 use super::compile::CompiledStates;
 use super::job::StateJob;
 use super::look_ahead::Setters;
-use super::passes::{Stopped, checked_outlook};
+use super::refusals::{Stopped, checked_outlook};
 use super::view::Premise;
 use super::walk::Shipment;
 use crate::error::{Error, Result};

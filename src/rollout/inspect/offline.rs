@@ -35,13 +35,7 @@ impl Offline {
             })?;
             match document.get("local").and_then(Value::as_map) {
                 Some(of_call) => others = of_call.clone(),
-                None if document
-                    .values()
-                    .any(|value| value.get("os").is_some() || value.get("id").is_some())
-                    || document.values().all(|value| value.as_map().is_some()) =>
-                {
-                    by_host.extend(document);
-                }
+                None if is_by_host(&document) => by_host.extend(document),
                 None => others.extend(document),
             }
         }
@@ -63,4 +57,10 @@ impl Offline {
     pub(super) fn explains(error: &Error) -> bool {
         error.message().contains(NO_HOST) || crate::rollout::view::needed_host(error)
     }
+}
+
+/// Whether the keys are hosts, and not grains. A host that failed has no dictionary.
+fn is_by_host(document: &Map) -> bool {
+    document.values().any(|value| value.get("os").is_some() || value.get("id").is_some())
+        || document.values().all(|value| value.as_map().is_some())
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
 use camino::{Utf8Component, Utf8Path};
 
-use super::Plan;
+use super::{Pass, Plan};
 use crate::error::{OrFail, Result, error};
 use crate::system::files::Algorithm;
 use crate::tree::Roots;
@@ -120,11 +120,10 @@ impl Plan {
             return Err(damaged());
         }
         let plan: Self = rmp_serde::from_slice(&bytes).map_err(|_| damaged())?;
-        let steps = plan.hosts.values().flat_map(|host| &host.passes).map(|pass| &pass.steps);
-        if steps
-            .into_iter()
-            .any(|steps| steps.iter().flat_map(|step| &step.requisites).any(|one| one.step >= steps.len()))
-        {
+        let points_nowhere = |pass: &Pass| {
+            pass.steps.iter().flat_map(|step| &step.requisites).any(|one| one.step >= pass.steps.len())
+        };
+        if plan.hosts.values().flat_map(|host| &host.passes).any(points_nowhere) {
             return Err(damaged());
         }
 

@@ -11,7 +11,7 @@ pub(super) use replay::{apply, prepare};
 use serde::{Deserialize, Serialize};
 
 use super::Rollout;
-use super::depot::Stock;
+use super::depot::KeptDepot;
 use super::member::Member;
 use super::walk::Shipment;
 use crate::arguments::Call;
@@ -80,7 +80,7 @@ struct Pass {
     after: Map,
     pillar: Map,
     steps: Vec<Step>,
-    stock: Stock,
+    stock: KeptDepot,
     template_grains: GrainsRead,
     expected: Vec<StateResult>,
 }
@@ -115,7 +115,7 @@ impl Member {
             after: after.clone(),
             pillar: Map::clone(&shipment.pillar),
             steps: shipment.steps.clone(),
-            stock: shipment.depot.take_stock(),
+            stock: shipment.depot.keep(),
             template_grains: shipment.template_grains.clone(),
             expected,
         };

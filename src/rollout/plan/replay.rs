@@ -40,7 +40,7 @@ pub(in crate::rollout) fn prepare<'a, 'p>(
     for pass in &planned.passes {
         member.secrets().learn_from(&pass.pillar);
         let (premise, pillar) = (premise.with_grains(pass.before.clone()), Arc::new(pass.pillar.clone()));
-        let depot = Depot::from_stock(&premise, Arc::clone(&pillar), &pass.stock)?;
+        let depot = Depot::from_kept(&premise, Arc::clone(&pillar), &pass.stock)?;
         let (steps, template_grains) = (pass.steps.clone(), pass.template_grains.clone());
         let shipment =
             Shipment { premise, pillar, steps, depot, template_grains, is_first: shipments.is_empty() };
@@ -103,12 +103,15 @@ pub(in crate::rollout) fn apply(premise: &Premise, plan: &Plan) -> HostReport {
             let mut changed = planned.read.changed(&pass.after, &stored);
             changed.retain(|grain| !premise.member.given_grains.contains_key(grain.as_str()));
             if let Some(grain) = changed.first().filter(|_| premise.rollout.settings.max_passes > 1) {
-                return Err(error!("the grain '{grain}' did not turn out as planned, which calls for a pass that the plan does not hold")
-                    .hint("make a new plan"));
+                return Err(error!(
+                    "the grain '{grain}' did not turn out as planned, which calls for a pass that the plan \
+                     does not hold"
+                )
+                .hint("make a new plan"));
             }
         }
         Ok(())
     };
-    let errors = Vec::from_iter({ run }().err());
+    let errors = Vec::from_iter(run().err());
     HostReport::of_states(id, history.into_reports(), errors, planned.reasons.clone())
 }

@@ -6,8 +6,9 @@ use super::repository::{Address, Checkout, Repository};
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
 use crate::pattern::{Flags, Regex, wildcard};
-use crate::tree::config::{expand_home, flattened};
-use crate::tree::roots::{ANY_ENV, Layer, normalized};
+use crate::tree::config::flattened;
+use crate::tree::paths::{expand_home, normalized};
+use crate::tree::roots::{ANY_ENV, Layer};
 use crate::tree::{Config, web};
 use crate::value::{Map, Value};
 
@@ -151,8 +152,9 @@ impl Remote {
         options.extend(own);
         let patterns = |name| -> Result<Vec<_>> {
             let listed = Vec::<String>::from_value(options.get(name).cloned().unwrap_or_default())?;
-            let with_regex = |text: String| (Regex::new(&format!("(?:{text})\\Z"), Flags::NONE).ok(), text);
-            Ok(listed.into_iter().map(with_regex).map(|(regex, text)| (text, regex)).collect())
+            let with_regex =
+                |text: &String| (text.clone(), Regex::new(&format!("(?:{text})\\Z"), Flags::NONE).ok());
+            Ok(listed.iter().map(with_regex).collect())
         };
         let (allowed, barred) = (patterns("saltenv_whitelist")?, patterns("saltenv_blacklist")?);
         let repository = config.repositories().open(config, &address(url, &options)?)?;

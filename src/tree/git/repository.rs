@@ -1,14 +1,14 @@
 //! A local copy of a remote repository, through the `git` program.
 
-use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use sha2::{Digest, Sha256};
 
 use crate::error::{OrFail, Result, error};
+use crate::memo::Memo;
 use crate::system::locked;
 use crate::tree::Config;
 use crate::tree::web::without_secrets;
@@ -26,16 +26,13 @@ pub(super) struct Address {
     pub settings: Vec<(&'static str, String)>,
 }
 
-type Opened = OnceLock<Result<Arc<Repository>>>;
-
 /// The repositories of one run, each fetched once.
 #[derive(Default)]
-pub(in crate::tree) struct Repositories(Mutex<HashMap<String, Arc<Opened>>>);
+pub(in crate::tree) struct Repositories(Memo<String, Result<Arc<Repository>>>);
 
 impl Repositories {
     pub(super) fn open(&self, config: &Config, address: &Address) -> Result<Arc<Repository>> {
-        let opened = locked(&self.0).entry(address.url.clone()).or_default().clone();
-        opened.get_or_init(|| Repository::open(config, address).map(Arc::new)).clone()
+        self.0.get(address.url.clone(), || Repository::open(config, address).map(Arc::new))
     }
 }
 

@@ -73,7 +73,6 @@ impl Reader<'_> {
             grains_read: Vec::new(),
             ignore_missing: false,
             sls: Vec::new(),
-
             order: 0,
         };
         if items.as_map().is_some() {

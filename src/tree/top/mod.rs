@@ -64,7 +64,7 @@ pub(crate) struct Entry {
     pub grains_read: Vec<String>,
     pub ignore_missing: bool,
     pub sls: Vec<Sls>,
-
+    /// Where it goes among the targets of a pillar top file.
     order: i64,
 }
 

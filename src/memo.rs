@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::system::locked;
 
-pub(super) struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
+pub(crate) struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
 
 impl<K, V> Default for Memo<K, V> {
     fn default() -> Self {
@@ -19,6 +19,11 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     pub fn get(&self, key: K, work: impl FnOnce() -> V) -> V {
         let cell = Arc::clone(locked(&self.0).entry(key).or_default());
         cell.get_or_init(work).clone()
+    }
+
+    /// All that has been worked out so far.
+    pub fn values(&self) -> Vec<V> {
+        locked(&self.0).values().filter_map(|cell| cell.get().cloned()).collect()
     }
 
     pub fn clear(&self) {
