@@ -3,24 +3,36 @@
 use camino::Utf8PathBuf;
 
 use super::functions;
-use super::local_accounts::{WantedUser, refuse_unix_arguments, user_info};
 use crate::arguments::Filled;
-use crate::error::{Error, Result, error};
-use crate::system::accounts::local::Field;
-use crate::system::accounts::{NewUser, User, UserSettings};
-use crate::system::machine::{is_windows, require_windows};
-use crate::system::{Reader, Writer};
+use crate::error::{Result, error};
+use crate::system::Reader;
+use crate::system::accounts::local::{Field, LocalUser};
+use crate::system::accounts::{AnyUser, NewUser, User, UserSettings};
+use crate::system::machine::is_windows;
 use crate::value::{Map, Value, map};
 
 /// What `user.info` returns: empty if there is no such user.
 pub(crate) fn info(host: &Reader, name: &str) -> Result<Map> {
-    if is_windows() {
-        return user_info(host, name);
-    }
-    host.user(name)?.map_or_else(|| Ok(Map::new()), |user| describe(host, &user))
+    host.any_user(name)?.map_or_else(|| Ok(Map::new()), |user| describe(host, user))
 }
 
-fn describe(host: &Reader, user: &User) -> Result<Map> {
+fn describe(host: &Reader, user: AnyUser) -> Result<Map> {
+    match user {
+        AnyUser::Unix(user) => describe_unix(host, &user),
+        AnyUser::Windows(user) => Ok(describe_windows(user)),
+    }
+}
+
+fn describe_windows(LocalUser { name, texts, is_disabled, groups }: LocalUser) -> Map {
+    let mut info = map! { "name" => name, "active" => !is_disabled, "account_disabled" => is_disabled };
+    for (field, text) in Field::ALL.into_iter().zip(texts) {
+        info.set(field.key(), text);
+    }
+    info.set("groups", groups);
+    info
+}
+
+fn describe_unix(host: &Reader, user: &User) -> Result<Map> {
     let [fullname, roomnumber, workphone, homephone, other] = user.gecos_fields();
     Ok(map! {
         "gid" => user.gid,
@@ -45,40 +57,6 @@ fn group_names(host: &Reader, user: &User) -> Result<Vec<String>> {
     Ok(names)
 }
 
-fn names(host: &Reader) -> Result<Vec<String>> {
-    if is_windows() {
-        host.local_user_names()
-    } else {
-        Ok(host.users()?.into_iter().map(|user| user.name).collect())
-    }
-}
-
-fn existing(host: &Reader, name: &str) -> Result<User> {
-    host.user(name)?.ok_or_else(|| no_user(name))
-}
-
-fn no_user(name: &str) -> Error {
-    error!("there is no user {name}").hint("`user.list_users` lists them")
-}
-
-fn add_on_windows(given: Add, host: &Writer) -> Result<()> {
-    let Add { name, uid, gid, shell, system, password, fullname, home, groups, .. } = given;
-    let ids = [
-        ("uid", uid.0.is_some()),
-        ("gid", gid.0.is_some()),
-        ("shell", shell.0.is_some()),
-        ("system", system),
-    ];
-    refuse_unix_arguments(&ids)?;
-    host.add_local_user(&name, password.0.as_deref())?;
-    let texts = [(Field::FullName, fullname.0), (Field::Home, home.0.map(String::from))];
-    let texts = texts.into_iter().filter_map(|(field, text)| Some((field, text?))).collect();
-    WantedUser { name, texts, groups: split_names(&groups), ..Default::default() }
-        .plan(host)?
-        .perform(host)
-        .map(drop)
-}
-
 /// Names given as a list, or with commas between them.
 pub(crate) fn split_names(given: &[String]) -> Vec<String> {
     let names =
@@ -98,12 +76,12 @@ functions! {
         /// No effect: the answer is never stale.
         _refresh: bool = false,
     } lacks(root) => |_, host, _| {
-        names(host)?.iter().map(|name| info(host, name)).collect::<Result<Value>>()
+        host.all_users()?.into_iter().map(|user| describe(host, user)).collect::<Result<Value>>()
     };
 
     /// The names of all users, sorted.
     "user.list_users" ListUsers {} lacks(root) => |_, host, _| {
-        let mut names = names(host)?;
+        let mut names = host.user_names()?;
         names.sort();
         Ok(names)
     };
@@ -119,7 +97,8 @@ functions! {
         /// The user.
         name: String,
     } => |given, host, _| {
-        let gid = existing(host, &given.name)?.gid;
+        let missing = || error!("there is no user {}", given.name).hint("`user.list_users` lists them");
+        let gid = host.user(&given.name)?.ok_or_else(missing)?.gid;
         Ok(host.group_by_id(gid)?.map_or_else(|| gid.to_string(), |group| group.name))
     };
 
@@ -152,15 +131,12 @@ functions! {
         /// On Windows, its password.
         password: Filled<String>,
     } lacks(roomnumber, workphone, homephone, other, root, local, description, homedrive, profile, logonscript) => |given, host, _| {
-        if is_windows() {
-            return add_on_windows(given, host).and(Ok(true.into()));
-        }
-        given.password.0.map_or(Ok(()), |_| require_windows("`password`"))?;
         let new = NewUser {
             own_group: given.usergroup.filter(|_| given.gid.0.is_none()),
             create_home: given.createhome,
             system: given.system,
             no_log_init: given.nologinit,
+            password: given.password.0,
         };
         let settings = UserSettings {
             uid: given.uid.0,
@@ -185,9 +161,6 @@ functions! {
         /// The name of `remove` on Windows.
         purge: bool = false,
     } lacks(root, local) => |given, host, _| {
-        if is_windows() {
-            return host.delete_local_user(&given.name, given.remove || given.purge).and(Ok(true.into()));
-        }
         host.delete_user(&given.name, given.remove || given.purge, given.force).and(Ok(true))
     };
 
@@ -201,17 +174,7 @@ functions! {
         append: bool = is_windows(),
     } lacks(root) => |given, host, _| {
         let groups = given.groups.ok_or_else(|| error!("`groups` is required").hint("give `[]` for none"))?;
-        let groups = split_names(&groups);
-        if is_windows() {
-            host.local_user(&given.name)?.ok_or_else(|| no_user(&given.name))?;
-            let wanted = WantedUser { name: given.name, groups, only_these_groups: !given.append, ..Default::default() };
-            wanted.plan(host)?.perform(host)?;
-        } else if given.append {
-            groups.iter().try_for_each(|group| host.set_membership(group, &given.name, true))?;
-        } else {
-            host.modify_user(&given.name, &UserSettings { groups: Some(groups), ..Default::default() }, false)?;
-        }
-        Ok(true)
+        host.set_groups(&given.name, &split_names(&groups), given.append).and(Ok(true))
     };
 
     /// Sets a user's home directory.

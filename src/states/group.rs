@@ -8,10 +8,11 @@ use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
 use crate::functions::Run;
 use crate::functions::group::info;
-use crate::functions::local_accounts::{WantedGroup, refuse_unix_arguments};
 use crate::functions::plan::{Attempt, Plan, Planner};
 use crate::functions::user::split_names;
 use crate::system::accounts::Group;
+use crate::system::accounts::local::{has_account, not_among};
+use crate::system::machine::refuse_unix_arguments;
 use crate::system::{Creation, Reader, Writer};
 use crate::value::{Map, map};
 
@@ -176,13 +177,34 @@ impl Planner for Present {
             ("system", self.system),
             ("non_unique", self.non_unique),
         ])?;
-        let wanted = WantedGroup {
-            name: self.name.clone(),
-            add: split_names(self.members.as_ref().unwrap_or(&self.addusers)),
-            remove: split_names(&self.delusers),
-            only_these: self.members.is_some(),
+        let (name, members) = (self.name.clone(), host.local_members(&self.name)?);
+        let mut plan = Plan::new(format!("Group {name}"));
+        if members.is_none() {
+            plan.creates.push(Creation::Group(name.clone()));
+            plan = plan.step("created", map! { "name" => &name }, move |host| {
+                host.add_group(&name, None, false, false)
+            });
+        }
+        let members = members.unwrap_or_default();
+        let wanted = split_names(self.members.as_ref().unwrap_or(&self.addusers));
+        let unwanted = split_names(&self.delusers);
+        let leaving = match self.members {
+            Some(_) => not_among(&members, &wanted),
+            None => members.iter().filter(|member| has_account(&unwanted, member)).cloned().collect(),
         };
-        Ok(wanted.plan(host)?)
+        let moves = [
+            ("addusers", "given members", not_among(&wanted, &members), true),
+            ("delusers", "rid of members", leaving, false),
+        ];
+        for (key, deed, accounts, joins) in moves {
+            if !accounts.is_empty() {
+                let group = self.name.clone();
+                plan = plan.step(deed, map! { key => accounts.clone() }, move |host| {
+                    accounts.iter().try_for_each(|account| host.set_membership(&group, account, joins))
+                });
+            }
+        }
+        Ok(plan)
     }
 }
 
@@ -220,6 +242,6 @@ impl Planner for Absent {
         if host.local_members(&name)?.is_none() && !host.foresees(&Creation::Group(name.clone())) {
             return Ok(plan);
         }
-        Ok(plan.step("removed", map! { &name => "" }, move |host| host.set_local_group(&name, false)))
+        Ok(plan.step("removed", map! { &name => "" }, move |host| host.delete_group(&name)))
     }
 }

@@ -193,3 +193,12 @@ touch /srv/unheard: {cmd.watch: [watch: [unheard]]}
     assert_eq!(failed, ["/etc/group", "/srv/lost"]);
     assert_eq!(host.sh("echo /srv/*heard"), "/srv/heard\n");
 }
+
+#[test]
+fn two_users_with_one_name_are_both_listed() {
+    let tree = Tree::new(&[]);
+    let host = Host::with_tree(&tree, Kind::Plain);
+    host.sh("printf '%s\\n' twin:x:5601:100::/srv/first:/bin/sh twin:x:5602:100::/srv/second:/bin/sh >> /etc/passwd");
+    host.call(&["user.getent"]).succeeds().says("/srv/first").says("/srv/second");
+    host.call(&["user.info", "twin"]).succeeds().says("/srv/first").never_says("/srv/second");
+}

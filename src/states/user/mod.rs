@@ -1,6 +1,8 @@
 //! `user.*`
 
 mod absent;
+mod compare;
+mod groups;
 mod password;
 mod present;
 mod windows;

@@ -1,16 +1,16 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::password::{PasswordEdits, REDACTED};
+use super::compare::Edits;
+use super::password::REDACTED;
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
-use crate::functions::shadow;
-use crate::functions::user::{self, split_names};
+use crate::functions::{shadow, user};
 use crate::states::{Apply, Inspect, State, Verdict};
-use crate::system::accounts::{NewUser, User, UserSettings};
+use crate::system::accounts::UserSettings;
 use crate::system::files::{Mode, Permissions};
 use crate::system::machine::require_windows;
 use crate::system::{Creation, Reader, Writer};
-use crate::value::{Map, Value, map};
+use crate::value::{Map, Value};
 
 arguments! {
     /// Ensures that a user exists, with the attributes given. Those left out are not managed.
@@ -91,208 +91,7 @@ arguments! {
     lacks: local
 }
 
-const GECOS_ARGUMENTS: [&str; 5] = ["fullname", "roomnumber", "workphone", "homephone", "other"];
-
-/// What differs.
-#[derive(Default)]
-pub(super) struct Edits {
-    /// Set if the user is to be made.
-    new: Option<NewUser>,
-    settings: UserSettings,
-    missing_home: Option<Utf8PathBuf>,
-    password: PasswordEdits,
-    described: Map,
-}
-
-/// A group that the state names. It has no id if only an earlier state of a dry run would make it.
-struct NamedGroup {
-    name: String,
-    gid: Option<u32>,
-}
-
-impl NamedGroup {
-    fn find(host: &Reader, name: &str) -> Result<Option<Self>> {
-        let group = match name.parse() {
-            Ok(gid) => host.group_by_id(gid)?,
-            Err(_) => host.group(name)?,
-        };
-        Ok(match group {
-            Some(group) => Some(Self { name: group.name, gid: Some(group.gid) }),
-            None => host.foresees(&Creation::Group(name.into())).then(|| Self::unmade(name)),
-        })
-    }
-
-    fn require(host: &Reader, name: &str) -> Result<Self> {
-        let possible = || host.may_appear(&Creation::Group(name.into())).then(|| Self::unmade(name));
-        Self::find(host, name)?.or_else(possible).ok_or_else(|| {
-            error!("there is no group {name}").hint("make it with `group.present`, and `require` that")
-        })
-    }
-
-    fn unmade(name: &str) -> Self {
-        Self { name: name.into(), gid: None }
-    }
-}
-
-impl Edits {
-    fn note(&mut self, attribute: &str, old: impl Into<Value>, new: impl Into<Value>) {
-        self.described.set(attribute, map! { "old" => old, "new" => new });
-    }
-}
-
 impl Present {
-    fn edits(&self, host: &Reader) -> Result<Edits> {
-        let user = host.user(&self.name)?;
-        let user = user.as_ref();
-        let mut edits = Edits::default();
-        self.compare_uid(host, user, &mut edits)?;
-        let primary = self.compare_primary_group(host, user, &mut edits)?;
-        self.compare_groups(host, user, primary, &mut edits)?;
-        self.compare_home(host, user, &mut edits);
-        self.compare_gecos(user, &mut edits)?;
-        if let Some(shell) =
-            self.shell.0.as_ref().filter(|shell| user.is_none_or(|user| user.shell != **shell))
-        {
-            edits.note("shell", user.map(|user| &user.shell), shell);
-            edits.settings.shell = Some(shell.clone());
-        }
-        edits.password = self.password_edits(host)?;
-        edits.described.extend(edits.password.describe(host, &self.name)?);
-        if user.is_none() {
-            edits.note("name", (), &self.name);
-            edits.new = Some(NewUser {
-                own_group: self.usergroup.filter(|_| edits.settings.primary_group.is_none()),
-                create_home: self.createhome,
-                system: self.system,
-                no_log_init: self.nologinit,
-            });
-        }
-        Ok(edits)
-    }
-
-    fn compare_uid(&self, host: &Reader, user: Option<&User>, edits: &mut Edits) -> Result<()> {
-        let old = user.map(|user| user.uid);
-        let Some(uid) = self.uid.0.filter(|uid| old != Some(*uid)) else { return Ok(()) };
-        if let Some(old) = old.filter(|_| !self.allow_uid_change) {
-            return Err(error!("user {} has uid {old}, not {uid}", self.name)
-                .hint("set `allow_uid_change: True`; its files outside its home will keep the old uid"));
-        }
-        if let Some(owner) = host.user_by_id(uid)?.filter(|_| self.unique) {
-            return Err(error!("uid {uid} belongs to the user {}", owner.name)
-                .hint("choose another, or set `unique: False`"));
-        }
-        edits.note("uid", old, uid);
-        edits.settings.uid = Some(uid);
-        edits.settings.share_uid = !self.unique;
-        Ok(())
-    }
-
-    /// Returns the id that the primary group will have, if that is known.
-    fn compare_primary_group(
-        &self,
-        host: &Reader,
-        user: Option<&User>,
-        edits: &mut Edits,
-    ) -> Result<Option<u32>> {
-        let old = user.map(|user| user.gid);
-        let listed =
-            self.groups.iter().flatten().chain(&self.optional_groups).any(|group| *group == self.name);
-        let wanted = match &self.gid.0 {
-            // A user's gid need not have a group.
-            Some(gid) if old.is_some() && gid.parse().ok() == old => None,
-            Some(gid) => Some(NamedGroup::require(host, gid)?),
-            None if self.usergroup == Some(true)
-                || (user.is_none() && listed && host.makes_user_groups()?) =>
-            {
-                NamedGroup::find(host, &self.name)?
-            }
-            None => None,
-        };
-        let Some(wanted) = wanted.filter(|wanted| old.is_none() || wanted.gid != old) else { return Ok(old) };
-        if let Some(old) = old.filter(|_| !self.allow_gid_change) {
-            return Err(error!("the primary group of {} is {old}, not {}", self.name, wanted.name)
-                .hint("set `allow_gid_change: True`; its files outside its home will keep the old gid"));
-        }
-        edits.note("gid", old, wanted.gid.map_or_else(|| Value::from(&wanted.name), Value::from));
-        edits.settings.primary_group = Some(wanted.name);
-        Ok(wanted.gid)
-    }
-
-    fn compare_groups(
-        &self,
-        host: &Reader,
-        user: Option<&User>,
-        primary: Option<u32>,
-        edits: &mut Edits,
-    ) -> Result<()> {
-        let required = split_names(self.groups.as_deref().unwrap_or_default());
-        let mut wanted: Vec<_> =
-            required.iter().map(|name| NamedGroup::require(host, name)).collect::<Result<_>>()?;
-        for name in split_names(&self.optional_groups).iter().filter(|name| !required.contains(name)) {
-            wanted.extend(NamedGroup::find(host, name)?);
-        }
-        let is_exact = self.remove_groups && !(self.groups.is_none() && wanted.is_empty());
-        // Unless told to leave groups, a user stays in the one that stops being its primary.
-        if let Some(user) = user.filter(|user| !is_exact && primary != Some(user.gid)) {
-            wanted.extend(NamedGroup::find(host, &user.gid.to_string())?);
-        }
-        if !is_exact && wanted.is_empty() {
-            return Ok(());
-        }
-        let mut current = user.map(|user| host.groups_of(user)).transpose()?.unwrap_or_default();
-        current.retain(|group| {
-            user.is_some_and(|user| group.gid != user.gid || group.members.contains(&user.name))
-        });
-
-        // Groups that share an id are one group, and neither the primary nor the user's own is ever extra.
-        let is_wanted = |gid| primary == Some(gid) || wanted.iter().any(|group| group.gid == Some(gid));
-        // As in Salt, a new user is listed in its primary group only if it joins others too.
-        let counts_primary = user.is_some() || wanted.len() == 1;
-        let is_held =
-            |gid| (counts_primary && primary == Some(gid)) || current.iter().any(|group| group.gid == gid);
-        let kept =
-            current.iter().filter(|group| !is_exact || is_wanted(group.gid) || group.name == self.name);
-        let joined = wanted.iter().filter(|group| !group.gid.is_some_and(is_held));
-        let new: Vec<_> =
-            kept.map(|group| &group.name).chain(joined.map(|group| &group.name)).cloned().collect();
-        let old: Vec<_> = current.iter().map(|group| group.name.clone()).collect();
-        if new != old {
-            edits.note("groups", old, new.clone());
-            edits.settings.groups = Some(new);
-        }
-        Ok(())
-    }
-
-    fn compare_home(&self, host: &Reader, user: Option<&User>, edits: &mut Edits) {
-        let old = user.map(|user| &user.home);
-        if let Some(home) = self.home.0.as_ref().filter(|home| old != Some(*home)) {
-            edits.note("home", old, home);
-            edits.settings.home = Some(home.clone());
-        }
-        let home = self.home.0.as_ref().or(old).filter(|home| home.is_absolute() && self.createhome);
-        edits.missing_home = home.filter(|home| !host.is_directory(home.as_path())).cloned();
-        if let Some(home) = edits.missing_home.clone().filter(|_| edits.settings.home.is_none()) {
-            edits.note("home", (), home);
-        }
-    }
-
-    fn compare_gecos(&self, user: Option<&User>, edits: &mut Edits) -> Result<()> {
-        let old = user.map(User::gecos_fields).unwrap_or_default();
-        let mut new = old;
-        let given = [&self.fullname, &self.roomnumber, &self.workphone, &self.homephone, &self.other];
-        for ((argument, given), field) in GECOS_ARGUMENTS.into_iter().zip(given).zip(&mut new) {
-            let Some(text) = given.as_deref().filter(|text| text != field) else { continue };
-            if text.contains([':', '\n']) || (text.contains(',') && argument != "other") {
-                return Err(error!("`{argument}` holds a comma, a colon or a line break")
-                    .hint("remove it: /etc/passwd uses those as separators"));
-            }
-            edits.note(argument, *field, text);
-            *field = text;
-        }
-        edits.settings.gecos = (new != old).then(|| new.join(",").trim_end_matches(',').to_owned());
-        Ok(())
-    }
-
     fn creations(&self, host: &Reader, edits: &Edits) -> Result<Vec<Creation>> {
         let names = [Some(self.name.clone()), edits.settings.uid.map(|uid| uid.to_string())];
         let mut creations: Vec<_> = names.into_iter().flatten().map(Creation::User).collect();
@@ -366,12 +165,14 @@ impl State for Present {
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Edits>> {
         let name = &self.name;
-        let for_windows =
-            [&self.win_homedrive, &self.win_profile, &self.win_logonscript, &self.win_description];
-        for (argument, given) in
-            ["homedrive", "profile", "logonscript", "description"].iter().zip(for_windows)
-        {
-            given.0.as_ref().map_or(Ok(()), |_| require_windows(&format!("`win_{argument}`")))?;
+        let for_windows = [
+            ("`win_homedrive`", &self.win_homedrive),
+            ("`win_profile`", &self.win_profile),
+            ("`win_logonscript`", &self.win_logonscript),
+            ("`win_description`", &self.win_description),
+        ];
+        if let Some((argument, _)) = for_windows.iter().find(|(_, given)| given.0.is_some()) {
+            require_windows(argument)?;
         }
         let mut edits = self.edits(on.host)?;
         if edits.described.is_empty() {

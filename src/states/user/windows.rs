@@ -1,17 +1,29 @@
 //! `user.present` and `user.absent` on Windows.
 
 use super::absent::Absent;
+use super::password::REDACTED;
 use super::present::Present;
+use crate::error::{Result, error};
 use crate::functions::Run;
-use crate::functions::local_accounts::{WantedUser, refuse_unix_arguments};
-use crate::functions::plan::{Attempt, Plan, Planner};
+use crate::functions::plan::{Attempt, Plan, Planner, old_and_new};
 use crate::functions::user::split_names;
-use crate::system::accounts::local::Field;
+use crate::system::accounts::local::{Field, LocalUser, not_among};
+use crate::system::machine::refuse_unix_arguments;
 use crate::system::{Creation, Reader};
 use crate::value::map;
 
 impl Planner for Present {
     fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+        self.refuse_unix_arguments()?;
+        let user = host.local_user(&self.name)?;
+        let plan = self.plan_account(host, user.is_some())?;
+        let plan = self.plan_texts(user.as_ref(), plan);
+        Ok(self.plan_groups(host, user.map(|user| user.groups).unwrap_or_default(), plan)?)
+    }
+}
+
+impl Present {
+    fn refuse_unix_arguments(&self) -> Result<()> {
         let gecos = [&self.roomnumber, &self.workphone, &self.homephone, &self.other];
         let gecos =
             ["roomnumber", "workphone", "homephone", "other"].into_iter().zip(gecos.map(Option::is_some));
@@ -26,35 +38,72 @@ impl Planner for Present {
             ("password_lock", self.password_lock.is_some()),
         ];
         let ageing = self.ageing().map(|(argument, ..)| (argument, true));
-        refuse_unix_arguments(&Vec::from_iter(others.into_iter().chain(gecos).chain(ageing)))?;
+        refuse_unix_arguments(&Vec::from_iter(others.into_iter().chain(gecos).chain(ageing)))
+    }
 
-        let mut groups = split_names(self.groups.as_deref().unwrap_or_default());
+    /// The account itself, and its password.
+    fn plan_account(&self, host: &Reader, exists: bool) -> Result<Plan> {
+        let name = self.name.clone();
+        let password = if self.empty_password { Some(String::new()) } else { self.password.0.clone() };
+        let mut plan = Plan::new(format!("User {name}"));
+        if !exists {
+            plan.creates.push(Creation::User(name.clone()));
+            let changes = map! { "name" => old_and_new((), &name) };
+            return Ok(
+                plan.step("created", changes, move |host| host.add_local_user(&name, password.as_deref()))
+            );
+        }
+        if let Some(password) = password.filter(|_| self.enforce_password)
+            && !host.is_local_password(&name, &password)?
+        {
+            let changes = map! { "passwd" => REDACTED };
+            plan = plan
+                .step("given its password", changes, move |host| host.set_local_password(&name, &password));
+        }
+        Ok(plan)
+    }
+
+    fn plan_texts(&self, user: Option<&LocalUser>, mut plan: Plan) -> Plan {
+        let texts = [
+            (Field::FullName, self.fullname.clone()),
+            (Field::Description, self.win_description.0.clone()),
+            (Field::Home, self.home.0.as_ref().map(ToString::to_string)),
+            (Field::HomeDrive, self.win_homedrive.0.clone()),
+            (Field::Profile, self.win_profile.0.clone()),
+            (Field::LogonScript, self.win_logonscript.0.clone()),
+        ];
+        for (field, text) in texts {
+            let old = user.map_or("", |user| &user.texts[field as usize]);
+            let Some(text) = text.filter(|text| text != old) else { continue };
+            let (name, changes) = (self.name.clone(), map! { field.key() => old_and_new(old, &text) });
+            let deed = format!("given its {}", field.key());
+            plan = plan.step(deed, changes, move |host| host.set_local_text(&name, field, &text));
+        }
+        plan
+    }
+
+    fn plan_groups(&self, host: &Reader, held: Vec<String>, plan: Plan) -> Result<Plan> {
+        let mut wanted = split_names(self.groups.as_deref().unwrap_or_default());
         for group in split_names(&self.optional_groups) {
             let exists =
                 host.local_members(&group)?.is_some() || host.foresees(&Creation::Group(group.clone()));
-            groups.extend(exists.then_some(group));
+            wanted.extend(exists.then_some(group));
         }
-        let texts = [
-            self.fullname.clone(),
-            self.win_description.0.clone(),
-            self.home.0.as_ref().map(ToString::to_string),
-            self.win_homedrive.0.clone(),
-            self.win_profile.0.clone(),
-            self.win_logonscript.0.clone(),
-        ];
-        let wanted = WantedUser {
-            name: self.name.clone(),
-            password: if self.empty_password { Some(String::new()) } else { self.password.0.clone() },
-            enforce_password: self.enforce_password,
-            texts: Field::ALL
-                .into_iter()
-                .zip(texts)
-                .filter_map(|(field, text)| Some((field, text?)))
-                .collect(),
-            only_these_groups: self.remove_groups && !(self.groups.is_none() && groups.is_empty()),
-            groups,
-        };
-        Ok(wanted.plan(host)?)
+        let joined = not_among(&wanted, &held);
+        for group in &joined {
+            if host.local_members(group)?.is_none() && !host.may_appear(&Creation::Group(group.clone())) {
+                return Err(error!("there is no group {group}")
+                    .hint("make it with `group.present`, and `require` that"));
+            }
+        }
+        let is_exact = self.remove_groups && !(self.groups.is_none() && wanted.is_empty());
+        let left = if is_exact { not_among(&held, &wanted) } else { Vec::new() };
+        if joined.is_empty() && left.is_empty() {
+            return Ok(plan);
+        }
+        let (name, new) = (self.name.clone(), [not_among(&held, &left), joined].concat());
+        let changes = map! { "groups" => old_and_new(held, new) };
+        Ok(plan.step("given its groups", changes, move |host| host.set_groups(&name, &wanted, !is_exact)))
     }
 }
 
@@ -66,6 +115,6 @@ impl Planner for Absent {
             return Ok(plan);
         }
         Ok(plan
-            .step("removed", map! { &name => "removed" }, move |host| host.delete_local_user(&name, purge)))
+            .step("removed", map! { &name => "removed" }, move |host| host.delete_user(&name, purge, false)))
     }
 }

@@ -45,11 +45,11 @@ impl Reader {
         Ok(groups)
     }
 
-    pub fn users(&self) -> Result<Vec<User>> {
+    pub(super) fn users(&self) -> Result<Vec<User>> {
         self.table()?.all()
     }
 
-    pub fn groups(&self) -> Result<Vec<Group>> {
+    pub(super) fn groups(&self) -> Result<Vec<Group>> {
         self.table()?.all()
     }
 

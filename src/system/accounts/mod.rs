@@ -1,13 +1,15 @@
 //! Users and groups.
 
+mod change;
 pub(crate) mod local;
 mod lookup;
+mod portable;
 mod shadow;
-mod tools;
 
 use camino::Utf8PathBuf;
+pub(crate) use change::{NewUser, UserSettings};
+pub(crate) use portable::{AnyGroup, AnyUser};
 pub(crate) use shadow::{Ageing, Shadow, check_hash, hash_password};
-pub(crate) use tools::{NewUser, UserSettings};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct User {

@@ -35,6 +35,12 @@ pub(crate) fn require_unix(what: &str) -> Result<()> {
     if is_windows() { Err(meaningless(what)) } else { Ok(()) }
 }
 
+/// For Windows: fails for the first of these arguments that was given.
+pub(crate) fn refuse_unix_arguments(arguments: &[(&str, bool)]) -> Result<()> {
+    let given = arguments.iter().find(|(_, given)| *given);
+    given.map_or(Ok(()), |(name, _)| Err(meaningless(&format!("`{name}`"))))
+}
+
 #[derive(Default)]
 pub(crate) struct Kernel {
     pub name: String,

@@ -38,7 +38,7 @@ pub(crate) struct LocalUser {
 }
 
 /// Whether two spellings are one account. A name without a domain is of this machine or built in.
-pub(crate) fn same_account(one: &str, other: &str) -> bool {
+fn same_account(one: &str, other: &str) -> bool {
     let [one, other] = [one, other].map(|name| name.trim_start_matches(".\\").to_uppercase());
     let machine = std::env::var("COMPUTERNAME").unwrap_or_default().to_uppercase();
     let bare = |name: &str| match name.split_once('\\') {
@@ -48,16 +48,26 @@ pub(crate) fn same_account(one: &str, other: &str) -> bool {
     bare(&one) == bare(&other)
 }
 
+/// Whether `name` is among `accounts`, in any spelling.
+pub(crate) fn has_account(accounts: &[String], name: &str) -> bool {
+    accounts.iter().any(|account| same_account(account, name))
+}
+
+/// Those of `accounts` that are not among `others`.
+pub(crate) fn not_among(accounts: &[String], others: &[String]) -> Vec<String> {
+    accounts.iter().filter(|name| !has_account(others, name)).cloned().collect()
+}
+
 impl Reader {
     pub fn local_user(&self, name: &str) -> Result<Option<LocalUser>> {
         os::user(name).or_fail(|| format!("cannot look up user {name}"))
     }
 
-    pub fn local_user_names(&self) -> Result<Vec<String>> {
+    pub(super) fn local_user_names(&self) -> Result<Vec<String>> {
         os::user_names().or_fail(|| "cannot list the users")
     }
 
-    pub fn local_group_names(&self) -> Result<Vec<String>> {
+    pub(super) fn local_group_names(&self) -> Result<Vec<String>> {
         os::group_names().or_fail(|| "cannot list the groups")
     }
 
@@ -85,17 +95,17 @@ impl Writer {
         os::set_password(name, password).or_fail(|| format!("cannot set the password of {name}"))
     }
 
-    pub fn delete_local_user(&self, name: &str, with_profile: bool) -> Result<()> {
+    pub(super) fn delete_local_user(&self, name: &str, with_profile: bool) -> Result<()> {
         let profile = self.sid_of(name).filter(|_| with_profile);
         os::delete_user(name, profile).or_fail(|| format!("cannot remove user {name}"))
     }
 
-    pub fn set_local_group(&self, name: &str, present: bool) -> Result<()> {
+    pub(super) fn set_local_group(&self, name: &str, present: bool) -> Result<()> {
         os::set_group(name, present)
             .or_fail(|| format!("cannot {} group {name}", if present { "create" } else { "remove" }))
     }
 
-    pub fn set_local_membership(&self, group: &str, account: &str, member: bool) -> Result<()> {
+    pub(super) fn set_local_membership(&self, group: &str, account: &str, member: bool) -> Result<()> {
         os::set_membership(group, account, member).or_fail(|| {
             format!(
                 "cannot {} {group}",

@@ -1,9 +1,11 @@
-//! Changes accounts with the shadow suite's programs, which hold the locks and run the site's hooks.
+//! Changes accounts: on Unix with the shadow suite's programs, which hold the locks and run the site's hooks.
 
 use camino::Utf8PathBuf;
 
+use super::local::{Field, not_among};
 use super::lookup::read_database;
-use crate::error::Result;
+use crate::error::{Result, error};
+use crate::system::machine::{is_windows, refuse_unix_arguments, require_windows};
 use crate::system::process::Command;
 use crate::system::{Reader, Writer};
 
@@ -29,6 +31,8 @@ pub(crate) struct NewUser {
     pub system: bool,
     /// Leave the user out of lastlog and faillog.
     pub no_log_init: bool,
+    /// In plain text, which only Windows takes.
+    pub password: Option<String>,
 }
 
 impl UserSettings {
@@ -59,6 +63,12 @@ impl Reader {
 
 impl Writer {
     pub fn add_user(&self, name: &str, settings: &UserSettings, new: &NewUser) -> Result<()> {
+        if is_windows() {
+            return self.add_windows_user(name, settings, new);
+        }
+        if new.password.is_some() {
+            require_windows("`password`")?;
+        }
         let command = (settings.command("useradd").arg(if new.create_home { "-m" } else { "-M" }))
             .args(new.own_group.map(|own| if own { "-U" } else { "-N" }))
             .args(new.system.then_some("-r"))
@@ -66,34 +76,94 @@ impl Writer {
         self.administer(command.args(["--", name]))
     }
 
+    fn add_windows_user(&self, name: &str, settings: &UserSettings, new: &NewUser) -> Result<()> {
+        refuse_unix_arguments(&[
+            ("uid", settings.uid.is_some()),
+            ("gid", settings.primary_group.is_some()),
+            ("shell", settings.shell.is_some()),
+            ("system", new.system),
+        ])?;
+        self.add_local_user(name, new.password.as_deref())?;
+        if let Some(full_name) = &settings.gecos {
+            self.set_local_text(name, Field::FullName, full_name)?;
+        }
+        if let Some(home) = &settings.home {
+            self.set_local_text(name, Field::Home, home.as_str())?;
+        }
+        self.set_groups(name, settings.groups.as_deref().unwrap_or_default(), true)
+    }
+
+    /// Only for Unix.
     pub fn modify_user(&self, name: &str, settings: &UserSettings, move_home: bool) -> Result<()> {
         let moves = move_home && settings.home.is_some();
         self.administer(settings.command("usermod").args(moves.then_some("-m")).args(["--", name]))
     }
 
+    /// Puts a user in `groups` and, unless `append`, takes it out of all others but its primary one.
+    pub fn set_groups(&self, name: &str, groups: &[String], append: bool) -> Result<()> {
+        if is_windows() {
+            let missing = || error!("there is no user {name}").hint("create it first");
+            let held = self.local_user(name)?.ok_or_else(missing)?.groups;
+            let left = if append { Vec::new() } else { not_among(&held, groups) };
+            not_among(groups, &held).iter().try_for_each(|group| self.set_membership(group, name, true))?;
+            return left.iter().try_for_each(|group| self.set_membership(group, name, false));
+        }
+        if append {
+            return groups.iter().try_for_each(|group| self.set_membership(group, name, true));
+        }
+        self.modify_user(name, &UserSettings { groups: Some(groups.to_vec()), ..Default::default() }, false)
+    }
+
     pub fn delete_user(&self, name: &str, with_home: bool, force: bool) -> Result<()> {
+        if is_windows() {
+            return self.delete_local_user(name, with_home);
+        }
         let command = Command::new("userdel").args(with_home.then_some("-r")).args(force.then_some("-f"));
         self.administer(command.args(["--", name]))
     }
 
     pub fn add_group(&self, name: &str, gid: Option<u32>, system: bool, share_gid: bool) -> Result<()> {
+        if is_windows() {
+            refuse_unix_arguments(&[("gid", gid.is_some()), ("system", system)])?;
+            return self.set_local_group(name, true);
+        }
         let command = numbered(Command::new("groupadd"), gid, share_gid).args(system.then_some("-r"));
         self.administer(command.args(["--", name]))
     }
 
+    /// Only for Unix.
     pub fn renumber_group(&self, name: &str, gid: u32, share_gid: bool) -> Result<()> {
         self.administer(numbered(Command::new("groupmod"), Some(gid), share_gid).args(["--", name]))
     }
 
     pub fn delete_group(&self, name: &str) -> Result<()> {
+        if is_windows() {
+            return self.set_local_group(name, false);
+        }
         self.administer(Command::new("groupdel").args(["--", name]))
     }
 
     pub fn set_members(&self, group: &str, members: &[String]) -> Result<()> {
+        if is_windows() {
+            let missing = || error!("there is no group {group}").hint("create it first");
+            let old = self.local_members(group)?.ok_or_else(missing)?;
+            not_among(members, &old).iter().try_for_each(|user| self.set_membership(group, user, true))?;
+            return not_among(&old, members)
+                .iter()
+                .try_for_each(|user| self.set_membership(group, user, false));
+        }
         self.administer(Command::new("gpasswd").args(["-M", &members.join(","), "--", group]))
     }
 
+    /// To take out a user who is no member is no error.
     pub fn set_membership(&self, group: &str, user: &str, member: bool) -> Result<()> {
+        if is_windows() {
+            return self.set_local_membership(group, user, member);
+        }
+        if !member && self.group(group)?.is_none_or(|group| group.members.iter().all(|listed| listed != user))
+        {
+            return Ok(());
+        }
         self.administer(Command::new("gpasswd").args([if member { "-a" } else { "-d" }, user, "--", group]))
     }
 
