@@ -6,7 +6,7 @@ pub(crate) mod apache;
 pub(crate) mod archive;
 pub(crate) mod chocolatey;
 pub(crate) mod cmd;
-mod cp;
+pub(crate) mod cp;
 mod cron;
 pub(crate) mod database;
 pub(crate) mod debconf;
@@ -26,7 +26,6 @@ pub(crate) mod ip;
 pub(crate) mod iptables;
 pub(crate) mod journal;
 pub(crate) mod kmod;
-pub(crate) mod local_accounts;
 pub(crate) mod locale;
 pub(crate) mod lvm;
 pub(crate) mod lxd;
@@ -37,6 +36,7 @@ pub(crate) mod pip;
 pub(crate) mod pkg;
 pub(crate) mod pkgrepo;
 pub(crate) mod plan;
+pub(crate) mod platform;
 mod python;
 pub(crate) mod rabbitmq;
 pub(crate) mod reboot;
@@ -48,7 +48,7 @@ pub(crate) mod service;
 pub(crate) mod shadow;
 mod status;
 pub(crate) mod sysctl;
-pub(crate) mod system;
+mod system;
 mod table;
 mod test;
 pub(crate) mod time;
@@ -118,12 +118,14 @@ static MODULES: &[&[Entry]] = &[
     docker::FUNCTIONS,
     environ::FUNCTIONS,
     event::FUNCTIONS,
+    file::backup::FUNCTIONS,
     file::change::FUNCTIONS,
     file::edit::FUNCTIONS,
-    file::special::FUNCTIONS,
     file::find::FUNCTIONS,
     file::inspect::FUNCTIONS,
     file::names::FUNCTIONS,
+    file::node::FUNCTIONS,
+    file::windows::FUNCTIONS,
     firewalld::FUNCTIONS,
     git::FUNCTIONS,
     grains::FUNCTIONS,
@@ -175,4 +177,14 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
 
 pub(crate) fn find(name: &str) -> Option<&'static Entry> {
     all().find(|entry| entry.name == name)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_function_hides_another() {
+        let mut seen = std::collections::HashSet::new();
+        let doubles = super::all().map(|entry| entry.name).filter(|name| !seen.insert(*name));
+        assert_eq!(Vec::from_iter(doubles), [""; 0]);
+    }
 }

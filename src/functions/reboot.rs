@@ -3,17 +3,18 @@
 use std::time::Duration;
 
 use super::functions;
+use crate::system::reboot::USUAL_DELAY;
 
 functions! {
     /// Restarts the host, and does not wait for it. The state of the same name does.
     "system.reboot" Reboot {
-        /// Minutes to wait first.
+        /// Minutes to wait first: 5 on Windows, as in Salt, and otherwise none.
         at_time: Option<u32>,
         /// The same, under its name on Windows.
         timeout: Option<u32>,
         /// Count that in seconds.
         in_seconds: bool = false,
-        /// Do nothing unless an update has asked for a restart.
+        /// Do nothing unless `system.get_pending_reboot` is true.
         only_on_pending_reboot: bool = false,
         /// What the host's users are told.
         message: Option<String>,
@@ -21,14 +22,15 @@ functions! {
         force_close: bool = true,
     } lacks(wait_for_reboot) => |given, host, _| {
         let is_due = !given.only_on_pending_reboot || host.awaits_reboot()?;
-        let delay = u64::from(given.at_time.or(given.timeout).unwrap_or(0)) * if given.in_seconds { 1 } else { 60 };
+        let unit = if given.in_seconds { 1 } else { 60 };
+        let delay = u64::from(given.at_time.or(given.timeout).unwrap_or(USUAL_DELAY)) * unit;
         if is_due {
             host.reboot(Duration::from_secs(delay), given.message.as_deref(), given.force_close)?;
         }
         Ok(is_due)
     };
 
-    /// Whether an update has asked for a restart.
+    /// Whether an update or, on Windows, a file in use, a new name or joining a domain waits for a restart.
     "system.get_pending_reboot" PendingReboot {} => |_, host, _| host.awaits_reboot();
 
     /// A text that is different after each boot.

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::{cell, in_code};
 use crate::arguments::{Parameter, Signature};
-use crate::functions::system::platform::Platform;
+use crate::functions::platform::Platform;
 use crate::{conduct, render, rollout};
 
 pub(super) fn states() -> String {

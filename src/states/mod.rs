@@ -51,6 +51,7 @@ mod test;
 mod timezone;
 mod user;
 mod virtualenv;
+mod waiting;
 mod webutil;
 mod win_path;
 mod win_pki;
@@ -99,8 +100,8 @@ static FAMILIES: &[&[Entry]] = &[
     reboot::STATES,
     reg::STATES,
     rsync::STATES,
-    selinux::STATES,
     salt::STATES,
+    selinux::STATES,
     service::STATES,
     ssh::STATES,
     sysctl::STATES,
@@ -130,7 +131,7 @@ mod tests {
     fn every_name_with_a_platform_exists() {
         let names = super::all().map(|state| state.name).chain(functions::all().map(|it| it.name));
         let names: Vec<_> = names.flat_map(|name| [name, name.split('.').next().unwrap()]).collect();
-        let listed = functions::system::platform::names_with_platform();
+        let listed = functions::platform::names_with_platform();
         assert_eq!(Vec::from_iter(listed.filter(|it| !names.contains(it))), [""; 0]);
     }
 }

@@ -7,6 +7,7 @@ use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::protocol;
 use crate::system::machine::is_windows;
+use crate::system::reboot::USUAL_DELAY;
 use crate::value::{Map, map};
 
 pub(super) static STATES: &[Entry] = &[entry::<Reboot>("system.reboot")];
@@ -24,7 +25,7 @@ arguments! {
         force_close: bool = true,
         /// Count `timeout` in seconds.
         in_seconds: bool = false,
-        /// Do nothing unless an update has asked for a restart. The default on Windows, as in Salt.
+        /// Do nothing unless `system.get_pending_reboot` is true. The default on Windows, as in Salt.
         only_on_pending_reboot: Option<bool>,
         /// How many seconds the host may take to come back.
         wait: Duration = Duration::from_secs(600),
@@ -52,7 +53,7 @@ impl State for Reboot {
     }
 
     fn apply(&self, (): (), on: &mut Apply) -> Result<String> {
-        let timeout = self.timeout.unwrap_or(if is_windows() { 5 } else { 0 });
+        let timeout = self.timeout.unwrap_or(USUAL_DELAY);
         let seconds = timeout.saturating_mul(if self.in_seconds { 1 } else { 60 });
         on.run.reboot(protocol::Reboot {
             boot_id: on

@@ -8,19 +8,30 @@ use super::registry::{Hive, Key};
 use super::{Reader, Writer};
 use crate::error::Result;
 
+/// How many minutes a restart waits unless it is told, as in Salt.
+pub(crate) const USUAL_DELAY: u32 = if is_windows() { 5 } else { 0 };
+
 impl Reader {
-    /// Whether an update has asked for a restart.
+    /// Whether an update or, on Windows, a file in use, a new name or joining a domain waits for a restart.
     pub fn awaits_reboot(&self) -> Result<bool> {
-        if is_windows() {
-            let key = |path| Key::new(Hive::LocalMachine, path);
-            let windows = key(r"SOFTWARE\Microsoft\Windows\CurrentVersion");
-            let sessions = key(r"SYSTEM\CurrentControlSet\Control\Session Manager");
-            let renames = self.registry_value(&sessions, "PendingFileRenameOperations")?;
-            return Ok(renames.and_then(|data| data.as_texts()).is_some_and(|names| !names.is_empty())
-                || self.registry_key_exists(&windows.child(r"Component Based Servicing\RebootPending"))?
-                || self.registry_key_exists(&windows.child(r"WindowsUpdate\Auto Update\RebootRequired"))?);
+        const SIGNS: [&str; 4] = [
+            r"SOFTWARE\Microsoft\Windows\CurrentVersion\WindowsUpdate\Auto Update\RebootRequired",
+            r"SOFTWARE\Microsoft\Windows\CurrentVersion\Component Based Servicing\RebootPending",
+            r"SYSTEM\CurrentControlSet\Services\Netlogon\JoinDomain",
+            r"SYSTEM\CurrentControlSet\Services\Netlogon\AvoidSpnSet",
+        ];
+        if !is_windows() {
+            return Ok(self.is_file("/run/reboot-required") || self.is_file("/run/reboot-needed"));
         }
-        Ok(self.is_file("/run/reboot-required") || self.is_file("/run/reboot-needed"))
+        for path in SIGNS {
+            if self.registry_key_exists(&Key::new(Hive::LocalMachine, path))? {
+                return Ok(true);
+            }
+        }
+        let sessions = Key::new(Hive::LocalMachine, r"SYSTEM\CurrentControlSet\Control\Session Manager");
+        let renames = self.registry_value(&sessions, "PendingFileRenameOperations")?;
+        Ok(renames.and_then(|data| data.as_texts()).is_some_and(|names| !names.is_empty())
+            || self.pending_computer_name()?.is_some())
     }
 }
 

@@ -1,12 +1,7 @@
-//! `system.*`: the name of a Windows machine, and whether it waits for a restart.
-
-pub(crate) mod platform;
+//! `system.*`: the name, the description and the domain of a Windows machine.
 
 use super::functions;
-use crate::error::Result;
-use crate::system::Reader;
 use crate::system::machine::meaningless;
-use crate::system::registry::{Hive, Key};
 use crate::value::{Value, map};
 
 functions! {
@@ -42,23 +37,4 @@ functions! {
         let (name, kind) = facts.membership.unwrap_or_default();
         Ok(map! { if kind == "Domain" { kind } else { "Workgroup" } => Value::from(name) })
     };
-
-    /// Whether an update, a file in use, a new name or joining a domain waits for a restart.
-    "system.get_pending_reboot" GetPendingReboot {} => |_, host, _| awaits_restart(host);
-}
-
-fn awaits_restart(host: &Reader) -> Result<bool> {
-    const KEYS: [&str; 4] = [
-        r"SOFTWARE\Microsoft\Windows\CurrentVersion\WindowsUpdate\Auto Update\RebootRequired",
-        r"SOFTWARE\Microsoft\Windows\CurrentVersion\Component Based Servicing\RebootPending",
-        r"SYSTEM\CurrentControlSet\Services\Netlogon\JoinDomain",
-        r"SYSTEM\CurrentControlSet\Services\Netlogon\AvoidSpnSet",
-    ];
-    let mut awaits = host.pending_computer_name()?.is_some();
-    for path in KEYS {
-        awaits |= host.registry_key_exists(&Key::new(Hive::LocalMachine, path))?;
-    }
-    let sessions = Key::new(Hive::LocalMachine, r"SYSTEM\CurrentControlSet\Control\Session Manager");
-    let renames = host.registry_value(&sessions, "PendingFileRenameOperations")?;
-    Ok(awaits || renames.and_then(|data| data.as_texts()).is_some_and(|files| !files.is_empty()))
 }
