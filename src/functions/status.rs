@@ -1,4 +1,4 @@
-//! What templates ask about the machine: `status.*`, `disk.*`, `sysctl.get` and `alternatives.*`.
+//! `status.*`: the machine's uptime, load and memory.
 
 use chrono::{TimeDelta, Utc};
 

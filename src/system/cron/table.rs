@@ -116,10 +116,11 @@ impl Table {
     fn find(&self, command: &str, identifier: Option<&str>, accept: impl Fn(&Job) -> bool) -> Option<usize> {
         let find = |is_it: &dyn Fn(&Job) -> bool| self.jobs.iter().position(|job| is_it(job) && accept(job));
         find(&|job| identifier.is_some() && job.identifier.as_deref() == identifier)
-            .or_else(|| find(&|job| job.identifier.is_none() && job.command.trim_end() == command))
+            .or_else(|| find(&|job| job.identifier.is_none() && job.command.trim_end() == command.trim()))
     }
 
     pub fn set_job(&mut self, Wanted(mut job): Wanted) -> Result<Outcome> {
+        job.command = job.command.trim().to_owned();
         one_line("the command", &job.command)?;
         one_line("the identifier", job.identifier.as_deref().unwrap_or_default())?;
         let position = self.find(&job.command, job.identifier.as_deref(), |_| true);
@@ -272,6 +273,16 @@ mod tests {
             let mut table = Table::parse(&table.to_string());
             assert!((0..20).all(|_| table.set_job(wanted(minute, "run")).unwrap() == Outcome::Unchanged));
         }
+    }
+
+    #[test]
+    fn spaces_around_a_command_do_not_make_another_job() {
+        let job = || Wanted(Job { identifier: None, ..wanted("0", " run ").0 });
+        let mut table = Table::default();
+        assert_eq!(table.set_job(job()).unwrap(), Outcome::Added);
+        let mut table = Table::parse(&table.to_string());
+        assert_eq!(table.set_job(job()).unwrap(), Outcome::Unchanged);
+        assert_eq!(table.remove_job(" run ", None, |_| true), Outcome::Removed);
     }
 
     #[test]
