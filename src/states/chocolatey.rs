@@ -1,7 +1,7 @@
 //! `chocolatey.*`
 
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
-use crate::arguments::{Arguments, Call, Signature};
+use crate::arguments::{Arguments, Call, Filled, Signature};
 use crate::error::{Result, error};
 use crate::functions::chocolatey::{Installation, Removal, change, choco, find, foreseen, installed, latest};
 use crate::system::packages::{REBOOT_IS_DUE, compare_dotted};
@@ -21,6 +21,16 @@ fn present(host: &Reader, name: &str) -> Result<Option<(String, String)>> {
         return Ok(None);
     }
     Ok(find(&installed(host)?, name).cloned())
+}
+
+/// Whether `installed` is the version that is `wanted`, if any is.
+fn suits(wanted: &Filled<String>, installed: &str) -> bool {
+    wanted.0.as_ref().is_none_or(|wanted| compare_dotted(installed, wanted).is_eq())
+}
+
+/// Reports a package that was installed over itself, unless its version changed.
+fn note_again(name: &str, version: &str, on: &mut Apply) {
+    on.changes.entry(name.into()).or_insert(map! { "old" => vec![version], "new" => vec![version] }.into());
 }
 
 fn run(command: &Command, on: &mut Apply) -> Result<()> {
@@ -44,17 +54,14 @@ impl Installation {
             command = command.arg("--allow-downgrade");
         }
         run(&command, on)?;
-        let is_wanted = |(_, now): &(String, String)| {
-            self.version.0.as_ref().is_none_or(|wanted| compare_dotted(now, wanted).is_eq())
-        };
         let changed = self.force || !on.changes.is_empty();
-        let Some((name, version)) = present(on.host, &self.name)?.filter(is_wanted).filter(|_| changed)
+        let Some((name, version)) =
+            present(on.host, &self.name)?.filter(|(_, now)| changed && suits(&self.version, now))
         else {
             return Err(error!("Chocolatey succeeded, but did not install {}", self.name)
                 .hint("see whether it is pinned"));
         };
-        let again = map! { "old" => vec![&version], "new" => vec![&version] };
-        on.changes.entry((&name).into()).or_insert(again.into());
+        note_again(&name, &version, on);
         Ok(format!("{name} {version} was installed"))
     }
 }
@@ -64,9 +71,7 @@ impl State for Installation {
 
     fn check(&self, on: &Inspect) -> Result<Verdict<()>> {
         let (old, wanted) = (present(on.host, &self.name)?, self.version.0.as_deref());
-        let suits =
-            |(_, now): &(String, String)| wanted.is_none_or(|wanted| compare_dotted(now, wanted).is_eq());
-        if !self.force && old.as_ref().is_some_and(suits) {
+        if !self.force && old.as_ref().is_some_and(|(_, now)| suits(&self.version, now)) {
             return Ok(Verdict::in_place("The package is already installed"));
         }
         Ok(self.due(old, wanted))
@@ -77,9 +82,7 @@ impl State for Installation {
             // Installing again is no reason to upgrade.
             Some((_, version)) if self.version.0.is_none() => {
                 run(&self.command(on.host, "install")?.arg(format!("--version={version}")), on)?;
-                on.changes
-                    .entry((&self.name).into())
-                    .or_insert(map! { "old" => vec![&version], "new" => vec![&version] }.into());
+                note_again(&self.name, &version, on);
                 Ok(format!("{} {version} was installed again", self.name))
             }
             Some(_) => self.install("upgrade", on),
@@ -132,10 +135,7 @@ impl State for Removal {
     type Action = ();
 
     fn check(&self, on: &Inspect) -> Result<Verdict<()>> {
-        let is_meant = |(_, now): &(String, String)| {
-            self.version.0.as_ref().is_none_or(|meant| compare_dotted(now, meant).is_eq())
-        };
-        Ok(match present(on.host, &self.name)?.filter(is_meant) {
+        Ok(match present(on.host, &self.name)?.filter(|(_, now)| suits(&self.version, now)) {
             None => Verdict::in_place("The package is not installed"),
             Some((name, version)) => {
                 Verdict::change((), "The package would be removed", foreseen(&name, Some(&version), ""))

@@ -78,15 +78,14 @@ impl State for Installation {
                 .filter(|(_, given)| !given.0.is_empty())
                 .map(|(key, _)| ((*key).into(), true.into())),
         );
-        let comment =
-            changed.iter().map(|now| format!("{}=={}", now.name, now.version)).collect::<Vec<_>>().join(", ");
+        let comment = changed.iter().map(|now| now.pinned()).collect::<Vec<_>>().join(", ");
         if on.changes.is_empty() {
             // As in Salt, dependencies go without saying.
             if changed.iter().any(|now| named.contains(now)) {
                 changed.retain(|now| named.contains(now));
             }
             for now in changed {
-                on.changed(format!("{}=={}", now.name, now.version), "Installed");
+                on.changed(now.pinned(), "Installed");
             }
         }
         outcome.map(|()| {

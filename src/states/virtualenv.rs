@@ -157,7 +157,7 @@ impl Managed {
 /// The packages of `these` that `others` lacks, or `''`, as in Salt.
 fn only_in(these: &[Distribution], others: &[Distribution]) -> Value {
     let own = these.iter().filter(|package| !others.contains(package));
-    let own: Vec<_> = own.map(|package| format!("{}=={}", package.name, package.version)).collect();
+    let own: Vec<_> = own.map(Distribution::pinned).collect();
     if own.is_empty() { "".into() } else { own.into() }
 }
 

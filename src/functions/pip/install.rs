@@ -139,14 +139,8 @@ pub(crate) struct Order {
     pub wanted: Vec<Requirement>,
     /// Whether the files ask for nothing else.
     is_whole: bool,
-    command: Command,
+    pub command: Command,
     _files: Vec<NamedTempFile>,
-}
-
-impl Order {
-    pub fn command(&self) -> &Command {
-        &self.command
-    }
 }
 
 impl Installation {
@@ -222,8 +216,9 @@ impl Installation {
 
     pub fn order(&self, host: &Reader, run: &dyn Run) -> Result<Order> {
         let pip = self.pip(host)?;
-        let is_id = !(self.requirements.0.is_empty() && self.editable.0.is_empty() && self.pkgs.0.is_empty());
-        let named = if is_id { &self.pkgs.0 } else { &self.name.0 };
+        let name_is_label =
+            !(self.requirements.0.is_empty() && self.editable.0.is_empty() && self.pkgs.0.is_empty());
+        let named = if name_is_label { &self.pkgs.0 } else { &self.name.0 };
         if let Some(option) = named.iter().find(|name| name.starts_with('-')) {
             return Err(error!("'{option}' is not a requirement").hint("put options under `extra_args`"));
         }

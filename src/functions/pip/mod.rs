@@ -36,6 +36,16 @@ fn pip(host: &Reader, bin_env: Filled<String>, mut settings: Map) -> Result<Pip>
     Ok(pip.with(|command| command.maybe(cwd.0.as_ref(), Command::cwd).envs(variables.iter().cloned())))
 }
 
+fn installation(
+    pkgs: Items,
+    requirements: Items,
+    bin_env: Filled<String>,
+    mut settings: Map,
+) -> Result<Installation> {
+    settings.extend(map! { "pkgs" => pkgs.0, "requirements" => requirements.0, "bin_env" => bin_env.0 });
+    Installation::bind(Call::named(settings))
+}
+
 /// What `cmd.run_all` would return.
 pub(super) fn ran(output: &Output) -> Returned {
     let value = map! {
@@ -78,10 +88,9 @@ functions! {
         bin_env: Filled<String>,
         /// The other arguments of `pip.installed`.
         .. settings,
-    } => |Install { pkgs, requirements, bin_env, mut settings }, host, run| {
-        settings.extend(map! { "pkgs" => pkgs.0, "requirements" => requirements.0, "bin_env" => bin_env.0 });
-        let order = Installation::bind(Call::named(settings))?.order(host, run)?;
-        Ok(ran(&host.execute(order.command())?))
+    } => |Install { pkgs, requirements, bin_env, settings }, host, run| {
+        let order = installation(pkgs, requirements, bin_env, settings)?.order(host, run)?;
+        Ok(ran(&host.execute(&order.command)?))
     };
 
     /// Runs `pip uninstall`, and returns its `retcode`, `stdout` and `stderr`.
@@ -94,9 +103,8 @@ functions! {
         bin_env: Filled<String>,
         /// `user`, `cwd` and `env_vars`.
         .. settings,
-    } => |Uninstall { pkgs, requirements, bin_env, mut settings }, host, run| {
-        settings.extend(map! { "pkgs" => pkgs.0, "requirements" => requirements.0, "bin_env" => bin_env.0 });
-        let order = Installation::bind(Call::named(settings))?.order(host, run)?;
+    } => |Uninstall { pkgs, requirements, bin_env, settings }, host, run| {
+        let order = installation(pkgs, requirements, bin_env, settings)?.order(host, run)?;
         let names: Vec<_> = order.wanted.iter().filter_map(|wanted| wanted.name.clone()).collect();
         Ok(ran(&host.execute(&uninstall(&order.pip, &names))?))
     };

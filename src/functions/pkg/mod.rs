@@ -83,9 +83,7 @@ functions! {
     };
 
     /// The held packages.
-    "pkg.list_holds" ListHolds {} lacks(pattern, full) => |_, host, _| {
-        Ok(host.packages()?.packages.iter().filter(|(_, package)| package.held).map(|(name, _)| name).collect::<Value>())
-    };
+    "pkg.list_holds" ListHolds {} lacks(pattern, full) => |_, host, _| Ok(host.packages()?.held().collect::<Value>());
 
     /// A package's name without an architecture that goes without saying.
     "pkg.normalize_name" NormalizeName {
@@ -283,7 +281,7 @@ fn version(host: &Reader, names: &[String]) -> Result<Value> {
                 inventory.with_presence(Presence::Installed).filter(|(found, _)| wildcard(name, found));
             versions.extend(matches.collect::<Map>());
         } else {
-            versions.set(name, inventory.versions(name).collect::<Vec<_>>().join(","));
+            versions.set(name, inventory.shown_version(name));
         }
     }
     Ok(one_or_all(names, versions))

@@ -3,9 +3,10 @@
 use camino::Utf8Path;
 
 use super::keys::{KeyOrigin, KeyWork};
-use super::{Definition, Plan, difference};
+use super::{Definition, Plan};
 use crate::error::{Result, error};
 use crate::functions::Run;
+use crate::functions::plan::old_and_new;
 use crate::system::Reader;
 use crate::system::packages::repositories::{Edits, one_line};
 use crate::value::{Map, map};
@@ -55,7 +56,7 @@ pub(super) fn manage(given: &Definition, enabled: bool, host: &Reader, run: &dyn
         }
         Some(was) if was != enabled => {
             lines.iter_mut().filter(own).for_each(|line| line.clone_from(&new));
-            plan.changes.set("enabled", difference(was, enabled));
+            plan.changes.set("enabled", old_and_new(was, enabled));
         }
         Some(_) => {}
     }

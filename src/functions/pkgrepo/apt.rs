@@ -1,9 +1,10 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::keys::{self, KeyOrigin, KeyWork};
-use super::{Definition, Plan, Removal, difference};
+use super::{Definition, Plan, Removal};
 use crate::error::{Result, error};
 use crate::functions::Run;
+use crate::functions::plan::old_and_new;
 use crate::system::Reader;
 use crate::system::packages::repositories::{Edits, Listed, Source, one_line};
 use crate::value::{Map, Value, map};
@@ -43,6 +44,11 @@ fn named(name: &str, ppa: Option<&str>, run: &dyn Run) -> Result<Named> {
         source: Source::parse(&line).ok_or_else(malformed)?,
         ppa: Some((owner.into(), archive.into())),
     })
+}
+
+/// What `changes` calls a source.
+fn label(name: &str, ppa: Option<&(String, String)>) -> String {
+    ppa.map_or_else(|| name.to_owned(), |(owner, archive)| format!("ppa:{owner}/{archive}"))
 }
 
 fn described(Listed { file, source, .. }: &Listed) -> Map {
@@ -123,7 +129,7 @@ fn differences(old: &Listed, new: &Source, file: &Utf8Path) -> Map {
     new_values.set("file", file);
     let compared = ["file", "comps", "disabled", "architectures", "signedby", "line"].into_iter();
     let values = compared.map(|name| (name, old_values.get(name), new_values.get(name)));
-    values.filter(|(_, old, new)| old != new).map(|(name, old, new)| (name, difference(old, new))).collect()
+    values.filter(|(_, old, new)| old != new).map(|(name, old, new)| (name, old_and_new(old, new))).collect()
 }
 
 /// Takes the components of `unwanted` out of each source that `is_due`, and returns their lines.
@@ -186,16 +192,13 @@ pub(super) fn manage(
             plan.changes = differences(old, &wanted, &home);
             plan.edits.replace_source(host, old, old.source.without(&wanted).as_ref())?;
         }
-        (None, None) => plan.changes.set(
-            "repo",
-            ppa.as_ref().map_or(given.name.clone(), |(owner, archive)| format!("ppa:{owner}/{archive}")),
-        ),
+        (None, None) => plan.changes.set("repo", label(&given.name, ppa.as_ref())),
     }
     if !stale.is_empty() || given.clean_file && kept.is_none() {
         plan.edits.write(home.clone(), "");
     }
     if !stale.is_empty() && old.is_some() {
-        plan.changes.set("clean_file", difference(stale, Vec::<Value>::new()));
+        plan.changes.set("clean_file", old_and_new(stale, Vec::<Value>::new()));
     }
     if kept.is_none() {
         plan.edits.add_source(host, &home, &wanted)?;
@@ -205,7 +208,7 @@ pub(super) fn manage(
         let is_double = |other: &Listed| !other.source.disabled && other.file != *own;
         let doubles = take_out(&mut plan.edits, host, file, &wanted, &is_double)?;
         if !doubles.is_empty() {
-            plan.changes.set("consolidate", difference(doubles, Vec::<Value>::new()));
+            plan.changes.set("consolidate", old_and_new(doubles, Vec::<Value>::new()));
         }
     }
 
@@ -213,19 +216,29 @@ pub(super) fn manage(
     let from_launchpad =
         ppa.filter(|_| is_changing).map(|(owner, archive)| KeyOrigin::Launchpad(owner, archive));
     if let Some(origin) = given.key()?.or(from_launchpad) {
-        let paths =
-            wanted.option("signed-by").and_then(|keys| keys.split(',').find(|key| key.starts_with('/')));
-        if paths.is_none() && !given.aptkey && wanted.option("trusted") != Some("yes") {
-            return Err(error!("with `aptkey: False` the key needs a file of its own")
-                .hint("add [signed-by=/etc/apt/keyrings/NAME.gpg] to the source"));
-        }
-        let mut key = KeyWork::for_apt(host, run, origin, paths.map(Utf8PathBuf::from))?;
-        // Salt leaves downloaded keys in apt-key's ring, where they cannot be told from others.
-        key.is_due &=
-            !(key.is_unread() && paths.is_none() && host.is_file(Utf8Path::new(keys::APT_KEY_RING)));
+        let key = key_work(given, &wanted, origin, host, run)?;
         plan.key = (key.is_due || is_changing && key.is_unread()).then_some(key);
     }
     Ok(plan)
+}
+
+/// The key goes into the file that `source` is signed by, or else among those trusted for every source.
+fn key_work(
+    given: &Definition,
+    source: &Source,
+    origin: KeyOrigin,
+    host: &Reader,
+    run: &dyn Run,
+) -> Result<KeyWork> {
+    let file = source.option("signed-by").and_then(|keys| keys.split(',').find(|key| key.starts_with('/')));
+    if file.is_none() && !given.aptkey && source.option("trusted") != Some("yes") {
+        return Err(error!("with `aptkey: False` the key needs a file of its own")
+            .hint("add [signed-by=/etc/apt/keyrings/NAME.gpg] to the source"));
+    }
+    let mut key = KeyWork::for_apt(host, run, origin, file.map(Utf8PathBuf::from))?;
+    // Salt leaves downloaded keys in apt-key's ring, where they cannot be told from others.
+    key.is_due &= !(key.is_unread() && file.is_none() && host.is_file(Utf8Path::new(keys::APT_KEY_RING)));
+    Ok(key)
 }
 
 pub(super) fn remove(given: &Removal, host: &Reader, run: &dyn Run) -> Result<Plan> {
@@ -238,10 +251,7 @@ pub(super) fn remove(given: &Removal, host: &Reader, run: &dyn Run) -> Result<Pl
     if take_out(&mut plan.edits, host, file, &source, &is_same)?.is_empty() {
         return Ok(plan);
     }
-    plan.changes.set(
-        "repo",
-        ppa.as_ref().map_or(given.name.clone(), |(owner, archive)| format!("ppa:{owner}/{archive}")),
-    );
+    plan.changes.set("repo", label(&given.name, ppa.as_ref()));
     let mut id = given.keyid.0.clone();
     if let Some((owner, archive)) = &ppa {
         take_out(

@@ -60,17 +60,23 @@ pub(super) fn of_ppa(host: &Reader, run: &dyn Run, owner: &str, archive: &str) -
         .map_err(|cause| cause.during(format_args!("the key of ppa:{owner}/{archive}")))
 }
 
+/// The web address of a key server, which by default speaks HKP on its own port.
+fn server_url(server: &str) -> String {
+    let server = server.trim_end_matches('/');
+    let (scheme, address) = server.split_once("://").unwrap_or(("hkp", server));
+    let port = if scheme == "hkp" && !address.contains(':') { ":11371" } else { "" };
+    format!("{}://{address}{port}", scheme.replace("hkp", "http"))
+}
+
 /// Asks by HKP, and keeps only the keys that were asked for.
 fn from_server(host: &Reader, run: &dyn Run, server: &str, ids: &[KeyId]) -> Result<Keyring> {
-    let (scheme, address) = server.trim_end_matches('/').split_once("://").unwrap_or(("hkp", server));
-    let port = if scheme == "hkp" && !address.contains(':') { ":11371" } else { "" };
-    let (scheme, mut keyring) = (scheme.replace("hkp", "http"), Keyring::default());
+    let mut keyring = Keyring::default();
     for KeyId(id) in ids {
-        let url = format!("{scheme}://{address}{port}/pks/lookup?op=get&options=mr&search=0x{id}");
+        let url = format!("{}/pks/lookup?op=get&options=mr&search=0x{id}", server_url(server));
         let mut found = Keyring::parse(&read(host, run, &url)?)?;
         found.0.retain(|key| key.has_id(id));
         if found.0.is_empty() {
-            return Err(error!("{address} answered with another key than {id}").hint("check `keyid`"));
+            return Err(error!("{server} answered with another key than {id}").hint("check `keyid`"));
         }
         keyring.merge(found);
     }
@@ -242,4 +248,16 @@ pub(super) fn remove(host: &Reader, id: &KeyId, edits: &mut Edits) -> Result<boo
         }
     }
     Ok(was_there)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::server_url;
+
+    #[test]
+    fn a_key_server_may_end_in_a_slash() {
+        assert_eq!(server_url("keys.example/"), "http://keys.example:11371");
+        assert_eq!(server_url("hkp://keys.example:80/"), "http://keys.example:80");
+        assert_eq!(server_url("hkps://keys.example"), "https://keys.example");
+    }
 }

@@ -63,10 +63,6 @@ impl Plan {
     }
 }
 
-fn difference(old: impl Into<Value>, new: impl Into<Value>) -> Map {
-    map! { "old" => old, "new" => new }
-}
-
 fn list(host: &Reader) -> Result<Map> {
     match host.package_family()? {
         Family::Apt => apt::list(host),

@@ -2,24 +2,24 @@
 
 use camino::Utf8PathBuf;
 
-use super::{Definition, Plan, difference};
+use super::{Definition, Plan};
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
+use crate::functions::plan::old_and_new;
 use crate::system::Reader;
 use crate::system::machine::require_unix;
-use crate::system::packages::Family;
 use crate::system::packages::repositories::{Edits, Sections, one_line};
+use crate::system::packages::{DNF_FOLDERS, Family, PACMAN_FILE};
 use crate::value::{Map, Value};
 
 /// A repository is found by one of these.
 const LINKS: [&str; 5] = ["baseurl", "mirrorlist", "metalink", "Server", "Include"];
-const PACMAN_FILE: &str = "/etc/pacman.conf";
 
 /// New files go into the first.
 fn folders(family: Family) -> &'static [&'static str] {
     match family {
         Family::Zypper => &["/etc/zypp/repos.d"],
-        _ => &["/etc/yum.repos.d", "/etc/yum/repos.d", "/etc/distro.repos.d"],
+        _ => DNF_FOLDERS,
     }
 }
 
@@ -182,7 +182,7 @@ pub(super) fn manage(
             let change = if key.contains("password") {
                 "changed".into()
             } else {
-                Value::from(difference(shown(&old), shown(&new)))
+                Value::from(old_and_new(shown(&old), shown(&new)))
             };
             plan.changes.set(key, change);
         }
@@ -194,7 +194,7 @@ pub(super) fn manage(
         let lines = comments.iter().flat_map(|comment| comment.lines());
         let new: Vec<_> = lines.map(|line| line.trim_start_matches(['#', ';', ' ']).to_owned()).collect();
         if sections.comments(id) != new {
-            plan.changes.set("comments", difference(sections.comments(id), new.clone()));
+            plan.changes.set("comments", old_and_new(sections.comments(id), new.clone()));
             sections.set_comments(id, &new);
         }
     }

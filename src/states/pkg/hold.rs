@@ -6,7 +6,6 @@ use crate::error::{Result, error};
 use crate::functions::pkg::{self, PackageList, hold_change, hold_report};
 use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::machine::require_unix;
-use crate::system::packages::Inventory;
 use crate::system::{Creation, Reader};
 use crate::value::Map;
 
@@ -35,7 +34,7 @@ impl State for Held {
             return Err(error!("{name} is not installed").hint("use `pkg.installed` with `hold: True`"));
         }
         let named: HashSet<_> = names.iter().collect();
-        let others = held(&inventory).filter(|name| self.replace && !named.contains(name));
+        let others = inventory.held().filter(|name| self.replace && !named.contains(name));
         let missing = names.iter().filter(|name| !inventory.is_held(name)).map(|name| (name.clone(), true));
         Ok(verdict(missing.chain(others.map(|name| (name.clone(), false))).collect()))
     }
@@ -63,7 +62,7 @@ impl State for Unheld {
     fn check(&self, on: &Inspect) -> Result<Verdict<Holds>> {
         let named: HashSet<_> = names(on.host, &self.name, self.pkgs.as_ref())?.into_iter().collect();
         let inventory = on.host.packages()?;
-        let lifted = held(&inventory).filter(|name| self.all || named.contains(*name));
+        let lifted = inventory.held().filter(|name| self.all || named.contains(*name));
         Ok(verdict(lifted.map(|name| (name.clone(), false)).collect()))
     }
 
@@ -75,10 +74,6 @@ impl State for Unheld {
 fn names(host: &Reader, name: &str, pkgs: Option<&PackageList>) -> Result<Vec<String>> {
     require_unix("a hold")?;
     Ok(pkg::wanted(host, Some(name), None, pkgs)?.into_iter().map(|wanted| wanted.name).collect())
-}
-
-fn held(inventory: &Inventory) -> impl Iterator<Item = &String> {
-    inventory.packages.iter().filter(|(_, package)| package.held).map(|(name, _)| name)
 }
 
 fn verdict(holds: Holds) -> Verdict<Holds> {

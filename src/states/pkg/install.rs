@@ -123,9 +123,8 @@ pub(super) struct Plan {
 impl Plan {
     /// The new version may not be known until the repositories are asked, or the file is fetched.
     fn note(&mut self, host: &Reader, name: &str, new: Option<&str>, options: &Options) -> Result<()> {
-        let inventory = host.packages()?;
         host.check_hold(name, options)?;
-        let old = inventory.versions(name).collect::<Vec<_>>().join(",");
+        let old = host.packages()?.shown_version(name);
         self.changes.set(name, from_to(&old, new.unwrap_or("installed")));
         Ok(())
     }

@@ -57,8 +57,8 @@ impl State for UpToDate {
             return Ok(Verdict::in_place("No upgrade is waiting"));
         }
         let inventory = on.host.packages()?;
-        let old = |name| inventory.versions(name).collect::<Vec<_>>().join(",");
-        let changes: Map = upgrades.iter().map(|(name, new)| (name, from_to(&old(name), new))).collect();
+        let changes: Map =
+            upgrades.iter().map(|(name, new)| (name, from_to(&inventory.shown_version(name), new))).collect();
         let wanted =
             upgrades.keys().map(|name| Wanted { name: name.clone(), version: None, latest: true }).collect();
         let comment = format!("These packages would be upgraded: {}", listed(&changes));

@@ -5,7 +5,7 @@ use std::io::Read;
 use camino::Utf8Path;
 
 use super::patience::Lock;
-use super::rpm::{Number, number, take_run};
+use super::runs::{Number, number, take_run};
 use super::{Family, Inventory, Offer, Options, PackageManager, Profile, Target, check_names, flags};
 use crate::error::{OrFail, Result, error};
 use crate::system::process::Command;

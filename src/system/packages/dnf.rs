@@ -15,10 +15,12 @@ use crate::value::Map;
 
 pub(super) struct Dnf;
 
+pub(crate) const DNF_FOLDERS: &[&str] = &["/etc/yum.repos.d", "/etc/yum/repos.d", "/etc/distro.repos.d"];
+
 static PROFILE: Profile = Profile {
     family: Family::Dnf,
     file_suffix: ".rpm",
-    sources: &["/etc/yum.repos.d", "/etc/yum/repos.d", "/etc/distro.repos.d"],
+    sources: DNF_FOLDERS,
     index: "/var/cache/dnf",
     downloads: &["/var/cache/dnf", "/var/cache/libdnf5", "/var/cache/yum"],
 };

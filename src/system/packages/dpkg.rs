@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::path::Path;
 
+use super::runs::{Number, number, take_run};
 use super::{Inventory, Package, Presence};
 use crate::error::{Result, error};
 use crate::system::Reader;
@@ -81,22 +82,16 @@ fn compare_part(mut one: &str, mut other: &str) -> Ordering {
 }
 
 /// Takes a run of other characters and then a run of digits, as a key that sorts them.
-fn next_piece<'a>(rest: &mut &'a str) -> (Vec<i32>, usize, &'a str) {
-    let mut take = |digits: bool| {
-        let end = rest.find(|character: char| character.is_ascii_digit() != digits).unwrap_or(rest.len());
-        let (taken, left) = rest.split_at(end);
-        *rest = left;
-        taken
-    };
+fn next_piece<'a>(rest: &mut &'a str) -> (Vec<i32>, Number<'a>) {
     let weight = |byte: u8| match byte {
         b'~' => -1,
         letter if letter.is_ascii_alphabetic() => i32::from(letter),
         other => i32::from(other) + 256,
     };
     // The end weighs nothing, so only `~` sorts before it.
-    let text = take(false).bytes().map(weight).chain([0]).collect();
-    let number = take(true).trim_start_matches('0');
-    (text, number.len(), number)
+    let text =
+        take_run(rest, |character| !character.is_ascii_digit()).bytes().map(weight).chain([0]).collect();
+    (text, number(take_run(rest, char::is_ascii_digit)))
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ mod patience;
 pub(crate) mod pip;
 pub(crate) mod repositories;
 mod rpm;
+mod runs;
 mod version;
 mod windows;
 mod zypper;
@@ -22,8 +23,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use camino::{Utf8Path, Utf8PathBuf};
+pub(crate) use dnf::DNF_FOLDERS;
 pub(crate) use index::{IndexState, Refresh, new_index};
 pub(crate) use install::Wanted;
+pub(crate) use pacman::PACMAN_FILE;
 pub(crate) use patience::explained;
 pub(crate) use version::Requirement;
 pub(crate) use windows::{REBOOT_IS_DUE, compare_dotted};
@@ -296,6 +299,11 @@ impl Inventory {
         self.versions(name).last()
     }
 
+    /// Every version that is properly installed, with commas between them, or `""`.
+    pub fn shown_version(&self, name: &str) -> String {
+        self.versions(name).collect::<Vec<_>>().join(",")
+    }
+
     pub fn versions(&self, name: &str) -> impl Iterator<Item = &str> + use<'_> {
         let installed = self.get(name).filter(|package| package.presence == Presence::Installed);
         installed.into_iter().flat_map(|package| package.version.split(','))
@@ -316,6 +324,10 @@ impl Inventory {
                 package.held = true;
             }
         }
+    }
+
+    pub fn held(&self) -> impl Iterator<Item = &String> {
+        self.packages.iter().filter(|(_, package)| package.held).map(|(name, _)| name)
     }
 
     pub fn is_held(&self, name: &str) -> bool {

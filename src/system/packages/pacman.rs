@@ -5,9 +5,9 @@ use camino::Utf8Path;
 
 use super::patience::{Lock, explained};
 use super::repositories::{Edits, Sections};
-use super::rpm::{self, Number, number, take_run};
+use super::runs::{Number, number, take_run};
 use super::{Family, Group, Inventory, Offer, Options, Origin, PackageManager, Profile, Target};
-use super::{check_names, flags};
+use super::{check_names, flags, rpm};
 use crate::error::{Result, error};
 use crate::system::process::Command;
 use crate::system::{Reader, Writer};
@@ -15,12 +15,12 @@ use crate::value::Map;
 
 pub(super) struct Pacman;
 
-pub(super) const CONFIGURATION: &str = "/etc/pacman.conf";
+pub(crate) const PACMAN_FILE: &str = "/etc/pacman.conf";
 
 static PROFILE: Profile = Profile {
     family: Family::Pacman,
     file_suffix: ".pkg.tar",
-    sources: &[CONFIGURATION, "/etc/pacman.d"],
+    sources: &[PACMAN_FILE, "/etc/pacman.d"],
     index: "/var/lib/pacman/sync",
     downloads: &["/var/cache/pacman/pkg"],
 };
@@ -36,7 +36,7 @@ fn pacman(operation: &str, options: &Options) -> Command {
 }
 
 fn configuration(host: &Reader) -> Result<Sections> {
-    Ok(Sections::new(&Edits::default().read(host, Utf8Path::new(CONFIGURATION))?, " = "))
+    Ok(Sections::new(&Edits::default().read(host, Utf8Path::new(PACMAN_FILE))?, " = "))
 }
 
 /// pacman takes it for an error that there is no repository to ask.
@@ -194,7 +194,7 @@ impl PackageManager for Pacman {
             &Vec::from_iter((!ignored.is_empty()).then(|| ignored.join(" "))),
         );
         let mut edits = Edits::default();
-        edits.write(CONFIGURATION.into(), configuration.text());
+        edits.write(PACMAN_FILE.into(), configuration.text());
         host.keeping_repositories(|| edits.apply(host))
     }
 }

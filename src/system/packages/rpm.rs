@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use camino::Utf8Path;
 
 use super::Inventory;
+use super::runs::{Number, number, take_run};
 use crate::error::{Result, error};
 use crate::system::Reader;
 use crate::system::process::Command;
@@ -77,21 +78,6 @@ enum Piece<'a> {
     Caret,
     Letters(&'a str),
     Number(Number<'a>),
-}
-
-/// Digits of any length, as a key that sorts them by value.
-pub(super) type Number<'a> = (usize, &'a str);
-
-pub(super) fn number(digits: &str) -> Number<'_> {
-    let digits = digits.trim_start_matches('0');
-    (digits.len(), digits)
-}
-
-/// Takes from `rest` the characters at its start that are of one kind.
-pub(super) fn take_run<'a>(rest: &mut &'a str, is_kind: fn(&char) -> bool) -> &'a str {
-    let (run, left) = rest.split_at(rest.find(|character| !is_kind(&character)).unwrap_or(rest.len()));
-    *rest = left;
-    run
 }
 
 fn pieces(mut rest: &str) -> Vec<Piece<'_>> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use camino::Utf8Path;
 
 use super::patience::{PATIENCE, explained};
-use super::rpm::number;
+use super::runs::number;
 use super::{Family, Inventory, Offer, Options, Origin, PackageManager, Profile, Target};
 use crate::error::{Error, Result, error};
 use crate::system::process::Command;

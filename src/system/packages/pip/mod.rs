@@ -30,6 +30,11 @@ pub(crate) struct Distribution {
 }
 
 impl Distribution {
+    /// `NAME==VERSION`
+    pub fn pinned(&self) -> String {
+        format!("{}=={}", self.name, self.version)
+    }
+
     /// Reads `NAME.dist-info`, or what setuptools has in its place.
     fn read(host: &Reader, folder: &Utf8Path, name: &str) -> Option<Self> {
         let (about, is_wheel) = (folder.join(name), name.ends_with(".dist-info"));

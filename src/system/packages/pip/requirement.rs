@@ -1,7 +1,7 @@
 //! What a tree asks of pip, read far enough to tell whether it is already there.
 
 use super::{Distribution, version};
-use crate::system::packages::rpm::take_run;
+use crate::system::packages::runs::take_run;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Requirement {

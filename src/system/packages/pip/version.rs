@@ -1,6 +1,6 @@
 //! Python's versions and version specifiers (PEP 440).
 
-use crate::system::packages::rpm::take_run;
+use crate::system::packages::runs::take_run;
 
 /// A part of a local version. Numbers sort after words.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
