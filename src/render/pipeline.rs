@@ -243,12 +243,7 @@ impl Renderer<'_> {
         let at_file = |error: Error| error.at(Place::new(input.name, 1));
         let sls = variables.text("sls").unwrap_or_default().to_owned();
         let settings = stateconf::Settings::parse(arguments, &sls).map_err(at_file)?;
-        // A blank line takes the place of the `#!` line, so that the others keep their numbers.
-        let text = if shebang(input.text).is_some() {
-            input.text.trim_start_matches(|c| c != '\n')
-        } else {
-            input.text
-        };
+        let text = if shebang(input.text).is_some() { blank_first_line(input.text) } else { input.text };
         let render = |text, variables| {
             self.run(Input { text, name: input.name, file: None }, Some(&settings.pipeline), variables)
         };
@@ -297,9 +292,13 @@ fn parse(pipeline: &str) -> Result<Vec<(&'static str, Stage)>> {
     pipeline.split('|').map(stage).collect()
 }
 
+/// The line end stays, so that the other lines keep their numbers.
+fn blank_first_line(text: &str) -> &str {
+    text.trim_start_matches(|character| character != '\n')
+}
+
 fn load_json(text: &str) -> Result<Value> {
-    // The line end stays, so that lines keep their numbers.
-    let text = if text.starts_with("#!") { text.trim_start_matches(|c| c != '\n') } else { text };
+    let text = if text.starts_with("#!") { blank_first_line(text) } else { text };
     if text.trim().is_empty() { Ok(Map::new().into()) } else { json::loads(text) }
 }
 

@@ -1,7 +1,7 @@
 //! One compile of one host: its pillar and settings, and where each function call goes.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::python::{self, Kind, Sources};
 use super::{Host, Library, functions, jinja};
@@ -9,6 +9,7 @@ use crate::arguments::Call;
 use crate::error::{Error, Result, error};
 use crate::protocol::Returned;
 use crate::python::Outcome;
+use crate::system::locked;
 use crate::tree::{Roots, Subject, TreeFile};
 use crate::value::{Map, Value};
 
@@ -100,8 +101,8 @@ impl<'a> Renderer<'a> {
     }
 
     /// By state id, the parameters that `#!stateconf` files have given to the files they include.
-    pub(super) fn extended_parameters(&self) -> std::sync::MutexGuard<'_, Map> {
-        self.extended_parameters.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn extended_parameters(&self) -> MutexGuard<'_, Map> {
+        locked(&self.extended_parameters)
     }
 
     /// The environment of whatever names none.
@@ -264,11 +265,11 @@ impl jinja::World for Renderer<'_> {
     }
 
     fn pillar(&self, copy: jinja::PillarCopy) -> Arc<Map> {
-        self.pillar_copies[copy as usize].lock().unwrap_or_else(PoisonError::into_inner).clone()
+        locked(&self.pillar_copies[copy as usize]).clone()
     }
 
     fn replace_pillar(&self, copy: jinja::PillarCopy, changed: Map) {
-        *self.pillar_copies[copy as usize].lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(changed);
+        *locked(&self.pillar_copies[copy as usize]) = Arc::new(changed);
     }
 
     fn opts(&self) -> Arc<Map> {

@@ -4,7 +4,7 @@ use super::Table;
 use crate::error::{Result, error};
 use crate::render::jinja::args::{Arg, Args};
 use crate::render::jinja::eval::Machine;
-use crate::render::jinja::object::{Object, SequenceKind, arithmetic, compare, sort_by_keys};
+use crate::render::jinja::object::{Object, SequenceKind, arithmetic, compare, escape_html, sort_by_keys};
 use crate::render::jinja::syntax::tree::{Comparison, Operator};
 use crate::render::jinja::{limits, methods, predicates};
 
@@ -33,10 +33,7 @@ pub(super) const FILTERS: Table = &[
         let separator = separator.or("");
         let is_markup = |item: &Object| machine.autoescape.get() && matches!(item, Object::Markup(_));
         if is_markup(&separator) || items.iter().any(is_markup) {
-            return methods::join(
-                &Object::markup(crate::render::jinja::object::escape_html(&separator)?),
-                &items,
-            );
+            return methods::join(&Object::markup(escape_html(&separator)?), &items);
         }
         methods::join(&separator.to_text()?.as_ref().into(), &items)
     }),
@@ -73,7 +70,7 @@ pub(super) const FILTERS: Table = &[
     }),
     ("sum", |machine, it, args| {
         let [attribute, start] = args.bind(["attribute", "start"])?;
-        sum(&attributes(machine, it, &attribute)?, start.or(0_i64))
+        arithmetic::sum(&attributes(machine, it, &attribute)?, start.or(0_i64))
     }),
 ];
 
@@ -120,8 +117,8 @@ fn follow(
     };
     let Some(path) = path else { return Ok(item.clone()) };
     let Some(path) = path.as_str() else { return step(item.clone(), path.clone()) };
-    let keys = path.split('.').map(|key| key.parse::<usize>().map_or_else(|_| key.into(), Object::from));
-    keys.into_iter().try_fold(item.clone(), step)
+    let mut keys = path.split('.').map(|key| key.parse::<usize>().map_or_else(|_| key.into(), Object::from));
+    keys.try_fold(item.clone(), step)
 }
 
 fn attributes(machine: &Machine, items: &Object, path: &Arg) -> Result<Vec<Object>> {
@@ -180,10 +177,6 @@ fn extreme(machine: &Machine, value: &Object, args: Args, wins: Comparison) -> R
     best.map(|(_, item)| item).ok_or_else(|| error!("the sequence is empty"))
 }
 
-fn sum(items: &[Object], start: Object) -> Result<Object> {
-    items.iter().try_fold(start, |total, item| arithmetic::apply(&total, Operator::Add, item))
-}
-
 fn average(value: &Object) -> Result<Object> {
     if value.has_hashable_type() {
         return super::numbers::as_float(value)
@@ -191,7 +184,7 @@ fn average(value: &Object) -> Result<Object> {
             .ok_or_else(|| value.is_not("a list of numbers"));
     }
     let items = value.iterate()?;
-    arithmetic::apply(&sum(&items, Object::Int(0))?, Operator::Divide, &items.len().into())
+    arithmetic::apply(&arithmetic::sum(&items, Object::Int(0))?, Operator::Divide, &items.len().into())
 }
 
 fn count_true(value: &Object) -> Result<usize> {

@@ -51,6 +51,11 @@ pub(in super::super) fn apply(left: &Object, operator: Operator, right: &Object)
     })
 }
 
+/// Python's `sum`.
+pub(in super::super) fn sum(items: &[Object], start: Object) -> Result<Object> {
+    items.iter().try_fold(start, |total, item| apply(&total, Operator::Add, item))
+}
+
 fn whole(a: i64, operator: Operator, b: i64) -> Result<Object> {
     let rounds_down = || a.wrapping_rem(b) != 0 && (a < 0) != (b < 0);
     let result = match operator {

@@ -1,6 +1,6 @@
 //! Python's `str.format`.
 
-use super::numbers::{Layout, ascii_only, take_count, take_one_of};
+use super::layout::{Layout, ascii_only, take_count, take_one_of};
 use super::{Object, escape_html};
 use crate::error::{Error, Result, error};
 use crate::render::jinja::eval::Machine;

@@ -112,7 +112,7 @@ impl Object {
         if let Self::Bytes(bytes) = self { bytes.len() } else { self.as_str().map_or(0, str::len) }
     }
 
-    /// Makes this value equal to `new` in place. Dictionaries and equal values inside it keep their identity.
+    /// Merges `new` into this dictionary in place. Dictionaries and equal values inside it keep their identity.
     pub fn overwrite(&self, new: &Self) -> Result<()> {
         let (Self::Dict(dict), Self::Dict(new)) = (self, new) else { return Ok(()) };
         limits::check()?;

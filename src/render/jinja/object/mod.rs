@@ -6,6 +6,7 @@ mod compare;
 mod containers;
 mod convert;
 mod index;
+mod layout;
 pub(super) mod numbers;
 pub(super) mod percent_format;
 mod print;

@@ -1,6 +1,7 @@
 //! Python's `text % values`.
 
-use super::numbers::{Layout, ascii_only, take_count, take_one_of, truncate};
+use super::layout::{Layout, ascii_only, take_count, take_one_of};
+use super::numbers::truncate;
 use super::{Object, escape_html};
 use crate::error::{Error, Result, error};
 use crate::render::jinja::limits;

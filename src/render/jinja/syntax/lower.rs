@@ -326,35 +326,32 @@ impl Lowering<'_> {
     fn binary(&mut self, it: &ast::BinOp) -> Result<ExprKind> {
         use ast::BinOpKind as Kind;
         let (left, right) = (self.expr(&it.left)?, self.expr(&it.right)?);
-        let operator = match it.op {
-            Kind::ScAnd => return Ok(ExprKind::And(left, right)),
-            Kind::ScOr => return Ok(ExprKind::Or(left, right)),
+        let compare = |left, comparison, right| ExprKind::Compare(left, vec![(comparison, right)]);
+        Ok(match it.op {
+            Kind::ScAnd => ExprKind::And(left, right),
+            Kind::ScOr => ExprKind::Or(left, right),
             Kind::Concat => {
                 let mut parts = match *left.kind {
                     ExprKind::Concat(parts) => parts,
                     _ => vec![left],
                 };
                 parts.push(right);
-                return Ok(ExprKind::Concat(parts));
+                ExprKind::Concat(parts)
             }
-            Kind::Add => Ok(Operator::Add),
-            Kind::Sub => Ok(Operator::Subtract),
-            Kind::Mul => Ok(Operator::Multiply),
-            Kind::Div => Ok(Operator::Divide),
-            Kind::FloorDiv => Ok(Operator::FloorDivide),
-            Kind::Rem => Ok(Operator::Remainder),
-            Kind::Pow => Ok(Operator::Power),
-            Kind::Eq => Err(Comparison::Equal),
-            Kind::Ne => Err(Comparison::NotEqual),
-            Kind::Lt => Err(Comparison::Less),
-            Kind::Lte => Err(Comparison::LessOrEqual),
-            Kind::Gt => Err(Comparison::Greater),
-            Kind::Gte => Err(Comparison::GreaterOrEqual),
-            Kind::In => Err(Comparison::In),
-        };
-        Ok(match operator {
-            Ok(operator) => ExprKind::Arithmetic(left, operator, right),
-            Err(comparison) => ExprKind::Compare(left, vec![(comparison, right)]),
+            Kind::Add => ExprKind::Arithmetic(left, Operator::Add, right),
+            Kind::Sub => ExprKind::Arithmetic(left, Operator::Subtract, right),
+            Kind::Mul => ExprKind::Arithmetic(left, Operator::Multiply, right),
+            Kind::Div => ExprKind::Arithmetic(left, Operator::Divide, right),
+            Kind::FloorDiv => ExprKind::Arithmetic(left, Operator::FloorDivide, right),
+            Kind::Rem => ExprKind::Arithmetic(left, Operator::Remainder, right),
+            Kind::Pow => ExprKind::Arithmetic(left, Operator::Power, right),
+            Kind::Eq => compare(left, Comparison::Equal, right),
+            Kind::Ne => compare(left, Comparison::NotEqual, right),
+            Kind::Lt => compare(left, Comparison::Less, right),
+            Kind::Lte => compare(left, Comparison::LessOrEqual, right),
+            Kind::Gt => compare(left, Comparison::Greater, right),
+            Kind::Gte => compare(left, Comparison::GreaterOrEqual, right),
+            Kind::In => compare(left, Comparison::In, right),
         })
     }
 

@@ -16,9 +16,7 @@ pub(super) fn call(name: &str, arguments: &[Object], key: Option<&Query>) -> Res
         let items = items_of(list)?.into_iter();
         items.map(|item| Ok((search(key.unwrap_or(&Query::Current), &item)?, item))).collect()
     };
-    let sum = |list| {
-        items_of(list)?.iter().try_fold(Object::Int(0), |sum, it| arithmetic::apply(&sum, Operator::Add, it))
-    };
+    let sum = |list| arithmetic::sum(&items_of(list)?, Object::Int(0));
     Ok(match (name, arguments, key) {
         ("abs", [number], None) if number.float()? < 0.0 => arithmetic::negate(number)?,
         ("abs", [number], None) => number.clone(),
