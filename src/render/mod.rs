@@ -7,9 +7,10 @@ pub(crate) mod jinja;
 mod pipeline;
 mod python;
 mod renderer;
-
 mod stateconf;
 mod tera;
+#[cfg(test)]
+mod tests;
 mod twister;
 mod variables;
 

@@ -54,7 +54,11 @@ impl Layer {
             Self::Settings => renderer.opts().traverse(path, delimiter).cloned(),
             Self::Grains => grains::at_path(renderer, path, delimiter)?,
             Self::Pillar => renderer.current_pillar().traverse(path, delimiter).cloned(),
-            Self::Master | Self::Defaults => self.whole(renderer)?.traverse(path, delimiter).cloned(),
+            Self::Master => {
+                let pillar = renderer.current_pillar();
+                pillar.get("master").and_then(|master| master.as_map()?.traverse(path, delimiter)).cloned()
+            }
+            Self::Defaults => self.whole(renderer)?.traverse(path, delimiter).cloned(),
         })
     }
 }
@@ -89,17 +93,19 @@ arguments! {
 }
 
 impl Get {
-    fn merged(&self, renderer: &Renderer, strategy: Strategy) -> Result<Option<Value>> {
+    fn find(&self, renderer: &Renderer, without_grains: bool) -> Result<Option<Value>> {
+        let Some(strategy) = &self.merge else {
+            let omitted =
+                [self.omit_opts, self.omit_grains || without_grains, self.omit_pillar, self.omit_master];
+            return first(renderer, omitted, &self.key, &self.delimiter);
+        };
+        let strategy = if strategy == "overwrite" { Strategy::Overwrite } else { Strategy::Recurse };
+        let merge_lists = renderer.opts().flag("pillar_merge_lists");
         let top_key = self.key.split(&self.delimiter).next().unwrap_or_default();
         let mut merged = Map::new();
-        for layer in layers([false; 4]).rev() {
+        for layer in layers([false, without_grains, false, false]).rev() {
             if let Some(value) = layer.find(renderer, top_key, NO_DELIMITER)? {
-                merge(
-                    &mut merged,
-                    map! { top_key => value },
-                    strategy,
-                    renderer.opts().flag("pillar_merge_lists"),
-                );
+                merge(&mut merged, map! { top_key => value }, strategy, merge_lists);
             }
         }
         Ok(merged.traverse(&self.key, &self.delimiter).cloned())
@@ -108,27 +114,14 @@ impl Get {
 
 impl Function for Get {
     fn call(self, renderer: &Renderer) -> Result<Value> {
-        let omitted = [self.omit_opts, self.omit_grains, self.omit_pillar, self.omit_master];
-        let found = match self.merge.as_deref() {
-            None => first(renderer, omitted, &self.key, &self.delimiter)?,
-            Some("overwrite") => self.merged(renderer, Strategy::Overwrite)?,
-            Some(_) => self.merged(renderer, Strategy::Recurse)?,
-        };
-        match found {
-            Some(Value::Str(uri)) if sdb::is_uri(&uri) => {
-                // A host could otherwise name any of the controller's secrets in a grain.
-                let grain = Layer::Grains.find(renderer, &self.key, &self.delimiter)?;
-                if grain.is_some_and(|grain| grain.as_str() == Some(&uri)) && renderer.library.pushes() {
-                    return Err(error!(
-                        "the grain '{}' is an sdb:// address, which brine does not follow",
-                        self.key
-                    )
-                    .hint("put it in pillar or in the configuration"));
-                }
-                sdb::get(&renderer.library.config, &renderer.pillar, &uri)
-            }
-            found => Ok(found.unwrap_or(self.default)),
+        let Some(found) = self.find(renderer, false)? else { return Ok(self.default) };
+        let Some(uri) = found.as_str().filter(|text| sdb::is_uri(text)) else { return Ok(found) };
+        // A host could otherwise name any of the controller's secrets in a grain.
+        if renderer.library.pushes() && self.find(renderer, true)?.as_ref() != Some(&found) {
+            return Err(error!("the grain '{}' is an sdb:// address, which brine does not follow", self.key)
+                .hint("put it in pillar or in the configuration"));
         }
+        sdb::get(&renderer.library.config, &renderer.pillar, uri)
     }
 }
 

@@ -91,7 +91,7 @@ arguments! {
 
 impl Function for Item {
     fn call(self, renderer: &Renderer) -> Result<Value> {
-        super::pillar::each_key(self.keys, self.options, |key, delimiter| at_path(renderer, key, delimiter))
+        lookup::each_key(self.keys, self.options, |key, delimiter| at_path(renderer, key, delimiter))
     }
 }
 

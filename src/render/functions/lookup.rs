@@ -1,6 +1,7 @@
-//! Choosing an entry of a table by a grain or a pillar value, as `map.jinja` files do.
+//! The look-ups that grains, pillar and targets share: values by key, and the entry of a table in `map.jinja`.
 
-use crate::error::{Result, error};
+use crate::arguments::{Arguments, Call, arguments};
+use crate::error::{Error, Result, error};
 use crate::pattern::wildcard;
 use crate::value::merge::{Strategy, merge};
 use crate::value::{Map, Value};
@@ -44,6 +45,31 @@ pub(super) fn with_overrides(chosen: Value, overrides: Option<Value>, merge_list
     }
 }
 
-fn cannot_merge(entry: &Value) -> crate::error::Error {
+fn cannot_merge(entry: &Value) -> Error {
     error!("the chosen entry is {}, which cannot be merged", entry.kind()).hint("make it a dictionary")
+}
+
+arguments! {
+    /// The named arguments of functions that take any number of keys.
+    struct KeyOptions {
+        /// What a missing key gives.
+        default: Option<Value>,
+        /// What separates the parts of a path.
+        delimiter: String = ":",
+    }
+}
+
+/// A dictionary of what `find` gives for each key and the delimiter.
+pub(super) fn each_key(
+    keys: Vec<Value>,
+    options: Map,
+    find: impl Fn(&str, &str) -> Result<Option<Value>>,
+) -> Result<Value> {
+    let KeyOptions { default, delimiter } = KeyOptions::bind(Call::named(options))?;
+    let default = default.unwrap_or_else(|| "".into());
+    let entry = |key: Value| {
+        let value = find(&key.to_string(), &delimiter)?.unwrap_or_else(|| default.clone());
+        Ok((key, value))
+    };
+    keys.into_iter().map(entry).collect::<Result<Map>>().map(Value::Map)
 }

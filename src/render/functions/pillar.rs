@@ -1,9 +1,13 @@
 //! `pillar.*`: the host's own compiled pillar.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use super::{Entry, Function, closed, lookup, open};
-use crate::arguments::{Arguments, Call, FromValue, arguments};
+use crate::arguments::{FromValue, arguments};
 use crate::error::{Error, Result, error};
 use crate::render::Renderer;
+use crate::value::merge::{Strategy, merge};
 use crate::value::{Map, Value};
 
 pub(super) const FUNCTIONS: &[Entry] = &[
@@ -93,37 +97,12 @@ impl Function for Get {
                 lookup::overlay(default, found, self.merge_nested_lists.unwrap_or_else(configured))
             }
             (Some(Value::List(found)), Fallback::Given(Value::List(default))) if self.merge => {
-                let known: std::collections::HashSet<_> = default.iter().collect();
+                let known: HashSet<_> = default.iter().collect();
                 default.iter().chain(found.iter().filter(|item| !known.contains(item))).collect()
             }
             (Some(found), _) => found,
         })
     }
-}
-
-arguments! {
-    /// The named arguments of functions that take any number of keys.
-    struct KeyOptions {
-        /// What a missing key gives.
-        default: Option<Value>,
-        /// What separates the parts of a path.
-        delimiter: String = ":",
-    }
-}
-
-/// A dictionary of what `find` gives for each key and the delimiter.
-pub(super) fn each_key(
-    keys: Vec<Value>,
-    options: Map,
-    find: impl Fn(&str, &str) -> Result<Option<Value>>,
-) -> Result<Value> {
-    let KeyOptions { default, delimiter } = KeyOptions::bind(Call::named(options))?;
-    let default = default.unwrap_or_else(|| "".into());
-    let entry = |key: Value| {
-        let value = find(&key.to_string(), &delimiter)?.unwrap_or_else(|| default.clone());
-        Ok((key, value))
-    };
-    keys.into_iter().map(entry).collect::<Result<Map>>().map(Value::Map)
 }
 
 /// The named keys, or with `or_all` the whole pillar if none is named.
@@ -135,10 +114,14 @@ fn select(renderer: &Renderer, keys: Vec<Value>, mut options: Map, or_all: bool)
     if options.take("pillar_enc").is_some_and(|encryption| encryption.is_truthy()) && renderer.is_trusted() {
         renderer.decrypt(&mut overrides)?;
     }
+    let (mut pillar, overrides) = (renderer.current_pillar(), Map::from_value(overrides)?);
+    if !overrides.is_empty() {
+        merge(Arc::make_mut(&mut pillar), overrides, Strategy::Recurse, false);
+    }
     let whole = or_all && keys.is_empty();
-    let pillar = lookup::overlay((*renderer.current_pillar()).clone(), Map::from_value(overrides)?, false);
-    let named = each_key(keys, options, |key, delimiter| Ok(pillar.traverse(key, delimiter).cloned()))?;
-    Ok(if whole { pillar } else { named })
+    let named =
+        lookup::each_key(keys, options, |key, delimiter| Ok(pillar.traverse(key, delimiter).cloned()))?;
+    Ok(if whole { Arc::unwrap_or_clone(pillar).into() } else { named })
 }
 
 arguments! {

@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::hashutil::{Octets, hex_digest};
 use super::{Entry, Function, open};
-use crate::arguments::arguments;
+use crate::arguments::{FromValue, arguments};
 use crate::error::{OrFail, Result, error};
 use crate::render::Renderer;
 use crate::render::twister::Twister;
@@ -156,11 +156,23 @@ impl Function for Seed {
     }
 }
 
+/// The items of a list, or the characters of a text.
+struct Population(Vec<Value>);
+
+impl FromValue for Population {
+    fn from_value(value: Value) -> Result<Self> {
+        match value {
+            Value::Str(text) => Ok(Self(text.chars().map(|letter| Value::Str(letter.into())).collect())),
+            other => Vec::from_value(other).map(Self),
+        }
+    }
+}
+
 arguments! {
     /// Picks some items of a list.
     struct Sample {
         /// The list.
-        value: Vec<Value>,
+        value: Population,
         /// How many.
         size: u32,
         /// The same text gives the same items.
@@ -170,13 +182,12 @@ arguments! {
 
 impl Function for Sample {
     fn call(self, _: &Renderer) -> Result<Value> {
-        if self.size as usize > self.value.len() {
-            return Err(
-                error!("cannot pick {} of {} items", self.size, self.value.len()).hint("lower `size`")
-            );
+        let (Population(items), size) = (self.value, self.size as usize);
+        if size > items.len() {
+            return Err(error!("cannot pick {size} of {} items", items.len()).hint("lower `size`"));
         }
         let seed = self.seed.map(|seed| hex_digest("sha512", &seed.0).map(Value::from)).transpose()?;
-        Ok(Twister::new(seed.as_ref())?.sample(self.value, self.size as usize).into())
+        Ok(Twister::new(seed.as_ref())?.sample(items, size).into())
     }
 }
 
@@ -184,7 +195,7 @@ arguments! {
     /// Gives a list in another order.
     struct Shuffle {
         /// The list.
-        value: Vec<Value>,
+        value: Population,
         /// The same text gives the same order.
         seed: Option<Octets>,
     }
@@ -192,6 +203,6 @@ arguments! {
 
 impl Function for Shuffle {
     fn call(self, renderer: &Renderer) -> Result<Value> {
-        Sample { size: self.value.len() as u32, value: self.value, seed: self.seed }.call(renderer)
+        Sample { size: self.value.0.len() as u32, value: self.value, seed: self.seed }.call(renderer)
     }
 }

@@ -23,6 +23,12 @@ impl Args {
         Some(self.named.remove(index).1)
     }
 
+    /// The argument at `position`, or else the one called `name`.
+    pub fn peek(&self, position: usize, name: &str) -> Option<&Object> {
+        let named = || self.named.iter().find(|(given, _)| &**given == name).map(|(_, value)| value);
+        self.positional.get(position).or_else(named)
+    }
+
     /// Takes the first positional argument, and leaves the rest.
     pub fn shift(&mut self, name: &'static str) -> Arg {
         Arg { name, value: (!self.positional.is_empty()).then(|| self.positional.remove(0)) }

@@ -127,7 +127,7 @@ impl Renderer<'_> {
         Ok(map! {
             "sources" => self.python()?.to_value(self.purpose == Purpose::Pillar),
             "opts" => (**self.opts()).clone(),
-            "functions" => functions::names().chain(["mine.get"]).collect::<Value>(),
+            "functions" => functions::names().collect::<Value>(),
             "states" => crate::states::all().map(|entry| entry.name).collect::<Value>(),
         })
     }

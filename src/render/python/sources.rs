@@ -32,6 +32,15 @@ impl Kind {
     }
 }
 
+/// Salt's own LXD modules, as trees copied them. They would need pylxd for what brine does itself.
+const PYLXD_COPIES: [&str; 5] = [
+    "modules/lxd.py",
+    "states/lxd.py",
+    "states/lxd_container.py",
+    "states/lxd_image.py",
+    "states/lxd_profile.py",
+];
+
 #[derive(Debug)]
 struct Source {
     kind: Kind,
@@ -61,13 +70,8 @@ impl Sources {
         for kind in Kind::ALL {
             let prefix = format!("_{}/", kind.name());
             for environment in environments.iter().filter(|name| **name != "__env__") {
-                for path in library
-                    .states
-                    .list(environment, &prefix)?
-                    .files
-                    .iter()
-                    .filter(|path| path.ends_with(".py"))
-                {
+                let listing = library.states.list(environment, &prefix)?;
+                for path in listing.files.iter().filter(|path| path.ends_with(".py")) {
                     if let Some(file) = library.states.find(environment, path)? {
                         sources.add(kind, path.trim_start_matches(&prefix), &file.location)?;
                     }
@@ -96,14 +100,14 @@ impl Sources {
         // A file in another encoding must not stop a run that never uses it.
         let text =
             String::from_utf8_lossy(&tree::read_bytes(location)?).trim_start_matches('\u{feff}').to_owned();
-        // These are Salt's own LXD modules, as trees copied them, and would need pylxd for what brine does itself.
-        if path.starts_with("lxd") && text.contains("pylxd") {
+        let key = format!("{}/{path}", kind.name());
+        if PYLXD_COPIES.contains(&key.as_str()) && text.contains("pylxd") {
             return Ok(());
         }
         let stem = path.split(['/', '.']).next().unwrap_or_default();
         let names = std::iter::once(stem).chain(virtual_names(&text)).map(str::to_owned).collect();
         let source = Source { kind, text, location: location.to_owned(), names };
-        self.0.entry(format!("{}/{path}", kind.name())).or_insert(source);
+        self.0.entry(key).or_insert(source);
         Ok(())
     }
 
@@ -127,10 +131,13 @@ impl Sources {
         self.candidates(kind, function).next().is_some()
     }
 
-    /// Whether such a module has a `def` of that very name.
+    /// Whether such a module has a `def` of that name, or one such as `list_` that it gives an alias.
     pub fn defines(&self, kind: Kind, function: &str) -> bool {
         let name = function.split_once('.').map_or("", |(_, name)| name);
-        self.candidates(kind, function).any(|text| text.contains(&format!("def {name}(")))
+        self.candidates(kind, function).any(|text| {
+            text.contains(&format!("def {name}("))
+                || (text.contains(&format!("def {name}_(")) && text.contains("__func_alias__"))
+        })
     }
 
     /// Whether such a module decides for itself on which hosts it loads.

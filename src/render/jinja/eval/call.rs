@@ -9,10 +9,6 @@ use crate::render::jinja::object::{Cause, Object, StandIns};
 use crate::render::jinja::syntax::tree::{Argument, Expr, Macro};
 use crate::render::jinja::{limits, methods};
 
-/// Functions that change their first argument, `dest`, and where they take an `in_place` that turns that off.
-const CHANGE_IN_PLACE: [(&str, Option<usize>); 3] =
-    [("slsutil.update", None), ("defaults.merge", Some(3)), ("defaults.update", Some(3))];
-
 /// Modules that never read pillar, and that loops which change pillar often call.
 const BLIND_TO_PILLAR: [&str; 5] = ["file.", "grains.", "hashutil.", "log.", "network."];
 
@@ -113,21 +109,9 @@ impl Machine<'_> {
 
     pub fn call_function(&self, name: &str, args: Args) -> Result<Object> {
         limits::turn()?;
-        let result = match name {
-            "pillar.get" | "config.get" => return self.look_up(name, &args),
-            _ => self.ask_world(name, &args)?,
-        };
-        let Some((_, switch)) = CHANGE_IN_PLACE.iter().find(|(function, _)| *function == name) else {
-            return Ok(result);
-        };
-        let argument = |position: usize, name: &str| {
-            let named = args.named.iter().find(|(given, _)| &**given == name).map(|(_, value)| value);
-            args.positional.get(position).or(named)
-        };
-        let in_place = switch.and_then(|at| argument(at, "in_place")).map_or(Ok(true), Object::is_true)?;
-        match argument(0, "dest") {
-            Some(dest @ Object::Dict(_)) if in_place => dest.overwrite(&result).map(|()| dest.clone()),
-            _ => Ok(result),
+        match name {
+            "pillar.get" | "config.get" => self.look_up(name, &args),
+            _ => write_back(name, &args, self.ask_world(name, &args)?),
         }
     }
 
@@ -192,4 +176,22 @@ impl Machine<'_> {
         }
         Ok(frame)
     }
+}
+
+/// Some functions change their first argument, `dest`, in Salt. Here they get a copy, so it is changed now.
+fn write_back(function: &str, args: &Args, result: Object) -> Result<Object> {
+    let Some(dest @ Object::Dict(entries)) = args.peek(0, "dest") else { return Ok(result) };
+    let is_on = |position, name| args.peek(position, name).map_or(Ok(true), Object::is_true);
+    let replace_entries = |new: Option<&Object>| match new {
+        Some(new @ Object::Dict(_)) => methods::update(entries, Args::of([new.clone()])),
+        _ => Ok(()),
+    };
+    match function {
+        "slsutil.update" if is_on(2, "recursive_update")? => dest.overwrite(&result)?,
+        "slsutil.update" => replace_entries(args.peek(1, "upd"))?,
+        "defaults.merge" if is_on(3, "in_place")? => dest.overwrite(&result)?,
+        "defaults.update" if is_on(3, "in_place")? => replace_entries(Some(&result))?,
+        _ => return Ok(result),
+    }
+    Ok(dest.clone())
 }

@@ -1,5 +1,7 @@
 //! Salt's filters that look at the host's files, users and network.
 
+use std::net::IpAddr;
+
 use super::Table;
 use crate::error::{Result, error};
 use crate::render::jinja::args::Args;
@@ -76,22 +78,29 @@ fn list_below(machine: &Machine, path: &str, paths: &mut Vec<Object>) -> Result<
     Ok(())
 }
 
+/// The name's addresses of the first family that has any. `ipv6` says which families to try.
+fn addresses_of(machine: &Machine, name: &Object, ipv6: Option<bool>) -> Result<Vec<Object>> {
+    if name.text()?.parse::<IpAddr>().is_ok() {
+        return Ok(vec![name.clone()]);
+    }
+    let lookups: &[&str] = match ipv6 {
+        Some(true) => &["dnsutil.AAAA", "dnsutil.A"],
+        Some(false) => &["dnsutil.A"],
+        None => &["dnsutil.A", "dnsutil.AAAA"],
+    };
+    for lookup in lookups {
+        let found = ask(machine, lookup, name)?;
+        if found.is_list() && found.is_true()? {
+            return found.iterate();
+        }
+    }
+    Ok(Vec::new())
+}
+
 /// The first address of a name that accepts a connection, or else its first address.
 fn reachable_address(machine: &Machine, name: &Object, args: Args) -> Result<Object> {
     let [port, _, ipv6] = args.bind(["port", "safe", "ipv6"])?;
-    let mut addresses = Vec::new();
-    if name.text()?.parse::<std::net::IpAddr>().is_ok() {
-        addresses.push(name.clone());
-    } else {
-        let ipv6 = ipv6.given().map(Object::is_true).transpose()?;
-        for lookup in ["dnsutil.AAAA"].into_iter().filter(|_| ipv6 == Some(true)).chain(["dnsutil.A"]) {
-            addresses.extend(
-                Some(ask(machine, lookup, name)?)
-                    .filter(Object::is_list)
-                    .map_or(Ok(Vec::new()), |found| found.iterate())?,
-            );
-        }
-    }
+    let addresses = addresses_of(machine, name, ipv6.given().map(Object::is_true).transpose()?)?;
     let mut chosen = addresses.first();
     for address in addresses.iter().filter(|_| addresses.len() > 1) {
         let answer =

@@ -65,7 +65,8 @@ fn format(template: &Object, args: Args) -> Result<Object> {
 }
 
 fn indent(value: &Object, args: Args) -> Result<Object> {
-    let [width, first, blank] = args.bind(["width", "first", "blank"])?;
+    let [width, first, blank, old_first] = args.bind(["width", "first", "blank", "indentfirst"])?;
+    let first = if old_first.given().is_some() { old_first } else { first };
     let margin = match width.given().and_then(Object::as_str) {
         Some(margin) => margin.to_owned(),
         None => width.size_or(4).and_then(|width| limits::text_size(width).map(|()| " ".repeat(width)))?,

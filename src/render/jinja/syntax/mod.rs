@@ -7,7 +7,7 @@ pub(super) mod tree;
 mod unicode;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use minijinja::machinery;
 pub(super) use settings::Settings;
@@ -15,6 +15,7 @@ use tree::Template;
 
 use super::Source;
 use crate::error::{Error, Place, Result, error};
+use crate::system::locked;
 use crate::tree::TreeFile;
 use crate::value::Map;
 
@@ -31,18 +32,21 @@ impl<K, V> Default for Once<K, V> {
 
 impl<K: Eq + std::hash::Hash, V: Clone> Once<K, V> {
     fn get(&self, key: K, compute: impl FnOnce() -> V) -> V {
-        let slot = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let slot = locked(&self.0).entry(key).or_default().clone();
         slot.get_or_init(compute).clone()
     }
 }
+
+/// A location, and the settings that it was parsed with.
+type FileAsRead = (Arc<str>, Arc<Settings>);
 
 /// Parsed templates, shared by all hosts.
 #[derive(Default)]
 pub(crate) struct Cache {
     /// By location, settings, and whether the file is the one rendered rather than one it loads.
     files: Once<(String, Arc<Settings>, bool), Result<Arc<Template>>>,
-    /// By location, the data of imported YAML files that hold no Jinja.
-    plain_data: Once<Arc<str>, Result<Arc<Map>>>,
+    /// The data of imported YAML files that hold no Jinja.
+    plain_data: Once<FileAsRead, Result<Arc<Map>>>,
 }
 
 impl Cache {
@@ -67,7 +71,7 @@ impl Cache {
         template: &Template,
         load: impl FnOnce() -> Result<Map>,
     ) -> Result<Arc<Map>> {
-        self.plain_data.get(template.file.clone(), || load().map(Arc::new))
+        self.plain_data.get((template.file.clone(), template.settings.clone()), || load().map(Arc::new))
     }
 
     fn file(&self, file: &TreeFile, settings: &Arc<Settings>, main: bool) -> Result<Arc<Template>> {
