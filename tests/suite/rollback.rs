@@ -80,6 +80,24 @@ migrate: {cmd.run: [name: 'true']}
 }
 
 #[test]
+fn the_trial_copy_of_check_cmd_is_not_in_the_journal() {
+    let host = host("/srv/out/checked: {file.managed: [contents: new, check_cmd: test -s]}", Kind::Plain);
+    host.sh("echo old > /srv/out/checked");
+    apply(&host).succeeds();
+    host.call(&["state.rollback"]).succeeds();
+    assert_eq!(host.sh("cat /srv/out/checked"), "old\n");
+}
+
+#[test]
+fn a_patched_directory_is_listed_as_not_undone() {
+    let host = host("/srv/out: {file.patch: [source: /srv/fix.diff, strip: 1]}", Kind::Plain);
+    host.sh("echo old > /srv/out/file");
+    host.sh(r"printf -- '--- a/file\n+++ b/file\n@@ -1 +1 @@\n-old\n+new\n' > /srv/fix.diff");
+    apply(&host).succeeds();
+    host.call(&["state.rollback"]).succeeds().says("cannot be undone");
+}
+
+#[test]
 fn services_are_put_back_and_those_that_watched_are_restarted() {
     let host = host(
         "/srv/out/web.conf: {file.managed: [contents: new]}

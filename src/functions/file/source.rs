@@ -14,7 +14,7 @@ use crate::error::{OrFail, Result, error};
 use crate::functions::Run;
 use crate::protocol::{Blob, Content, Source};
 use crate::system::Reader;
-use crate::system::files::{Algorithm, Location, Mode, lend};
+use crate::system::files::{Algorithm, Location, Mode, Permissions};
 use crate::system::machine::is_windows;
 use crate::system::network::Url;
 use crate::value::Value;
@@ -202,8 +202,9 @@ impl OnDisk {
     }
 
     /// Lets a program that runs as another user read a scratch copy.
-    pub fn lend_to(&self, uid: u32) -> Result<()> {
-        self.scratch.as_ref().map_or(Ok(()), |scratch| lend(scratch, uid))
+    pub fn lend_to(&self, host: &Reader, uid: u32) -> Result<()> {
+        let owner = Permissions { uid: Some(uid), ..Permissions::KEEP };
+        self.scratch.as_ref().map_or(Ok(()), |scratch| host.lend_scratch(scratch, owner))
     }
 }
 

@@ -65,7 +65,7 @@ impl Git {
             let found = Payload::at(host, run, &location, None).map_err(|cause| cause.during("`identity`"));
             let file = found?.on_disk(host, run, "")?;
             if let Some(user) = self.user.as_deref().map(|name| host.user(name)).transpose()?.flatten() {
-                file.lend_to(user.uid)?;
+                file.lend_to(host, user.uid)?;
             }
             self.keys.push(file);
         }

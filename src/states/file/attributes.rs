@@ -61,6 +61,7 @@ impl Attributes {
         if old != *self {
             let cleared = old.0.difference(&self.0).map(|letter| format!("-{letter}"));
             let added = self.0.difference(&old.0).map(|letter| format!("+{letter}"));
+            host.record_gap(format!("the journal does not keep the attributes of {file}"));
             host.execute(&Command::new("chattr").args(cleared.chain(added)).arg(file))?.checked()?;
             if Self::of(host, file)? != *self {
                 return Err(

@@ -140,6 +140,7 @@ impl State for Patch {
     fn apply(&self, work: Option<Work>, on: &mut Apply) -> Result<String> {
         let work = work.ok_or_else(|| error!("what the state depends on does not exist"))?;
         let output = if on.host.is_directory(&work.target) {
+            on.host.record_gap(format!("the journal does not keep what patch changes in {}", work.target));
             on.host.execute(&self.command(on.host, &work, &[])?)?
         } else {
             // patch would give its output the original's mode, so that goes into a private directory.

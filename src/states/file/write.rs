@@ -8,9 +8,9 @@ use super::plan::{Operation, Plan};
 use crate::arguments::FromValue;
 use crate::error::{OrFail, Result, error};
 use crate::functions::file::access::Access;
+use crate::functions::file::backup::keep_backup;
 use crate::functions::file::security::Security;
 use crate::functions::file::source::Payload;
-use crate::functions::file::special::keep_backup;
 use crate::functions::file::text::{HIDDEN_DIFF, diff};
 use crate::states::{Apply, Inspect};
 use crate::system::Creation;
@@ -162,7 +162,7 @@ impl Write {
                 .or_fail(|| "cannot write a trial copy")?;
             let copy = copy.into_temp_path();
             let private = self.permissions.mode.map(|mode| Mode(mode.0 & 0o700));
-            on.host.set_permissions(&*copy, Permissions { mode: private, ..self.permissions })?;
+            on.host.lend_scratch(&copy, Permissions { mode: private, ..self.permissions })?;
             let path = copy.to_string_lossy();
             let word = match is_windows() {
                 true => format!("\"{path}\"").into(),

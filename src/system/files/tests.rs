@@ -1,6 +1,11 @@
 use std::fs;
+use std::io::{self, Read};
+use std::path::Path;
 
-use super::*;
+use camino::Utf8PathBuf;
+
+use super::{Location, Mode, Permissions};
+use crate::system::Writer;
 
 fn sandbox() -> (tempfile::TempDir, Utf8PathBuf, Writer) {
     let guard = tempfile::tempdir().unwrap();
@@ -78,4 +83,16 @@ fn real_paths_resolve_broken_links_and_refuse_loops() {
     host.replace_with_link(top.join("loop"), "loop".into()).unwrap();
     assert_eq!(host.real_path(top.join("broken")).unwrap(), top.join("file"));
     assert!(host.real_path(top.join("loop")).is_err());
+}
+
+#[test]
+fn a_directory_is_not_moved_into_itself() {
+    let (_guard, top, host) = sandbox();
+    host.make_dirs(top.join("data/mounted"), Permissions::KEEP).unwrap();
+    fs::write(top.join("data/file"), "kept").unwrap();
+    let move_to = |to: &str| host.move_by_copying(&top.join("data").into(), &top.join(to).into());
+    assert!(move_to("data/mounted/data").is_err());
+    move_to("database").unwrap();
+    assert_eq!(host.list(&top).unwrap(), [Path::new("database")]);
+    assert_eq!(host.read(top.join("database/file")).unwrap().unwrap(), b"kept");
 }

@@ -144,7 +144,7 @@ impl Writer {
     }
 
     /// For a change that no rollback can undo.
-    pub(super) fn record_gap(&self, why: String) {
+    pub fn record_gap(&self, why: String) {
         if ACTING.get().is_some() {
             self.write_down(|log| log.add(&Record::Gap(why)));
         }

@@ -162,7 +162,7 @@ fn initialise(host: &Writer, initdb: Command, owner: &str, password: Option<&str
         host.user(owner)?.ok_or_else(|| error!("there is no user '{owner}'").hint("create it first"))?;
     let mut file = host.scratch_file(None, "")?;
     file.write_all(password.as_bytes()).or_fail(|| "cannot write the password for initdb")?;
-    host.set_permissions(file.path(), Permissions { uid: Some(account.uid), ..Permissions::KEEP })?;
+    host.lend_scratch(file.path(), Permissions { uid: Some(account.uid), ..Permissions::KEEP })?;
     host.execute(&initdb.arg(format!("--pwfile={}", file.path().display())))?.checked().map(drop)
 }
 
