@@ -9,13 +9,13 @@ use crate::value::{Map, Value, map};
 
 macro_rules! grain_states {
     ($($function:literal => $state:ident,)*) => {
-        pub(super) static STATES: &[Entry] = &[$(entry::<Planned<$state>>(concat!("grains.", $function))),*];
+        pub(super) static STATES: &[Entry] = &[$(entry::<GrainState<$state>>(concat!("grains.", $function))),*];
 
         /// The grains file as `grains.<function>` would leave it. `all` is every grain that trees see.
         pub(crate) fn predict(function: &str, arguments: Map, stored: &Map, all: &Map) -> Result<Map> {
             let call = Call::named(arguments);
             let verdict = match function.trim_start_matches("grains.") {
-                $($function => $state::bind_loosely(call)?.0.plan(all)?,)*
+                $($function => $state::bind_loosely(call)?.0.decide(all)?,)*
                 other => return Err(error!("there is no state grains.{other}").suggest(other, [$($function),*])),
             };
             let mut stored = stored.clone();
@@ -36,8 +36,9 @@ grain_states! {
     "list_absent" => ListAbsent,
 }
 
-trait Plan: Arguments + Send + Sync + 'static {
-    fn plan(&self, all: &Map) -> Result<Verdict<Update>>;
+/// A state whose `check` needs nothing but the grains.
+trait Decide: Arguments + Send + Sync + 'static {
+    fn decide(&self, all: &Map) -> Result<Verdict<Update>>;
 }
 
 /// An edit, and what to report once it is stored.
@@ -57,9 +58,10 @@ fn update(grain: &Grain, edit: Edit, outcome: &str, [ahead, changes]: [Map; 2]) 
     )
 }
 
-struct Planned<P>(P);
+/// Makes a [`Decide`] a state.
+struct GrainState<P>(P);
 
-impl<P: Plan> Arguments for Planned<P> {
+impl<P: Decide> Arguments for GrainState<P> {
     const SIGNATURE: &'static Signature = P::SIGNATURE;
 
     fn take_from(call: &mut Call) -> Result<Self> {
@@ -67,11 +69,11 @@ impl<P: Plan> Arguments for Planned<P> {
     }
 }
 
-impl<P: Plan> State for Planned<P> {
+impl<P: Decide> State for GrainState<P> {
     type Action = Update;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Update>> {
-        let verdict = self.0.plan(&on.run.grains())?;
+        let verdict = self.0.decide(&on.run.grains())?;
         if let Verdict::Change(change) = &verdict {
             functions::grains::edited(std::slice::from_ref(&change.action.edit), on.run)?;
         }
@@ -95,8 +97,8 @@ arguments! {
     }
 }
 
-impl Plan for Exists {
-    fn plan(&self, all: &Map) -> Result<Verdict<Update>> {
+impl Decide for Exists {
+    fn decide(&self, all: &Map) -> Result<Verdict<Update>> {
         match all.traverse(&self.name, &self.delimiter) {
             Some(_) => Ok(Verdict::in_place(format!("The grain {} exists", self.name))),
             None => Err(error!("there is no grain {}", self.name).hint("set it with grains.present")),
@@ -118,8 +120,8 @@ arguments! {
     }
 }
 
-impl Plan for Present {
-    fn plan(&self, all: &Map) -> Result<Verdict<Update>> {
+impl Decide for Present {
+    fn decide(&self, all: &Map) -> Result<Verdict<Update>> {
         let grain = Grain { all, path: &self.name, delimiter: &self.delimiter };
         let ahead = match grain.value() {
             Some(old) if *old == self.value => {
@@ -148,8 +150,8 @@ arguments! {
     }
 }
 
-impl Plan for Absent {
-    fn plan(&self, all: &Map) -> Result<Verdict<Update>> {
+impl Decide for Absent {
+    fn decide(&self, all: &Map) -> Result<Verdict<Update>> {
         let grain = Grain { all, path: &self.name, delimiter: &self.delimiter };
         if grain.value().is_none_or(|old| old.is_none() && !self.destructive) {
             return Ok(Verdict::in_place(format!("The grain {} has no value", self.name)));
@@ -184,8 +186,8 @@ arguments! {
     }
 }
 
-impl Plan for Append {
-    fn plan(&self, all: &Map) -> Result<Verdict<Update>> {
+impl Decide for Append {
+    fn decide(&self, all: &Map) -> Result<Verdict<Update>> {
         let grain = Grain { all, path: &self.name, delimiter: &self.delimiter };
         let Some(old) = grain.value() else {
             return Err(error!("there is no grain {}", self.name).hint("grains.list_present creates it"));
@@ -213,8 +215,8 @@ arguments! {
     }
 }
 
-impl Plan for ListPresent {
-    fn plan(&self, all: &Map) -> Result<Verdict<Update>> {
+impl Decide for ListPresent {
+    fn decide(&self, all: &Map) -> Result<Verdict<Update>> {
         let grain = Grain { all, path: &self.name, delimiter: &self.delimiter };
         let Some(items) = extended(&grain.items(grain.value().is_some_and(Value::is_none))?, &self.value)
         else {
@@ -238,8 +240,8 @@ arguments! {
     }
 }
 
-impl Plan for ListAbsent {
-    fn plan(&self, all: &Map) -> Result<Verdict<Update>> {
+impl Decide for ListAbsent {
+    fn decide(&self, all: &Map) -> Result<Verdict<Update>> {
         let grain = Grain { all, path: &self.name, delimiter: &self.delimiter };
         let unwanted: std::collections::HashSet<_> = self.value.one_or_many().iter().collect();
         let items =

@@ -1,21 +1,22 @@
 //! The `file.*` functions, and what they share with the states of that name.
 
 pub(crate) mod access;
+pub(crate) mod backup;
 pub(crate) mod change;
 pub(crate) mod checksum;
 pub(crate) mod edit;
 pub(super) mod find;
 pub(super) mod inspect;
 pub(crate) mod names;
+pub(crate) mod node;
 pub(crate) mod path;
 pub(crate) mod security;
 pub(crate) mod source;
-pub(crate) mod special;
 pub(crate) mod text;
+pub(super) mod windows;
 
 use camino::Utf8Path;
 
-pub(crate) use super::cp::place_in_cache;
 use crate::error::{Error, error};
 use crate::system::process::Output;
 use crate::value::{Map, map};

@@ -1,7 +1,7 @@
 //! `file.append` and `file.prepend`.
 
 use super::edit::{Edit, IfMissing, TextSources};
-use super::plan::{Plan, Planner};
+use super::plan::{FilePlanner, Plan};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::file::text::{line_ending, prepended, terminated};
@@ -42,7 +42,7 @@ macro_rules! adds_text {
             }
         }
 
-        impl Planner for $name {
+        impl FilePlanner for $name {
             fn plan(&self, on: &Inspect) -> Result<Plan> {
                 let sources = TextSources {
                     source: (&self.source, &self.source_hash),

@@ -1,7 +1,7 @@
 //! `file.blockreplace`, and `file.accumulated`, which feeds it and templates.
 
 use super::edit::{Edit, TextSources};
-use super::plan::{Plan, Planner};
+use super::plan::{FilePlanner, Plan};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::file::edit::block::Blockreplace;
@@ -20,7 +20,7 @@ arguments! {
     }
 }
 
-impl Planner for Accumulated {
+impl FilePlanner for Accumulated {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         if self.text.is_none() {
             return Err(error!("`text` is empty").hint("quote a line that starts with `#`"));
@@ -30,7 +30,7 @@ impl Planner for Accumulated {
     }
 }
 
-impl Planner for Blockreplace {
+impl FilePlanner for Blockreplace {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let sources = TextSources {
             source: (&self.source, &self.source_hash),

@@ -1,11 +1,11 @@
 //! `file.cached` and `file.not_cached`.
 
-use super::plan::{Operation, Plan, Planner};
+use super::plan::{FilePlanner, Operation, Plan};
 use super::write::Manner;
 use crate::arguments::arguments;
 use crate::error::Result;
+use crate::functions::cp::place_in_cache;
 use crate::functions::file::access::Access;
-use crate::functions::file::place_in_cache;
 use crate::functions::file::source::{Payload, Request, local_path};
 use crate::states::Inspect;
 use crate::system::files::Permissions;
@@ -30,7 +30,7 @@ arguments! {
     lacks: source_hash_sig, signed_by_any, signed_by_all
 }
 
-impl Planner for Cached {
+impl FilePlanner for Cached {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let request = Request {
             sources: &[self.name.as_str().into()],
@@ -70,7 +70,7 @@ arguments! {
     }
 }
 
-impl Planner for NotCached {
+impl FilePlanner for NotCached {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let place = place_in_cache(&self.name, self.saltenv.as_deref())?;
         if local_path(&self.name).is_some() || !on.host.is_file(&place) {

@@ -1,7 +1,7 @@
 //! `file.comment` and `file.uncomment`.
 
 use super::edit::Edit;
-use super::plan::{Plan, Planner};
+use super::plan::{FilePlanner, Plan};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::file::edit::comment::Commenting;
@@ -25,7 +25,7 @@ arguments! {
     }
 }
 
-impl Planner for Comment {
+impl FilePlanner for Comment {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         rewrite(
             on,
@@ -50,7 +50,7 @@ arguments! {
     }
 }
 
-impl Planner for Uncomment {
+impl FilePlanner for Uncomment {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         rewrite(on, (&self.name, &self.backup), &Commenting::new(&self.regex, &self.char, false)?, false)
     }

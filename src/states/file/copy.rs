@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::plan::{Operation, Plan, Planner};
+use super::plan::{FilePlanner, Operation, Plan};
 use crate::arguments::arguments;
 use crate::error::Result;
 use crate::functions::file::access::{Access, Account};
@@ -41,7 +41,7 @@ arguments! {
     }
 }
 
-impl Planner for CopyPath {
+impl FilePlanner for CopyPath {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let (mut name, source) = (path::absolute(on.host, &self.name)?, path::expand(on.host, &self.source)?);
         self.dir_mode.map_or(Ok(()), |_| require_unix("`dir_mode`"))?;
@@ -106,7 +106,7 @@ arguments! {
     }
 }
 
-impl Planner for Rename {
+impl FilePlanner for Rename {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let (name, source) = (path::absolute(on.host, &self.name)?, path::absolute(on.host, &self.source)?);
         let old = on.host.entry(&name)?;

@@ -4,7 +4,7 @@ use base64::Engine;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::formats;
-use super::plan::{Plan, Planner};
+use super::plan::{FilePlanner, Plan};
 use super::write::Manner;
 use crate::arguments::{Arguments, Call, FromValue, arguments};
 use crate::error::{OrFail, Result, error};
@@ -87,7 +87,7 @@ arguments! {
     }
 }
 
-impl Planner for Serialize {
+impl FilePlanner for Serialize {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let name = path::absolute(on.host, &self.name)?;
         let real = path::through_link(on.host, &name)?;
@@ -215,7 +215,7 @@ arguments! {
     }
 }
 
-impl Planner for Decode {
+impl FilePlanner for Decode {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let mut encoded = match (&self.encoded_data, &self.contents_pillar, self.encoding_type.as_str()) {
             (Some(text), None, "base64") => text.clone(),

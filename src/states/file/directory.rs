@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 
 use super::clean::{PathPattern, strays};
-use super::plan::{Operation, Plan, Planner, in_the_way};
+use super::plan::{FilePlanner, Operation, Plan, in_the_way};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::file::access::{Access, Account};
@@ -66,7 +66,7 @@ arguments! {
     }
 }
 
-impl Planner for Directory {
+impl FilePlanner for Directory {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let name = path::absolute(on.host, &self.name)?;
         if self.clean && self.max_depth.is_some() {

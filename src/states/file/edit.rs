@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 
-use super::plan::{Operation, Plan, Planner};
+use super::plan::{FilePlanner, Operation, Plan};
 use super::write::Write;
 use crate::error::{Result, error};
 use crate::functions::file::access::Access;
@@ -107,7 +107,7 @@ impl TextSources<'_> {
     }
 }
 
-impl Planner for Replace {
+impl FilePlanner for Replace {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let if_missing = if self.ignore_if_missing { IfMissing::Skip } else { IfMissing::Fail };
         let edit = Edit {
@@ -121,7 +121,7 @@ impl Planner for Replace {
     }
 }
 
-impl Planner for Line {
+impl FilePlanner for Line {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let access = Access::new(on.host, &self.user, &self.group, self.file_mode)?;
         let create = IfMissing::Create { makedirs: false, permissions: access.permissions };

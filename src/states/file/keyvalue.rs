@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::edit::{Edit, IfMissing};
-use super::plan::{Plan, Planner};
+use super::plan::{FilePlanner, Plan};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::file::text::{line_ending, prepended, terminated};
@@ -55,7 +55,7 @@ struct Setting {
     lines: i64,
 }
 
-impl Planner for Keyvalue {
+impl FilePlanner for Keyvalue {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let wanted = match (self.key.as_ref().zip(self.value.as_ref()), &self.key_values) {
             (Some((key, value)), None) => map! { key => value },

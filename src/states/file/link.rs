@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::plan::{Operation, Plan, Planner, in_the_way};
+use super::plan::{FilePlanner, Operation, Plan, in_the_way};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::file::access::{Access, Account};
@@ -50,7 +50,7 @@ arguments! {
     lacks: disallow_copy_and_unlink
 }
 
-impl Planner for Symlink {
+impl FilePlanner for Symlink {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let name = path::absolute(on.host, &self.name)?;
         if name.parent().is_some_and(|parent| parent.join(&self.target) == name) {
@@ -138,7 +138,7 @@ arguments! {
     }
 }
 
-impl Planner for Hardlink {
+impl FilePlanner for Hardlink {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let name = path::absolute(on.host, &self.name)?;
         let target = path::through_link(on.host, &path::absolute(on.host, &self.target)?)?;

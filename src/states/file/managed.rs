@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::attributes::Attributes;
-use super::plan::{Operation, Plan, Planner};
+use super::plan::{FilePlanner, Operation, Plan};
 use super::write::{FileMode, Manner, Write};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
@@ -106,7 +106,7 @@ arguments! {
     lacks: ignore_ordering, ignore_whitespace, ignore_comment_characters, selinux, signature, source_hash_sig, signed_by_any, signed_by_all
 }
 
-impl Planner for Managed {
+impl FilePlanner for Managed {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         self.decide(on).or_else(|cause| {
             let is_download =

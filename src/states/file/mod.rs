@@ -24,7 +24,7 @@ mod shortcut;
 mod tidy;
 mod write;
 
-use plan::{Planned, Planner};
+use plan::{FilePlanner, FileState};
 
 use super::{Entry, Inspect, entry};
 use crate::error::{Error, Result, error};
@@ -34,40 +34,40 @@ use crate::functions::file::edit::replace::Replace;
 use crate::value::Value;
 
 pub(super) const STATES: &[Entry] = &[
-    planned::<presence::Absent>("file.absent"),
-    planned::<block::Accumulated>("file.accumulated"),
-    planned::<append::Append>("file.append"),
-    planned::<Blockreplace>("file.blockreplace"),
-    planned::<cache::Cached>("file.cached"),
-    planned::<comment::Comment>("file.comment"),
-    planned::<copy::CopyPath>("file.copy"),
-    planned::<data::Decode>("file.decode"),
-    planned::<directory::Directory>("file.directory"),
-    planned::<presence::Exists>("file.exists"),
-    planned::<link::Hardlink>("file.hardlink"),
-    planned::<keyvalue::Keyvalue>("file.keyvalue"),
-    planned::<Line>("file.line"),
-    planned::<managed::Managed>("file.managed"),
-    planned::<presence::Missing>("file.missing"),
-    planned::<node::Mknod>("file.mknod"),
-    planned::<cache::NotCached>("file.not_cached"),
+    file_state::<presence::Absent>("file.absent"),
+    file_state::<block::Accumulated>("file.accumulated"),
+    file_state::<append::Append>("file.append"),
+    file_state::<Blockreplace>("file.blockreplace"),
+    file_state::<cache::Cached>("file.cached"),
+    file_state::<comment::Comment>("file.comment"),
+    file_state::<copy::CopyPath>("file.copy"),
+    file_state::<data::Decode>("file.decode"),
+    file_state::<directory::Directory>("file.directory"),
+    file_state::<presence::Exists>("file.exists"),
+    file_state::<link::Hardlink>("file.hardlink"),
+    file_state::<keyvalue::Keyvalue>("file.keyvalue"),
+    file_state::<Line>("file.line"),
+    file_state::<managed::Managed>("file.managed"),
+    file_state::<presence::Missing>("file.missing"),
+    file_state::<node::Mknod>("file.mknod"),
+    file_state::<cache::NotCached>("file.not_cached"),
     entry::<patch::Patch>("file.patch"),
-    planned::<append::Prepend>("file.prepend"),
-    planned::<retention::Pruned>("file.pruned"),
-    planned::<recurse::Recurse>("file.recurse"),
-    planned::<copy::Rename>("file.rename"),
-    planned::<Replace>("file.replace"),
-    planned::<retention::RetentionSchedule>("file.retention_schedule"),
-    planned::<data::Serialize>("file.serialize"),
-    planned::<shortcut::Shortcut>("file.shortcut"),
-    planned::<link::Symlink>("file.symlink"),
-    planned::<tidy::Tidied>("file.tidied"),
-    planned::<presence::Touch>("file.touch"),
-    planned::<comment::Uncomment>("file.uncomment"),
+    file_state::<append::Prepend>("file.prepend"),
+    file_state::<retention::Pruned>("file.pruned"),
+    file_state::<recurse::Recurse>("file.recurse"),
+    file_state::<copy::Rename>("file.rename"),
+    file_state::<Replace>("file.replace"),
+    file_state::<retention::RetentionSchedule>("file.retention_schedule"),
+    file_state::<data::Serialize>("file.serialize"),
+    file_state::<shortcut::Shortcut>("file.shortcut"),
+    file_state::<link::Symlink>("file.symlink"),
+    file_state::<tidy::Tidied>("file.tidied"),
+    file_state::<presence::Touch>("file.touch"),
+    file_state::<comment::Uncomment>("file.uncomment"),
 ];
 
-const fn planned<P: Planner>(name: &'static str) -> Entry {
-    entry::<Planned<P>>(name)
+const fn file_state<P: FilePlanner>(name: &'static str) -> Entry {
+    entry::<FileState<P>>(name)
 }
 
 /// The value of a `*_pillar` key of the current state.

@@ -1,11 +1,11 @@
 //! `file.mknod`.
 
-use super::plan::{Operation, Plan, Planner};
+use super::plan::{FilePlanner, Operation, Plan};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::file::access::{Access, Account};
+use crate::functions::file::node::NodeKind;
 use crate::functions::file::path;
-use crate::functions::file::special::NodeKind;
 use crate::states::Inspect;
 use crate::system::Creation;
 use crate::system::files::{Kind, Location, Mode};
@@ -31,7 +31,7 @@ arguments! {
     }
 }
 
-impl Planner for Mknod {
+impl FilePlanner for Mknod {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let name = path::absolute(on.host, &self.name)?;
         let (at, kind, numbers) = (Location::from(&name), self.ntype.0.clone(), (self.major, self.minor));

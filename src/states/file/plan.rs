@@ -19,7 +19,7 @@ use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
 
 /// A state whose `check` is a [`Plan`].
-pub(super) trait Planner: Arguments + Send + Sync + 'static {
+pub(super) trait FilePlanner: Arguments + Send + Sync + 'static {
     fn plan(&self, on: &Inspect) -> Result<Plan>;
 }
 
@@ -324,10 +324,10 @@ pub(super) fn in_the_way(path: impl std::fmt::Display, entry: &Entry) -> Error {
     error!("{} is in the way at {path}", entry.noun()).hint("remove it, or set `force: True`")
 }
 
-/// Makes a [`Planner`] a state.
-pub(super) struct Planned<P>(P);
+/// Makes a [`FilePlanner`] a state.
+pub(super) struct FileState<P>(P);
 
-impl<P: Planner> Arguments for Planned<P> {
+impl<P: FilePlanner> Arguments for FileState<P> {
     const SIGNATURE: &'static Signature = P::SIGNATURE;
 
     fn take_from(call: &mut Call) -> Result<Self> {
@@ -335,7 +335,7 @@ impl<P: Planner> Arguments for Planned<P> {
     }
 }
 
-impl<P: Planner> State for Planned<P> {
+impl<P: FilePlanner> State for FileState<P> {
     type Action = Plan;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {

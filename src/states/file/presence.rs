@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::plan::{Operation, Plan, Planner};
+use super::plan::{FilePlanner, Operation, Plan};
 use super::write::Write;
 use crate::arguments::arguments;
 use crate::error::{Result, error};
@@ -21,7 +21,7 @@ arguments! {
     }
 }
 
-impl Planner for Absent {
+impl FilePlanner for Absent {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let name = path::absolute(on.host, &self.name)?;
         if name.file_name().is_none() {
@@ -51,7 +51,7 @@ arguments! {
     }
 }
 
-impl Planner for Touch {
+impl FilePlanner for Touch {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let name = path::absolute(on.host, &self.name)?;
         let real = path::through_link(on.host, &name)?;
@@ -86,7 +86,7 @@ arguments! {
     }
 }
 
-impl Planner for Exists {
+impl FilePlanner for Exists {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let name = path::expand(on.host, &self.name)?;
         match on.host.followed(&name)? {
@@ -104,7 +104,7 @@ arguments! {
     }
 }
 
-impl Planner for Missing {
+impl FilePlanner for Missing {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let name = path::expand(on.host, &self.name)?;
         match on.host.followed(&name)? {

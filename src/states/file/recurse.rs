@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use camino::{Utf8Component, Utf8Path};
 
 use super::clean::{PathPattern, any_matches, strays};
-use super::plan::{Operation, Plan, Planner};
+use super::plan::{FilePlanner, Operation, Plan};
 use super::write::{FileMode, Manner};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
@@ -104,7 +104,7 @@ impl Place {
     }
 }
 
-impl Planner for Recurse {
+impl FilePlanner for Recurse {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let name = path::absolute(on.host, &self.name)?;
         let unix = (self.user.or(&self.owner), &self.group, self.dir_mode);

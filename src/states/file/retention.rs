@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::format::{Parsed, StrftimeItems, parse};
 use chrono::{DateTime, Local, NaiveDateTime};
 
-use super::plan::{Operation, Plan, Planner};
+use super::plan::{FilePlanner, Operation, Plan};
 use crate::arguments::{FromValue, arguments};
 use crate::error::{Result, error};
 use crate::functions::file::change::empty_directories;
@@ -54,7 +54,7 @@ fn time_in(name: &str, format: &str) -> Option<NaiveDateTime> {
     parts.to_naive_datetime_with_offset(0).ok()
 }
 
-impl Planner for RetentionSchedule {
+impl FilePlanner for RetentionSchedule {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let name = path::through_link(on.host, &path::absolute(on.host, &self.name)?)?;
         if self.retain.is_empty() {
@@ -135,7 +135,7 @@ arguments! {
     }
 }
 
-impl Planner for Pruned {
+impl FilePlanner for Pruned {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let name = path::absolute(on.host, &self.name)?;
         if !on.host.entry(&name)?.is_some_and(|entry| entry.is_directory()) {

@@ -1,6 +1,6 @@
 //! `file.shortcut`.
 
-use super::plan::{Operation, Plan, Planner, in_the_way};
+use super::plan::{FilePlanner, Operation, Plan, in_the_way};
 use super::write::Manner;
 use crate::arguments::arguments;
 use crate::error::{Result, error};
@@ -38,7 +38,7 @@ arguments! {
     }
 }
 
-impl Planner for Shortcut {
+impl FilePlanner for Shortcut {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         require_windows("file.shortcut")?;
         let name = path::absolute(on.host, &self.name)?;

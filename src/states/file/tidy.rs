@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use chrono::{DateTime, Local};
 
-use super::plan::{Plan, Planner};
+use super::plan::{FilePlanner, Plan};
 use crate::arguments::{FromValue, arguments};
 use crate::error::{Result, error};
 use crate::functions::file::path;
@@ -63,7 +63,7 @@ impl FromValue for Size {
     }
 }
 
-impl Planner for Tidied {
+impl FilePlanner for Tidied {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
         let name = path::absolute(on.host, &self.name)?;
         if on.host.entry(path::through_link(on.host, &name)?)?.is_none() {
