@@ -1,12 +1,16 @@
 //! `event.send` and `event.wait`.
 
+use super::waiting::{CanWait, Waiting};
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::arguments;
 use crate::error::Result;
 use crate::value::{Map, map};
 
-pub(super) static STATES: &[Entry] =
-    &[entry::<SendEvent>("event.send"), entry::<SendEvent>("event.fire_master"), entry::<Wait>("event.wait")];
+pub(super) static STATES: &[Entry] = &[
+    entry::<SendEvent>("event.send"),
+    entry::<SendEvent>("event.fire_master"),
+    entry::<Waiting<SendEvent>>("event.wait"),
+];
 
 arguments! {
     /// Sends an event to the controller.
@@ -21,58 +25,22 @@ arguments! {
     lacks: preload, with_env, with_grains, with_pillar
 }
 
-arguments! {
-    /// Sends an event when a watched state has changed.
-    struct Wait {
-        /// The tag.
-        name: String,
-        /// Its data.
-        data: Option<Map>,
-    }
-    lacks: preload, with_env, with_grains, with_pillar
-}
-
-fn to_send(tag: &str, data: &Option<Map>, is_shown: bool) -> Verdict<Map> {
-    let changes = if is_shown {
-        map! { "tag" => tag, "data" => data.clone() }
-    } else {
-        Map::new()
-    };
-    Verdict::change(changes.clone(), "The event would be sent", changes)
-}
-
-fn send(tag: &str, data: &Option<Map>, changes: Map, on: &mut Apply) -> Result<String> {
-    on.run.fire(tag, data.clone().unwrap_or_default().into())?;
-    on.changes = changes;
-    Ok("The event was sent".into())
-}
-
 impl State for SendEvent {
     type Action = Map;
 
     fn check(&self, _: &Inspect) -> Result<Verdict<Map>> {
-        Ok(to_send(&self.name, &self.data, self.show_changed))
+        let shown = self.show_changed.then(|| map! { "tag" => &self.name, "data" => self.data.clone() });
+        let changes = shown.unwrap_or_default();
+        Ok(Verdict::change(changes.clone(), "The event would be sent", changes))
     }
 
     fn apply(&self, changes: Map, on: &mut Apply) -> Result<String> {
-        send(&self.name, &self.data, changes, on)
+        on.run.fire(&self.name, self.data.clone().unwrap_or_default().into())?;
+        on.changes = changes;
+        Ok("The event was sent".into())
     }
 }
 
-impl State for Wait {
-    type Action = Map;
-
-    const REACTS: bool = true;
-
-    fn check(&self, _: &Inspect) -> Result<Verdict<Map>> {
-        Ok(Verdict::in_place("Nothing that it watches has changed"))
-    }
-
-    fn react(&self, _: &Inspect) -> Result<Verdict<Map>> {
-        Ok(to_send(&self.name, &self.data, true))
-    }
-
-    fn apply(&self, changes: Map, on: &mut Apply) -> Result<String> {
-        send(&self.name, &self.data, changes, on)
-    }
+impl CanWait for SendEvent {
+    const WAITING_DOC: &'static str = " Sends an event when a watched state has changed.\n";
 }

@@ -1,15 +1,19 @@
 //! `module.*`: execution functions as states. What they do cannot be known, so each call is a change.
 
+use super::waiting::{CanWait, Waiting};
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
-use crate::arguments::{Arguments, Call, FromValue, Signature, arguments};
+use crate::arguments::{Call, FromValue, Signature, arguments};
 use crate::error::{Result, error};
 use crate::functions::{self, Run};
 use crate::protocol::Returned;
 use crate::system::Creation;
 use crate::value::{Map, Value};
 
-pub(super) static STATES: &[Entry] =
-    &[entry::<CallNow>("module.run"), entry::<OnWatch>("module.wait"), entry::<OnWatch>("module.watch")];
+pub(super) static STATES: &[Entry] = &[
+    entry::<CallNow>("module.run"),
+    entry::<Waiting<CallNow>>("module.wait"),
+    entry::<Waiting<CallNow>>("module.watch"),
+];
 
 /// Words that a state keeps for itself, so that the old syntax spells them with `m_` in front.
 const RESERVED: &[&str] = &["name", "names", "fun", "state", "saltenv"];
@@ -211,32 +215,7 @@ impl State for CallNow {
     }
 }
 
-struct OnWatch(CallNow);
-
-impl Arguments for OnWatch {
-    const SIGNATURE: &'static Signature = &Signature {
-        doc: " Calls execution functions only when a state that it watches has changed.\n",
-        ..*CallNow::SIGNATURE
-    };
-
-    fn take_from(call: &mut Call) -> Result<Self> {
-        CallNow::take_from(call).map(Self)
-    }
-}
-
-impl State for OnWatch {
-    type Action = Batch;
-    const REACTS: bool = true;
-
-    fn check(&self, _: &Inspect) -> Result<Verdict<Batch>> {
-        Ok(Verdict::in_place("Nothing that it watches has changed"))
-    }
-
-    fn react(&self, on: &Inspect) -> Result<Verdict<Batch>> {
-        self.0.check(on)
-    }
-
-    fn apply(&self, batch: Batch, on: &mut Apply) -> Result<String> {
-        self.0.apply(batch, on)
-    }
+impl CanWait for CallNow {
+    const WAITING_DOC: &'static str =
+        " Calls execution functions only when a state that it watches has changed.\n";
 }

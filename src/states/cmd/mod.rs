@@ -4,8 +4,9 @@ mod stateful;
 
 use stateful::Stateful;
 
+use super::waiting::{CanWait, Waiting};
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
-use crate::arguments::{Arguments, Call, Signature};
+use crate::arguments::Arguments;
 use crate::error::{Result, error};
 use crate::functions::cmd::{self, Report, command_arguments, given};
 use crate::system::Creation;
@@ -132,6 +133,11 @@ impl<L: Launch> State for L {
     }
 }
 
+impl<L: Launch> CanWait for L {
+    const WAITING_DOC: &'static str =
+        " Runs a command or script only when a state that it watches has changed.\n";
+}
+
 /// Fills in what changed, and gives the comment.
 fn conclude(report: &Report, stateful: &Stateful, changes: &mut Map) -> Result<String> {
     *changes = report.to_map();
@@ -155,36 +161,5 @@ fn conclude(report: &Report, stateful: &Stateful, changes: &mut Map) -> Result<S
         comment if report.succeeded() => Ok(comment.unwrap_or(ending)),
         Some(comment) => Err(error!("{ending}: {comment}")),
         None => Err(error!("{ending}")),
-    }
-}
-
-/// The same state, run only when something that it watches has changed.
-struct Waiting<S>(S);
-
-impl<S: State> Arguments for Waiting<S> {
-    const SIGNATURE: &'static Signature = &Signature {
-        doc: " Runs a command or script only when a state that it watches has changed.\n",
-        ..*S::SIGNATURE
-    };
-
-    fn take_from(call: &mut Call) -> Result<Self> {
-        S::take_from(call).map(Self)
-    }
-}
-
-impl<S: State> State for Waiting<S> {
-    type Action = S::Action;
-    const REACTS: bool = true;
-
-    fn check(&self, _: &Inspect) -> Result<Verdict<S::Action>> {
-        Ok(Verdict::in_place("Nothing that it watches has changed"))
-    }
-
-    fn react(&self, on: &Inspect) -> Result<Verdict<S::Action>> {
-        self.0.check(on)
-    }
-
-    fn apply(&self, action: S::Action, on: &mut Apply) -> Result<String> {
-        self.0.apply(action, on)
     }
 }
