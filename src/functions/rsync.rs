@@ -5,12 +5,12 @@ use std::path::Path;
 use camino::Utf8PathBuf;
 use tempfile::TempDir;
 
+use super::file::report;
 use super::{Run, functions};
 use crate::arguments::{Arguments, Call, Filled, arguments};
 use crate::error::{OrFail, Result, error};
 use crate::protocol::{Returned, Source, SourceEntry, SourceFile};
-use crate::system::Writer;
-use crate::system::files::Permissions;
+use crate::system::Reader;
 use crate::system::process::Command;
 use crate::value::map;
 
@@ -31,11 +31,9 @@ functions! {
         let mut named = given.more;
         named.extend(map! { "name" => given.dst, "source" => given.src });
         let transfer = Transfer::bind(Call::named(named))?;
-        let origin = transfer.origin(run)?;
+        let origin = transfer.origin(host, run)?;
         let output = host.execute(&transfer.command(&origin, &["--verbose"]))?;
-        let (stdout, stderr) = (output.stdout.trim_end(), output.stderr.trim_end());
-        let report = map! { "pid" => output.pid, "retcode" => output.code, "stdout" => stdout, "stderr" => stderr };
-        Ok(Returned { value: report.into(), succeeded: output.succeeded() })
+        Ok(Returned { value: report(&output).into(), succeeded: output.succeeded() })
     };
 
     /// The version of rsync.
@@ -98,19 +96,14 @@ fn stage_file(file: &SourceFile, at: &Path, run: &dyn Run) -> Result<()> {
 }
 
 impl Transfer {
-    pub fn origin(&self, run: &dyn Run) -> Result<Origin> {
+    pub fn origin(&self, host: &Reader, run: &dyn Run) -> Result<Origin> {
         let Some(in_tree) = self.source.strip_prefix("salt://") else {
             return Ok(Origin { path: self.source.clone(), stage: None });
         };
         let missing = || error!("the tree has no {}", self.source).hint("check the path and the environment");
         let source = run.supplies().sources.get(&self.source).ok_or_else(missing)?;
         let in_tree = in_tree.split('?').next().unwrap_or_default();
-        let stage = tempfile::Builder::new()
-            .prefix("brine-")
-            .tempdir()
-            .or_fail(|| "cannot make a temporary directory")?;
-        // Scratch space is no change to the host, so it has a handle of its own, which no journal follows.
-        Writer::default().set_permissions(stage.path(), Permissions::mode(0o700))?;
+        let stage = host.scratch_directory()?;
         let top = stage.path().join(Path::new(in_tree).file_name().unwrap_or("tree".as_ref()));
         let make_dirs =
             |path: &Path| std::fs::create_dir_all(path).or_fail(|| format!("cannot make {}", path.display()));

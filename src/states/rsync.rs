@@ -31,13 +31,23 @@ fn changes_in(printed: &str) -> Map {
     map! { "copied" => listed(copied), "deleted" => listed(deleted) }
 }
 
+/// Whether an option is `--quiet`, or has `q` among its letters, as `-zq` does.
+fn is_quiet(option: &str) -> bool {
+    const TAKE_A_VALUE: [char; 6] = ['e', 'f', 'B', 'M', 'T', '@'];
+    match option.strip_prefix('-') {
+        Some(long) if long.starts_with('-') => long == "-quiet",
+        Some(letters) => letters.split(TAKE_A_VALUE).next().is_some_and(|switches| switches.contains('q')),
+        None => false,
+    }
+}
+
 impl Transfer {
     fn lacks_destination(&self, host: &Reader) -> Result<bool> {
         Ok(host.followed(self.name.as_str())?.is_none())
     }
 
     fn rehearsal(&self, origin: &Origin, host: &Reader) -> Attempt<Map> {
-        if self.additional_opts.iter().any(|option| ["-q", "--quiet"].contains(&option.as_str())) {
+        if self.additional_opts.iter().any(|option| is_quiet(option)) {
             return Err(error!("with --quiet, rsync does not say what it changes").hint("remove it").into());
         }
         if host.which(PROGRAM).is_none() {
@@ -59,7 +69,7 @@ impl State for Transfer {
     type Action = Origin;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Origin>> {
-        let origin = self.origin(on.run)?;
+        let origin = self.origin(on.host, on.run)?;
         Ok(match self.rehearsal(&origin, on.host) {
             Err(obstacle) => awaiting(obstacle, on.host, origin)?.creating([Creation::Unknown]),
             Ok(changes) if changes.is_empty() => Verdict::in_place("The destination is up to date"),
@@ -81,5 +91,16 @@ impl State for Transfer {
         let output = on.host.execute(&self.command(&origin, &LISTING))?;
         on.changes = changes_in(&output.stdout);
         output.checked().map(|_| "Files were synchronised".into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_quiet;
+
+    #[test]
+    fn quiet_is_found_among_other_letters() {
+        assert!(["-q", "--quiet", "-zq", "-qe"].into_iter().all(is_quiet));
+        assert!(!["-z", "--exclude=q", "-essh -q", "-f- *.sql", "queue"].into_iter().any(is_quiet));
     }
 }
