@@ -3,6 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use sha2::{Digest, Sha256};
 
+use super::file::path::through_link;
 use super::file::source::Payload;
 use super::{Run, functions};
 use crate::error::{Result, error};
@@ -202,6 +203,10 @@ fn copy(
     if let Some(parent) = dest.parent().filter(|_| makedirs) {
         host.make_dirs(parent, Permissions::KEEP)?;
     }
-    host.replace_file(&dest, payload.open(host, run)?, Permissions { mode, ..Permissions::KEEP })?;
+    host.replace_file(
+        through_link(host, &dest)?,
+        payload.open(host, run)?,
+        Permissions { mode, ..Permissions::KEEP },
+    )?;
     Ok(dest)
 }

@@ -208,6 +208,14 @@ fn a_secret_is_private_in_every_copy() {
 }
 
 #[test]
+fn get_file_writes_through_a_link() {
+    let host = Host::with_tree(&Tree::new(&[("salt/motd", "new\n")]), Kind::Plain);
+    host.sh("echo old > /srv/real; ln -s real /srv/link");
+    host.call(&["cp.get_file", "salt://motd", "/srv/link"]).succeeds();
+    assert_eq!(host.sh("readlink /srv/link; cat /srv/real"), "real\nnew\n");
+}
+
+#[test]
 fn a_large_file_streams_in_bounded_memory() {
     let fleet = Fleet::new(1, Kind::Plain);
     let tree = fleet.tree(&[(
