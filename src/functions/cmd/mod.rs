@@ -135,14 +135,16 @@ command_arguments! {
 }
 
 impl Invocation {
+    fn command(&self) -> Result<Command> {
+        self.configure(parse(&self.cmd, self.python_shell == Some(true), &self.shell)?)
+    }
+
     fn finish(&self, host: &Writer, part: fn(&Report) -> Value) -> Result<Returned> {
-        let command = self.configure(parse(&self.cmd, self.python_shell == Some(true), &self.shell)?)?;
-        let report = self.report(host.execute(&command)?.whole()?);
-        let succeeded = report.succeeded() || self.ignore_retcode;
-        if self.raise_err && !succeeded {
+        let report = self.report(host.execute(&self.command()?)?.whole()?);
+        if self.raise_err && report.fails_call() {
             return Err(error!("the command failed: {}", report.shown(&report.stdout)));
         }
-        Ok(Returned { value: part(&report), succeeded })
+        Ok(report.returning(part(&report)))
     }
 
     fn output(self, host: &Writer) -> Result<Returned> {
@@ -167,9 +169,8 @@ impl Invocation {
 
     /// Guards come through here, so a flood of output is no error.
     fn retcode(self, host: &Writer) -> Result<Returned> {
-        let command = self.configure(parse(&self.cmd, self.python_shell == Some(true), &self.shell)?)?;
-        let report = self.report(host.execute(&command.merge_stderr(true))?);
-        Ok(Returned { value: report.retcode.into(), succeeded: report.succeeded() || self.ignore_retcode })
+        let report = self.report(host.execute(&self.command()?.merge_stderr(true))?);
+        Ok(report.returning(report.retcode))
     }
 
     fn start(self, host: &Writer) -> Result<Returned> {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
+use crate::protocol::Returned;
 use crate::system::machine::is_windows;
 use crate::system::process::Output;
 use crate::value::{Map, Value, map};
@@ -84,8 +85,8 @@ macro_rules! command_arguments {
                 use $crate::functions::cmd::given;
                 use $crate::system::process::Command;
 
-                // As in Salt, scripts take the first and states the second without acting on them.
-                let _ = (self.python_shell, self.ignore_retcode);
+                // Only a command reads it, so its name cannot start with `_`. As in Salt, it does nothing for a script.
+                let _ = self.python_shell;
                 let encoding = given(&self.output_encoding).map($crate::system::text::Encoding::named);
                 let unescape =
                     |text: &str| if self.stdin_raw_newlines { text.to_owned() } else { text.replace("\\n", "\n") };
@@ -116,6 +117,7 @@ macro_rules! command_arguments {
                     background: self.bg,
                     trim: self.rstrip,
                     hide: self.hide_output,
+                    ignore_retcode: self.ignore_retcode,
                 };
                 reading.report(output)
             }
@@ -187,6 +189,7 @@ pub(crate) struct Reading<'a> {
     pub background: bool,
     pub trim: bool,
     pub hide: bool,
+    pub ignore_retcode: bool,
 }
 
 /// What `cmd.run_all` returns.
@@ -198,6 +201,7 @@ pub(crate) struct Report {
     pub stderr: String,
     pub timed_out: bool,
     hidden: bool,
+    ignore_retcode: bool,
 }
 
 impl Reading<'_> {
@@ -227,6 +231,7 @@ impl Reading<'_> {
             stderr,
             timed_out,
             hidden: self.hide,
+            ignore_retcode: self.ignore_retcode,
         }
     }
 }
@@ -239,6 +244,16 @@ fn status(code: i32) -> i64 {
 impl Report {
     pub fn succeeded(&self) -> bool {
         self.retcode.is_none_or(|code| code == 0)
+    }
+
+    /// Whether a function fails by it. As in Salt, a state pays no heed to `ignore_retcode`.
+    pub fn fails_call(&self) -> bool {
+        !self.succeeded() && !self.ignore_retcode
+    }
+
+    /// The outcome of a function that gives `value`.
+    pub fn returning(&self, value: impl Into<Value>) -> Returned {
+        Returned { value: value.into(), succeeded: !self.fails_call() }
     }
 
     /// `text`, unless `hide_output` is set.

@@ -70,18 +70,17 @@ impl PowerShell {
         let mut all = report.to_map();
         all.take("stdout");
         all.extend(self.objects(&report).into_iter().flat_map(|objects| map! { "result" => objects }));
-        Ok(Returned { value: all.into(), succeeded: report.succeeded() || self.ignore_retcode })
+        Ok(report.returning(all))
     }
 }
 
 impl Function for PowerShell {
     fn call(mut self, host: &Writer, _: &dyn Run) -> Result<Returned> {
         let report = self.run(host)?;
-        let succeeded = report.succeeded() || self.ignore_retcode;
-        if !succeeded && !report.stderr.is_empty() {
+        if report.fails_call() && !report.stderr.is_empty() {
             let failure = error!("the pipeline failed: {}", report.shown(&report.stderr));
             return Err(failure.hint("if that is expected, give ignore_retcode=True"));
         }
-        Ok(Returned { value: self.objects(&report).unwrap_or_else(|| Map::new().into()), succeeded })
+        Ok(report.returning(self.objects(&report).unwrap_or_else(|| Map::new().into())))
     }
 }

@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use super::{command_arguments, split_words};
 use crate::arguments::{Arguments, FromValue, Signature};
 use crate::error::{Result, error};
-use crate::functions::file::source::{Payload, Request};
+use crate::functions::file::source::Payload;
 use crate::functions::{Entry, Function, Run};
 use crate::protocol::Returned;
 use crate::system::process::{Command, Script};
@@ -66,9 +66,7 @@ pub(crate) fn fetch(
             error!("only a file in the tree can be a template").hint("move it there, and use salt://")
         );
     }
-    let request =
-        Request { sources: &[source.into()], hash, skip_verify: hash.is_none(), ..Request::default() };
-    Ok(request.require(host, run)?.payload)
+    Payload::at(host, run, source, hash)
 }
 
 command_arguments! {
@@ -91,7 +89,7 @@ impl Function for RunScript {
     fn call(self, host: &Writer, run: &dyn Run) -> Result<Returned> {
         let command = script_command(&self.source, self.args.as_ref(), self.template.is_some(), host, run)?;
         let report = self.report(host.execute(&self.configure(command)?)?.whole()?);
-        Ok(Returned { value: report.to_map().into(), succeeded: report.succeeded() || self.ignore_retcode })
+        Ok(report.returning(report.to_map()))
     }
 }
 
@@ -118,6 +116,6 @@ impl Function for ExecCodeAll {
         };
         let report =
             self.report(host.execute(&self.configure(Command::script(script).args(&self.args))?)?.whole()?);
-        Ok(Returned { value: report.to_map().into(), succeeded: report.succeeded() || self.ignore_retcode })
+        Ok(report.returning(report.to_map()))
     }
 }

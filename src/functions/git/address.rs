@@ -31,15 +31,7 @@ pub(crate) fn without_login(url: &str) -> String {
 }
 
 fn unescaped(text: &str) -> String {
-    let mut pieces = text.split('%');
-    let mut bytes = Vec::from(pieces.next().unwrap_or_default());
-    for piece in pieces {
-        match piece.split_at_checked(2).and_then(|(digits, rest)| Some((hex::decode(digits).ok()?, rest))) {
-            Some((byte, rest)) => bytes.extend(byte.into_iter().chain(rest.bytes())),
-            None => bytes.extend(format!("%{piece}").bytes()),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
+    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 impl Address {

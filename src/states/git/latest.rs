@@ -1,10 +1,11 @@
 //! `git.latest`.
 
-use super::site::{Request, Site, decided, is_commit_name, old_and_new, pending, tagged};
+use super::site::{Request, Site, decided, is_commit_name, pending, tagged};
 use super::update::Update;
 use crate::arguments::{Filled, FromValue, arguments};
 use crate::error::{Result, error};
 use crate::functions::git::client::{Refs, operand};
+use crate::functions::plan::old_and_new;
 use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::Reader;
 use crate::value::{Map, Value};

@@ -1,10 +1,11 @@
 //! The states that follow no branch: `git.present`, `git.cloned` and `git.detached`.
 
-use super::site::{Request, Site, decided, is_commit_name, old_and_new, pending, tagged};
+use super::site::{Request, Site, decided, is_commit_name, pending, tagged};
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
 use crate::functions::git::client::operand;
 use crate::functions::git::init_options;
+use crate::functions::plan::old_and_new;
 use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::Reader;
 use crate::value::{Map, Value, map};

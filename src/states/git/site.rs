@@ -7,10 +7,11 @@ use crate::error::{Result, error};
 use crate::functions::file::path;
 use crate::functions::git::address::{Address, without_login};
 use crate::functions::git::client::{Git, Refs, operand};
+use crate::functions::plan::old_and_new;
 use crate::states::{Apply, Inspect, Verdict};
 use crate::system::files::Location;
 use crate::system::{Creation, Reader};
-use crate::value::{Map, Value, map};
+use crate::value::{Map, map};
 
 /// The arguments that say where from, where to and as whom.
 pub(super) struct Request<'a> {
@@ -90,10 +91,6 @@ pub(super) fn pending<A>(action: A, comment: String, changes: Map) -> Verdict<Op
 /// The action of a verdict that is not [`Awaited`], which no real run gives.
 pub(super) fn decided<A>(action: Option<A>) -> Result<A> {
     action.ok_or_else(|| error!("what the state depends on does not exist"))
-}
-
-pub(super) fn old_and_new(old: impl Into<Value>, new: impl Into<Value>) -> Map {
-    map! { "old" => old.into(), "new" => new.into() }
 }
 
 pub(super) fn is_commit_name(text: &str) -> bool {

@@ -1,9 +1,10 @@
 //! Bringing the checkout of `git.latest` to its goal, without losing work unless told to.
 
 use super::latest::{Goal, Latest, Reset};
-use super::site::{Site, old_and_new};
+use super::site::Site;
 use crate::error::{Result, error};
 use crate::functions::git::client::Refs;
+use crate::functions::plan::old_and_new;
 use crate::pattern::wildcard;
 use crate::states::Apply;
 use crate::system::Reader;
