@@ -1,17 +1,17 @@
 //! From a command line to the hosts that it means.
 
 use std::collections::HashSet;
-use std::io::Write;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::exit::Exit;
 use super::host_flags::HostFlags;
 use super::output;
 use crate::conduct::Permit;
 use crate::error::{Result, error};
 use crate::inventory::{self, Entry, Shard, Target};
 use crate::render::Library;
-use crate::report::{self, Outcome, Record, ShardRecord};
+use crate::report::{self, Record, ShardRecord};
 use crate::rollout::{Here, Job};
 use crate::tree::{Config, Matcher, expand_home};
 use crate::value::{Map, map};
@@ -69,7 +69,7 @@ pub(super) fn choose(flags: &HostFlags, typed: &str, library: &Library, here: &H
     if !login.is_empty() {
         Permit::read(config, here)?.allow_login_target()?;
     }
-    if config.setting::<Option<bool>>("ssh_update_roster")? == Some(true) {
+    if config.setting::<bool>("ssh_update_roster")? {
         inventory::remember(library, here, login)?;
     }
     let roster = flags.roster_for(library, here, &mut target)?;
@@ -96,8 +96,7 @@ fn unsuccessful(path: &Utf8Path, roster: &[Entry]) -> Result<HashSet<String>> {
             error!("the run of {path} ended before it chose any host").hint("run without --retry-failed")
         );
     }
-    let hosts =
-        record.hosts.into_iter().filter(|(_, host)| !matches!(host.outcome, Outcome::Ok | Outcome::Changed));
+    let hosts = record.hosts.into_iter().filter(|(_, host)| !host.outcome.is_success());
     let ids: HashSet<_> = hosts.map(|(id, _)| id).collect();
     let known: HashSet<_> = roster.iter().map(|entry| &entry.id).collect();
     match ids.iter().filter(|id| !known.contains(id)).min() {
@@ -108,11 +107,10 @@ fn unsuccessful(path: &Utf8Path, roster: &[Entry]) -> Result<HashSet<String>> {
 }
 
 /// `--hosts`.
-pub(super) fn list(flags: &HostFlags, aim: &AimFlags, library: &Library) -> Result<()> {
+pub(super) fn list(flags: &HostFlags, aim: &AimFlags, library: &Library) -> Result<Exit> {
     let mut roster = flags.roster(library, &Here::default())?;
     roster.retain(|entry| aim.shard.is_none_or(|shard| shard.holds(&entry.id)));
-    let addresses = inventory::addresses(&roster);
-    let _ =
-        std::io::stdout().write_all(output::style(&library.config, true)?.document(&addresses).as_bytes());
-    Ok(())
+    let reporter = output::unrecorded_reporter(&library.config, false)?;
+    reporter.show_finding(&inventory::addresses(&roster).into(), Vec::new());
+    reporter.finish().map(|_| Exit::Success)
 }

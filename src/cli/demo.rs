@@ -1,12 +1,10 @@
 //! `brine demo`: the main job with nothing to set up, through the real transport and helper.
 
-use camino::Utf8Path;
-
 use super::exit::Exit;
-use super::fleet;
-use super::output::OutputFlags;
+use super::output::{self, OutputFlags};
 use super::setup::TreeFlags;
-use crate::error::{OrFail, Result, error};
+use super::{fleet, scratch};
+use crate::error::{OrFail, Result};
 use crate::report;
 use crate::transport::demo::Hosts;
 use crate::tree::{Config, ConfigKind};
@@ -41,13 +39,8 @@ pub(super) fn run(arguments: &Arguments) -> Exit {
 }
 
 fn demonstrate(flags: &OutputFlags) -> Result<Exit> {
-    let scratch = tempfile::Builder::new()
-        .prefix("brine-demo-")
-        .tempdir()
-        .or_fail(|| "cannot make a temporary folder")?;
-    let folder = Utf8Path::from_path(scratch.path())
-        .ok_or_else(|| error!("the temporary folder's name is not UTF-8"))?;
-    let hosts = Hosts::start(folder, HOSTS)?;
+    let (_guard, folder) = scratch::folder("brine-demo-")?;
+    let hosts = Hosts::start(&folder, HOSTS)?;
     let mut roster = hosts.roster.clone();
     for (name, entry) in roster.iter_mut() {
         if let Value::Map(entry) = entry {
@@ -72,7 +65,7 @@ fn demonstrate(flags: &OutputFlags) -> Result<Exit> {
         for (key, value) in flags.settings().into_iter().filter(|(_, value)| !value.is_none()) {
             config.set(&key.to_string(), value);
         }
-        super::output::start(&config)?;
+        output::start(&config)?;
         let mut arguments = fleet::Arguments::default();
         (arguments.target, arguments.words) = (Some("*".into()), vec!["state.apply".into()]);
         match fleet::roll_out(&arguments, config, &Default::default())? {

@@ -20,7 +20,7 @@ pub(super) enum Exit {
 
 impl Exit {
     pub fn of(tally: Tally, interrupted: bool, config: &Config) -> Result<Self> {
-        let detailed = config.setting::<Option<bool>>("detailed_exitcode")? == Some(true);
+        let detailed = config.setting::<bool>("detailed_exitcode")?;
         Ok(match tally {
             _ if interrupted => Self::Interrupted,
             _ if !tally.all_succeeded() => Self::HostFailed,

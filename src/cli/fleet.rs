@@ -79,7 +79,7 @@ pub(super) fn run(arguments: &Arguments) -> Exit {
 
 pub(super) fn roll_out(arguments: &Arguments, config: Config, metrics: &Metrics) -> Result<Exit> {
     if arguments.aim.list_hosts {
-        return aim::list(&arguments.hosts, &arguments.aim, &Library::new(config)?).map(|()| Exit::Success);
+        return aim::list(&arguments.hosts, &arguments.aim, &Library::new(config)?);
     }
     let mut job = match arguments.raw || config.opts().flag("raw_shell") {
         true => Job::raw(arguments.words.join(" ")),
@@ -132,20 +132,17 @@ pub(super) fn lead(
     })?;
     match &saved {
         Ok(news) => news.iter().for_each(|news| report::say(news)),
-        Err(error) => report::print_error(error, arguments.tree.output.stderr_palette()),
+        Err(error) => {
+            report::print_error(error, arguments.tree.output.stderr_palette());
+            report::record_failure(error);
+        }
     }
     let has_reacted =
         exit == Exit::Interrupted || signals::during(|| venue.interrupt(), || conductor.finish());
-    if !has_reacted {
-        report::record_failure(&error!("a reaction failed, or the events could not be written"));
-    } else if let Err(error) = &saved {
-        report::record_failure(error);
+    if venue.is_interrupted() {
+        return Ok(Exit::Interrupted);
     }
-    Ok(match () {
-        () if venue.is_interrupted() => Exit::Interrupted,
-        () if has_reacted && saved.is_ok() => exit,
-        () => exit.or_failure(),
-    })
+    Ok(if has_reacted && saved.is_ok() { exit } else { exit.or_failure() })
 }
 
 /// The job that a function and its arguments ask for.

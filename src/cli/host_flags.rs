@@ -98,7 +98,7 @@ impl HostFlags {
     }
 
     pub fn roster(&self, library: &Library, here: &Here) -> Result<Vec<Entry>> {
-        inventory::load(library, here, self.defaults(&library.config)?)
+        inventory::load(library, here, self.defaults(&library.config)?, None)
     }
 
     /// What the flags and the environment say of every host.
@@ -108,7 +108,7 @@ impl HostFlags {
 
     /// With the hosts that the target itself brings.
     pub fn roster_for(&self, library: &Library, here: &Here, target: &mut Target) -> Result<Vec<Entry>> {
-        inventory::load_for(library, here, self.ssh.roster_defaults(&library.config)?, target)
+        inventory::load(library, here, self.defaults(&library.config)?, Some(target))
     }
 
     pub fn target(&self, expression: &str) -> Target {

@@ -19,6 +19,7 @@ mod program;
 mod rounds;
 mod run;
 mod saltfile;
+mod scratch;
 mod setup;
 mod signals;
 mod ssh_flags;

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{IsTerminal, Write};
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use clap::ValueEnum;
 use log::LevelFilter;
 
@@ -130,11 +130,16 @@ fn record_files(
     RecordFiles { is_retried: real(&json).is_some() && real(&json) == real(&retried), json, junit }
 }
 
-fn switch(config: &Config, key: &str) -> Result<Option<bool>> {
+fn is_on(config: &Config, key: &str) -> Result<bool> {
     config.setting(key)
 }
 
-pub(super) fn style(config: &Config, fleet: bool) -> Result<Style> {
+/// Not the same as unset.
+fn is_off(config: &Config, key: &str) -> Result<bool> {
+    Ok(config.setting::<Option<bool>>(key)? == Some(false))
+}
+
+fn style(config: &Config, fleet: bool) -> Result<Style> {
     let format = config.setting::<Option<String>>("output")?.map_or(Ok(Format::default()), |name| {
         Format::from_str(&name, true).map_err(|_| {
             config.blame(
@@ -146,17 +151,16 @@ pub(super) fn style(config: &Config, fleet: bool) -> Result<Style> {
     let mut detail = config
         .setting::<Option<String>>("state_output")?
         .map_or(Ok(Detail::default()), |text| text.parse())?;
-    detail.verbose =
-        switch(config, "state_verbose")? != Some(false) && switch(config, "state_output_diff")? != Some(true);
-    let refused = switch(config, "no_color")? == Some(true) || switch(config, "color")? == Some(false);
-    let forced = switch(config, "force_color")?.filter(|forced| *forced).or(refused.then_some(false));
+    detail.verbose = !is_off(config, "state_verbose")? && !is_on(config, "state_output_diff")?;
+    let refused = is_on(config, "no_color")? || is_off(config, "color")?;
+    let forced = is_on(config, "force_color")?.then_some(true).or(refused.then_some(false));
     let to_terminal = std::io::stdout().is_terminal() && config.get("output_file").is_none_or(Value::is_none);
     let indent = config.get("output_indent").and_then(Value::as_int).unwrap_or(4);
     Ok(Style {
         format,
         detail,
         indent: usize::try_from(indent.min(64)).ok(),
-        all_at_once: switch(config, "static")? == Some(true) || format == Format::Markdown,
+        all_at_once: is_on(config, "static")? || format == Format::Markdown,
         fleet,
         stdout: Palette::choose(to_terminal, forced),
         stderr: Palette::choose(std::io::stderr().is_terminal(), forced),
@@ -164,11 +168,16 @@ pub(super) fn style(config: &Config, fleet: bool) -> Result<Style> {
 }
 
 pub(super) fn reporter(config: &Config, fleet: bool) -> Result<Reporter> {
+    unrecorded_reporter(config, fleet)?.recorded()
+}
+
+/// Leaves the files of `--report` and `--junit` as they are.
+pub(super) fn unrecorded_reporter(config: &Config, fleet: bool) -> Result<Reporter> {
     let output: Box<dyn Write + Send> = match config.setting::<Option<Utf8PathBuf>>("output_file")? {
-        Some(path) => Box::new(open(&path, switch(config, "output_file_append")? == Some(true))?),
+        Some(path) => Box::new(open(&path, is_on(config, "output_file_append")?)?),
         None => Box::new(std::io::stdout()),
     };
-    Reporter::new(style(config, fleet)?, output).recorded()
+    Ok(Reporter::new(style(config, fleet)?, output))
 }
 
 /// Tells of results that are missing. Markdown is read where stderr is not.
@@ -189,10 +198,10 @@ pub(super) fn start(config: &Config) -> Result<()> {
         config.setting("retry_failed")?,
     )
     .keep();
-    if switch(config, "show_profile")? == Some(true) {
+    if is_on(config, "show_profile")? {
         crate::profile::start();
     }
-    let shown = switch(config, "show_secrets")?.filter(|shown| *shown).map(|_| Vec::new());
+    let shown = is_on(config, "show_secrets")?.then(Vec::new);
     shown.or(config.setting("secret_keys")?).into_iter().for_each(Secrets::stand_under);
     let console = level(config, "log_level")?.unwrap_or(LevelFilter::Warn);
     let file_level = level(config, "log_level_logfile")?.unwrap_or(console);
@@ -219,7 +228,7 @@ fn level(config: &Config, key: &str) -> Result<Option<LevelFilter>> {
     }))
 }
 
-fn open(path: &Utf8PathBuf, append: bool) -> Result<File> {
+fn open(path: &Utf8Path, append: bool) -> Result<File> {
     let path = expand_home(path);
     let opened = path.parent().map_or(Ok(()), std::fs::create_dir_all);
     let opened = opened

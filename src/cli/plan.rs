@@ -4,12 +4,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::exit::Exit;
 use super::fleet::{self, Arguments};
+use super::{output, scratch};
 use crate::conduct::Metrics;
-use crate::error::{OrFail, Result, error};
-use crate::inventory::Target;
+use crate::error::{Result, error};
+use crate::inventory::{self, Target};
 use crate::render::Library;
 use crate::report;
-use crate::rollout::{Here, Job, Plan, Recipients, Rollout};
+use crate::rollout::{Here, Job, Plan, Reach, Recipients, Rollout, Venue};
 use crate::tree::{self, Config};
 use crate::value::Map;
 
@@ -69,14 +70,9 @@ pub(super) fn apply(
         return Err(config.blame("test", refusal.hint("remove the setting")));
     }
     let identity = arguments.plans.plan_identity.as_deref().map(tree::read_text).transpose()?;
-    let identity = identity.or_else(|| std::env::var(IDENTITY_VARIABLE).ok());
-    let mut scratch = tempfile::Builder::new();
-    #[cfg(unix)]
-    scratch.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let scratch = scratch.prefix("brine-plan-").tempdir().or_fail(|| "cannot make a temporary folder")?;
-    let folder = Utf8Path::from_path(scratch.path())
-        .ok_or_else(|| error!("the temporary folder's name is not UTF-8"))?;
-    let (plan, roots) = Plan::open(path, identity.as_deref(), folder)?;
+    let identity = identity.or_else(|| std::env::var(IDENTITY_VARIABLE).ok().filter(|key| !key.is_empty()));
+    let (_guard, folder) = scratch::folder("brine-plan-")?;
+    let (plan, roots) = Plan::open(path, identity.as_deref(), &folder)?;
 
     for (key, value) in plan.settings.iter().filter(|(_, value)| !value.is_none()) {
         config.set(&key.to_string(), value);
@@ -84,23 +80,22 @@ pub(super) fn apply(
     config.set("fileserver_backend", vec!["roots"]);
     config.set("file_roots", roots);
     config.set("pillar_roots", Map::new());
-    super::output::start(&config)?;
+    output::start(&config)?;
 
     let (library, here) = (Library::new(config)?, Here::default());
-    let today = arguments.hosts.roster(&library, &here).unwrap_or_else(|error| {
-        report::say(&report::printable(&format!(
-            "Using the plan's own addresses, as the roster cannot be read: {}",
-            error.message()
-        )));
+    let defaults = arguments.hosts.defaults(&library.config)?;
+    let today = inventory::load(&library, &here, defaults.clone(), None).unwrap_or_else(|error| {
+        let why = error.message();
+        report::say(&format!("Using the plan's own addresses, as the roster cannot be read: {why}"));
         Vec::new()
     });
-    let roster = plan.roster(&today, &arguments.hosts.defaults(&library.config)?)?;
+    let roster = plan.roster(&today, &defaults)?;
     let target = Target::one(&Vec::from_iter(roster.iter().map(|entry| entry.id.as_str())).join(","));
     let choose = |rollout: &Rollout| {
         rollout.aim_at_all();
         Ok(())
     };
-    let venue = crate::rollout::Venue::new(&library, &here, &roster, crate::rollout::Reach::Ssh);
+    let venue = Venue::new(&library, &here, &roster, Reach::Ssh);
     let mut job = Job::planned(plan);
     arguments.aim.share_out(&mut job, "the plan's hosts", &library.config);
     fleet::lead(arguments, &venue, job, &target, &choose, metrics)

@@ -70,25 +70,21 @@ impl About {
         (format!("salt/{}/{}/new", self.kind(), self.jid), self.with(data))
     }
 
-    /// The tags for one host's end, each with a way to get its data. A skipped host has none.
-    pub fn endings(&self, report: &HostReport) -> impl Iterator<Item = (String, impl FnOnce() -> Map)> {
-        let (Self { jid, .. }, id, outcome) = (self, &report.id, report.outcome());
+    pub fn ending(&self, report: &HostReport) -> (String, Map) {
+        let (jid, id, outcome) = (&self.jid, &report.id, report.outcome());
         let tag = match outcome {
-            Outcome::Skipped => None,
-            Outcome::Unreachable => Some(format!("brine/job/{jid}/unreachable/{id}")),
-            _ if self.is_runner => Some(format!("salt/run/{jid}/ret")),
-            _ => Some(format!("salt/job/{jid}/ret/{id}")),
+            Outcome::Unreachable => format!("brine/job/{jid}/unreachable/{id}"),
+            _ if self.is_runner => format!("salt/run/{jid}/ret"),
+            _ => format!("salt/job/{jid}/ret/{id}"),
         };
-        let data = move || {
-            self.with(map! {
-                "id" => id,
-                "outcome" => outcome.word(),
-                "success" => !report.has_failed(),
-                "retcode" => i64::from(report.has_failed()),
-                "return" => report.data(),
-            })
+        let data = map! {
+            "id" => id,
+            "outcome" => outcome.word(),
+            "success" => outcome.is_success(),
+            "retcode" => i64::from(!outcome.is_success()),
+            "return" => report.data(),
         };
-        tag.map(|tag| (tag, data)).into_iter()
+        (tag, self.with(data))
     }
 
     pub fn finish(&self, outcomes: Map) -> (String, Map) {

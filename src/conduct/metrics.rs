@@ -1,19 +1,15 @@
 //! `--prometheus`: each host's outcome, in the text format of node_exporter's textfile collector.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use camino::Utf8Path;
 
-use crate::error::{OrFail, Result};
-use crate::protocol::Status;
-use crate::report::{Body, HostReport, Outcome, StateReport};
+use crate::error::Result;
+use crate::report::{HostReport, Outcome, StateOutcome, StateReport, replace_file};
 use crate::system::locked;
-
-const OUTCOMES: [Outcome; 5] =
-    [Outcome::Ok, Outcome::Changed, Outcome::Failed, Outcome::Unreachable, Outcome::Skipped];
+use crate::tree::expand_home;
 
 #[derive(Default)]
 pub(crate) struct Metrics(Mutex<BTreeMap<String, Measured>>);
@@ -27,30 +23,21 @@ struct Measured {
 
 impl Metrics {
     pub(super) fn note(&self, report: &HostReport, took: Option<Duration>) {
-        let states = if let Body::States(states) = &report.body { &states[..] } else { &[] };
+        let states = report.states();
         let count = |holds: fn(&StateReport) -> bool| states.iter().filter(|state| holds(state)).count();
         let measured = Measured {
             outcome: report.outcome(),
             drifted: count(|state| {
-                state.result.status == Status::Pending || !state.result.changes.is_empty()
+                state.outcome() == StateOutcome::Pending || !state.result.changes.is_empty()
             }),
-            failed: count(|state| state.result.status == Status::Failed),
+            failed: count(|state| state.outcome() == StateOutcome::Failed),
             took: took.unwrap_or_default(),
         };
         locked(&self.0).insert(report.id.clone(), measured);
     }
 
-    /// In one step, since the collector may read at any moment.
     pub fn write(&self, path: &Utf8Path, succeeded: bool) -> Result<()> {
-        let failed = || format!("cannot write {path}");
-        #[cfg_attr(not(unix), expect(unused_mut))]
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
-        let folder = path.parent().filter(|folder| *folder != "").unwrap_or(".".as_ref());
-        let mut draft = builder.tempfile_in(folder).or_fail(failed)?;
-        draft.write_all(self.text(succeeded).as_bytes()).or_fail(failed)?;
-        draft.persist(path).map(drop).or_fail(failed)
+        replace_file(&expand_home(path), &self.text(succeeded), 0o644)
     }
 
     fn text(&self, succeeded: bool) -> String {
@@ -62,7 +49,7 @@ impl Metrics {
             hosts.iter().map(|(host, one)| (format!("{{{}}}", label(host)), value(one))).collect()
         };
         let outcomes = hosts.iter().flat_map(|(host, one)| {
-            OUTCOMES.map(|outcome| {
+            Outcome::ALL.map(|outcome| {
                 (
                     format!("{{{},outcome=\"{}\"}}", label(host), outcome.word()),
                     f64::from(one.outcome == outcome),
@@ -95,5 +82,18 @@ impl Metrics {
             text.extend(samples.iter().map(|(labels, value)| format!("brine_{name}{labels} {value}\n")));
         }
         text
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_regular_file_is_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let link = Utf8Path::from_path(folder.path()).unwrap().join("stdout");
+        std::os::unix::fs::symlink("elsewhere", &link).unwrap();
+        assert!(Metrics::default().write(&link, true).is_err() && link.is_symlink());
     }
 }

@@ -15,9 +15,9 @@ pub(crate) use acl::Permit;
 pub(crate) use metrics::Metrics;
 pub(crate) use runners::runners;
 
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::inventory::Target;
-use crate::report::{Event, HostReport};
+use crate::report::{self, Event, HostReport, Outcome};
 use crate::rollout::{Job, Rollout, Venue};
 use crate::system::locked;
 use crate::value::{Map, map};
@@ -80,7 +80,9 @@ impl<'a> Conductor<'a> {
                 }
                 Event::Finished(report) => {
                     locked(&outcomes).set(&report.id, report.outcome().word());
-                    about.endings(report).for_each(|(tag, data)| self.publish(cause, || (tag, data())));
+                    if report.outcome() != Outcome::Skipped {
+                        self.publish(cause, || about.ending(report));
+                    }
                     if !about.is_runner && cause.is_operator() {
                         self.metrics.note(report, locked(&started).get(&report.id).map(Instant::elapsed));
                     }
@@ -113,9 +115,7 @@ impl<'a> Conductor<'a> {
         let reports = Mutex::new(Vec::new());
         let keep = |event: Event| match event {
             Event::Finished(report) => locked(&reports).push(report),
-            Event::Notice { host, text } => {
-                crate::report::say(&crate::report::printable(&format!("{host}: {text}")))
-            }
+            Event::Notice { host, text } => report::say(&format!("{host}: {text}")),
             _ => {}
         };
         self.perform(job, audience, cause, &keep, |_| Ok(()))?;
@@ -136,6 +136,10 @@ impl<'a> Conductor<'a> {
     /// Runs the reactions that are due, and says whether they and the event stream all went well.
     pub fn finish(&self) -> bool {
         self.react();
-        self.stream.is_whole() && self.reactor.went_well()
+        let went_well = self.stream.is_whole() && self.reactor.went_well();
+        if !went_well {
+            report::record_failure(&error!("a reaction failed, or the events could not be written"));
+        }
+        went_well
     }
 }

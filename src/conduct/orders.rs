@@ -5,8 +5,8 @@ use super::{Audience, Conductor};
 use crate::arguments::Call;
 use crate::error::{Result, error};
 use crate::inventory::Target;
-use crate::protocol::{Ending, JobOrder, Order, Status};
-use crate::report::{self, Body, HostReport, Outcome};
+use crate::protocol::{Ending, JobOrder, Order};
+use crate::report::{self, HostReport, Outcome, StateOutcome};
 use crate::rollout::{Job, RENDER_STACK_BYTES, Rollout, Share};
 use crate::tree::Matcher;
 use crate::value::Value;
@@ -24,26 +24,29 @@ impl Conductor<'_> {
         }
         match order {
             Order::Job(order) => Ok(self.dispatch(*order, cause)?.iter().map(ending).collect()),
-            Order::Runners(runners) => Ok(std::thread::scope(|scope| {
-                let start = |(label, name, call): (String, String, Call)| {
-                    let thread = std::thread::Builder::new().stack_size(RENDER_STACK_BYTES);
-                    (label, thread.spawn_scoped(scope, move || self.call_runner(&name, call, cause)))
-                };
-                let started: Vec<_> = runners.into_iter().map(start).collect();
-                let ended = started.into_iter().map(|(id, thread)| {
-                    let found = thread.ok().and_then(|thread| thread.join().ok());
-                    match found.unwrap_or_else(|| Err(error!("cannot start a thread"))) {
-                        Ok(found) => {
-                            Ending { id, data: found.data(), changed: true, failure: found.failure() }
-                        }
-                        Err(cause) => {
-                            Ending { id, data: Value::None, changed: false, failure: Some(cause.to_string()) }
-                        }
-                    }
-                });
-                ended.collect()
-            })),
+            Order::Runners(runners) => Ok(self.call_side_by_side(runners, cause)),
         }
+    }
+
+    /// Each runner comes as its label, its name and its arguments.
+    fn call_side_by_side(&self, runners: Vec<(String, String, Call)>, cause: &Cause) -> Vec<Ending> {
+        std::thread::scope(|scope| {
+            let start = |(label, name, call): (String, String, Call)| {
+                let thread = std::thread::Builder::new().stack_size(RENDER_STACK_BYTES);
+                (label, thread.spawn_scoped(scope, move || self.call_runner(&name, call, cause)))
+            };
+            let started: Vec<_> = runners.into_iter().map(start).collect();
+            let ended = started.into_iter().map(|(id, thread)| {
+                let found = thread.ok().and_then(|thread| thread.join().ok());
+                match found.unwrap_or_else(|| Err(error!("cannot start a thread"))) {
+                    Ok(found) => Ending { id, data: found.data(), changed: true, failure: found.failure() },
+                    Err(error) => {
+                        Ending { id, data: Value::None, changed: false, failure: Some(error.to_string()) }
+                    }
+                }
+            });
+            ended.collect()
+        })
     }
 
     pub(super) fn dispatch(&self, order: JobOrder, cause: &Cause) -> Result<Vec<HostReport>> {
@@ -74,13 +77,8 @@ impl Conductor<'_> {
         let reports = self.collect(job, Audience::Hosts(&target, &choose), cause)?;
         if cause.is_step {
             let outcomes: Vec<_> =
-                reports.iter().map(|one| format!("{} {}", one.id, one.outcome().word())).collect();
-            report::say(&report::printable(&format!(
-                "{} on {}: {}",
-                order.function,
-                target.expression,
-                outcomes.join(", ")
-            )));
+                reports.iter().map(|one| format!("{} {}", one.id, one.verdict())).collect();
+            report::say(&format!("{} on {}: {}", order.function, target.expression, outcomes.join(", ")));
         }
         Ok(reports)
     }
@@ -109,18 +107,13 @@ fn ending(report: &HostReport) -> Ending {
 
 /// The first thing that went wrong on a host. One that was left alone did not do its part either.
 pub(super) fn failure(report: &HostReport) -> Option<String> {
-    let of_states = match &report.body {
-        Body::States(states) => states.iter().find(|state| state.result.status == Status::Failed),
-        _ => None,
-    };
-    let of_states = of_states.map(|state| format!("'{}': {}", state.id, state.result.comment));
-    let failed = !matches!(report.outcome(), Outcome::Ok | Outcome::Changed);
-    failed.then(|| {
-        report
-            .errors
-            .first()
-            .map(ToString::to_string)
-            .or(of_states)
-            .unwrap_or_else(|| format!("it returned {}", report.data().repr()))
+    if report.outcome().is_success() {
+        return None;
+    }
+    let failed_state = report.states().iter().find(|state| state.outcome() == StateOutcome::Failed);
+    Some(match (report.errors.first(), failed_state) {
+        (Some(error), _) => error.to_string(),
+        (None, Some(state)) => format!("'{}': {}", state.id, state.result.comment),
+        (None, None) => format!("it returned {}", report.data().repr()),
     })
 }

@@ -146,9 +146,10 @@ impl Conductor<'_> {
                 .hint("write an ID, and below it local.FUNCTION, runner.FUNCTION or caller.FUNCTION")
         };
         let Some(reactions) = data.value.as_map() else {
-            return Vec::from_iter(data.value.is_truthy().then(malformed))
-                .into_iter()
-                .for_each(|error| self.reactor.fail(&error.at(data.place(&[]))));
+            if data.value.is_truthy() {
+                self.reactor.fail(&malformed().at(data.place(&[])));
+            }
+            return;
         };
         for (id, body) in reactions {
             let name = format!("'{id}' of {file}");
@@ -163,7 +164,7 @@ impl Conductor<'_> {
                     .try_for_each(|(kind, arguments)| self.run_reaction(&kind.to_string(), arguments, &cause))
             });
             match done {
-                Ok(()) => report::say(&report::printable(&format!("Reacted to {} with {name}", event.tag))),
+                Ok(()) => report::say(&format!("Reacted to {} with {name}", event.tag)),
                 Err(error) => {
                     self.reactor.fail(&error.during(format!("the reaction {name}")).at(data.place(&[id])))
                 }

@@ -40,13 +40,9 @@ const RUNNERS: &[(&str, &Signature, Runner)] = &[
     ("salt.execute", Execute::SIGNATURE, execute),
     ("ssh.cmd", Execute::SIGNATURE, execute),
     ("state.orch", Orchestrate::SIGNATURE, orchestrate),
-    ("state.orch_show_sls", Orchestrate::SIGNATURE, |on, call, cause| {
-        Orchestrate::bind(call)?.by("state.show_sls", on, cause)
-    }),
+    ("state.orch_show_sls", Orchestrate::SIGNATURE, show_orchestration),
     ("state.orchestrate", Orchestrate::SIGNATURE, orchestrate),
-    ("state.orchestrate_show_sls", Orchestrate::SIGNATURE, |on, call, cause| {
-        Orchestrate::bind(call)?.by("state.show_sls", on, cause)
-    }),
+    ("state.orchestrate_show_sls", Orchestrate::SIGNATURE, show_orchestration),
     ("state.sls", Orchestrate::SIGNATURE, orchestrate),
     ("test.arg", Echo::SIGNATURE, |_, call, _| {
         let Echo { args, kwargs } = Echo::bind(call)?;
@@ -179,7 +175,8 @@ impl Finding {
             Self::Value(value) => value.clone(),
             Self::Own(report @ HostReport { body: Body::Value(_), .. }) => report.data(),
             Self::Own(report) => {
-                let (data, code) = (map! { &report.id => report.data() }, i64::from(report.has_failed()));
+                let data = map! { &report.id => report.data() };
+                let code = i64::from(!report.outcome().is_success());
                 map! { "data" => data, "outputter" => "highstate", "retcode" => code }.into()
             }
             Self::Hosts(reports) => {
@@ -215,6 +212,10 @@ fn only_from_the_command_line(_: &Conductor, _: Call, _: &Cause) -> Result<Findi
 
 fn orchestrate(on: &Conductor, call: Call, cause: &Cause) -> Result<Finding> {
     Orchestrate::bind(call)?.by("state.sls", on, cause)
+}
+
+fn show_orchestration(on: &Conductor, call: Call, cause: &Cause) -> Result<Finding> {
+    Orchestrate::bind(call)?.by("state.show_sls", on, cause)
 }
 
 fn execute(on: &Conductor, call: Call, cause: &Cause) -> Result<Finding> {
@@ -255,8 +256,8 @@ impl Conductor<'_> {
             ..JobOrder::default()
         };
         let reports = self.dispatch(order, cause)?;
-        Ok([false, true].map(|failed| {
-            reports.iter().filter(|one| one.has_failed() == failed).map(|one| &one.id).collect()
+        Ok([true, false].map(|is_up| {
+            reports.iter().filter(|one| one.outcome().is_success() == is_up).map(|one| &one.id).collect()
         }))
     }
 }

@@ -52,22 +52,10 @@ struct Roster {
 }
 
 /// Reads the roster. An entry's own keys win over `roster_defaults`, and those over `defaults`.
-pub(crate) fn load(library: &Library, controller: &dyn render::Host, defaults: Map) -> Result<Vec<Entry>> {
-    gather(library, controller, defaults, None)
-}
-
-/// As [`load`], for a target that may bring hosts of its own: `USER@HOST`, or a network to scan. It then
-/// becomes the list of those hosts.
-pub(crate) fn load_for(
-    library: &Library,
-    controller: &dyn render::Host,
-    defaults: Map,
-    target: &mut Target,
-) -> Result<Vec<Entry>> {
-    gather(library, controller, defaults, Some(target))
-}
-
-fn gather(
+///
+/// A `target` may bring hosts of its own: `USER@HOST`, or a network to scan. It then becomes the list of those
+/// hosts.
+pub(crate) fn load(
     library: &Library,
     controller: &dyn render::Host,
     mut defaults: Map,

@@ -41,19 +41,8 @@ fn described() -> BTreeSet<String> {
 
 /// The code that may read the configuration, without its tests.
 fn sources() -> String {
-    let layers = [
-        "cli",
-        "conduct",
-        "rollout",
-        "report",
-        "inventory",
-        "pillar",
-        "graph",
-        "render",
-        "transport",
-        "tree",
-    ];
-    let files = layers.into_iter().flat_map(|layer| {
+    let declarations = include_str!("../lib.rs").split("#[cfg(feature = \"controller\")]\nmod ").skip(1);
+    let files = declarations.filter_map(|rest| rest.split_once(';')).flat_map(|(layer, _)| {
         glob::glob(&format!("{}/src/{layer}/**/*.rs", glob::Pattern::escape(env!("CARGO_MANIFEST_DIR"))))
             .unwrap()
     });
@@ -67,7 +56,7 @@ fn every_setting_that_is_read_by_name_is_described() {
         r"\.setting(?:::<[^(]*>)?\(",
         r"config\.get\(",
         r"opts(?:\(\))?\.(?:flag|text)\(",
-        r"(?:switch|level|path_setting)\(config, ",
+        r"(?:is_on|is_off|level|path_setting)\(config, ",
         r"const SETTING: &str = ",
     ];
     // The second finds the middle column of the table of connection settings.

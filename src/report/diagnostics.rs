@@ -35,7 +35,7 @@ impl Diagnostics {
             [("warning", Color::Yellow, &self.warnings), ("error", Color::Red, &self.errors)]
         {
             for (error, hosts) in found {
-                progress::say(&describe(&palette.paint(colour, label), error, &name_hosts(hosts)));
+                progress::say_painted(&describe(&palette.paint(colour, label), error, &name_hosts(hosts)));
             }
         }
     }
@@ -43,11 +43,11 @@ impl Diagnostics {
 
 /// Prints an error that belongs to no host.
 pub(crate) fn print_error(error: &Error, palette: Palette) {
-    progress::say(&describe(&palette.paint(Color::Red, "error"), error, ""));
+    progress::say_painted(&describe(&palette.paint(Color::Red, "error"), error, ""));
 }
 
 pub(crate) fn print_warning(warning: &Error, palette: Palette) {
-    progress::say(&describe(&palette.paint(Color::Yellow, "warning"), warning, ""));
+    progress::say_painted(&describe(&palette.paint(Color::Yellow, "warning"), warning, ""));
 }
 
 fn name_hosts(hosts: &[String]) -> String {

@@ -102,7 +102,7 @@ impl Style {
     fn text(&self, report: &HostReport) -> String {
         let in_a_word = |word| self.stdout.paint(Color::Red, &format!("{}:\n    {word}", report.id)) + "\n";
         match &report.body {
-            Body::States(states) => highstate(report, states, self.detail, self.stdout),
+            Body::States(_) => highstate(report, self.detail, self.stdout),
             Body::Described { text, .. } => printable(text),
             // The errors follow on stderr, each once however many hosts share it.
             Body::Nothing | Body::Unreachable if !self.fleet => String::new(),

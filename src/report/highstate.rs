@@ -5,9 +5,9 @@ use std::str::FromStr;
 use console::Color;
 
 use super::nested::nested;
-use super::{HostReport, Outcome, Palette, StateReport};
+use super::{HostReport, Outcome, Palette, StateOutcome, StateReport};
 use crate::error::{Error, error};
-use crate::protocol::Status;
+use crate::value::{Map, Value, map};
 
 /// The column at which each field's value starts.
 const MARGIN: usize = 14;
@@ -55,59 +55,63 @@ impl FromStr for Detail {
     }
 }
 
-pub(super) fn highstate(
-    report: &HostReport,
-    states: &[StateReport],
-    detail: Detail,
-    palette: Palette,
-) -> String {
+pub(super) fn highstate(report: &HostReport, detail: Detail, palette: Palette) -> String {
     let colour = if report.outcome() == Outcome::Failed { Color::Red } else { Color::Green };
     let mut text = palette.paint(colour, &format!("{}:", report.id)) + "\n";
-    for state in states {
-        let is_clean = state.result.status == Status::Succeeded && state.result.changes.is_empty();
+    for state in report.states() {
+        let is_uneventful = state.outcome() == StateOutcome::Ok && !is_not_undone(state);
         let in_full = match detail.level {
             Level::Full => true,
             Level::Terse => false,
-            Level::Mixed => state.result.status == Status::Failed,
-            Level::Changes => !is_clean,
+            Level::Mixed => state.outcome() == StateOutcome::Failed,
+            Level::Changes => !is_uneventful,
         };
         let name = if detail.by_id { &state.id } else { &state.name };
-        if detail.verbose || !is_clean {
-            text += &if in_full { block(state, name, palette) } else { line(state, name, palette) };
+        if detail.verbose || !is_uneventful {
+            text += &if in_full { block(state, name, detail, palette) } else { line(state, name, palette) };
         }
     }
-    text + &summary(report, states, palette)
+    text + &summary(report, palette)
 }
 
-fn colour_of(state: &StateReport) -> Color {
-    match state.result.status {
-        Status::Failed => Color::Red,
-        Status::Pending => Color::Yellow,
-        Status::Succeeded if state.result.changes.is_empty() => Color::Green,
-        Status::Succeeded => Color::Cyan,
+/// What a rollback cannot undo neither fails nor changes, but must not pass for being in place.
+fn is_not_undone(state: &StateReport) -> bool {
+    state.module == "rollback" && state.function == "kept"
+}
+
+/// A state's colour, and its word in a single line.
+fn verdict(state: &StateReport) -> (Color, &'static str) {
+    match state.outcome() {
+        StateOutcome::Failed => (Color::Red, "Failed"),
+        StateOutcome::Pending => (Color::Yellow, "Differs"),
+        StateOutcome::Ok if is_not_undone(state) => (Color::Yellow, "Cannot be undone"),
+        StateOutcome::Ok => (Color::Green, "Clean"),
+        StateOutcome::Changed => (Color::Cyan, "Changed"),
     }
 }
 
-fn block(state: &StateReport, name: &str, palette: Palette) -> String {
+fn block(state: &StateReport, name: &str, detail: Detail, palette: Palette) -> String {
     let result = &state.result;
     let field = |colour, label: &str, value: &str| {
         let value = value.trim().lines().collect::<Vec<_>>().join(&format!("\n{:MARGIN$}", ""));
         palette.paint(colour, format!("{label:>12}: {value}").trim_end()) + "\n"
     };
-    let colour = colour_of(state);
+    let (colour, _) = verdict(state);
     let mut text = palette.paint(colour, "----------") + "\n";
     text += &field(colour, "ID", &state.id);
-    text += &field(colour, "Function", &format!("{}.{}", state.module, state.function));
+    text += &field(colour, "Function", &state.full_function());
     if name != state.id {
         text += &field(colour, "Name", name);
     }
     text += &field(colour, "Result", &state.succeeded().to_string());
     text += &field(colour, "Comment", &result.comment);
-    text += &field(colour, "Started", &result.start_time);
+    if !result.start_time.is_empty() {
+        text += &field(colour, "Started", &result.start_time);
+    }
     text += &field(colour, "Duration", &format!("{:?} ms", result.duration_ms));
     text += &field(colour, "Changes", "");
     if !result.changes.is_empty() {
-        text += &nested(&result.changes.clone().into(), MARGIN, palette);
+        text += &changes(&result.changes, detail, palette);
     }
     if !result.warnings.is_empty() {
         text += &field(Color::Yellow, "Warnings", &result.warnings.join("\n"));
@@ -115,28 +119,38 @@ fn block(state: &StateReport, name: &str, palette: Palette) -> String {
     text
 }
 
-fn line(state: &StateReport, name: &str, palette: Palette) -> String {
-    let result = &state.result;
-    let verdict = match result.status {
-        Status::Failed => "Failed",
-        Status::Pending => "Differs",
-        Status::Succeeded if result.changes.is_empty() => "Clean",
-        Status::Succeeded => "Changed",
+/// As in Salt, a step of an orchestration shows its hosts' results as states.
+fn changes(changes: &Map, detail: Detail, palette: Palette) -> String {
+    let is_step = changes.len() == 2 && changes.text("out") == Some("highstate");
+    let Some(hosts) = changes.get("ret").and_then(Value::as_map).filter(|_| is_step) else {
+        return nested(&changes.clone().into(), MARGIN, palette);
     };
-    let text = format!(
-        "  Name: {name} - Function: {}.{} - Result: {verdict} - Started: {} - Duration: {:?} ms",
-        state.module, state.function, result.start_time, result.duration_ms
-    );
-    palette.paint(colour_of(state), &text) + "\n"
+    let host = |(id, data): (&Value, &Value)| match HostReport::from_data(&id.to_string(), data) {
+        Some(report) => highstate(&report, detail, palette),
+        None => nested(&map! { id => data }.into(), 0, palette),
+    };
+    let text: String = hosts.iter().map(host).collect();
+    textwrap::indent(&text, &" ".repeat(MARGIN))
 }
 
-fn summary(report: &HostReport, states: &[StateReport], palette: Palette) -> String {
-    let count = |holds: &dyn Fn(&StateReport) -> bool| states.iter().filter(|state| holds(state)).count();
-    let failed = count(&|state| state.result.status == Status::Failed);
-    let warned = count(&|state| !state.result.warnings.is_empty());
+fn line(state: &StateReport, name: &str, palette: Palette) -> String {
+    let (colour, word) = verdict(state);
+    let mut text = format!("  Name: {name} - Function: {} - Result: {word}", state.full_function());
+    if !state.result.start_time.is_empty() {
+        text += &format!(" - Started: {}", state.result.start_time);
+    }
+    text += &format!(" - Duration: {:?} ms", state.result.duration_ms);
+    palette.paint(colour, &text) + "\n"
+}
+
+fn summary(report: &HostReport, palette: Palette) -> String {
+    let states = report.states();
+    let count = |holds: fn(&StateReport) -> bool| states.iter().filter(|state| holds(state)).count();
+    let failed = count(|state| state.outcome() == StateOutcome::Failed);
+    let warned = count(|state| !state.result.warnings.is_empty());
     let asides = [
-        ("unchanged", count(&|state| state.result.status == Status::Pending)),
-        ("changed", count(&|state| !state.result.changes.is_empty())),
+        ("unchanged", count(|state| state.outcome() == StateOutcome::Pending)),
+        ("changed", count(|state| !state.result.changes.is_empty())),
     ];
     let asides: Vec<_> =
         asides.iter().filter(|(_, n)| *n > 0).map(|(label, n)| format!("{label}={n}")).collect();
@@ -160,4 +174,38 @@ fn summary(report: &HostReport, states: &[StateReport], palette: Palette) -> Str
     lines.push((Color::Cyan, format!("Total run time: {time:>0$.3} {unit}", width - 5)));
     lines.extend(report.passes.iter().map(|why| (Color::Cyan, why.clone())));
     lines.iter().map(|(colour, text)| palette.paint(*colour, text) + "\n").collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::Status;
+    use crate::report::Body;
+
+    fn of_one(host: &str, function: &str, id: &str, changes: Map) -> HostReport {
+        HostReport::new(
+            host,
+            Body::States(vec![StateReport::sample(function, id, Status::Succeeded, changes)]),
+        )
+    }
+
+    #[test]
+    fn a_step_of_an_orchestration_shows_its_hosts_states() {
+        let web = of_one("web1", "cmd.run", "a_|-b", map! { "pid" => 7 });
+        let hosts = map! { "web1" => web.data(), "web2" => "cannot connect" };
+        let step = of_one("master", "salt.state", "deploy", map! { "out" => "highstate", "ret" => hosts });
+        let [web, step] = [web, step].map(|report| highstate(&report, Detail::default(), Palette::default()));
+        let inner = textwrap::indent(&(web + "web2:\n    cannot connect\n"), &" ".repeat(MARGIN));
+        assert!(step.contains(&format!("Changes:\n{inner}")), "{step}");
+    }
+
+    #[test]
+    fn what_a_rollback_cannot_undo_is_neither_clean_nor_left_out() {
+        let terse = Detail { level: Level::Terse, by_id: false, verbose: false };
+        let text =
+            highstate(&of_one("web1", "rollback.kept", "migrate", Map::new()), terse, Palette::default());
+        let line =
+            "  Name: migrate - Function: rollback.kept - Result: Cannot be undone - Duration: 0.0 ms\n";
+        assert!(text.contains(line), "{text}");
+    }
 }

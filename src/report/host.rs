@@ -2,6 +2,7 @@
 
 use console::Color;
 
+use crate::arguments::FromValue;
 use crate::error::Error;
 use crate::protocol::{Returned, StateResult, Status, state_key};
 use crate::value::{Map, Value, map};
@@ -57,7 +58,26 @@ pub(crate) enum Outcome {
     Skipped,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum StateOutcome {
+    Ok,
+    Changed,
+    /// A dry run found something to change.
+    Pending,
+    Failed,
+}
+
+/// What people read in place of `changed` for a host whose changes are all pending.
+pub(super) const WOULD_CHANGE: &str = "would change";
+
 impl Outcome {
+    pub const ALL: [Self; 5] = [Self::Ok, Self::Changed, Self::Failed, Self::Unreachable, Self::Skipped];
+
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Ok | Self::Changed)
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Self::Ok => "ok",
@@ -105,20 +125,40 @@ impl HostReport {
         matches!(self.outcome(), Outcome::Failed | Outcome::Unreachable)
     }
 
+    /// Empty for a job that is not one of states.
+    pub fn states(&self) -> &[StateReport] {
+        if let Body::States(states) = &self.body { states } else { &[] }
+    }
+
+    fn has(&self, outcome: StateOutcome) -> bool {
+        self.states().iter().any(|state| state.outcome() == outcome)
+    }
+
     pub fn outcome(&self) -> Outcome {
-        let any = |states: &[StateReport], status| states.iter().any(|state| state.result.status == status);
         match &self.body {
             Body::Unreachable => Outcome::Unreachable,
             Body::Skipped(_) => Outcome::Skipped,
-            _ if !self.errors.is_empty() => Outcome::Failed,
             Body::Nothing | Body::Value(Returned { succeeded: false, .. }) => Outcome::Failed,
-            Body::States(states) if any(states, Status::Failed) => Outcome::Failed,
-            Body::States(states) if any(states, Status::Pending) => Outcome::Changed,
-            Body::States(states) if states.iter().any(|state| !state.result.changes.is_empty()) => {
-                Outcome::Changed
-            }
+            _ if !self.errors.is_empty() || self.has(StateOutcome::Failed) => Outcome::Failed,
+            _ if self.has(StateOutcome::Changed) || self.has(StateOutcome::Pending) => Outcome::Changed,
             Body::Value(_) | Body::Described { .. } | Body::States(_) => Outcome::Ok,
         }
+    }
+
+    /// Whether the outcome is `Changed` although nothing has changed yet.
+    pub(super) fn would_change(&self) -> bool {
+        self.outcome() == Outcome::Changed && !self.has(StateOutcome::Changed)
+    }
+
+    /// The outcome, for people.
+    pub fn verdict(&self) -> &'static str {
+        if self.would_change() { WOULD_CHANGE } else { self.outcome().word() }
+    }
+
+    /// The reverse of [`Self::data`], if that is a map of states.
+    pub(super) fn from_data(id: &str, data: &Value) -> Option<Self> {
+        let states = data.as_map()?.iter().map(|(key, data)| StateReport::from_data(key.as_str()?, data));
+        Some(Self::new(id, Body::States(states.collect::<Option<_>>()?)))
     }
 
     /// As salt-ssh: a map of states, a function's value, a list of errors, or a string for a host not reached.
@@ -173,6 +213,20 @@ impl StateReport {
         Self { id: name.clone(), sls: None, module, function, name, result }
     }
 
+    pub fn outcome(&self) -> StateOutcome {
+        match self.result.status {
+            Status::Failed => StateOutcome::Failed,
+            Status::Pending => StateOutcome::Pending,
+            Status::Succeeded if self.result.changes.is_empty() => StateOutcome::Ok,
+            Status::Succeeded => StateOutcome::Changed,
+        }
+    }
+
+    /// Such as `file.managed`.
+    pub(super) fn full_function(&self) -> String {
+        format!("{}.{}", self.module, self.function)
+    }
+
     pub fn key(&self) -> String {
         state_key(&self.module, &self.id, &self.name, &self.function)
     }
@@ -196,12 +250,56 @@ impl StateReport {
         data
     }
 
+    /// The reverse of [`Self::key`] and [`Self::data`].
+    fn from_data(key: &str, data: &Value) -> Option<Self> {
+        let data = data.as_map()?;
+        let text = |field: &str| data.text(field).map(String::from);
+        let status = match data.get("result")? {
+            Value::Bool(true) => Status::Succeeded,
+            Value::None => Status::Pending,
+            _ => Status::Failed,
+        };
+        let warnings = data.get("warnings").into_iter().flat_map(Value::one_or_many);
+        let result = StateResult {
+            status,
+            changes: data.get("changes")?.as_map()?.clone(),
+            warnings: warnings.map(Value::to_string).collect(),
+            start_time: text("start_time")?,
+            duration_ms: f64::from_value(data.get("duration").into()).ok()?,
+            ..StateResult::failure(0, data.text("name")?, text("comment")?)
+        };
+        Some(Self {
+            id: text("__id__")?,
+            sls: text("__sls__"),
+            module: key.split_once("_|-")?.0.into(),
+            function: key.rsplit_once("_|-")?.1.into(),
+            name: result.name.clone(),
+            result,
+        })
+    }
+
     /// Salt's `result`: true, false, or none for a pending change.
     pub(super) fn succeeded(&self) -> Value {
         match self.result.status {
             Status::Succeeded => true.into(),
             Status::Failed => false.into(),
             Status::Pending => Value::None,
+        }
+    }
+}
+
+#[cfg(test)]
+impl StateReport {
+    pub(super) fn sample(function: &str, id: &str, status: Status, changes: Map) -> Self {
+        let (module, function) = function.split_once('.').unwrap();
+        let result = StateResult { status, changes, ..StateResult::failure(0, id, "Because".into()) };
+        Self {
+            id: id.into(),
+            sls: None,
+            module: module.into(),
+            function: function.into(),
+            name: id.into(),
+            result,
         }
     }
 }

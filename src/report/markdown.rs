@@ -1,8 +1,8 @@
 //! `--out markdown`, for a pull request or a job's summary. All that a host or a tree wrote stands in code.
 
 use super::nested::nested;
-use super::record::StateOutcome;
-use super::{Body, HostReport, Outcome, Palette, StateReport, Tally, printable, secrets};
+use super::{Body, HostReport, Outcome, Palette, StateOutcome, StateReport, Tally, printable, secrets};
+use crate::error::Error;
 use crate::value::Value;
 
 /// Sites refuse long comments, and one noisy command should not crowd out the rest.
@@ -17,15 +17,15 @@ const COLUMNS: [(StateOutcome, &str); 4] = [
 
 pub(super) fn render(reports: &[HostReport]) -> String {
     let mut tally = Tally::default();
-    reports.iter().for_each(|report| tally.count(report.outcome()));
+    reports.iter().for_each(|report| tally.add(report));
     let mut text = format!("## {}\n\n| Host | Outcome |", tally.line(Palette::default()));
     text.extend(COLUMNS.map(|(_, title)| format!(" {title} |")));
     text += &format!("\n|---|---|{}\n", "--:|".repeat(COLUMNS.len()));
     for report in reports {
         // A bar would end the cell even inside code.
-        text += &format!("| {} | {} |", span(&report.id.replace('|', "¦")), report.outcome().word());
+        text += &format!("| {} | {} |", span(&report.id.replace('|', "¦")), report.verdict());
         for (outcome, _) in COLUMNS {
-            let count = states(report).iter().filter(|state| StateOutcome::of(state) == outcome).count();
+            let count = report.states().iter().filter(|state| state.outcome() == outcome).count();
             text += &format!(" {count} |");
         }
         text += "\n";
@@ -33,14 +33,10 @@ pub(super) fn render(reports: &[HostReport]) -> String {
     for report in reports {
         let details = details(report);
         if !details.is_empty() {
-            text += &format!("\n### {}: {}\n{details}", span(&report.id), report.outcome().word());
+            text += &format!("\n### {}: {}\n{details}", span(&report.id), report.verdict());
         }
     }
     text
-}
-
-fn states(report: &HostReport) -> &[StateReport] {
-    if let Body::States(states) = &report.body { states } else { &[] }
 }
 
 fn details(report: &HostReport) -> String {
@@ -59,14 +55,14 @@ fn details(report: &HostReport) -> String {
 }
 
 fn state(state: &StateReport) -> String {
-    let outcome = StateOutcome::of(state);
+    let outcome = state.outcome();
     let Some((_, title)) =
         COLUMNS.into_iter().find(|(its, _)| *its == outcome && outcome != StateOutcome::Ok)
     else {
         return String::new();
     };
     let result = &state.result;
-    let mut names = vec![format!("{}.{}", state.module, state.function), state.id.clone()];
+    let mut names = vec![state.full_function(), state.id.clone()];
     names.extend((result.name != state.id).then(|| result.name.clone()));
     let names: Vec<_> = names.iter().map(|name| span(name)).collect();
     let mut changes = result.changes.clone();
@@ -92,7 +88,7 @@ fn span(text: &str) -> String {
     format!("{fence}{padding}{text}{padding}{fence}")
 }
 
-pub(super) fn block(language: &str, text: &str) -> String {
+fn block(language: &str, text: &str) -> String {
     let text = tamed(text.trim_matches('\n'), LONGEST_BLOCK);
     let fence = fence(&text, 3);
     if text.is_empty() { text } else { format!("\n{fence}{language}\n{text}\n{fence}\n") }
@@ -109,11 +105,11 @@ fn tamed(text: &str, longest: usize) -> String {
 }
 
 /// For a run that reached no host.
-pub(crate) fn refusal(error: &crate::error::Error) -> String {
+pub(crate) fn refusal(error: &Error) -> String {
     format!("## brine did not run\n{}", block("text", &error.to_string()))
 }
 
 /// For merged reports that leave something out.
-pub(crate) fn gap(error: &crate::error::Error) -> String {
+pub(crate) fn gap(error: &Error) -> String {
     format!("\n## Results are missing\n{}", block("text", &error.to_string()))
 }

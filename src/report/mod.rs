@@ -1,6 +1,7 @@
 //! Events in; text, JSON, YAML and progress out.
 
 mod diagnostics;
+mod file;
 mod format;
 mod highstate;
 mod host;
@@ -11,14 +12,16 @@ mod paint;
 mod progress;
 mod record;
 mod secrets;
+mod tally;
 
 use std::io::Write;
 use std::sync::Mutex;
 
 pub(crate) use diagnostics::{print_error, print_warning};
+pub(crate) use file::replace_file;
 pub(crate) use format::{Format, Style};
 pub(crate) use highstate::Detail;
-pub(crate) use host::{Body, HostReport, Outcome, StateReport};
+pub(crate) use host::{Body, HostReport, Outcome, StateOutcome, StateReport};
 pub(crate) use logger::start_logging;
 pub(crate) use markdown::{gap as markdown_gap, refusal as markdown_refusal};
 pub(crate) use paint::{Palette, printable};
@@ -27,6 +30,7 @@ pub(crate) use record::{
     Record, RecordFiles, ShardRecord, interrupted, record_failure, record_instead, record_shard,
 };
 pub(crate) use secrets::Secrets;
+pub(crate) use tally::Tally;
 
 use crate::error::{OrFail, Result};
 use crate::system::locked;
@@ -56,16 +60,6 @@ pub(crate) enum Event<'a> {
         data: &'a Value,
     },
     Finished(HostReport),
-}
-
-/// How many hosts ended in each way.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Tally {
-    pub ok: usize,
-    pub changed: usize,
-    pub failed: usize,
-    pub unreachable: usize,
-    pub skipped: usize,
 }
 
 /// Results go to `output`, and everything else to stderr.
@@ -112,11 +106,10 @@ impl Reporter {
         }
         let mut reporting = locked(&self.reporting);
         match event {
-            Event::Expecting(_) => {}
+            Event::Expecting(_) | Event::Fired { .. } => {}
             Event::Targeted(hosts) => reporting.progress.start(hosts),
             Event::Working { host, task } => reporting.progress.working(host, task),
-            Event::Notice { host, text } => progress::say(&printable(&format!("{host}: {text}"))),
-            Event::Fired { .. } => {}
+            Event::Notice { host, text } => say(&format!("{host}: {text}")),
             Event::Finished(report) => reporting.finished(report),
         }
     }
@@ -128,7 +121,7 @@ impl Reporter {
         let text = reporting.style.finding(data, &reports);
         reporting.write(&text);
         for report in reports {
-            reporting.tally.count(report.outcome());
+            reporting.tally.add(&report);
             reporting.diagnostics.collect(&report);
             if self.is_recorded {
                 record::note(&Event::Finished(report));
@@ -147,10 +140,10 @@ impl Reporter {
             reporting.print(&held);
         }
         reporting.diagnostics.print(reporting.style.stderr);
-        crate::profile::summary().iter().for_each(|text| progress::say(&printable(&format!("{text}\n"))));
+        crate::profile::summary().iter().for_each(|text| say(&format!("{text}\n")));
         if reporting.style.fleet {
             reporting.name_failed_hosts();
-            progress::say(&reporting.tally.line(reporting.style.stderr));
+            progress::say_painted(&reporting.tally.line(reporting.style.stderr));
         }
         match reporting.output_failure.take() {
             // Whoever closed the pipe has seen enough.
@@ -164,11 +157,10 @@ impl Reporter {
 
 impl Reporting {
     fn finished(&mut self, report: HostReport) {
-        let outcome = report.outcome();
-        self.tally.count(outcome);
-        self.failed.extend((outcome == Outcome::Failed).then(|| report.id.clone()));
+        self.tally.add(&report);
+        self.failed.extend((report.outcome() == Outcome::Failed).then(|| report.id.clone()));
         self.diagnostics.collect(&report);
-        self.progress.finished(&report.id, outcome);
+        self.progress.finished(&report.id, report.verdict());
         if self.style.all_at_once {
             self.held.push(report);
         } else {
@@ -185,7 +177,7 @@ impl Reporting {
         self.failed.sort();
         let (named, rest) = self.failed.split_at(self.failed.len().min(NAMED));
         let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-        progress::say(&printable(&format!("Failed hosts: {}{more}", named.join(", "))));
+        say(&format!("Failed hosts: {}{more}", named.join(", ")));
     }
 
     fn print(&mut self, reports: &[HostReport]) {
@@ -196,38 +188,5 @@ impl Reporting {
         let output = &mut self.output;
         let written = progress::aside(|| output.write_all(text.as_bytes()).and_then(|()| output.flush()));
         self.output_failure = self.output_failure.take().or(written.err());
-    }
-}
-
-impl Tally {
-    fn count(&mut self, outcome: Outcome) {
-        *match outcome {
-            Outcome::Ok => &mut self.ok,
-            Outcome::Changed => &mut self.changed,
-            Outcome::Failed => &mut self.failed,
-            Outcome::Unreachable => &mut self.unreachable,
-            Outcome::Skipped => &mut self.skipped,
-        } += 1;
-    }
-
-    pub fn all_succeeded(&self) -> bool {
-        self.failed + self.unreachable + self.skipped == 0
-    }
-
-    fn line(&self, palette: Palette) -> String {
-        let counts = [
-            (self.ok, Outcome::Ok),
-            (self.changed, Outcome::Changed),
-            (self.failed, Outcome::Failed),
-            (self.unreachable, Outcome::Unreachable),
-            (self.skipped, Outcome::Skipped),
-        ];
-        let hosts: usize = counts.iter().map(|(count, _)| count).sum();
-        let shown = counts.into_iter().filter(|&(count, outcome)| count > 0 || outcome != Outcome::Skipped);
-        let parts = shown.map(|(count, outcome)| match format!("{count} {}", outcome.word()) {
-            text if count > 0 => palette.paint(outcome.colour(), &text),
-            text => text,
-        });
-        format!("{hosts} host{}: {}", if hosts == 1 { "" } else { "s" }, parts.collect::<Vec<_>>().join(", "))
     }
 }

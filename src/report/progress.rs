@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use super::{Outcome, printable};
+use super::printable;
 
 /// Hosts beyond these work without a line of their own.
 const HOST_LINES: usize = 8;
@@ -20,8 +20,13 @@ pub(super) fn aside<T>(print: impl FnOnce() -> T) -> T {
     BARS.suspend(print)
 }
 
-/// Writes a line to stderr. If that is closed, there is nobody to tell.
+/// Writes a line to stderr, with its control characters spelled out.
 pub(crate) fn say(line: &str) {
+    say_painted(&printable(line));
+}
+
+/// For a line that is printable but for its colours. If stderr is closed, there is nobody to tell.
+pub(super) fn say_painted(line: &str) {
     let _ = aside(|| std::io::stderr().write_all(format!("{line}\n").as_bytes()));
 }
 
@@ -59,7 +64,7 @@ impl Progress {
         }
     }
 
-    pub fn finished(&mut self, host: &str, outcome: Outcome) {
+    pub fn finished(&mut self, host: &str, verdict: &str) {
         self.finished += 1;
         if let Some(line) = self.lines.remove(host) {
             line.finish_and_clear();
@@ -68,7 +73,7 @@ impl Progress {
         match &self.overall {
             Some(bar) => bar.inc(1),
             None if self.wanted && self.hosts > 1 => {
-                say(&printable(&format!("[{}/{}] {host}: {}", self.finished, self.hosts, outcome.word())));
+                say(&format!("[{}/{}] {host}: {verdict}", self.finished, self.hosts));
             }
             None => {}
         }

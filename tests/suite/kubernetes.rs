@@ -44,7 +44,7 @@ fn one_command_takes_five_bare_hosts_to_their_final_state() {
     let mut nodes = Vec::from(NODES.map(|name| node(name, Kind::Plain)));
     let tree = example(&nodes.iter().chain([&balancer]).collect::<Vec<_>>());
 
-    tree.brine(&["*", "state.apply", "test=True"]).succeeds().says("5 changed");
+    tree.brine(&["*", "state.apply", "test=True"]).succeeds().says("5 would change");
     tree.brine(&["*", "state.apply"]).succeeds().says("5 changed");
     assert!(nodes.iter().all(|node| installs(node) == "1.30.2-1.1\n"));
     let config = balancer.sh("haproxy -q -c -f /etc/haproxy/haproxy.cfg && systemctl -q is-active haproxy && cat /etc/haproxy/haproxy.cfg");

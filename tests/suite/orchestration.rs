@@ -153,6 +153,17 @@ fn events_are_written_and_reacted_to_and_a_loop_is_cut_off() {
 }
 
 #[test]
+fn a_runners_report_tells_of_a_reaction_that_failed() {
+    let tree = Tree::new(&[
+        ("roster", "web: {unusable: it is off}"),
+        ("salt/top.sls", ""),
+        ("master", "reactor: [app/*: [gone.sls]]"),
+    ]);
+    tree.brine(&["run", "event.send", "app/x", "--report=report.json"]).exits(20).says("gone.sls");
+    assert!(fs::read_to_string(tree.path().join("report.json")).unwrap().contains("a reaction failed"));
+}
+
+#[test]
 fn each_round_reads_the_roster_afresh_and_a_bad_one_does_not_end_them() {
     let fleet = Fleet::new(2, Kind::Plain);
     let tree = fleet.tree(&[("salt/main.sls", "/srv/done: file.managed")]);

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Place, Result, error};
 use crate::inventory::Shard;
-use crate::protocol::Status;
-use crate::report::{Body, HostReport, Outcome, StateReport, Tally};
+use crate::report::{Body, HostReport, Outcome, StateOutcome, StateReport, Tally};
 use crate::tree::read_text;
 use crate::value::{Map, Value};
 
@@ -82,16 +81,6 @@ pub(crate) struct StateRecord {
     pub changes: Map,
     pub warnings: Vec<String>,
     pub duration_ms: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum StateOutcome {
-    Ok,
-    Changed,
-    /// A dry run found something to change.
-    Pending,
-    Failed,
 }
 
 impl Record {
@@ -199,25 +188,14 @@ impl StateRecord {
         Self {
             id: state.id.clone(),
             sls: state.sls.clone(),
-            function: format!("{}.{}", state.module, state.function),
+            function: state.full_function(),
             name: result.name.clone(),
-            outcome: StateOutcome::of(state),
+            outcome: state.outcome(),
             comment: result.comment.clone(),
             changes: result.changes.clone(),
             warnings: result.warnings.clone(),
             // JSON has no spelling for the other numbers that a host might send.
             duration_ms: if result.duration_ms.is_finite() { result.duration_ms } else { 0.0 },
-        }
-    }
-}
-
-impl StateOutcome {
-    pub fn of(state: &StateReport) -> Self {
-        match state.result.status {
-            Status::Failed => Self::Failed,
-            Status::Pending => Self::Pending,
-            Status::Succeeded if state.result.changes.is_empty() => Self::Ok,
-            Status::Succeeded => Self::Changed,
         }
     }
 }

@@ -1,8 +1,8 @@
 //! A record as JUnit XML: a suite for each host, and a case for each state.
 
-use super::document::{HostRecord, Record, StateOutcome, StateRecord};
+use super::document::{HostRecord, Record, StateRecord};
 use crate::report::nested::nested;
-use crate::report::{Outcome, Palette, printable};
+use crate::report::{Outcome, Palette, StateOutcome, printable};
 
 const OUTPUT: &str = "system-out";
 

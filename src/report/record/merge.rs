@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::document::{Ending, HostRecord, Record, ShardRecord, StateOutcome, StateRecord};
+use super::document::{Ending, HostRecord, Record, ShardRecord, StateRecord};
 use crate::error::{Error, Result, error};
 use crate::protocol::{Returned, StateResult, Status};
-use crate::report::{Body, HostReport, Outcome, StateReport};
+use crate::report::{Body, HostReport, Outcome, StateOutcome, StateReport};
 
 const SHARDS_NAMED: usize = 10;
 

@@ -5,17 +5,15 @@ mod document;
 mod junit;
 mod merge;
 
-use std::io::Write;
 use std::sync::Mutex;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 
-pub(super) use document::StateOutcome;
 pub(crate) use document::{Ending, Record, ShardRecord};
 
-use super::{Event, Outcome, Palette, Secrets, format, print_error, secrets};
-use crate::error::{Error, OrFail, Result, error};
+use super::{Event, Outcome, Palette, Secrets, format, print_error, replace_file, secrets};
+use crate::error::{Error, Result};
 use crate::system::locked;
 use document::HostRecord;
 
@@ -148,26 +146,9 @@ impl Recording {
         record.hosts.values_mut().for_each(|host| secrets.mask_value(&mut host.value));
 
         let is_spared = self.files.is_retried && record.hosts.is_empty() && record.status != Ending::Finished;
+        let replace = |path: &Utf8PathBuf, text: String| replace_file(path, &text, 0o600);
         let json = self.files.json.as_ref().filter(|_| !is_spared);
-        let json = json.map_or(Ok(()), |path| replace(path, &(format::json(&record, Some(2)) + "\n")));
-        json.and(self.files.junit.as_ref().map_or(Ok(()), |path| replace(path, &junit::render(&record))))
+        let json = json.map_or(Ok(()), |path| replace(path, format::json(&record, Some(2)) + "\n"));
+        json.and(self.files.junit.as_ref().map_or(Ok(()), |path| replace(path, junit::render(&record))))
     }
-}
-
-/// A reader sees the old file or the new. Only its owner may read it, as with any temporary file.
-fn replace(path: &Utf8Path, text: &str) -> Result<()> {
-    if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
-        return Err(error!("cannot write {path}: it is not a regular file").hint("name a file"));
-    }
-    let folder = path.parent().filter(|folder| *folder != "").unwrap_or(".".into());
-    let write = || -> std::io::Result<()> {
-        std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    write()
-        .or_fail(|| format!("cannot write {path}"))
-        .map_err(|error| error.hint("name a file that you may write"))
 }

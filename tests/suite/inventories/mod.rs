@@ -94,6 +94,8 @@ fn later_sources_add_to_earlier_ones_and_passwords_are_masked() {
     list(&tree, &["--set-grain=a=1"]).exits(64).says("--set-grain is for the hosts of --host");
     let addresses = tree.brine(&["-H", "--out=json"]).succeeds().json();
     assert_eq!(addresses, json!({"./roster": {"web": "old", "idle": "here"}}));
+    tree.brine(&["-H", "--out-file=listed"]).succeeds().never_says("idle");
+    assert!(std::fs::read_to_string(tree.path().join("listed")).unwrap().contains("idle"));
 }
 
 #[test]
