@@ -45,9 +45,9 @@ impl Machine {
 
     /// Its roster keys.
     pub fn settings(&self, config: &Config) -> Result<Map> {
-        let (first, second) = match config.setting::<Option<bool>>("roster_private_addresses")? {
-            Some(true) => (&self.private, &self.public),
-            _ => (&self.public, &self.private),
+        let (first, second) = match config.setting::<bool>("roster_private_addresses")? {
+            true => (&self.private, &self.public),
+            false => (&self.public, &self.private),
         };
         // Many controllers have no IPv6 route, so any IPv4 address comes first.
         let usable = first.iter().chain(second).filter(|address| is_reachable(address));

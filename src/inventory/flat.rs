@@ -95,7 +95,8 @@ pub(super) fn read_folder(
     contents(folder)?.iter().filter(|path| !path.is_dir()).map(|path| host(path)).collect()
 }
 
-/// `--update-roster`: appends those hosts of the command line that the flat roster lacks. `typed` is the target, if that is `USER@HOST`.
+/// `--update-roster`: appends those hosts of the command line that the flat roster lacks.
+/// `typed` is the target, if that is `USER@HOST`.
 pub(crate) fn remember(library: &Library, controller: &dyn render::Host, typed: &str) -> Result<()> {
     let config = &library.config;
     let path = Source::all(config, false)?.iter().find_map(|source| source.flat_file(config));
@@ -114,7 +115,8 @@ pub(crate) fn remember(library: &Library, controller: &dyn render::Host, typed: 
     let mut named = inline::named(config, Some(typed).filter(|typed| !known.entries.contains_key(*typed)))?;
     named.retain(|entry| !known.entries.contains_key(&entry.id));
     let Some(last) = named.last().map(|entry| entry.id.clone()) else { return Ok(()) };
-    let added: Map = named.into_iter().map(|entry| (entry.id, entry.settings)).collect();
+    let added: Map =
+        Roster::from_iter(named).entries.into_iter().map(|(id, entry)| (id, entry.settings)).collect();
     let text = yaml::dump(&added.into(), &DumpOptions { flow_style: Some(false), ..DumpOptions::default() });
     if ["{{", "{%", "{#"].iter().any(|mark| text.contains(mark)) {
         return Err(

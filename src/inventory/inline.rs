@@ -5,7 +5,7 @@ use std::net::Ipv6Addr;
 use super::{Entry, Roster, Target};
 use crate::error::{Result, error};
 use crate::tree::Config;
-use crate::value::{Map, map};
+use crate::value::{Map, Value, map};
 use crate::yaml;
 
 /// The settings behind `--host` and `--set-grain`.
@@ -41,8 +41,14 @@ pub(super) fn named(config: &Config, target: Option<&str>) -> Result<Vec<Entry>>
         let mut entry = parse(text).map_err(|error| {
             error.during(format!("the host '{text}'")).hint("write [ID=][USER@]ADDRESS[:PORT]")
         })?;
-        if entries.len() < hosts.len() && entries.iter().any(|earlier| earlier.id == entry.id) {
-            return Err(error!("two hosts have the id '{}'", entry.id).hint("give each its own: ID=ADDRESS"));
+        if entries.iter().any(|earlier| earlier.id == entry.id) {
+            if entries.len() < hosts.len() {
+                return Err(
+                    error!("two hosts have the id '{}'", entry.id).hint("give each its own: ID=ADDRESS")
+                );
+            }
+            // `deploy@web1` is the web1 of `--host`, as another user.
+            entry.settings.take("host");
         }
         if !grains.is_empty() {
             entry.settings.set("grains", grains.clone());
@@ -59,7 +65,7 @@ pub(super) fn is_login(text: &str) -> bool {
         && !matches!(text.as_bytes(), [b'A'..=b'Z', b'@', ..])
 }
 
-fn grain(pair: &str) -> Result<(String, crate::value::Value)> {
+fn grain(pair: &str) -> Result<(String, Value)> {
     match pair.split_once('=') {
         Some(("id", _)) => Err(error!("--set-grain cannot set the id").hint("write --host ID=ADDRESS")),
         Some((name, value)) if !name.is_empty() => Ok((name.into(), yaml::command_line_value(value))),
@@ -100,4 +106,24 @@ pub(super) fn split_port(text: &str) -> Result<(&str, Option<u16>)> {
         number.ok_or_else(|| error!("its port is not a number from 1 to 65535"))
     };
     Ok((name, port.map(number).transpose()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use camino::Utf8Path;
+
+    use super::*;
+    use crate::tree::ConfigKind;
+
+    #[test]
+    fn a_login_target_keeps_the_address_that_its_host_was_given() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut config = Config::load(ConfigKind::Master, Utf8Path::from_path(folder.path())).unwrap();
+        config.set(HOSTS, vec!["web1=192.0.2.1"]);
+        let (mut roster, mut target) =
+            (Roster::default(), Target { kind: "glob", ..Target::one("deploy@web1") });
+        add_to(&mut roster, &config, Some(&mut target)).unwrap();
+        assert_eq!(roster.entries["web1"].settings, map! { "host" => "192.0.2.1", "user" => "deploy" });
+        assert_eq!(target.expression, "web1");
+    }
 }

@@ -61,7 +61,8 @@ impl Inventory {
         if read_bytes(path)?.starts_with(b"#!") {
             return self.add_printed(path, script::ask(path, &["--list"])?);
         }
-        let text = read_text(path)?;
+        // For Ansible, a carriage return alone ends a line too.
+        let text = read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
         let first =
             text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with(['#', ';']));
         let first = first.and_then(|line| line.split_whitespace().next()).unwrap_or_default();

@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::{Inventory, variables};
 use crate::arguments::FromValue;
-use crate::error::{Place, Result, error};
+use crate::error::{Error, Place, Result, error};
 use crate::inventory::script;
 use crate::value::{Map, Value, map};
 use crate::yaml::Lines;
@@ -95,8 +95,7 @@ impl Inventory {
         let mut hosts = indexmap::IndexSet::new();
         for (name, group) in groups {
             let name = name.to_string();
-            let blame =
-                |error: crate::error::Error| error.during(format!("the group '{name}'")).at(place.clone());
+            let blame = |error: Error| error.during(format!("the group '{name}'")).at(place.clone());
             let group = match group {
                 Value::List(_) => map! { "hosts" => group },
                 group => Map::from_value(group).map_err(blame)?,

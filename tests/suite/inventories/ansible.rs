@@ -54,6 +54,13 @@ fn groups_are_nodegroups_on_the_command_line_and_in_top_files() {
 }
 
 #[test]
+fn a_carriage_return_alone_ends_a_line() {
+    let tree = tree(&[("a.ini", "# note\r[web]\ra ansible_port=23\r\nb\r")]);
+    let hosts = list(&tree, &["--roster=ansible=a.ini"]).succeeds().json();
+    assert_eq!(column(&hosts, "port"), json!({"a": 23, "b": null}));
+}
+
+#[test]
 fn a_mistake_is_named_with_its_line() {
     for (file, text, problem) in [
         ("a.ini", "[web]\na\n[wbe:vars]\nx=1", "a.ini:3"),
