@@ -39,9 +39,11 @@ pub(super) fn ask(question: &str, echo: bool) -> Result<String> {
     answer.or_fail(|| "cannot read from the terminal")
 }
 
+/// Asks once, however many rounds the command runs.
 pub(crate) fn ask_password() -> Result<String> {
+    static PASSWORD: OnceLock<Result<String>> = OnceLock::new();
     if !is_possible() {
         return Err(error!("--askpass needs a terminal").hint("set BRINE_PASSWD instead"));
     }
-    ask("SSH password: ", false)
+    PASSWORD.get_or_init(|| ask("SSH password: ", false)).clone()
 }

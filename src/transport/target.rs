@@ -8,12 +8,7 @@ use super::options::{Options, Setting};
 use crate::error::Result;
 
 pub(super) fn expand_home(path: &str) -> Utf8PathBuf {
-    let home = env::home_dir().and_then(|home| Utf8PathBuf::from_path_buf(home).ok());
-    match (path.strip_prefix("~/"), home) {
-        (Some(rest), Some(home)) => home.join(rest),
-        (None, Some(home)) if path == "~" => home,
-        _ => path.into(),
-    }
+    crate::tree::expand_home(path.into())
 }
 
 pub(super) fn local_user() -> String {
@@ -65,7 +60,7 @@ impl Target {
             }
             expanded += &match characters.next() {
                 Some('%') => "%".to_owned(),
-                Some('d') => expand_home("~").into_string(),
+                Some('d') => env::home_dir().map_or("~".into(), |home| home.to_string_lossy().into_owned()),
                 Some('h') => self.hostname(),
                 Some('k') => self.options.word("HostKeyAlias").unwrap_or(&self.alias).to_owned(),
                 Some('n') => self.alias.clone(),
