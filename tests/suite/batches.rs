@@ -72,6 +72,15 @@ fn sizes_canaries_and_allowances_decide_who_is_left_alone() {
     tree.brine(&["host1", "test.ping", "--health-check", second_try]).succeeds();
 }
 
+#[test]
+fn a_batch_waits_after_the_one_before_it() {
+    let fleet = Fleet::new(2, Kind::Plain);
+    let clocks = ["*", "cmd.run", "date +%s%N", "--out=json", "--static", "-b", "1", "--batch-wait", "2s"];
+    let times = fleet.tree(&[]).brine(&clocks).succeeds().json();
+    let nanoseconds = |host: &str| times[host].as_str().unwrap().parse::<u128>().unwrap();
+    assert!(nanoseconds("host2") >= nanoseconds("host1") + 2_000_000_000, "{times}");
+}
+
 /// No throw-away host can really boot, so its `shutdown` ends the helper and changes the boot id.
 #[test]
 fn a_run_goes_on_after_a_reboot() {

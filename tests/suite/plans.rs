@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use age::secrecy::ExposeSecret;
 
-use crate::harness::{Fleet, Kind, Tree};
+use crate::harness::{Fleet, Kind, Outcome, Tree};
 
 const TREE: &[(&str, &str)] = &[
     ("pillar/top.sls", "base: {'*': [common], 'role:web': [match: grain, web]}"),
@@ -105,7 +105,19 @@ fn an_encrypted_plan_opens_only_with_its_identity_and_needs_no_roster() {
     elsewhere.brine(&["--plan", "plan", "--plan-identity", "other"]).exits(64).says("one of its recipients");
     elsewhere.brine(&["--plan", "short", "--plan-identity", "key"]).exits(64).says("cannot read the plan");
     elsewhere.brine(&["--plan", "key"]).exits(64).says("not a plan");
-    elsewhere.brine(&["--plan", "plan", "--plan-identity", "key"]).succeeds().says("1 changed");
+    let with_variable = |identity: &str, words: &[&str]| {
+        Outcome::of(elsewhere.command(words).env("BRINE_PLAN_IDENTITY", identity))
+    };
+    let (key, other) = (key.to_string(), other.to_string());
+    with_variable("", &["--plan", "plan"]).exits(64).says("is encrypted");
+    with_variable(other.expose_secret(), &["--plan", "plan"]).exits(64).says("one of its recipients");
+    with_variable(key.expose_secret(), &["--plan", "short"])
+        .exits(64)
+        .says("cannot read the plan")
+        .never_says("recipients");
+    with_variable(other.expose_secret(), &["--plan", "plan", "--plan-identity", "key"])
+        .succeeds()
+        .says("1 changed");
 }
 
 /// The sample was made from [`TREE`] for the host `host1` at the SSH alias `sample`.
