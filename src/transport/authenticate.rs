@@ -16,7 +16,7 @@ use super::connection::{Refusal, Setback};
 use super::endpoint::Endpoint;
 use super::keys::{Key, Keyring, read_certificate};
 use super::prompt;
-use super::remote::printable;
+use super::remote::excerpt;
 use crate::error::error;
 
 /// How many proofs a server may demand in a row, and how many sets of questions it may put.
@@ -220,7 +220,7 @@ impl Attempt<'_> {
     async fn try_identity(&mut self, identity: AgentIdentity) -> Step {
         let (endpoint, public) = (self.endpoint, identity.public_key().into_owned());
         let hash = self.hash_for(public.algorithm()).await?;
-        let name = format!("the agent's key '{}'", printable(identity.comment().as_bytes()));
+        let name = format!("the agent's key '{}'", excerpt(identity.comment().as_bytes()));
         let Some(Some((agent, _))) = &mut self.agent else { return Ok(()) };
         let request = async {
             match identity {
@@ -283,7 +283,7 @@ impl Attempt<'_> {
             };
             let mut answers = Vec::new();
             for question in questions {
-                let text = printable(format!("{instructions}\n{}", question.prompt).as_bytes());
+                let text = excerpt(format!("{instructions}\n{}", question.prompt).as_bytes());
                 let known = password.take_if(|_| !question.echo).map(String::from);
                 self.sent_password |= known.is_some();
                 let ask = || prompt::ask(&format!("({endpoint}) {text} "), question.echo).ok();

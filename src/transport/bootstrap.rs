@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use super::connection::Connection;
 use super::helpers::{Helper, embedded_helpers};
 use super::login::{Login, Platform};
-use super::remote::{Exit, Remote, printable};
+use super::remote::{Exit, Remote, excerpt};
 use super::{Failure, shell, windows};
 use crate::error::{Error, OrFail, error};
 use crate::profile::{self, Phase};
@@ -197,7 +197,7 @@ impl<'a> Dialogue<'a> {
             Some(("unsupported", platform)) => return Helper::for_platform(platform).map(|_| Vec::new()),
             None if sign == CACHED && !self.cached => self.cached = true,
             None if sign == "homeless" && !self.homeless => self.homeless = true,
-            _ => return Err(error!("the host broke the protocol with '{}'", printable(sign.as_bytes()))),
+            _ => return Err(error!("the host broke the protocol with '{}'", excerpt(sign.as_bytes()))),
         }
         Ok(Vec::new())
     }
@@ -208,7 +208,7 @@ impl<'a> Dialogue<'a> {
             (None, Some(password)) => Ok(format!("{password}\n").into_bytes()),
             (None, None) => Err(error!("sudo asks for a password").hint(hint)),
             (Some(first), _) if first == prompt => Err(error!("sudo refused the password").hint(hint)),
-            (Some(_), _) => Err(error!("sudo asks a second question: {}", printable(prompt.as_bytes()))
+            (Some(_), _) => Err(error!("sudo asks a second question: {}", excerpt(prompt.as_bytes()))
                 .hint("brine answers one password prompt; allow NOPASSWD in sudoers")),
         }
     }
@@ -222,6 +222,6 @@ fn upload(helper: &Helper, form: &str) -> Result<Vec<u8>, Error> {
         Some(packed) => bytes.extend(packed),
         None => bytes.extend(helper.unpacked()?),
     }
-    log::debug!("uploading the helper for {} ({sent} bytes, {})", helper.target, printable(form.as_bytes()));
+    log::debug!("uploading the helper for {} ({sent} bytes, {})", helper.target, excerpt(form.as_bytes()));
     Ok(bytes)
 }

@@ -13,7 +13,7 @@ use super::agent;
 use super::connection::{Link, Refusal, Setback, explain};
 use super::endpoint::Forward;
 use super::known_hosts::{Known, KnownHosts, Policy, Strictness, Verdict};
-use super::remote::printable;
+use super::remote::excerpt;
 use crate::system::locked;
 
 pub(super) struct Client {
@@ -105,7 +105,7 @@ impl client::Handler for Client {
     async fn disconnected(&mut self, reason: DisconnectReason<Self::Error>) -> Result<(), Self::Error> {
         self.link.loss.get_or_init(|| match reason {
             DisconnectReason::ReceivedDisconnect(notice) => {
-                format!("the server said '{}'", printable(notice.message.as_bytes()))
+                format!("the server said '{}'", excerpt(notice.message.as_bytes()))
             }
             DisconnectReason::Error(cause) => explain(&cause),
         });

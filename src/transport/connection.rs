@@ -17,7 +17,7 @@ use super::client::Client;
 use super::endpoint::{Endpoint, Forward};
 use super::keys::Keyring;
 use super::known_hosts::KnownHosts;
-use super::remote::printable;
+use super::remote::excerpt;
 use super::socket::Socket;
 use crate::error::{Error, Result, error};
 use crate::system::locked;
@@ -258,6 +258,6 @@ pub(super) fn explain(cause: &russh::Error) -> String {
         russh::Error::IO(_) | russh::Error::Disconnect | russh::Error::HUP => {
             "the other end closed it".into()
         }
-        other => printable(other.to_string().as_bytes()),
+        other => excerpt(other.to_string().as_bytes()),
     }
 }

@@ -130,7 +130,7 @@ impl Dialer {
     async fn bastion(&self, endpoint: &Endpoint) -> Result<Arc<Connection>, Refusal> {
         let arrived = Instant::now();
         let untried = || Arc::new(Bastion::Untried.into());
-        let slot = locked(&self.bastions).entry(endpoint.to_string()).or_insert_with(untried).clone();
+        let slot = locked(&self.bastions).entry(endpoint.sharing_key()).or_insert_with(untried).clone();
         let mut bastion = slot.lock().await;
         match &*bastion {
             Bastion::Open(connection) if !connection.handle.is_closed() => return Ok(connection.clone()),

@@ -242,7 +242,6 @@ impl Endpoint {
     }
 
     /// This one, and then each bastion on the way back to the controller.
-    #[cfg(unix)]
     pub fn hops(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |hop| {
             if let Route::Jump(bastion) = &hop.route { Some(bastion) } else { None }
@@ -252,6 +251,16 @@ impl Endpoint {
     #[cfg(unix)]
     pub fn bastion_mut(&mut self) -> Option<&mut Self> {
         if let Route::Jump(bastion) = &mut self.route { Some(bastion) } else { None }
+    }
+
+    /// Hosts share a bastion only if this is the same: another `ProxyCommand` may lead to another network,
+    /// and a connection whose key went unchecked must not carry a host that wants it checked.
+    pub fn sharing_key(&self) -> String {
+        let of_hop = |hop: &Self| {
+            let command = if let Route::Command(line, _) = &hop.route { line } else { "" };
+            format!("{hop} {} {command}\n", hop.host_keys.strictness == Strictness::Off)
+        };
+        self.hops().map(of_hop).collect()
     }
 
     /// Names the server, whoever logs in to it. Private networks reuse addresses, so the route counts.

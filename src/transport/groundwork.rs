@@ -4,7 +4,7 @@ use russh::keys::PublicKey;
 
 use super::connection::Connection;
 use super::login::Login;
-use super::remote::{Remote, printable};
+use super::remote::{Remote, excerpt};
 use super::{Failure, bootstrap, shell, windows};
 use crate::error::{OrFail, error};
 use crate::tree::read_text;
@@ -66,6 +66,6 @@ async fn run(connection: &Connection, what: &str, command: String, input: &str) 
     if output.code == 0 {
         return Ok(());
     }
-    let said = printable(format!("{}\n{}", output.stdout, output.stderr).as_bytes());
+    let said = excerpt(format!("{}\n{}", output.stdout, output.stderr).as_bytes());
     Err(error!("{what} failed with exit code {}: {said}", output.code).into())
 }

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use flate2::read::GzDecoder;
 
-use super::remote::printable;
+use super::remote::excerpt;
 use crate::error::{OrFail, Result, error};
 
 pub(crate) struct Helper {
@@ -32,7 +32,7 @@ impl Helper {
 
     pub(super) fn for_platform(platform: &str) -> Result<&'static Self> {
         embedded_helpers().iter().find(|helper| helper.platform() == platform).ok_or_else(|| {
-            let platform = printable(platform.as_bytes());
+            let platform = excerpt(platform.as_bytes());
             let target = match platform.split_once(' ') {
                 Some(("Linux", cpu @ ("x86_64" | "aarch64"))) => Some(format!("{cpu}-unknown-linux-musl")),
                 Some(("Windows", cpu)) => Some(format!("{cpu}-pc-windows-gnu")),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::sync::{Arc, Mutex};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
@@ -16,7 +16,6 @@ use serde::{Deserialize, Serialize};
 
 use super::ssh_config::{patterns_match, read_file};
 use crate::error::{Error, OrFail, Place, Result, error};
-use crate::system::locked;
 
 /// What to do about a host that has no key on record.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -104,6 +103,8 @@ fn hash_name(salt: &[u8], name: &str) -> Option<Vec<u8>> {
 /// One file. Lines that make no sense are passed over, as ssh does.
 #[derive(Default)]
 struct Listing {
+    text: String,
+    lines: u32,
     by_name: HashMap<String, Vec<Record>>,
     others: Vec<(Names, Record)>,
 }
@@ -111,10 +112,21 @@ struct Listing {
 impl Listing {
     fn parse(text: &str, file: &Utf8Path) -> Self {
         let mut listing = Self::default();
-        for (line, number) in text.lines().zip(1..) {
-            listing.add(line, Place::new(file.as_str(), number));
-        }
+        listing.catch_up(text, file);
         listing
+    }
+
+    /// Parses only the lines that were appended, so that recording a whole fleet stays cheap.
+    fn catch_up(&mut self, text: &str, file: &Utf8Path) {
+        if !(self.text.ends_with('\n') && text.starts_with(&self.text)) {
+            *self = Self::default();
+        }
+        let appended = &text[self.text.len()..];
+        for line in appended.lines() {
+            self.lines += 1;
+            self.add(line, Place::new(file.as_str(), self.lines));
+        }
+        self.text += appended;
     }
 
     fn add(&mut self, line: &str, place: Place) -> Option<()> {
@@ -163,7 +175,7 @@ pub(super) struct Known {
 }
 
 impl Known {
-    fn new(policy: &Policy, listings: &[Arc<Listing>]) -> Self {
+    fn new(policy: &Policy, listings: &[&Listing]) -> Self {
         let find = |name: &str| listings.iter().flat_map(|listing| listing.find(name)).collect();
         let records: Vec<Record> = find(&policy.name());
         let mut portless = if policy.port == 22 { Vec::new() } else { find(&policy.host) };
@@ -231,20 +243,29 @@ impl Known {
 
 /// Each file is read once for all hosts, and again before a key is added to it.
 #[derive(Default)]
-pub(super) struct KnownHosts(Mutex<HashMap<Utf8PathBuf, Arc<Listing>>>);
+pub(super) struct KnownHosts(RwLock<Listings>);
+
+type Listings = HashMap<Utf8PathBuf, Listing>;
 
 impl KnownHosts {
     pub fn lookup(&self, policy: &Policy) -> Result<Known> {
-        let mut cache = locked(&self.0);
-        let mut listings = Vec::new();
-        for path in policy.own_files.iter().chain(&policy.system_files) {
-            if !cache.contains_key(path) {
+        let paths = || policy.own_files.iter().chain(&policy.system_files);
+        for path in paths() {
+            if !self.read().contains_key(path) {
                 let text = if path.exists() { read_file(path)? } else { String::new() };
-                cache.insert(path.clone(), Arc::new(Listing::parse(&text, path)));
+                self.write().entry(path.clone()).or_insert_with(|| Listing::parse(&text, path));
             }
-            listings.extend(cache.get(path).cloned());
         }
-        Ok(Known::new(policy, &listings))
+        let listings = self.read();
+        Ok(Known::new(policy, &Vec::from_iter(paths().filter_map(|path| listings.get(path)))))
+    }
+
+    fn read(&self) -> RwLockReadGuard<'_, Listings> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write(&self) -> RwLockWriteGuard<'_, Listings> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Records the key of a new host, unless another process has just recorded one.
@@ -253,15 +274,19 @@ impl KnownHosts {
         let cannot = || format!("cannot record the host key in {path}");
         let mut file = open_locked(path).or_fail(cannot)?;
         let text = read_file(path)?;
-        let listing = Arc::new(Listing::parse(&text, path));
+        let mut listings = self.write();
+        let listing = listings.entry(path.clone()).or_default();
+        listing.catch_up(&text, path);
         let verdict = Known::new(policy, &[listing]).judge(&key.clone().into());
-        if verdict == Verdict::Unknown {
-            let start = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-            // In one write, for the sake of readers and of ssh, which take no lock.
-            file.write_all(format!("{start}{}\n", line(policy, key)?).as_bytes()).or_fail(cannot)?;
+        if verdict != Verdict::Unknown {
+            return Ok(verdict);
         }
-        locked(&self.0).remove(path);
-        Ok(if verdict == Verdict::Unknown { Verdict::Trusted } else { verdict })
+        let start = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+        let added = format!("{start}{}\n", line(policy, key)?);
+        // In one write, for the sake of readers and of ssh, which take no lock.
+        file.write_all(added.as_bytes()).or_fail(cannot)?;
+        listing.catch_up(&(text + &added), path);
+        Ok(Verdict::Trusted)
     }
 }
 
@@ -337,9 +362,20 @@ mod tests {
             let [right, wrong] = [1, 2].map(|seed| key(seed).to_openssh().unwrap());
             let listing =
                 Listing::parse(&text.replace("RIGHT", &right).replace("WRONG", &wrong), "file".into());
-            let known = Known::new(&policy(port, Vec::new()), &[Arc::new(listing)]);
+            let known = Known::new(&policy(port, Vec::new()), &[&listing]);
             assert_eq!(known.judge(&key(1).into()), verdict, "{text}");
         }
+    }
+
+    #[test]
+    fn a_listing_follows_a_file_that_grows_or_is_rewritten() {
+        let lines_of =
+            |listing: &Listing, name| Vec::from_iter(listing.find(name).iter().map(|it| it.place.line));
+        let mut listing = Listing::parse("a kind key\n", "file".into());
+        listing.catch_up("a kind key\n\nb kind key\n", "file".into());
+        assert_eq!([lines_of(&listing, "a"), lines_of(&listing, "b")], [[1], [3]]);
+        listing.catch_up("b kind key\n", "file".into());
+        assert_eq!([lines_of(&listing, "a"), lines_of(&listing, "b")], [vec![], vec![1]]);
     }
 
     #[test]

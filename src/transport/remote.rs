@@ -154,7 +154,7 @@ impl Outcome {
 
     /// What the host last printed, ready to follow a message.
     pub fn last_words(&self, stdout: &[u8]) -> String {
-        let words = [printable(stdout), printable(&locked(&self.stderr))];
+        let words = [excerpt(stdout), excerpt(&locked(&self.stderr))];
         words.iter().filter(|text| !text.is_empty()).map(|text| format!(": {text}")).collect()
     }
 
@@ -167,7 +167,7 @@ impl Outcome {
             // As a shell or sudo reports its child's death.
             (Exit::Code(code @ 129..160), _) => format!("killed by signal {}", code - 128),
             (Exit::Code(code), _) => format!("exit code {code}"),
-            (Exit::Signal(name), _) => format!("killed by signal {}", printable(name.as_bytes())),
+            (Exit::Signal(name), _) => format!("killed by signal {}", excerpt(name.as_bytes())),
             (Exit::Abandoned(why), _) => why,
         };
         error!("{what} ({how}){}", self.last_words(stdout)).into()
@@ -175,7 +175,7 @@ impl Outcome {
 }
 
 /// The end of what a host said, on one line and with nothing that a terminal would act on.
-pub(super) fn printable(bytes: &[u8]) -> String {
+pub(super) fn excerpt(bytes: &[u8]) -> String {
     const MAX_BYTES: usize = 1000;
     let tail = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(MAX_BYTES)..]);
     let plain = console::strip_ansi_codes(&tail);
@@ -189,7 +189,7 @@ mod tests {
 
     #[test]
     fn a_hosts_words_lose_their_escapes_and_are_cut_short() {
-        assert_eq!(printable("\x1b[31mошибка\x1b[0m\r\n\n bell\x07!\n".as_bytes()), "ошибка; bell !");
-        assert_eq!(printable(&[b'x'; 5000]).len(), 1000);
+        assert_eq!(excerpt("\x1b[31mошибка\x1b[0m\r\n\n bell\x07!\n".as_bytes()), "ошибка; bell !");
+        assert_eq!(excerpt(&[b'x'; 5000]).len(), 1000);
     }
 }

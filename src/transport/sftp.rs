@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use super::Failure;
 use super::bootstrap::{MAX_NOISE, SLOWEST_BYTES_PER_SECOND};
 use super::connection::{Connection, Service};
-use super::remote::{Remote, printable};
+use super::remote::{Remote, excerpt};
 use crate::error::{Result, error};
 
 const INIT: u8 = 1;
@@ -135,7 +135,7 @@ fn read_reply(packet: &[u8]) -> Option<(usize, Reply)> {
     let reply = match (packet[0], number(body)?) {
         (HANDLE, _) => Ok(text(body)?),
         (STATUS, 0) => Ok(Vec::new()),
-        (STATUS, _) => Err(printable(&text(&body[4..]).unwrap_or_default())),
+        (STATUS, _) => Err(excerpt(&text(&body[4..]).unwrap_or_default())),
         _ => return None,
     };
     Some((number(&packet[1..])?, reply))

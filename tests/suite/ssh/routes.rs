@@ -1,5 +1,6 @@
 //! The SSH configuration, bastions and forwarding.
 
+use std::fs;
 use std::io::Write;
 use std::net::TcpListener;
 
@@ -56,6 +57,25 @@ fn fifty_hosts_share_one_login_to_a_default_bastion() {
     assert_eq!(answers.as_object().unwrap().values().filter(|answer| **answer == true).count(), 50);
     assert_eq!(logins(&bastion), 1);
     assert!(!site.host.sshd_log().contains("MaxStartups"));
+}
+
+#[test]
+fn bastions_at_one_address_behind_different_commands_are_kept_apart() {
+    let site = Site::new(Kind::Plain);
+    let gate = bastion(&site, "gate");
+    let block = fs::read_to_string(site.tree.path().join(".ssh/conf.d/gate")).unwrap();
+    let mut roster = String::new();
+    for side in ["east", "west"] {
+        let command = format!(" ProxyCommand sh -c 'exec busybox nc %h %p' {side}\n");
+        site.tree.write(
+            &format!(".ssh/conf.d/{side}"),
+            block.replace("Host gate", &format!("Host {side}")) + &command,
+        );
+        roster += &site.entry(&format!("web-{side}"), &format!("priv: key, ssh_options: [ProxyJump={side}]"));
+    }
+    site.tree.write("roster", roster);
+    site.brine(&["*", "test.ping"]).succeeds();
+    assert_eq!(logins(&gate), 2);
 }
 
 #[test]
