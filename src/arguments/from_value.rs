@@ -38,7 +38,9 @@ impl FromValue for String {
     fn from_value(value: Value) -> Result<Self> {
         match value {
             Value::Str(text) => Ok(text),
-            Value::Bytes(bytes) => Ok(Self::from_utf8_lossy(&bytes).into_owned()),
+            Value::Bytes(bytes) => Self::from_utf8(bytes).map_err(|_| {
+                error!("expected a string, found bytes that are not UTF-8").hint("give it a string")
+            }),
             Value::Bool(_) | Value::Int(_) | Value::Float(_) => Ok(value.to_string()),
             other => Err(expected("a string", &other)),
         }
@@ -146,5 +148,16 @@ impl<T: FromValue> FromValue for Vec<T> {
 
     fn when_missing() -> Option<Self> {
         Some(Self::new())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_are_a_string_only_if_they_are_utf8() {
+        assert_eq!(String::from_value(Value::Bytes("é".into())).unwrap(), "é");
+        assert!(String::from_value(Value::Bytes(vec![0xe9])).is_err());
     }
 }

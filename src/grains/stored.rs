@@ -42,6 +42,7 @@ pub(crate) fn save(host: &Writer, path: &Utf8Path, grains: &Map) -> Result<()> {
     let options = DumpOptions { flow_style: Some(false), ..DumpOptions::default() };
     let text = yaml::dump(&grains.clone().into(), &options);
     let path = host.real_path(path)?;
+    host.require_utf8(&path)?;
     if let Some(directory) = path.parent() {
         host.make_dirs(directory, Permissions::default())?;
     }
@@ -71,5 +72,14 @@ mod tests {
 
         std::fs::write(&theirs, "- web\n").unwrap();
         assert!(load(&host, &theirs).unwrap_err().to_string().contains("holds a list"));
+    }
+
+    #[test]
+    fn a_file_that_is_not_utf8_is_not_rewritten() {
+        let (host, folder) = (Writer::default(), tempfile::tempdir().unwrap());
+        let file = Utf8Path::from_path(folder.path()).unwrap().join("grains");
+        std::fs::write(&file, b"site: caf\xe9\n").unwrap();
+        assert!(save(&host, &file, &Map::new()).is_err());
+        assert_eq!(std::fs::read(file).unwrap(), b"site: caf\xe9\n");
     }
 }

@@ -30,8 +30,8 @@ fn is_about(line: &str, name: &str) -> bool {
     repository(line).is_some_and(|(found, _)| found == name.trim_end_matches('/'))
 }
 
-fn write(plan: &mut Plan, lines: &[String]) {
-    plan.edits.write(FILE.into(), lines.iter().map(|line| format!("{line}\n")).collect::<String>());
+fn write(plan: &mut Plan, host: &Reader, lines: &[String]) -> Result<()> {
+    plan.edits.rewrite(host, Utf8Path::new(FILE), lines.iter().map(|line| format!("{line}\n")).collect())
 }
 
 pub(super) fn list(host: &Reader) -> Result<Map> {
@@ -62,7 +62,7 @@ pub(super) fn manage(given: &Definition, enabled: bool, host: &Reader, run: &dyn
     }
     let is_changing = !plan.changes.is_empty();
     if is_changing {
-        write(&mut plan, &lines);
+        write(&mut plan, host, &lines)?;
     }
     plan.key = match given.key()? {
         None => None,
@@ -78,7 +78,7 @@ pub(super) fn remove(name: &str, host: &Reader) -> Result<Plan> {
     let (own, others): (Vec<_>, Vec<_>) = lines(host)?.into_iter().partition(|line| is_about(line, name));
     let mut plan = Plan::default();
     if !own.is_empty() {
-        write(&mut plan, &others);
+        write(&mut plan, host, &others)?;
         plan.changes.set("repo", name);
     }
     Ok(plan)

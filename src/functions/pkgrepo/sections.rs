@@ -202,7 +202,7 @@ pub(super) fn manage(
         plan.changes = Map::from_iter([("repo", id)]);
     }
     if !plan.changes.is_empty() {
-        plan.edits.write(path, sections.text());
+        plan.edits.rewrite(host, &path, sections.text())?;
         plan.trust =
             (family == Family::Zypper && given.gpgautoimport && enabled != Some(false)).then(|| id.into());
     }
@@ -214,7 +214,8 @@ pub(super) fn remove(id: &str, host: &Reader, family: Family) -> Result<Plan> {
     for (path, mut sections) in files(host, family)? {
         if id != "options" && sections.names().contains(&id) {
             sections.remove(id);
-            plan.edits.write(path, if sections.names().is_empty() { String::new() } else { sections.text() });
+            let rest = if sections.names().is_empty() { String::new() } else { sections.text() };
+            plan.edits.rewrite(host, &path, rest)?;
             plan.changes.set("repo", id);
         }
     }

@@ -95,6 +95,11 @@ impl Writer {
 
     /// Only for Unix.
     pub fn modify_user(&self, name: &str, settings: &UserSettings, move_home: bool) -> Result<()> {
+        // The fields that stay are written again, as they were read.
+        if settings.gecos.as_ref().is_some_and(|gecos| gecos.contains(char::REPLACEMENT_CHARACTER)) {
+            return Err(error!("the GECOS field of {name} is not UTF-8, so rewriting it would damage it")
+                .hint("give the part that is not, such as `fullname`, as well"));
+        }
         let moves = move_home && settings.home.is_some();
         self.administer(settings.command("usermod").args(moves.then_some("-m")).args(["--", name]))
     }
@@ -174,4 +179,16 @@ impl Writer {
 
 fn numbered(command: Command, gid: Option<u32>, share_gid: bool) -> Command {
     command.maybe(gid, |command, gid| command.args(["-g", &gid.to_string()]).args(share_gid.then_some("-o")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gecos_field_that_was_not_utf8_is_not_rewritten() {
+        let settings = UserSettings { gecos: Some("Ren\u{fffd},12".into()), ..UserSettings::default() };
+        let refusal = Writer::default().modify_user("no such user", &settings, false).unwrap_err();
+        assert!(refusal.message().contains("is not UTF-8"));
+    }
 }

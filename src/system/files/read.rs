@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Entry, Location, found, os};
 use crate::error::{OrFail, Result, error};
@@ -86,6 +86,16 @@ impl Reader {
     /// A whole file, with what is not UTF-8 replaced: for reading facts, not for writing back.
     pub fn read_text(&self, at: impl Into<Location>) -> Result<Option<String>> {
         Ok(self.read(at)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    }
+
+    /// Fails if a file has bytes that reading it as text, and writing that back, would lose.
+    pub fn require_utf8(&self, path: &Utf8Path) -> Result<()> {
+        if self.read(path)?.is_some_and(|bytes| str::from_utf8(&bytes).is_err()) {
+            return Err(
+                error!("{path} is not UTF-8, so rewriting it would damage it").hint("convert it with iconv")
+            );
+        }
+        Ok(())
     }
 
     /// The names in a directory, sorted.

@@ -31,6 +31,15 @@ impl Edits {
         Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
     }
 
+    /// Writes text that came from [`Self::read`], unless bytes that are not UTF-8 were replaced in it.
+    pub fn rewrite(&mut self, host: &Reader, path: &Utf8Path, text: String) -> Result<()> {
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            host.require_utf8(path)?;
+        }
+        self.write(path.to_owned(), text);
+        Ok(())
+    }
+
     pub fn write(&mut self, path: Utf8PathBuf, content: impl Into<Vec<u8>>) {
         self.0.insert(path, content.into());
     }
@@ -87,4 +96,23 @@ pub(super) fn fuzz(text: &str) {
     let mut sections = Sections::new(text, "=");
     sections.set("a", "b", &["c".into()]);
     sections.remove("a");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_not_utf8_is_read_but_not_rewritten() {
+        let (host, folder) = (Reader::default(), tempfile::tempdir().unwrap());
+        let file = Utf8Path::from_path(folder.path()).unwrap().join("shop.list");
+        let source = Source::parse("deb https://example.com/debian stable main").unwrap();
+        let add = |content: &[u8]| {
+            std::fs::write(&file, content).unwrap();
+            assert!(Edits::default().read(&host, &file).is_ok());
+            Edits::default().add_source(&host, &file, &source)
+        };
+        assert!(add(b"# caf\xe9\n").unwrap_err().message().contains("is not UTF-8"));
+        assert!(add("# caf\u{fffd}\n".as_bytes()).is_ok());
+    }
 }

@@ -84,8 +84,7 @@ impl Edits {
             old.lines.start..old.lines.end + usize::from(leaves_gap),
             replacement.iter().map(String::as_str),
         );
-        self.write(old.file.clone(), joined(&lines));
-        Ok(())
+        self.rewrite(host, &old.file, joined(&lines))
     }
 
     pub fn add_source(&mut self, host: &Reader, file: &Utf8Path, source: &Source) -> Result<()> {
@@ -97,7 +96,6 @@ impl Edits {
         } else {
             lines.push(source.to_string());
         }
-        self.write(file.to_owned(), joined(&lines));
-        Ok(())
+        self.rewrite(host, file, joined(&lines))
     }
 }
