@@ -140,6 +140,8 @@ pub(crate) struct Order {
     /// Whether the files ask for nothing else.
     is_whole: bool,
     pub command: Command,
+    /// The option that gives pip each file of requirements.
+    file_options: Vec<String>,
     _files: Vec<NamedTempFile>,
 }
 
@@ -228,7 +230,7 @@ impl Installation {
         let mut wanted: Vec<_> = named.iter().map(|name| Requirement::parse(name, false)).collect();
         wanted.extend(editable.iter().map(|project| Requirement::parse(project, true)));
 
-        let (mut files, mut is_whole) = (Vec::new(), true);
+        let (mut files, mut file_options, mut is_whole) = (Vec::new(), Vec::new(), true);
         for location in &self.requirements.0 {
             let mut location = self.located(location);
             let content = Payload::at(host, run, &location, None)?.bytes(host, run, LARGEST_REQUIREMENTS)?;
@@ -242,9 +244,14 @@ impl Installation {
                 location = file.path().to_string_lossy().into();
                 files.push(file);
             }
-            command = command.arg(format!("--requirement={location}"));
+            file_options.push(format!("--requirement={location}"));
         }
-        Ok(Order { pip, wanted, is_whole, command, _files: files })
+        Ok(Order { pip, wanted, is_whole, command: command.args(&file_options), file_options, _files: files })
+    }
+
+    /// The arguments of `pip uninstall`. pip reads the files itself, as they may name further files.
+    pub fn removal(&self, order: &Order) -> Vec<String> {
+        [&["--yes".into()], &self.options()[..], &order.file_options, &["--".into()], &self.pkgs.0].concat()
     }
 
     /// Whether a dry run lacks a file of requirements that an earlier state would write.
@@ -312,5 +319,25 @@ impl Installation {
             (Ok(_), None) => Ok(()),
         };
         Ok((after, outcome))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[cfg(unix)]
+    fn a_removal_hands_pip_its_files_and_options() {
+        use crate::arguments::{Arguments, Call};
+        use crate::value::map;
+
+        let named = map! { "pkgs" => "a,./b", "extra_args" => "--break-system-packages" };
+        let given = Installation::bind(Call::named(named)).unwrap();
+        let pip = Pip::find(&Reader::default(), Some("/bin/sh"), None).unwrap();
+        let (command, file_options) = (pip.verb("install"), vec!["--requirement=/all.txt".into()]);
+        let order = Order { pip, wanted: vec![], is_whole: false, command, file_options, _files: vec![] };
+        let expected = "--yes --break-system-packages --requirement=/all.txt -- a ./b";
+        assert_eq!(given.removal(&order).join(" "), expected);
     }
 }

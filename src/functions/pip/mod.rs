@@ -101,12 +101,12 @@ functions! {
         requirements: Items,
         /// A virtual environment, an interpreter or a pip.
         bin_env: Filled<String>,
-        /// `user`, `cwd` and `env_vars`.
+        /// `user`, `cwd`, `env_vars`, `log`, `proxy`, `timeout` and `extra_args`.
         .. settings,
     } => |Uninstall { pkgs, requirements, bin_env, settings }, host, run| {
-        let order = installation(pkgs, requirements, bin_env, settings)?.order(host, run)?;
-        let names: Vec<_> = order.wanted.iter().filter_map(|wanted| wanted.name.clone()).collect();
-        Ok(ran(&host.execute(&uninstall(&order.pip, &names))?))
+        let given = installation(pkgs, requirements, bin_env, settings)?;
+        let order = given.order(host, run)?;
+        Ok(ran(&host.execute(&order.pip.verb("uninstall").args(given.removal(&order)))?))
     };
 
     /// The version of each installed package.
