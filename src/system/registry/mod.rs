@@ -143,6 +143,11 @@ impl Data {
     }
 }
 
+/// Windows would end the name there, and so reach another value.
+fn check_name(name: &str) -> Result<()> {
+    if name.contains('\0') { Err(error!("the value's name holds a NUL").hint("remove it")) } else { Ok(()) }
+}
+
 impl Reader {
     pub fn registry_key_exists(&self, key: &Key) -> Result<bool> {
         os::exists(key)
@@ -150,6 +155,7 @@ impl Reader {
 
     /// `None` if the key or the value is missing. The key's default value has an empty name.
     pub fn registry_value(&self, key: &Key, name: &str) -> Result<Option<Data>> {
+        check_name(name)?;
         os::value(key, name)
     }
 
@@ -167,6 +173,7 @@ impl Reader {
 impl Writer {
     /// Every change to a value. It makes the key if need be; `None` removes the value if it is there.
     pub fn set_registry_value(&self, key: &Key, name: &str, data: Option<&Data>) -> Result<()> {
+        check_name(name)?;
         if data.is_some() {
             self.set_registry_key(key, true)?;
         } else if os::value(key, name)?.is_none() {
@@ -192,5 +199,18 @@ impl Writer {
             os::values(key)?.iter().try_for_each(|(name, _)| self.set_registry_value(key, name, None))?;
         }
         self.recording_registry(Subject::RegistryKey(key.clone()), || os::set_key(key, present))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_with_a_nul_is_refused() {
+        let (host, key) = (Writer::default(), Key::new(Hive::CurrentUser, r"Software\brine-test"));
+        assert!(host.registry_value(&key, "a\0b").unwrap_err().message().contains("NUL"));
+        let set = host.set_registry_value(&key, "a\0b", Some(&Data::dword(1)));
+        assert!(set.unwrap_err().message().contains("NUL"));
     }
 }
