@@ -138,4 +138,11 @@ mod tests {
         assert_eq!(loads("\u{feff}{\"b\": 1, \"a\": [0.1]}").unwrap().to_string(), "{'b': 1, 'a': [0.1]}");
         assert!(loads(&"[".repeat(100_000)).unwrap_err().message().contains("recursion limit"));
     }
+
+    #[test]
+    fn a_float_keeps_its_last_digit() {
+        for text in ["0.9856906946328695", "212.91890726713459", "2.2250738585072011e-308"] {
+            assert_eq!(loads(text).unwrap(), Value::Float(text.parse().unwrap()));
+        }
+    }
 }

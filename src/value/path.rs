@@ -10,11 +10,16 @@ impl Map {
         steps.try_fold(first, Value::step)
     }
 
-    /// YAML may have made a number or a boolean of the key that the path spells out.
+    /// YAML may have made a number, a boolean or `None` of the key that the path spells out.
     fn step(&self, key: &str) -> Option<&Value> {
         self.get(key).or_else(|| match key {
-            "True" | "true" => self.get(&Value::Bool(true)),
-            "False" | "false" => self.get(&Value::Bool(false)),
+            "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => {
+                self.get(&Value::Bool(true))
+            }
+            "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => {
+                self.get(&Value::Bool(false))
+            }
+            "null" | "Null" | "NULL" | "~" | "None" => self.get(&Value::None),
             _ => self.get(&key.parse().map(Value::Int).or_else(|_| key.parse().map(Value::Float)).ok()?),
         })
     }
@@ -55,5 +60,12 @@ mod tests {
         assert_eq!(data.traverse("a:-2", ":"), Some(&"x".into()));
         assert_eq!(data.traverse("a/b/80", "/"), Some(&"http".into()));
         assert_eq!(data.traverse("a:0:x", ":"), None);
+    }
+
+    #[test]
+    fn keys_are_found_as_yaml_spells_them() {
+        let data = map! { true => 1, false => 2, Value::None => 3, "yes" => 4 };
+        let found = ["on", "NO", "null", "None", "yes", "oN"].map(|key| data.traverse(key, ":")?.as_int());
+        assert_eq!(found, [Some(1), Some(2), Some(3), Some(3), Some(4), None]);
     }
 }
