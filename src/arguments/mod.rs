@@ -2,11 +2,13 @@
 
 mod filled;
 mod from_value;
+mod names;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use filled::Filled;
 pub(crate) use from_value::FromValue;
+pub(crate) use names::split_names;
 
 use crate::error::{Result, error};
 use crate::value::{Map, Value};

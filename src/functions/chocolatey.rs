@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use camino::Utf8Path;
 
 use super::functions;
-use super::pkg::from_to;
+use super::plan::old_and_new;
 use crate::arguments::{Arguments, Call, Filled, arguments};
 use crate::error::{Result, error};
 use crate::system::packages::{compare_dotted, explained, flags};
@@ -116,7 +116,7 @@ pub(crate) fn change(host: &Writer, command: &Command, changes: &mut Map) -> Res
 
 /// What a dry run says of a package, in the shape of [`change`].
 pub(crate) fn foreseen(name: &str, old: Option<&str>, new: &str) -> Map {
-    let mut change = from_to("", new);
+    let mut change = old_and_new("", new);
     change.extend(old.map(|old| ("old".into(), vec![old].into())));
     map! { name => change }
 }

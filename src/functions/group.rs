@@ -1,8 +1,7 @@
 //! `group.*`
 
 use super::functions;
-use super::user::split_names;
-use crate::arguments::Filled;
+use crate::arguments::{Filled, split_names};
 use crate::error::Result;
 use crate::system::Reader;
 use crate::system::accounts::AnyGroup;

@@ -1,8 +1,7 @@
 //! `lvm.*`
 
 use super::functions;
-use super::user::split_names;
-use crate::arguments::Filled;
+use crate::arguments::{Filled, split_names};
 use crate::error::Result;
 use crate::system::storage::lvm::{Layer, NewVolume, size_flags};
 use crate::system::{Reader, Writer};

@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 
 use super::functions;
-use crate::arguments::Filled;
+use crate::arguments::{Filled, split_names};
 use crate::error::{Result, error};
 use crate::system::Reader;
 use crate::system::accounts::local::{Field, LocalUser};
@@ -55,13 +55,6 @@ fn group_names(host: &Reader, user: &User) -> Result<Vec<String>> {
     names.sort();
     names.dedup();
     Ok(names)
-}
-
-/// Names given as a list, or with commas between them.
-pub(crate) fn split_names(given: &[String]) -> Vec<String> {
-    let names =
-        given.iter().flat_map(|names| names.split(',')).map(str::trim).filter(|name| !name.is_empty());
-    names.map(String::from).collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }
 
 functions! {

@@ -9,7 +9,6 @@ use crate::error::{Result, error};
 use crate::functions::Run;
 use crate::functions::plan::{Attempt, Obstacle, Plan, Planner, old_and_new};
 use crate::system::Reader;
-use crate::system::firewall::require_program;
 use crate::system::process::Command;
 use crate::system::settings::{check_line, check_word};
 use crate::value::{Value, json, map};
@@ -80,7 +79,7 @@ impl Zone {
         (port, timeout): (u32, u32),
         key: String,
     ) -> Attempt<Self> {
-        require_program(host, "nsupdate", "bind9-dnsutils or bind-utils").map_err(Obstacle::unanswered)?;
+        host.require_program("nsupdate", "bind9-dnsutils or bind-utils").map_err(Obstacle::unanswered)?;
         [name, zone, server].iter().try_for_each(|word| check_word(word, "a name in the DNS"))?;
         let zone = zone.trim_end_matches('.');
         let name = match name {

@@ -4,12 +4,11 @@ use std::collections::HashSet;
 
 use super::planned::planned_on_windows;
 use super::{Apply, Entry, Inspect, State, Verdict};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{Filled, arguments, split_names};
 use crate::error::{Result, error};
 use crate::functions::Run;
 use crate::functions::group::info;
 use crate::functions::plan::{Attempt, Plan, Planner};
-use crate::functions::user::split_names;
 use crate::system::accounts::Group;
 use crate::system::accounts::local::{has_account, not_among};
 use crate::system::machine::refuse_unix_arguments;

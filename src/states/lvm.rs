@@ -1,10 +1,9 @@
 //! `lvm.*`
 
 use super::{Apply, Entry, Inspect, State, Verdict, entry};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{Filled, arguments, split_names};
 use crate::error::{Result, error};
 use crate::functions::plan::old_and_new;
-use crate::functions::user::split_names;
 use crate::system::storage::lvm::{
     EXTENT_KIB, EXTENTS, GROUP_NAME, Layer, NewVolume, parse_size, size_flags,
 };

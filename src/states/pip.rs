@@ -6,7 +6,7 @@ use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
 use crate::functions::pip::{Installation, Items, uninstall, upgrade};
-use crate::functions::pkg::from_to;
+use crate::functions::plan::old_and_new;
 use crate::system::packages::explained;
 use crate::system::packages::pip::{Distribution, Pip, Requirement, normal};
 use crate::system::process::Command;
@@ -145,7 +145,7 @@ impl State for Removed {
         if present.is_empty() {
             return Ok(Verdict::in_place("The package is not installed"));
         }
-        let changes = present.iter().map(|(name, version)| (name, from_to(version, ""))).collect();
+        let changes = present.iter().map(|(name, version)| (name, old_and_new(version, ""))).collect();
         Ok(Verdict::change(
             present.into_iter().map(|(name, _)| name).collect(),
             "The package would be removed",
@@ -197,7 +197,8 @@ impl State for UpToDate {
         let old = |name: &str| {
             installed.iter().find(|found| found.name == normal(name)).map_or("", |found| &found.version)
         };
-        let changes = outdated.iter().map(|[name, new, _]| (normal(name), from_to(old(name), new))).collect();
+        let changes =
+            outdated.iter().map(|[name, new, _]| (normal(name), old_and_new(old(name), new))).collect();
         let names = outdated.into_iter().map(|[name, ..]| name).collect();
         Ok(Verdict::change(names, "The packages would be upgraded", changes).creating([Creation::Unknown]))
     }

@@ -9,6 +9,7 @@ use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 
 use super::file::{MAX_TEXT_BYTES, read_bytes};
 use crate::error::{Error, OrFail, Result, error};
+use crate::system::network::without_secrets;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -123,30 +124,4 @@ pub(crate) fn path_segment(text: &str) -> Result<String> {
 /// The value of an `Authorization` header.
 pub(crate) fn basic_auth(user: &str, password: &str) -> String {
     format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}")))
-}
-
-/// A URL for a message: without its login and its query.
-pub(super) fn without_secrets(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
-    // A password may hold a `/` or a `?` that nobody has escaped.
-    let (login, address) = rest.rsplit_once('@').unwrap_or(("", rest));
-    let shown = if login.contains('?') { "..." } else { address.split('?').next().unwrap_or_default() };
-    format!("{scheme}://{shown}")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn no_login_or_query_is_shown() {
-        for (url, shown) in [
-            ("https://me:secret@git.test/tree?token=secret", "https://git.test/tree"),
-            ("https://me:sec/ret@git.test/tree", "https://git.test/tree"),
-            ("https://git.test?token=sec@ret", "https://..."),
-            ("git@git.test:tree", "git@git.test:tree"),
-        ] {
-            assert_eq!(without_secrets(url), shown);
-        }
-    }
 }

@@ -8,7 +8,7 @@ use crate::error::{Result, error};
 use crate::functions::Run;
 use crate::functions::cmd::Variables;
 use crate::functions::file::source::Payload;
-use crate::functions::pkg::from_to;
+use crate::functions::plan::old_and_new;
 use crate::system::packages::pip::{Distribution, Pip, Requirement};
 use crate::system::packages::{explained, flags};
 use crate::system::process::Command;
@@ -274,7 +274,7 @@ impl Installation {
                 _ => {
                     let old = wanted.find(installed).map_or("", |found| &found.version);
                     let new = Some(wanted.specifier()).filter(|specifier| !specifier.is_empty());
-                    due.set(wanted.label(), from_to(old, new.unwrap_or("installed")));
+                    due.set(wanted.label(), old_and_new(old, new.unwrap_or("installed")));
                 }
             }
         }
@@ -294,7 +294,7 @@ impl Installation {
             let old = installed.iter().find(|found| found.name == name).map_or("", |found| &found.version);
             // pip fetches from an address again, whatever is installed.
             if old != new {
-                due.set(name, from_to(old, &new));
+                due.set(name, old_and_new(old, &new));
             }
         }
         let may_have_moved = self.upgrade && order.wanted.iter().any(Requirement::is_location);

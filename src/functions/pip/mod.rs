@@ -7,7 +7,7 @@ pub(crate) use install::{Installation, Items};
 
 use super::cmd::Variables;
 use super::functions;
-use super::pkg::from_to;
+use super::plan::old_and_new;
 use crate::arguments::{Arguments, Call, Filled, arguments};
 use crate::error::{Result, error};
 use crate::protocol::Returned;
@@ -71,7 +71,7 @@ pub(crate) fn upgrade(host: &Writer, pip: &Pip, names: &[String], changes: &mut 
     for Distribution { name, version, .. } in pip.installed(host, None)? {
         let old = before.iter().find(|old| old.name == name).map_or("", |old| &old.version);
         if old != version {
-            changes.set(name, from_to(old, &version));
+            changes.set(name, old_and_new(old, &version));
         }
     }
     explained(output).map(drop)

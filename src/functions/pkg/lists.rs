@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::arguments::{Filled, FromValue};
 use crate::error::{Result, error};
+use crate::functions::plan::old_and_new;
 use crate::pattern::{has_wildcard, wildcard};
 use crate::system::Reader;
 use crate::system::packages::{Family, Inventory, Presence, Requirement, Wanted};
@@ -65,10 +66,6 @@ pub(crate) fn wanted(
     wanted.collect()
 }
 
-pub(crate) fn from_to(old: &str, new: &str) -> Map {
-    map! { "old" => old, "new" => new }
-}
-
 /// The old and new version of each package that gained, lost or changed this presence.
 pub(crate) fn differences(before: &Inventory, after: &Inventory, presence: Presence) -> Map {
     let mut versions = BTreeMap::<_, [&str; 2]>::new();
@@ -80,7 +77,7 @@ pub(crate) fn differences(before: &Inventory, after: &Inventory, presence: Prese
     versions
         .into_iter()
         .filter(|(_, [old, new])| old != new)
-        .map(|(name, [old, new])| (name, from_to(old, new)))
+        .map(|(name, [old, new])| (name, old_and_new(old, new)))
         .collect()
 }
 
@@ -120,7 +117,7 @@ pub(crate) fn removable(host: &Reader, wanted: &[Wanted], purge: bool) -> Result
 
 /// How dpkg, and so Salt, words a change of hold.
 pub(crate) fn hold_change(held: bool) -> Map {
-    if held { from_to("install", "hold") } else { from_to("hold", "install") }
+    if held { old_and_new("install", "hold") } else { old_and_new("hold", "install") }
 }
 
 /// What `pkg.hold` says of one package.

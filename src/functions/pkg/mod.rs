@@ -5,7 +5,7 @@ pub(crate) mod installers;
 mod lists;
 
 pub(crate) use lists::{
-    PackageList, differences, dnf_options, from_to, hold_change, hold_report, removable, removals, wanted,
+    PackageList, differences, dnf_options, hold_change, hold_report, removable, removals, wanted,
 };
 
 use super::cmd::Variables;

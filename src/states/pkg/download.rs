@@ -1,7 +1,8 @@
 use super::listed;
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
-use crate::functions::pkg::{self, PackageList, from_to};
+use crate::functions::pkg::{self, PackageList};
+use crate::functions::plan::old_and_new;
 use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::Reader;
 use crate::system::machine::require_unix;
@@ -45,7 +46,7 @@ impl State for Downloaded {
         let (mut due, mut changes) = (Vec::new(), Map::new());
         for wanted in pkg::wanted(on.host, Some(&self.name), self.version.0.as_deref(), self.pkgs.as_ref())? {
             if cached(on.host, &wanted)?.is_none() {
-                changes.set(&wanted.name, from_to("", "downloaded"));
+                changes.set(&wanted.name, old_and_new("", "downloaded"));
                 due.push(wanted);
             }
         }
@@ -70,7 +71,7 @@ impl State for Downloaded {
                 error!("the package manager succeeded, but {} is not in its cache", wanted.name)
                     .hint("packages of a repository on this host are not copied")
             })?;
-            on.changed(&wanted.name, from_to("", &version));
+            on.changed(&wanted.name, old_and_new("", &version));
         }
         Ok(format!("These packages were downloaded: {}", listed(&on.changes)))
     }

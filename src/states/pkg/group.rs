@@ -1,7 +1,8 @@
 use super::{listed, recording};
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
-use crate::functions::pkg::{dnf_options, from_to};
+use crate::functions::pkg::dnf_options;
+use crate::functions::plan::old_and_new;
 use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::Creation;
 use crate::system::packages::{Options, Refresh, Wanted};
@@ -44,7 +45,7 @@ impl State for GroupInstalled {
             on.host.ask_repositories(refresh, || manager.group(on.host, &self.name, &options))?
         else {
             let comment = "The group's packages cannot be known until the earlier states have run";
-            let changes = map! { &self.name => from_to("", "installed") };
+            let changes = map! { &self.name => old_and_new("", "installed") };
             return Ok(Verdict::change(Vec::new(), comment, changes).creating([Creation::Unknown]));
         };
         if let Some(name) = self.skip.iter().find(|name| group.mandatory.contains(name)) {
@@ -67,7 +68,7 @@ impl State for GroupInstalled {
         if due.is_empty() {
             return Ok(Verdict::in_place("The group is already installed"));
         }
-        let changes: Map = due.iter().map(|wanted| (&wanted.name, from_to("", "installed"))).collect();
+        let changes: Map = due.iter().map(|wanted| (&wanted.name, old_and_new("", "installed"))).collect();
         let comment = format!("These packages would be installed: {}", listed(&changes));
         Ok(Verdict::change(due, comment, changes).creating([Creation::Unknown]))
     }

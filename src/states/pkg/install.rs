@@ -4,7 +4,8 @@ use crate::error::{Result, error};
 use crate::functions::cmd::Variables;
 use crate::functions::pkg::files::{self, DueFile};
 use crate::functions::pkg::installers::{self, Installer};
-use crate::functions::pkg::{self, PackageList, dnf_options, from_to, hold_change};
+use crate::functions::pkg::{self, PackageList, dnf_options, hold_change};
+use crate::functions::plan::old_and_new;
 use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::machine::{require_unix, require_windows};
 use crate::system::packages::{Family, Options, Refresh, Wanted};
@@ -125,7 +126,7 @@ impl Plan {
     fn note(&mut self, host: &Reader, name: &str, new: Option<&str>, options: &Options) -> Result<()> {
         host.check_hold(name, options)?;
         let old = host.packages()?.shown_version(name);
-        self.changes.set(name, from_to(&old, new.unwrap_or("installed")));
+        self.changes.set(name, old_and_new(&old, new.unwrap_or("installed")));
         Ok(())
     }
 
@@ -249,7 +250,7 @@ impl State for Installed {
         let inventory = on.host.packages()?;
         for name in plan.changes.keys().filter(|_| self.reinstall) {
             let version = inventory.version(&name.to_string()).unwrap_or_default();
-            on.changes.entry(name.clone()).or_insert_with(|| from_to(version, version).into());
+            on.changes.entry(name.clone()).or_insert_with(|| old_and_new(version, version).into());
         }
         if let Some(held) = self.hold {
             let due: Vec<_> = plan

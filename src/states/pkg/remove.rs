@@ -2,7 +2,8 @@ use super::{listed, warn_of_reboot};
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
 use crate::functions::cmd::Variables;
-use crate::functions::pkg::{self, PackageList, from_to, removable, removals};
+use crate::functions::pkg::{self, PackageList, removable, removals};
+use crate::functions::plan::old_and_new;
 use crate::pattern::has_wildcard;
 use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::Reader;
@@ -77,7 +78,7 @@ fn check(host: &Reader, unwanted: Vec<Wanted>, purge: bool) -> Result<Verdict<Ve
     if doomed.is_empty() {
         return Ok(Verdict::in_place("None of the packages is there"));
     }
-    let changes: Map = doomed.iter().map(|(name, version)| (name, from_to(version, ""))).collect();
+    let changes: Map = doomed.iter().map(|(name, version)| (name, old_and_new(version, ""))).collect();
     Ok(Verdict::change(
         unwanted,
         format!("These packages would be {}: {}", past(purge), listed(&changes)),

@@ -1,7 +1,7 @@
 use super::{listed, recording};
 use crate::arguments::{Filled, arguments};
 use crate::error::Result;
-use crate::functions::pkg::from_to;
+use crate::functions::plan::old_and_new;
 use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::Creation;
 use crate::system::packages::{Options, Refresh, Wanted};
@@ -57,8 +57,10 @@ impl State for UpToDate {
             return Ok(Verdict::in_place("No upgrade is waiting"));
         }
         let inventory = on.host.packages()?;
-        let changes: Map =
-            upgrades.iter().map(|(name, new)| (name, from_to(&inventory.shown_version(name), new))).collect();
+        let changes: Map = upgrades
+            .iter()
+            .map(|(name, new)| (name, old_and_new(inventory.shown_version(name), new)))
+            .collect();
         let wanted =
             upgrades.keys().map(|name| Wanted { name: name.clone(), version: None, latest: true }).collect();
         let comment = format!("These packages would be upgraded: {}", listed(&changes));

@@ -2,8 +2,8 @@
 
 use super::compare::Edits;
 use super::present::Present;
+use crate::arguments::split_names;
 use crate::error::{Result, error};
-use crate::functions::user::split_names;
 use crate::system::accounts::User;
 use crate::system::{Creation, Reader};
 use crate::value::Value;

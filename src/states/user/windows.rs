@@ -3,10 +3,10 @@
 use super::absent::Absent;
 use super::password::REDACTED;
 use super::present::Present;
+use crate::arguments::split_names;
 use crate::error::{Result, error};
 use crate::functions::Run;
 use crate::functions::plan::{Attempt, Plan, Planner, old_and_new};
-use crate::functions::user::split_names;
 use crate::system::accounts::local::{Field, LocalUser, not_among};
 use crate::system::machine::refuse_unix_arguments;
 use crate::system::{Creation, Reader};

@@ -3,7 +3,6 @@
 use indexmap::IndexMap;
 
 use super::iptables::split_words;
-use super::require_program;
 use crate::error::{Result, error};
 use crate::system::process::{Command, Output};
 use crate::system::{Reader, Writer};
@@ -13,7 +12,7 @@ const NOT_RUNNING: i32 = 252;
 pub(crate) const UNKNOWN: [i32; 2] = [101, 112];
 
 pub(crate) fn require(host: &Reader) -> Result<()> {
-    require_program(host, "firewall-cmd", "firewalld")
+    host.require_program("firewall-cmd", "firewalld")
 }
 
 fn command(options: &[String], permanent: bool) -> Command {

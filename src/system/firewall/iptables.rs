@@ -2,7 +2,6 @@
 
 use indexmap::IndexMap;
 
-use super::require_program;
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
 use crate::system::process::Command;
@@ -41,7 +40,7 @@ impl Family {
     }
 
     pub fn require(self, host: &Reader) -> Result<()> {
-        require_program(host, self.program(), "iptables")
+        host.require_program(self.program(), "iptables")
     }
 
     /// Every table, as `iptables-restore` reads them.

@@ -2,7 +2,6 @@
 
 use indexmap::IndexMap;
 
-use super::require_program;
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
 use crate::system::process::Command;
@@ -29,7 +28,7 @@ impl FromValue for Family {
 }
 
 pub(crate) fn require(host: &Reader) -> Result<()> {
-    require_program(host, "nft", "nftables")
+    host.require_program("nft", "nftables")
 }
 
 pub(crate) fn query(host: &Reader, words: &[&str]) -> Result<String> {
@@ -144,7 +143,7 @@ impl Table {
             script += &format!("add chain {self} {name}\n");
         }
         script += &format!("add rule {self} {chain} {rule}\n");
-        require_program(host, "unshare", "util-linux")?;
+        host.require_program("unshare", "util-linux")?;
         let nft = host.which("nft").unwrap_or_default();
         let trial = Command::new("unshare")
             .args(["-n", "sh", "-c", r#""$0" -f - && "$0" "$@""#, nft.as_str()])

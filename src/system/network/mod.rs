@@ -17,6 +17,8 @@ use ipnet::IpNet;
 pub(crate) use http::Request;
 pub(crate) use names::Family;
 pub(crate) use url::Url;
+#[cfg(feature = "controller")]
+pub(crate) use url::without_secrets;
 
 #[derive(Default)]
 pub(crate) struct Interface {

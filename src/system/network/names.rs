@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use crate::error::Result;
 use crate::system::Reader;
+use crate::system::settings::hosts::Listing;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Family {
@@ -23,11 +24,8 @@ impl Family {
 pub(super) type HostsLine = (IpAddr, Vec<String>);
 
 pub(super) fn parse_hosts(text: &str) -> Vec<HostsLine> {
-    let lines = text.lines().filter_map(|line| {
-        let mut words = line.split('#').next()?.split_whitespace();
-        Some((words.next()?.parse().ok()?, words.map(str::to_owned).collect()))
-    });
-    lines.collect()
+    let listings = text.lines().filter_map(Listing::parse);
+    listings.filter_map(|listing| Some((listing.address.parse().ok()?, listing.names))).collect()
 }
 
 impl Reader {

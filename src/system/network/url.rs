@@ -37,18 +37,22 @@ impl Url {
 
 impl fmt::Display for Url {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (scheme, rest) = self.text.split_once("://").unwrap_or_default();
-        let after_login = rest.rsplit('@').next().unwrap_or_default();
-        let (before_query, _) = rest.split_once('?').unwrap_or((rest, ""));
-        // An `@` after a `?` is in the query or follows a password, so neither side can be shown.
-        let shown = if rest.len() - after_login.len() > before_query.len() { "..." } else { after_login };
-        write!(out, "{scheme}://{}", shown.split('?').next().unwrap_or_default())
+        out.write_str(&without_secrets(&self.text))
     }
+}
+
+/// A URL for a message: without its login and its query.
+pub(crate) fn without_secrets(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
+    // A password may hold a `/` or a `?` that nobody has escaped.
+    let (login, address) = rest.rsplit_once('@').unwrap_or(("", rest));
+    let shown = if login.contains('?') { "..." } else { address.split('?').next().unwrap_or_default() };
+    format!("{scheme}://{shown}")
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Url;
+    use super::*;
 
     #[test]
     fn secrets_are_not_displayed() {
@@ -59,6 +63,7 @@ mod tests {
         ] {
             assert_eq!(Url::parse(text, true).unwrap().to_string(), shown);
         }
+        assert_eq!(without_secrets("git@git.test:tree"), "git@git.test:tree");
         assert!(Url::parse("http://example.com/\noutput = /x", true).is_none());
     }
 }

@@ -61,6 +61,13 @@ impl Reader {
     pub fn which(&self, name: &str) -> Option<Utf8PathBuf> {
         os::search(name, &self.variable("PATH").unwrap_or_default())
     }
+
+    /// Fails if the host lacks `program`, which the Linux package `package` brings.
+    pub fn require_program(&self, program: &str, package: &str) -> Result<()> {
+        let lack =
+            || error!("this host has no {program}").hint(format!("install {package}, which needs Linux"));
+        self.which(program).map(drop).ok_or_else(lack)
+    }
 }
 
 impl Writer {

@@ -10,8 +10,8 @@ use sha2::{Digest, Sha256};
 use crate::error::{OrFail, Result, error};
 use crate::memo::Memo;
 use crate::system::locked;
+use crate::system::network::without_secrets;
 use crate::tree::Config;
-use crate::tree::web::without_secrets;
 
 /// Checks files out exactly as they were committed, whatever `.gitattributes` says.
 const VERBATIM: &str = "* -text -filter -ident -working-tree-encoding\n";
