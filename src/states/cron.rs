@@ -219,7 +219,7 @@ arguments! {
         /// Replace a crontab that is not empty.
         replace: bool = true,
     }
-    lacks: source_hash_name, backup
+    lacks: source_hash_name, backup, source_hash_sig, signed_by_any, signed_by_all
 }
 
 impl State for File {

@@ -21,12 +21,22 @@ arguments! {
         data: Option<Map>,
         /// Whether to report the event as a change.
         show_changed: bool = true,
+        /// More data, where `data` has no such key.
+        .. extra,
     }
-    lacks: preload, with_env, with_grains, with_pillar
+    lacks: preload, with_env, with_env_opts, with_grains, with_pillar
+}
+
+impl SendEvent {
+    fn all_data(&self) -> Map {
+        self.extra.iter().chain(self.data.iter().flatten()).collect()
+    }
 }
 
 impl State for SendEvent {
     type Action = Map;
+
+    const REACTS: bool = true;
 
     fn check(&self, _: &Inspect) -> Result<Verdict<Map>> {
         let shown = self.show_changed.then(|| map! { "tag" => &self.name, "data" => self.data.clone() });
@@ -35,7 +45,7 @@ impl State for SendEvent {
     }
 
     fn apply(&self, changes: Map, on: &mut Apply) -> Result<String> {
-        on.run.fire(&self.name, self.data.clone().unwrap_or_default().into())?;
+        on.run.fire(&self.name, self.all_data().into())?;
         on.changes = changes;
         Ok("The event was sent".into())
     }
@@ -43,4 +53,16 @@ impl State for SendEvent {
 
 impl CanWait for SendEvent {
     const WAITING_DOC: &'static str = " Sends an event when a watched state has changed.\n";
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::arguments::{Arguments, Call};
+
+    #[test]
+    fn other_arguments_are_data() {
+        let named = map! { "name" => "tag", "a" => 1, "b" => 2, "data" => map! { "b" => 3 } };
+        assert_eq!(SendEvent::bind(Call::named(named)).unwrap().all_data(), map! { "a" => 1, "b" => 3 });
+    }
 }

@@ -184,7 +184,7 @@ arguments! {
         /// Refused, as a misspelling of `enable`.
         enabled: Option<Value>,
     }
-    lacks: beacon, with_deps, with_parents
+    lacks: beacon, with_deps, with_parents, root
 }
 
 impl Running {
@@ -250,7 +250,7 @@ arguments! {
         /// Refused, as a misspelling of `enable`.
         enabled: Option<Value>,
     }
-    lacks: beacon, with_deps, with_parents
+    lacks: beacon, with_deps, with_parents, root
 }
 
 impl Dead {

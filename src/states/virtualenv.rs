@@ -86,7 +86,8 @@ arguments! {
         /// No effect.
         _use_vt: bool = false,
     }
-    lacks: no_use_wheel, pip_download, pip_download_cache, process_dependency_links, symlinks, upgrade
+    lacks: no_use_wheel, pip_download, pip_download_cache, process_dependency_links, symlinks, upgrade,
+        editable, force_reinstall, install_options, global_options, target, cert
 }
 
 /// Passes arguments on, each under its own name or under another.

@@ -126,7 +126,7 @@ impl State for Present {
 arguments! {
     /// Ensures that images are not on the host.
     pub(super) struct Absent {
-        /// The image.
+        /// The image: its name, or at least 12 digits of its id.
         name: String,
         /// Several, in place of `name`.
         images: Vec<String>,
@@ -135,11 +135,17 @@ arguments! {
     }
 }
 
+/// Fewer digits stay a name, or else `db` would stand for any image whose id starts so.
+fn id_or_tagged(name: &str) -> String {
+    let is_id = name.len() >= 12 && name.bytes().all(|digit| digit.is_ascii_hexdigit());
+    if is_id { name.to_owned() } else { with_tag(name, None) }
+}
+
 impl Planner for Absent {
     fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
         let names = if self.images.is_empty() { std::slice::from_ref(&self.name) } else { &self.images };
         let (engine, mut plan) = (Engine::find(host)?, Plan::new(format!("Image {}", names.join(", "))));
-        for name in names.iter().map(|name| with_tag(name, None)) {
+        for name in names.iter().map(|name| id_or_tagged(name)) {
             let Some(id) = engine.image_id(host, &name)? else { continue };
             let (engine, path) = (engine.clone(), format!("{}?force={}", place("images", &name), self.force));
             plan = plan.step("removed", map! { name => old_and_new(id, ()) }, move |host| {
@@ -147,5 +153,16 @@ impl Planner for Absent {
             });
         }
         Ok(plan)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_gets_no_tag() {
+        let spelt = ["0123456789ab", "sha256:0123456789ab", "db"].map(id_or_tagged);
+        assert_eq!(spelt, ["0123456789ab", "sha256:0123456789ab", "db:latest"]);
     }
 }

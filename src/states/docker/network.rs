@@ -42,6 +42,8 @@ arguments! {
         ipam_pools: Vec<Map>,
         /// No effect: the name is always checked.
         _check_duplicate: bool = true,
+        /// No effect: the engine checks addresses.
+        _validate_ip_addrs: bool = true,
     }
     lacks: skip_translate, ignore_collisions, aux_addresses, ipam, ipam_driver, ipam_opts, scope, ingress, options
 }

@@ -30,6 +30,10 @@ arguments! {
         auto_remove: bool = false,
         /// More networks, as for `docker_container.running`.
         networks: Vec<Value>,
+        /// No effect: brine waits for as long as the engine takes.
+        _client_timeout: Option<Value>,
+        /// No effect: the engine checks addresses.
+        _validate_ip_addrs: bool = true,
         /// Its settings, as for `docker_container.running`.
         .. settings,
     }

@@ -95,9 +95,9 @@ impl FilePlanner for CopyPath {
 arguments! {
     /// Moves a path, if it is still there and its new place is free.
     pub(super) struct Rename {
-        /// The new absolute path.
+        /// The new absolute path. The host's variables, such as `$HOME`, are filled in.
         name: String,
-        /// The old one.
+        /// The old one, likewise.
         source: String,
         /// Replace what is at `name`.
         force: bool = false,
@@ -108,7 +108,11 @@ arguments! {
 
 impl FilePlanner for Rename {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
-        let (name, source) = (path::absolute(on.host, &self.name)?, path::absolute(on.host, &self.source)?);
+        let resolve = |text: &str| {
+            let text = with_variables(text, |name| on.host.variable(name));
+            path::absolute(on.host, &if is_windows() { on.host.expand_variables(&text) } else { text })
+        };
+        let (name, source) = (resolve(&self.name)?, resolve(&self.source)?);
         let old = on.host.entry(&name)?;
         if old.is_some() && !self.force {
             return Ok(kept(&name));
@@ -140,6 +144,22 @@ impl FilePlanner for Rename {
     }
 }
 
+/// Fills in each `$NAME` and `${NAME}` that has a value, as Python's `expandvars` does.
+fn with_variables(text: &str, value_of: impl Fn(&str) -> Option<String>) -> String {
+    let (mut expanded, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once('$') {
+        let braced = after.strip_prefix('{').and_then(|inside| inside.split_once('}'));
+        let (name, tail) = braced.unwrap_or_else(|| {
+            let end = after.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+            after.split_at(end.unwrap_or(after.len()))
+        });
+        let (value, tail) = value_of(name).map_or(("$".into(), after), |value| (value, tail));
+        expanded.extend([before, &value]);
+        rest = tail;
+    }
+    expanded + rest
+}
+
 fn kept(name: &Utf8Path) -> Plan {
     Plan::idle(format!("{name} exists, and `force` is off"))
 }
@@ -154,5 +174,16 @@ fn in_real_parent(host: &Reader, path: &Utf8Path) -> Result<Utf8PathBuf> {
     match path.parent().zip(path.file_name()) {
         Some((parent, name)) => Ok(host.real_path(parent)?.join(name)),
         None => host.real_path(path),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_variables_with_a_value_are_filled_in() {
+        let filled = with_variables("$A/${A}b/$Ab/${B}/$Aé/${A/$", |name| (name == "A").then(|| "x".into()));
+        assert_eq!(filled, "x/xb/$Ab/${B}/xé/${A/$");
     }
 }

@@ -46,6 +46,8 @@ arguments! {
         win_deny_perms: Option<Map>,
         /// On Windows, whether to take entries from the directory above too; by default that stays as it is.
         win_inheritance: Option<bool>,
+        /// No effect: a link that leads nowhere always counts as there.
+        _follow_symlinks: bool = true,
     }
     lacks: disallow_copy_and_unlink
 }

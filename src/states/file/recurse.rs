@@ -51,6 +51,10 @@ arguments! {
         _context: Option<Value>,
         /// Overwrite the content of files that exist.
         replace: bool = true,
+        /// Make files that are missing.
+        create: bool = true,
+        /// Only True: a link that root made is followed.
+        follow_symlinks: bool = true,
         /// Copy empty directories too.
         include_empty: bool = false,
         /// Wildcards, or `E@` and a regular expression, for the only paths to copy.
@@ -76,7 +80,8 @@ arguments! {
         /// On Windows, whether to take entries from the directory above too; by default that stays as it is.
         win_inheritance: Option<bool>,
     }
-    lacks: mode, selinux, encoding, ignore_ordering, ignore_whitespace, ignore_comment_characters
+    lacks: mode, selinux, encoding, ignore_ordering, ignore_whitespace, ignore_comment_characters,
+        signature, source_hash_sig, signed_by_any, signed_by_all, win_perms_reset
 }
 
 /// Where a directory of the source is on the host.
@@ -106,6 +111,9 @@ impl Place {
 
 impl FilePlanner for Recurse {
     fn plan(&self, on: &Inspect) -> Result<Plan> {
+        if !self.follow_symlinks {
+            return Err(error!("brine does not support `follow_symlinks: False` here").hint("remove it"));
+        }
         let name = path::absolute(on.host, &self.name)?;
         let unix = (self.user.or(&self.owner), &self.group, self.dir_mode);
         let whole = Access::with_windows(on.host, unix, super::asked_on_windows!(self, reset: false))?;
@@ -135,7 +143,10 @@ impl FilePlanner for Recurse {
             let mut part = Plan::new(name.join(relative).components().collect::<camino::Utf8PathBuf>());
             match source {
                 SourceEntry::File(file) => {
-                    self.file(&mut part, on, parent.follow(on, own)?, file, &access)?
+                    let (at, old) = parent.follow(on, own)?;
+                    if self.create || old.is_some() {
+                        self.file(&mut part, on, (at, old), file, &access)?;
+                    }
                 }
                 SourceEntry::Link(target) => {
                     let owner = access.with_mode(None).or_default_owner(on.host)?;

@@ -125,7 +125,7 @@ arguments! {
         /// Go ahead even if several values of one key match.
         all: bool = false,
     }
-    lacks: output_encoding
+    lacks: password, output_encoding
 }
 
 impl ConfigUnset {

@@ -62,6 +62,12 @@ const SETTINGS: &[Setting] = &[
 const BONDING: &str = "BONDING_OPTS";
 const KINDS: [&str; 6] = ["eth", "bond", "slave", "bridge", "vlan", "alias"];
 
+/// 0 for an option of ifupdown's IPv4 stanza, and 1 for one of its IPv6 stanza.
+fn family_of(option: &str) -> Option<usize> {
+    let is_for_ipv4 = ["address", "netmask", "gateway", "pointopoint", "hostname"].contains(&option);
+    if is_for_ipv4 { Some(0) } else { option.starts_with('6').then_some(1) }
+}
+
 pub(super) struct Wanted<'a> {
     pub name: &'a str,
     pub kind: &'a str,
@@ -108,20 +114,25 @@ impl Wanted<'_> {
         for (index, family) in ["inet", "inet6"].into_iter().enumerate() {
             let method =
                 if self.kind == "slave" && index == 0 { Some("manual") } else { self.methods[index] };
-            let Some(method) = method.filter(|_| self.switches[index] != Some(false)) else { continue };
+            if self.switches[index] == Some(false) {
+                continue;
+            }
+            let Some(method) = method else {
+                let lost =
+                    given.iter().find(|(row, texts)| family_of(row.1) == Some(index) && !texts.is_empty());
+                let Some(((setting, ..), _)) = lost else { continue };
+                let argument = ["proto", "ipv6proto"][index];
+                return Err(error!("interface {name} has no `{argument}` for its `{setting}`")
+                    .hint("give one, such as static"));
+            };
             lines.push(format!("iface {name} {family} {}", if method == "none" { "manual" } else { method }));
             if let Some((device, _)) = name.rsplit_once('.').filter(|_| self.kind == "vlan" && !has_stanza) {
                 lines.push(format!("    vlan-raw-device {device}"));
             }
             for ((setting, option, _), texts) in given.iter().filter(|((_, option, _), _)| !option.is_empty())
             {
-                let is_for_ipv4 =
-                    ["address", "netmask", "gateway", "pointopoint", "hostname"].contains(option);
                 // What belongs to neither family is said once.
-                let belongs = match option.starts_with('6') {
-                    true => index == 1,
-                    false => index == 0 || !(has_stanza || is_for_ipv4),
-                };
+                let belongs = family_of(option).map_or(!has_stanza, |own| own == index);
                 let one_each = setting.ends_with("_cmds") || option.ends_with("address");
                 let values = if one_each { texts.clone() } else { vec![texts.join(" ")] };
                 let spell = |value: &String| match (*option, value.as_str()) {
@@ -214,4 +225,36 @@ pub(super) fn meaning(lines: &[String]) -> Vec<(String, String, String)> {
 pub(super) fn diff(old: &[String], new: &[String]) -> String {
     let text = |lines: &[String]| lines.iter().flat_map(|line| [line, "\n"]).collect::<String>();
     crate::functions::file::text::diff(&text(old), &text(new))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::map;
+
+    #[test]
+    fn an_address_needs_the_method_of_its_family() {
+        let settings = map! { "ipaddr" => "192.0.2.1", "ipv6addr" => "2001:db8::1", "mtu" => 1400 };
+        let spell = |methods, switches| {
+            let wanted = Wanted {
+                name: "e",
+                kind: "eth",
+                enabled: false,
+                hotplug: false,
+                methods,
+                switches,
+                settings: &settings,
+            };
+            wanted.for_ifupdown().map_or_else(|error| error.to_string(), |lines| lines.concat())
+        };
+        let fixed = Some("static");
+        let ipv4 = "iface e inet static    address 192.0.2.1    mtu 1400";
+        assert!(spell([fixed, None], [None; 2]).contains("no `ipv6proto` for its `ipv6addr`"));
+        assert!(spell([None, fixed], [None; 2]).contains("no `proto` for its `ipaddr`"));
+        assert_eq!(spell([fixed, None], [None, Some(false)]), ipv4);
+        assert_eq!(
+            spell([fixed; 2], [None; 2]),
+            format!("{ipv4}iface e inet6 static    address 2001:db8::1")
+        );
+    }
 }

@@ -25,7 +25,7 @@ arguments! {
         /// Accept packages that are not signed.
         skip_verify: bool = false,
     }
-    lacks: ignore_epoch, enablerepo, disablerepo
+    lacks: ignore_epoch, enablerepo, disablerepo, disableexcludes, repo, setopt, sources
 }
 
 /// The latest suitable version in the cache.

@@ -25,13 +25,23 @@ arguments! {
         disablerepo: Vec<String>,
         /// Whether to fetch the repositories' index first; by default once in a run.
         refresh: Option<bool>,
+        /// Whose excludes do not count: `all`, `main` or a repository.
+        disableexcludes: Vec<String>,
+        /// Accept packages that are not signed.
+        skip_verify: bool = false,
     }
+    lacks: downloadonly, repo, setopt, update_holds
 }
 
 impl GroupInstalled {
     fn options(&self) -> Options {
-        let dnf = dnf_options(&self.enablerepo, &self.disablerepo, &[]);
-        Options { from_repo: self.fromrepo.0.clone(), dnf, ..Options::default() }
+        let dnf = dnf_options(&self.enablerepo, &self.disablerepo, &self.disableexcludes);
+        Options {
+            from_repo: self.fromrepo.0.clone(),
+            skip_verify: self.skip_verify,
+            dnf,
+            ..Options::default()
+        }
     }
 }
 

@@ -54,7 +54,7 @@ macro_rules! installing_state {
                 env: Option<Variables>,
                 $($own)*
             }
-            lacks: debconf, downloadonly, only_upgrade, repo, $($lacked),*
+            lacks: debconf, downloadonly, only_upgrade, repo, setopt, $($lacked),*
         }
 
         impl $name {

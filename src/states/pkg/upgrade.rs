@@ -1,6 +1,7 @@
 use super::{listed, recording};
 use crate::arguments::{Filled, arguments};
 use crate::error::Result;
+use crate::functions::pkg::dnf_options;
 use crate::functions::plan::old_and_new;
 use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::Creation;
@@ -24,13 +25,28 @@ arguments! {
         skip_verify: bool = false,
         /// Replace edited configuration files with the packages'.
         force_conf_new: bool = false,
+        /// dnf and yum: repositories to use as well.
+        enablerepo: Vec<String>,
+        /// dnf and yum: repositories to leave out.
+        disablerepo: Vec<String>,
+        /// dnf and yum: whose excludes do not count: `all`, `main` or a repository.
+        disableexcludes: Vec<String>,
+        /// dnf and yum: packages to leave as they are, perhaps with wildcards.
+        exclude: Vec<String>,
+        /// dnf and yum: with False, do not replace a package with one that obsoletes it.
+        obsoletes: bool = true,
     }
-    lacks: force_yes, downloadonly, download_only, allow_downgrades
+    lacks: force_yes, downloadonly, download_only, allow_downgrades, repo, setopt, minimal, security, bugfix,
+        advisory, cve, nobest, allowerasing, releasever
 }
 
 impl UpToDate {
     fn options(&self) -> Options {
+        let mut dnf = dnf_options(&self.enablerepo, &self.disablerepo, &self.disableexcludes);
+        dnf.extend(self.exclude.iter().map(|pattern| ("exclude", pattern.clone())));
+        dnf.extend((!self.obsoletes).then(|| ("setopt", "obsoletes=False".into())));
         Options {
+            dnf,
             from_repo: self.fromrepo.0.clone(),
             skip_verify: self.skip_verify,
             new_configuration: self.force_conf_new,
@@ -73,5 +89,23 @@ impl State for UpToDate {
             None => host.package_manager()?.upgrade(host, &self.options()),
         })?;
         Ok(format!("These packages were upgraded: {}", listed(&on.changes)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::arguments::{Arguments, Call};
+    use crate::value::map;
+
+    #[test]
+    fn what_narrows_an_upgrade_is_passed_on_or_refused() {
+        let state =
+            UpToDate::bind(Call::named(map! { "disablerepo" => "epel", "exclude" => "kernel*" })).unwrap();
+        assert_eq!(
+            state.options().dnf,
+            [("disablerepo", "epel".to_owned()), ("exclude", "kernel*".to_owned())]
+        );
+        assert!(UpToDate::bind_loosely(Call::named(map! { "security" => true })).is_err());
     }
 }
