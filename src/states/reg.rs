@@ -52,9 +52,6 @@ impl Change {
 }
 
 fn check_value(on: &Inspect, key: Key, name: &str, wanted: Option<Data>) -> Result<Verdict<Change>> {
-    if name.contains('\0') {
-        return Err(error!("`vname` holds a NUL").hint("remove it"));
-    }
     let old = on.host.registry_value(&key, name)?;
     let subject = format!("{} in {key}", shown_name(name));
     let meaning = |data: &Option<Data>| data.as_ref().map(|data| (data.kind, value_of(data)));

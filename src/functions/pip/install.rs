@@ -129,7 +129,7 @@ arguments! {
         _use_vt: bool = false,
     }
     lacks: no_use_wheel, mirrors, build, download, download_cache, no_install, no_download, allow_all_external,
-        allow_external, allow_unverified, process_dependency_links
+        allow_external, allow_unverified, process_dependency_links, env, prepend_path
 }
 
 /// A run of `pip install`, with the scratch files that it reads.

@@ -81,7 +81,7 @@ arguments! {
         win_inheritance: Option<bool>,
     }
     lacks: mode, selinux, encoding, ignore_ordering, ignore_whitespace, ignore_comment_characters,
-        signature, source_hash_sig, signed_by_any, signed_by_all, win_perms_reset
+        signature, source_hash_sig, signed_by_any, signed_by_all, win_perms_reset, tmp_dir
 }
 
 /// Where a directory of the source is on the host.

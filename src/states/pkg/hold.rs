@@ -22,6 +22,7 @@ arguments! {
         /// Lift every other hold.
         replace: bool = false,
     }
+    lacks: version
 }
 
 impl State for Held {
@@ -54,6 +55,7 @@ arguments! {
         /// Lift every hold.
         all: bool = false,
     }
+    lacks: version
 }
 
 impl State for Unheld {
