@@ -115,7 +115,8 @@ heard: {cmd.wait: [name: echo heard >> /srv/log, listen: [file: /srv/kernel]]}
 #[test]
 fn a_helper_that_stops_answering_fails_its_host_and_names_the_state() {
     let fleet = Fleet::new(1, Kind::Plain);
-    let tree = fleet.tree(&[("salt/main.sls", "freeze: {cmd.run: [name: kill -STOP $PPID]}")]);
+    // On a busy machine the signal takes a while to stop every thread, so the command must outlast that.
+    let tree = fleet.tree(&[("salt/main.sls", "freeze: {cmd.run: [name: kill -STOP $PPID; sleep 9]}")]);
     tree.write("roster", fleet.roster_ending_with("keepalive_interval: 1, keepalive_count_max: 3"));
     tree.brine(&["*", "state.apply", "main"]).exits(20).says("stopped answering").says("'freeze'");
 }
