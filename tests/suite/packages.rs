@@ -45,3 +45,16 @@ fn expect(states: &[Value], marks: &str) {
 fn comment_has(state: &Value, text: &str) {
     assert!(state["comment"].as_str().unwrap().contains(text), "expected {text:?} in {state:#}");
 }
+
+#[test]
+fn a_name_that_must_keep_its_architecture_is_refused() {
+    let tree = "
+plain: {pkg.installed: [name: dpkg, normalize: False]}
+shortened: {pkg.installed: [name: 'dpkg:{{ grains.osarch }}']}
+kept: {pkg.removed: [pkgs: ['tst-none:{{ grains.osarch }}'], normalize: False]}
+";
+    let host = Host::with_options(&Tree::new(&[("salt/main.sls", tree)]), Kind::Plain, &[]);
+    let states = apply(&host, &["main"]);
+    expect(&states, "==!");
+    comment_has(&states[2], "`normalize: False` is not supported");
+}

@@ -66,6 +66,25 @@ pub(crate) fn wanted(
     wanted.collect()
 }
 
+/// With `normalize: False` Salt keeps an ending that looks like the host's architecture, and brine cannot.
+pub(crate) fn check_normalize(
+    host: &Reader,
+    normalize: bool,
+    name: &str,
+    pkgs: Option<&PackageList>,
+) -> Result<()> {
+    if normalize {
+        return Ok(());
+    }
+    let inventory = host.packages()?;
+    let listed = pkgs.into_iter().flat_map(|pkgs| &pkgs.0).map(|(name, _)| name.as_str());
+    match listed.chain([name]).find(|name| inventory.normal(name) != *name) {
+        Some(name) => Err(error!("`normalize: False` is not supported for {name}")
+            .hint("remove it if the ending is the architecture, or else use cmd.run")),
+        None => Ok(()),
+    }
+}
+
 /// The old and new version of each package that gained, lost or changed this presence.
 pub(crate) fn differences(before: &Inventory, after: &Inventory, presence: Presence) -> Map {
     let mut versions = BTreeMap::<_, [&str; 2]>::new();

@@ -5,7 +5,8 @@ pub(crate) mod installers;
 mod lists;
 
 pub(crate) use lists::{
-    PackageList, differences, dnf_options, hold_change, hold_report, removable, removals, wanted,
+    PackageList, check_normalize, differences, dnf_options, hold_change, hold_report, removable, removals,
+    wanted,
 };
 
 use super::cmd::Variables;

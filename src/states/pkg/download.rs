@@ -24,6 +24,10 @@ arguments! {
         refresh: Option<bool>,
         /// Accept packages that are not signed.
         skip_verify: bool = false,
+        /// Whether to fetch recommended packages; by default as the host is set up.
+        install_recommends: Option<bool>,
+        /// False is refused for a name that ends with the host's architecture, which brine always leaves out.
+        normalize: bool = true,
     }
     lacks: ignore_epoch, enablerepo, disablerepo, disableexcludes, repo, setopt, sources
 }
@@ -43,6 +47,7 @@ impl State for Downloaded {
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Vec<Wanted>>> {
         require_unix("a cache of packages")?;
+        pkg::check_normalize(on.host, self.normalize, &self.name, self.pkgs.as_ref())?;
         let (mut due, mut changes) = (Vec::new(), Map::new());
         for wanted in pkg::wanted(on.host, Some(&self.name), self.version.0.as_deref(), self.pkgs.as_ref())? {
             if cached(on.host, &wanted)?.is_none() {
@@ -60,6 +65,7 @@ impl State for Downloaded {
         let options = Options {
             from_repo: self.fromrepo.0.clone(),
             skip_verify: self.skip_verify,
+            recommends: self.install_recommends,
             download_only: true,
             // Or else what is installed would not be fetched.
             reinstall: true,

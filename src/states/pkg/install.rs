@@ -50,6 +50,8 @@ macro_rules! installing_state {
                 sysupgrade: bool = false,
                 /// No effect: a name that a package provides is always understood.
                 _resolve_capabilities: bool = false,
+                /// False is refused for a name that ends with the host's architecture, which brine always leaves out.
+                normalize: bool = true,
                 /// Variables for the package manager.
                 env: Option<Variables>,
                 $($own)*
@@ -167,6 +169,7 @@ impl Installed {
 
     /// Returns the names of all the packages.
     fn plan_repositories(&self, host: &Reader, plan: &mut Plan) -> Result<Vec<String>> {
+        pkg::check_normalize(host, self.normalize, &self.name, self.pkgs.as_ref())?;
         let mut wanted = pkg::wanted(host, Some(&self.name), self.version.0.as_deref(), self.pkgs.as_ref())?;
         for requirement in wanted.iter_mut().filter_map(|wanted| wanted.version.as_mut()) {
             requirement.ignore_epoch = self.ignore_epoch;
@@ -272,6 +275,7 @@ impl State for Latest {
     type Action = Plan;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
+        pkg::check_normalize(on.host, self.normalize, &self.name, self.pkgs.as_ref())?;
         let named = pkg::wanted(on.host, Some(&self.name), None, self.pkgs.as_ref())?;
         let wanted: Vec<_> =
             named.into_iter().map(|named| Wanted { version: None, latest: true, ..named }).collect();

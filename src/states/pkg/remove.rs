@@ -25,6 +25,8 @@ macro_rules! removing_state {
                 sources: Option<PackageList>,
                 /// Windows: what goes on the uninstaller's command line.
                 uninstall_flags: Option<String>,
+                /// False is refused for a name that ends with the host's architecture, which brine always leaves out.
+                normalize: bool = true,
                 /// Variables for the package manager.
                 env: Option<Variables>,
             }
@@ -40,6 +42,7 @@ macro_rules! removing_state {
                 let named = self.sources.as_ref().map(|sources| sources.0.iter().map(|(name, _)| (name.clone(), None)));
                 let named = named.map(|names| PackageList(names.collect()));
                 let pkgs = self.pkgs.iter().chain(&named).find(|pkgs| !pkgs.0.is_empty());
+                pkg::check_normalize(on.host, self.normalize, &self.name, pkgs)?;
                 check(on.host, pkg::wanted(on.host, Some(&self.name), version, pkgs)?, $purge)
             }
 
