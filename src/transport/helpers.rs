@@ -20,7 +20,9 @@ pub(crate) struct Helper {
 }
 
 pub(crate) fn embedded_helpers() -> &'static [Helper] {
-    include!(concat!(env!("OUT_DIR"), "/helpers.rs"))
+    // As a constant, the bytes would be copied to wherever this is inlined.
+    static HELPERS: &[Helper] = include!(concat!(env!("OUT_DIR"), "/helpers.rs"));
+    HELPERS
 }
 
 impl Helper {
