@@ -73,8 +73,8 @@ impl Reader {
         let at = at.into();
         let failed = || format!("cannot read {at}");
         let Some(file) = found(os::open(&at)).or_fail(failed)? else { return Ok(None) };
-        let mut bytes = Vec::new();
         let announced = file.metadata().or_fail(failed)?.len();
+        let mut bytes = Vec::with_capacity(if announced > LARGEST_READ { 0 } else { announced as usize });
         if announced > LARGEST_READ
             || file.take(LARGEST_READ + 1).read_to_end(&mut bytes).or_fail(failed)? as u64 > LARGEST_READ
         {

@@ -29,19 +29,45 @@ pub(super) fn field<'a>(stanza: &'a str, name: &str) -> &'a str {
     stanza.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap_or_default().trim()
 }
 
+#[derive(Default)]
+struct Stanza<'a> {
+    name: &'a str,
+    status: &'a str,
+    architecture: &'a str,
+    version: &'a str,
+    provides: &'a str,
+}
+
+/// One pass over the lines: this is much of a run that has nothing to change.
+fn stanzas(text: &str) -> Vec<Stanza<'_>> {
+    let (mut stanzas, mut stanza) = (Vec::new(), Stanza::default());
+    for line in text.split('\n').chain([""]) {
+        match line.as_bytes() {
+            [] => stanzas.extend(Some(std::mem::take(&mut stanza)).filter(|done| !done.name.is_empty())),
+            [b'P' | b'S' | b'A' | b'V', ..] => match line.split_once(':') {
+                Some(("Package", value)) => stanza.name = value.trim_ascii(),
+                Some(("Status", value)) => stanza.status = value.trim_ascii(),
+                Some(("Architecture", value)) => stanza.architecture = value.trim_ascii(),
+                Some(("Version", value)) => stanza.version = value.trim_ascii(),
+                Some(("Provides", value)) => stanza.provides = value.trim_ascii(),
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+    stanzas
+}
+
 pub(super) fn parse(text: &str) -> Inventory {
-    let stanzas = text.split("\n\n").map(|stanza| (field(stanza, "Package"), stanza));
-    let stanzas: Vec<_> = stanzas.filter(|(name, _)| !name.is_empty()).collect();
-    let native =
-        stanzas.iter().find(|(name, _)| *name == "dpkg").map(|(_, dpkg)| field(dpkg, "Architecture"));
+    let stanzas = stanzas(text);
+    let native = stanzas.iter().find(|stanza| stanza.name == "dpkg").map(|dpkg| dpkg.architecture);
     let native = vec![format!(":{}", native.unwrap_or_default()), ":all".into()];
     let mut inventory = Inventory { native, ..Inventory::default() };
-    for (name, stanza) in stanzas {
-        let name = match field(stanza, "Architecture") {
+    for Stanza { name, status, architecture, version, provides } in stanzas {
+        let name = match architecture {
             "" => name.to_owned(),
             architecture => inventory.normal(&format!("{name}:{architecture}")).to_owned(),
         };
-        let status = field(stanza, "Status");
         let presence = match status.rsplit(' ').next() {
             Some("installed" | "triggers-pending" | "triggers-awaited") => Presence::Installed,
             Some("config-files") => Presence::Remnant,
@@ -52,11 +78,10 @@ pub(super) fn parse(text: &str) -> Inventory {
             _ => Presence::Broken,
         };
         if presence == Presence::Installed {
-            let provided =
-                field(stanza, "Provides").split(',').filter_map(|item| item.split_whitespace().next());
+            let provided = provides.split(',').filter_map(|item| item.split_whitespace().next());
             inventory.provided.extend(provided.map(String::from));
         }
-        let version = field(stanza, "Version").to_owned();
+        let version = version.to_owned();
         inventory.packages.insert(name, Package { version, presence, held: status.starts_with("hold ") });
     }
     inventory
