@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from workload import write_files
 
 ROUND_TRIP = 0.1
 FLEET = 250
+WIDTHS = [10, 25, 50, 100]
 HOSTS = "Hosts, 50 states each"
 
 Tree = Callable[[int], dict[str, str]]
@@ -69,7 +71,7 @@ class Bench:
     def repeat(self, command: list[str], folder: Path) -> Cost:
         return typical([measure(command, folder) for _ in range(self.runs)])
 
-    def nothing_to_change(self, hosts: list[Host], files: dict[str, str]) -> Cost:
+    def nothing_to_change(self, hosts: list[Host], files: dict[str, str], *flags: str) -> Cost:
         """For the usual tree with these files over it."""
         with TemporaryDirectory(prefix="bench-") as scratch:
             folder = Path(scratch)
@@ -77,7 +79,7 @@ class Bench:
             write_files(folder, files)
             measure(apply, folder)
             # This flag makes a change a failure.
-            return self.repeat([*apply, "--detailed-exitcode"], folder)
+            return self.repeat([*apply, "--detailed-exitcode", *flags], folder)
 
     def check(self, count: int) -> Cost:
         with TemporaryDirectory(prefix="bench-") as scratch:
@@ -112,3 +114,24 @@ class Bench:
                 "brine, 50 states": self.nothing_to_change([far], {}),
                 "brine, 500 states": self.nothing_to_change([far], states(500)),
             }
+
+    def widths(self) -> dict[int, tuple[Cost, Cost]]:
+        """For each `--max-procs`: near hosts, and then far ones."""
+        with fresh_hosts(max(WIDTHS)) as near, ExitStack() as relays:
+            far = [relays.enter_context(far_away(host, ROUND_TRIP)) for host in near]
+
+            def cost(hosts: list[Host], width: int) -> Cost:
+                return self.nothing_to_change(hosts, {}, f"--max-procs={width}")
+
+            return {width: (cost(near, width), cost(far, width)) for width in WIDTHS}
+
+    def kept_open(self) -> dict[str, Cost]:
+        with fresh_hosts(50) as hosts, TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            ssh = self.repeat(tools.for_ssh(folder, hosts), folder)
+            ping = [*tools.for_salt(self.brine, folder, hosts).ping, "--persist=10m"]
+            try:
+                measure(ping, folder)
+                return {"`ssh HOST true`": ssh, "brine, `test.ping`": self.repeat(ping, folder)}
+            finally:
+                measure([str(self.brine), "run", "persist.stop"], folder)

@@ -47,7 +47,19 @@ def picture(results: Results) -> str:
     return chart.bars(f"Checking 50 states on {size} host{'s' * (size > 1)}, with nothing to change", seconds, "brine")
 
 
-def scaling(growths: list[Growth], latency: dict[str, Cost]) -> dict[str, str]:
+def times(costs: dict[str, Cost]) -> str:
+    return table(["", "Seconds"], [[name, f"{cost.seconds:.2f}"] for name, cost in costs.items()])
+
+
+def widths(costs: dict[int, tuple[Cost, Cost]]) -> str:
+    rows = [
+        [str(width), f"{near.seconds:.2f}", f"{far.seconds:.2f}", f"{near.memory_bytes / 1e6:.0f}"]
+        for width, (near, far) in costs.items()
+    ]
+    return table(["`--max-procs`", "Seconds, near", "Seconds, 100 ms away", "Memory, MB"], rows)
+
+
+def scaling(growths: list[Growth]) -> dict[str, str]:
     rows = [
         [
             growth.what,
@@ -68,7 +80,6 @@ def scaling(growths: list[Growth], latency: dict[str, Cost]) -> dict[str, str]:
     ]
     return {
         "growth": table(["", "Size", "Seconds", "CPU seconds", "Memory, MB"], rows),
-        "latency": table(["", "Seconds"], [[name, f"{cost.seconds:.2f}"] for name, cost in latency.items()]),
         "projection": table(["Controller", "Each host", f"{LARGE_FLEET:,} hosts"], projected),
     }
 

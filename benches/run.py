@@ -79,7 +79,9 @@ def main() -> None:
             manual.PAGE.with_suffix(".svg").write_text(manual.picture(results))
     if asked.only != "compare":
         bench = Bench(brine, asked.runs)
-        show(manual.scaling(list(bench.growth()), bench.latency()))
+        show(manual.scaling(list(bench.growth())))
+        show({"latency": manual.times(bench.latency()), "persist": manual.times(bench.kept_open())})
+        show({"widths": manual.widths(bench.widths())})
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 //! From a login to a running helper: one exec request, which also takes the upload if one is needed.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
@@ -136,13 +137,16 @@ impl<'a> Dialogue<'a> {
 
     /// Does as the host asks. False means that its output ended before the helper was up.
     pub async fn follow(&mut self, remote: &mut Remote) -> Result<bool, Error> {
-        let mut reply = Vec::new();
+        let mut reply = Reply::new();
         let mut uploading = None;
         loop {
-            let limit = self.timeout + Duration::from_secs(reply.len() as u64 / SLOWEST_BYTES_PER_SECOND);
+            let length: usize = reply.iter().map(|part| part.len()).sum();
+            let limit = self.timeout + Duration::from_secs(length as u64 / SLOWEST_BYTES_PER_SECOND);
             let exchange = async {
-                // If the host has stopped reading, what it says next tells why.
-                let _ = remote.stdin.write_all(&reply).await;
+                for part in &reply {
+                    // If the host has stopped reading, what it says next tells why.
+                    let _ = remote.stdin.write_all(part).await;
+                }
                 self.next_sign(remote).await
             };
             let Ok(sign) = timeout(limit, exchange).await else {
@@ -184,9 +188,9 @@ impl<'a> Dialogue<'a> {
         }
     }
 
-    fn reply_to(&mut self, sign: &str) -> Result<Vec<u8>, Error> {
+    fn reply_to(&mut self, sign: &str) -> Result<Reply, Error> {
         if let Some(prompt) = sign.strip_prefix(PROMPT) {
-            return self.sudo_password(prompt);
+            return Ok(vec![self.sudo_password(prompt)?.into()]);
         }
         match sign.split_once(' ') {
             Some(("upload", request)) if self.uploads < MAX_UPLOADS => {
@@ -214,14 +218,16 @@ impl<'a> Dialogue<'a> {
     }
 }
 
-fn upload(helper: &Helper, form: &str) -> Result<Vec<u8>, Error> {
+/// In parts, so that the embedded helper is not copied for each host.
+type Reply = Vec<Cow<'static, [u8]>>;
+
+fn upload(helper: &Helper, form: &str) -> Result<Reply, Error> {
     let packed = helper.forms().find(|(program, _)| *program == form).map(|(_, packed)| packed);
-    let sent = packed.map_or(helper.size, <[u8]>::len);
-    let mut bytes = format!("{sent} {}\n", helper.size).into_bytes();
-    match packed {
-        Some(packed) => bytes.extend(packed),
-        None => bytes.extend(helper.unpacked()?),
-    }
+    let body: Cow<[u8]> = match packed {
+        Some(packed) => packed.into(),
+        None => helper.unpacked()?.into(),
+    };
+    let sent = body.len();
     log::debug!("uploading the helper for {} ({sent} bytes, {})", helper.target, excerpt(form.as_bytes()));
-    Ok(bytes)
+    Ok(vec![format!("{sent} {}\n", helper.size).into_bytes().into(), body])
 }

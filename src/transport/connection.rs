@@ -8,8 +8,10 @@ use russh::keys::PublicKey;
 use russh::keys::agent::AgentSessionBinding;
 use russh::{Channel, Disconnect};
 use tokio::io::{copy_bidirectional_with_sizes, duplex};
+use tokio::sync::watch;
 use tokio::task::AbortHandle;
 use tokio::time::{sleep, timeout};
+use tokio_util::io::InspectWriter;
 
 use super::Failure;
 use super::authenticate::authenticate;
@@ -68,6 +70,8 @@ pub(super) struct Link {
     /// How long the host may be silent; `None` with keep-alives off.
     pub patience: Option<Duration>,
     relay: AbortHandle,
+    /// How many bytes the socket has taken.
+    pub written: watch::Receiver<u64>,
     pub loss: OnceLock<String>,
     /// Whether the host proved who it is, or why it was turned away.
     pub host_check: Mutex<Result<bool, Option<Refusal>>>,
@@ -118,7 +122,7 @@ pub(super) struct Connection {
 impl Connection {
     /// `approved` is a host key that the operator has just accepted.
     pub async fn establish(
-        mut socket: Box<dyn Socket>,
+        socket: Box<dyn Socket>,
         endpoint: &Endpoint,
         known_hosts: &Arc<KnownHosts>,
         keyring: &Keyring,
@@ -131,11 +135,16 @@ impl Connection {
             (config.keepalive_interval, config.keepalive_max) = (Some(interval), misses.into());
         }
         let (stream, mut relayed) = duplex(RELAY_BYTES);
+        let (count, written) = watch::channel(0);
+        let mut socket = InspectWriter::new(socket, move |bytes: &[u8]| {
+            count.send_modify(|sum| *sum += bytes.len() as u64)
+        });
         let relay = tokio::spawn(async move {
             copy_bidirectional_with_sizes(&mut socket, &mut relayed, COPY_BYTES, COPY_BYTES).await
         });
         let link = Arc::new(Link {
             relay: relay.abort_handle(),
+            written,
             loss: OnceLock::new(),
             patience: endpoint.keepalive.map(|(interval, misses)| interval * misses.into()),
             host_check: Mutex::new(Err(None)),

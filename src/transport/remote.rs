@@ -54,16 +54,16 @@ impl Remote {
 
     pub async fn of(connection: &Connection, service: Service) -> Result<Self, Failure> {
         let (from_host, to_host) = connection.request(service).await?.split();
-        let (stdin, stdin_source) = duplex(8 * PACKET_BYTES);
+        let (stdin, stdin_source) = duplex(2 * PACKET_BYTES);
         let (stdout, mut stdout_sink) = duplex(BUFFER_BYTES);
         let (report, exit) = watch::channel(None);
         let outcome = Outcome { exit, stderr: Arc::default(), link: connection.link.clone() };
-        let stderr = outcome.stderr.clone();
+        let (stderr, written) = (outcome.stderr.clone(), outcome.link.written.clone());
         tokio::spawn(async move {
             // A writer waits only for window, so it must be dropped when the reader sees the end.
             let exit = tokio::select! {
                 exit = receive(from_host, &mut stdout_sink, &stderr) => exit,
-                never = send(stdin_source, &to_host) => never,
+                never = send(stdin_source, &to_host, written) => never,
             };
             report.send_replace(Some(exit));
             drop(stdout_sink);
@@ -94,10 +94,20 @@ fn too_much_output() -> String {
     format!("the host printed over {} MiB", MAX_OUTPUT >> 20)
 }
 
-async fn send(mut source: DuplexStream, channel: &ChannelWriteHalf<Msg>) -> Exit {
+/// Keeps pace with the socket. The buffers on the way never shrink, so each would hold a whole window until the run ends.
+async fn send(
+    mut source: DuplexStream,
+    channel: &ChannelWriteHalf<Msg>,
+    mut written: watch::Receiver<u64>,
+) -> Exit {
     let mut packet = vec![0; PACKET_BYTES];
+    // The least that `written` will be once every packet so far has left.
+    let mut due = 0;
     while let Ok(length @ 1..) = source.read(&mut packet).await {
-        if channel.data_bytes(packet[..length].to_vec()).await.is_err() {
+        due = due.max(*written.borrow()) + length as u64;
+        if channel.data_bytes(packet[..length].to_vec()).await.is_err()
+            || written.wait_for(|written| written + PACKET_BYTES as u64 >= due).await.is_err()
+        {
             break;
         }
     }
