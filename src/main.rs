@@ -4,8 +4,5 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    // Each host has a thread, and what one frees would otherwise be held for a second more.
-    #[cfg(target_env = "musl")]
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     brine::controller_main()
 }
