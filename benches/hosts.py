@@ -92,14 +92,18 @@ def far_away(host: Host, round_trip: float) -> Iterator[Host]:
         from_host, to_host = await asyncio.open_connection(host.address, host.port)
         await asyncio.gather(carry(from_client, to_host), carry(from_host, to_client))
 
+    async def last_goodbyes() -> None:
+        await asyncio.sleep(round_trip)
+        await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
+
     server = loop.run_until_complete(asyncio.start_server(join, "127.0.0.1", 0))
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
     try:
         yield replace(host, address="127.0.0.1", port=server.sockets[0].getsockname()[1])
     finally:
-        # Lets the last goodbyes through.
-        loop.call_soon_threadsafe(loop.call_later, 3 * round_trip, loop.stop)
+        asyncio.run_coroutine_threadsafe(last_goodbyes(), loop).result()
+        loop.call_soon_threadsafe(loop.stop)
         thread.join()
         server.close()
         loop.close()
