@@ -45,6 +45,7 @@ impl Error {
     }
 
     /// Replaces the place, for a line of rendered output that is traced back to its template.
+    #[cfg(feature = "controller")]
     pub fn moved_to(mut self, place: Place) -> Self {
         self.0.place = Some(place);
         self
@@ -57,6 +58,7 @@ impl Error {
     }
 
     /// Replaces the hint, for a caller that knows better than the cause did.
+    #[cfg(feature = "controller")]
     pub fn hint_instead(mut self, hint: impl Into<String>) -> Self {
         self.0.hint = Some(hint.into());
         self
@@ -77,6 +79,7 @@ impl Error {
     }
 
     /// Turns the place into mere text. A host must not be able to have a controller's file opened and shown.
+    #[cfg(feature = "controller")]
     pub fn untrusted(mut self) -> Self {
         match self.0.place.take() {
             Some(place) => self.during(place),
@@ -85,6 +88,7 @@ impl Error {
     }
 
     /// Passes the message and the hint through `change`.
+    #[cfg(feature = "controller")]
     pub fn rewrite(&mut self, change: impl Fn(&str) -> String) {
         self.0.message = change(&self.0.message);
         self.0.hint = self.0.hint.as_deref().map(change);

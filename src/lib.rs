@@ -2,9 +2,6 @@
 //!
 //! Modules are listed from the top layer down, and imports only point down the list.
 
-// The helper leaves out the controller, which is the only user of some shared code.
-#![cfg_attr(not(feature = "controller"), allow(dead_code, unused_imports))]
-
 #[cfg(fuzzing)]
 pub mod fuzz;
 

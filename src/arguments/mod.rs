@@ -30,6 +30,7 @@ impl Call {
     }
 
     /// The name and the value of a word such as `test=True`.
+    #[cfg(feature = "controller")]
     pub fn split_named(word: &str) -> Option<(&str, &str)> {
         let is_name = |word: &str| {
             word.starts_with(|first: char| first.is_alphabetic() || first == '_')
@@ -63,6 +64,7 @@ impl Call {
 #[derive(Debug)]
 pub(crate) struct Signature {
     /// The doc comment; each line starts with a space.
+    #[cfg_attr(not(feature = "controller"), expect(dead_code, reason = "only the controller documents"))]
     pub doc: &'static str,
     pub parameters: &'static [Parameter],
     /// Arguments that Salt acts on and brine does not. Giving one a value is an error.
@@ -113,6 +115,7 @@ pub(crate) const fn documented(text: &'static str) -> &'static str {
 }
 
 #[derive(Debug)]
+#[cfg_attr(not(feature = "controller"), expect(dead_code, reason = "only the controller documents"))]
 pub(crate) struct Parameter {
     name: &'static str,
     pub doc: &'static str,
@@ -134,6 +137,7 @@ impl Parameter {
     }
 
     /// The default, if its Rust source is a plain literal or a number of seconds.
+    #[cfg(feature = "controller")]
     pub fn default_value(&self) -> Option<Value> {
         let source = self.default?;
         let wrapped = ["Some(", "Duration::from_secs("]

@@ -7,6 +7,7 @@ use crate::system::process::Command;
 use crate::value::{Map, Value, json, map};
 
 /// `fqdn`, `host` and `domain` are among the core grains too, when /etc/hosts knows the host's name.
+#[cfg(feature = "controller")]
 pub(crate) const COSTLY: &[&str] = &[
     "fqdn",
     "host",

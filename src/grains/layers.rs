@@ -1,6 +1,8 @@
 //! Which source of grains wins over which.
 
-use crate::value::{Map, Value};
+use crate::value::Map;
+#[cfg(feature = "controller")]
+use crate::value::Value;
 
 /// A host's grains by their source. Each wins over those before it.
 pub(crate) struct Layers<'a> {
@@ -18,6 +20,7 @@ impl<'a> Layers<'a> {
         [Some(self.core), self.python, Some(self.stored), Some(self.given)].into_iter().flatten()
     }
 
+    #[cfg(feature = "controller")]
     pub fn get(&self, name: &str) -> Option<&'a Value> {
         self.weakest_first().rev().find_map(|layer| layer.get(name))
     }

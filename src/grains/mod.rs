@@ -8,9 +8,12 @@ mod network;
 pub(crate) mod stored;
 mod windows;
 
+#[cfg(feature = "controller")]
 use sha2::{Digest, Sha256};
 
-pub(crate) use costly::{COSTLY, costly};
+#[cfg(feature = "controller")]
+pub(crate) use costly::COSTLY;
+pub(crate) use costly::costly;
 pub(crate) use layers::Layers;
 pub(crate) use network::{addresses, fqdns};
 
@@ -60,6 +63,7 @@ fn unix(host: &Reader, kernel: &Kernel) -> Map {
 }
 
 /// The grains that follow from a host's id.
+#[cfg(feature = "controller")]
 pub(crate) fn of_id(id: &str) -> Map {
     let last_bytes = Sha256::digest(id).last_chunk().copied().unwrap_or_default();
     map! { "id" => id, "server_id" => u32::from_be_bytes(last_bytes) & 0x7fff_ffff }

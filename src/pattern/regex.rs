@@ -35,6 +35,7 @@ impl<'t> Match<'t> {
         self.spans.first().cloned().flatten().unwrap_or_default()
     }
 
+    #[cfg(feature = "controller")]
     pub fn as_str(&self) -> &'t str {
         self.group(0).unwrap_or_default()
     }
@@ -45,6 +46,7 @@ impl<'t> Match<'t> {
     }
 
     /// Groups 1 and up.
+    #[cfg(feature = "controller")]
     pub fn groups(&self) -> Vec<Option<&'t str>> {
         (1..self.spans.len()).map(|number| self.group(number)).collect()
     }
@@ -74,6 +76,7 @@ impl Regex {
     }
 
     /// `re.search`: the first match anywhere.
+    #[cfg(feature = "controller")]
     pub fn search<'t>(&self, text: &'t str) -> Result<Option<Match<'t>>> {
         self.run(&self.compiled, RegexInput::new(text))
     }
@@ -106,6 +109,7 @@ impl Regex {
     }
 
     /// `re.sub`. A `limit` of 0 is no limit.
+    #[cfg(feature = "controller")]
     pub fn sub(&self, replacement: &str, text: &str, limit: usize) -> Result<String> {
         Ok(self.subn(replacement, text, limit)?.0)
     }

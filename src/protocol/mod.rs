@@ -11,6 +11,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 #[cfg(unix)]
+#[cfg(feature = "controller")]
 pub(crate) use frame::body_length;
 pub(crate) use frame::{FrameReader, write_frame};
 pub(crate) use orders::*;

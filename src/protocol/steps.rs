@@ -47,6 +47,7 @@ impl GrainsRead {
         self.all || self.names.contains(name)
     }
 
+    #[cfg(feature = "controller")]
     pub fn absorb(&mut self, other: &Self) {
         self.all |= other.all;
         self.names.extend(other.names.iter().cloned());
@@ -97,6 +98,7 @@ impl Step {
     }
 
     /// Whether something that is asked of the machine may skip it.
+    #[cfg(feature = "controller")]
     pub fn has_guard(&self) -> bool {
         ["unless", "onlyif", "creates"].iter().any(|guard| self.arguments.contains_key(*guard))
     }
@@ -115,6 +117,7 @@ impl Step {
         self.contents().iter().any(|(_, content)| matches!(content, Content::Template { ahead: None, .. }))
     }
 
+    #[cfg(feature = "controller")]
     pub fn broken_template(&self) -> Option<Error> {
         self.contents().into_iter().find_map(|(_, content)| match content {
             Content::Failed(error) => Some(error.clone()),

@@ -1,6 +1,7 @@
 //! What a step needs from the tree, and how the helper asks for it.
 
 use std::collections::BTreeMap;
+#[cfg(feature = "controller")]
 use std::io::{self, BufRead, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,7 @@ impl Blob {
         Self { sha256: Sha256::digest(bytes).into(), size: bytes.len() as u64 }
     }
 
+    #[cfg(feature = "controller")]
     pub fn of_stream(content: impl Read) -> io::Result<Self> {
         let (mut content, mut digest, mut size) =
             (BufReader::with_capacity(64 << 10, content), Sha256::new(), 0);

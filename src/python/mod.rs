@@ -7,7 +7,9 @@ mod interpreter;
 mod json;
 
 pub(crate) use interpreter::{end_interpreter, exchange};
-pub(crate) use json::{decode, encode};
+pub(crate) use json::decode;
+#[cfg(feature = "controller")]
+pub(crate) use json::encode;
 
 use crate::arguments::{Call, FromValue};
 use crate::error::{Error, Place, Result};
@@ -17,6 +19,7 @@ use crate::value::{Map, Value, map};
 pub(crate) const EXCHANGE: &str = "python.exchange";
 
 /// The function of the controller's table that gives a new session its modules and settings.
+#[cfg(feature = "controller")]
 pub(crate) const SETUP: &str = "python.setup";
 
 /// What comes before the name of a state when Python calls it through `__states__`.

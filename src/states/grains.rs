@@ -12,6 +12,7 @@ macro_rules! grain_states {
         pub(super) static STATES: &[Entry] = &[$(entry::<GrainState<$state>>(concat!("grains.", $function))),*];
 
         /// The grains file as `grains.<function>` would leave it. `all` is every grain that trees see.
+#[cfg(feature = "controller")]
         pub(crate) fn predict(function: &str, arguments: Map, stored: &Map, all: &Map) -> Result<Map> {
             let call = Call::named(arguments);
             let verdict = match function.trim_start_matches("grains.") {

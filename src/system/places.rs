@@ -1,6 +1,8 @@
 //! Where brine keeps its own files on a host.
 
-use camino::{Utf8Path, Utf8PathBuf};
+#[cfg(feature = "controller")]
+use camino::Utf8Path;
+use camino::Utf8PathBuf;
 
 use crate::error::{Result, error};
 
@@ -21,11 +23,13 @@ fn folder_in(variable: &str) -> Option<Utf8PathBuf> {
 
 impl Places {
     /// A minion keeps its grains beside its configuration.
+    #[cfg(feature = "controller")]
     pub fn for_minion(config_dir: &Utf8Path) -> Self {
         Self { grains_file: Some(config_dir.join("grains")), ..Self::of_this_machine() }
     }
 
     /// The controller is nobody's host, so it stores nothing.
+    #[cfg(feature = "controller")]
     pub fn for_controller() -> Self {
         Self { grains_file: None, state: None, ..Self::of_this_machine() }
     }

@@ -14,7 +14,9 @@ mod size;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 
 pub(crate) use map::{Map, map};
-pub(crate) use repr::{float_repr, str_repr};
+pub(crate) use repr::float_repr;
+#[cfg(feature = "controller")]
+pub(crate) use repr::str_repr;
 pub(crate) use size::Count;
 
 /// How deep lists and dictionaries may nest, wherever a value comes from.

@@ -8,6 +8,7 @@ use super::{Map, Value};
 
 impl Value {
     /// Bytes, roughly.
+    #[cfg(feature = "controller")]
     pub fn size(&self) -> usize {
         32 + match self {
             Self::Str(text) => text.len(),
@@ -19,6 +20,7 @@ impl Value {
     }
 
     /// The levels of lists and dictionaries above its innermost value.
+    #[cfg(feature = "controller")]
     pub fn depth(&self) -> usize {
         match self {
             Self::List(items) => items.iter().map(|item| item.depth() + 1).max().unwrap_or(0),
@@ -30,10 +32,12 @@ impl Value {
 
 impl Map {
     /// Bytes, roughly.
+    #[cfg(feature = "controller")]
     pub fn size(&self) -> usize {
         self.iter().map(|(key, value)| key.size() + value.size()).sum()
     }
 
+    #[cfg(feature = "controller")]
     pub fn depth(&self) -> usize {
         self.values().map(|value| value.depth() + 1).max().unwrap_or(0)
     }

@@ -21,14 +21,17 @@ pub(super) enum Inside {
 
 impl Lines {
     /// Counted from 1. For an entry of a dictionary, the line of its key. 0 if it is unknown.
+    #[cfg(feature = "controller")]
     pub fn line(&self) -> u32 {
         self.line
     }
 
+    #[cfg(feature = "controller")]
     pub fn key(&self, key: &Value) -> Option<&Lines> {
         if let Inside::Entries(entries) = &self.inside { entries.get(key) } else { None }
     }
 
+    #[cfg(feature = "controller")]
     pub fn item(&self, index: usize) -> Option<&Lines> {
         if let Inside::Items(items) = &self.inside { items.get(index) } else { None }
     }

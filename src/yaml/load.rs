@@ -22,6 +22,7 @@ const PASTED_SPACE_HINT: &str =
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Document {
     pub value: Value,
+    #[cfg(feature = "controller")]
     pub lines: Lines,
 }
 
@@ -31,6 +32,7 @@ pub(crate) fn load(text: &str, file: &str) -> Result<Document> {
 }
 
 /// As [`load`], with each dictionary marked as ordered, as Salt's `yaml` renderer makes them.
+#[cfg(feature = "controller")]
 pub(crate) fn load_ordered(text: &str, file: &str) -> Result<Document> {
     read(text, file, true)
 }
@@ -198,8 +200,12 @@ impl Loader<'_> {
                 }
                 EventData::DocumentStart { .. } => {
                     let first = self.next()?;
-                    let Node { value, lines, .. } = self.node(first, 0)?;
-                    document = Some(Document { value, lines });
+                    let node = self.node(first, 0)?;
+                    document = Some(Document {
+                        value: node.value,
+                        #[cfg(feature = "controller")]
+                        lines: node.lines,
+                    });
                 }
                 _ => {}
             }

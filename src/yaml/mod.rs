@@ -8,12 +8,17 @@ mod scalar;
 mod tests;
 
 pub(crate) use dump::{DumpOptions, dump};
+#[cfg(feature = "controller")]
 pub(crate) use lines::Lines;
-pub(crate) use load::{load, load_ordered};
+pub(crate) use load::load;
+#[cfg(feature = "controller")]
+pub(crate) use load::load_ordered;
 
+#[cfg(feature = "controller")]
 use crate::value::Value;
 
 /// An argument typed on the command line: YAML where that is clearly meant, and otherwise the text itself.
+#[cfg(feature = "controller")]
 pub(crate) fn command_line_value(text: &str) -> Value {
     let trimmed = text.trim();
     let is_text = matches!(trimmed, "" | "---" | "..." | "|" | "!")

@@ -8,7 +8,9 @@ pub(crate) use options::*;
 pub(crate) use script::{fetch, script_command};
 
 use super::{Entry, Function, Run, entry};
-use crate::arguments::{Arguments, Call, FromValue, Signature, arguments};
+#[cfg(feature = "controller")]
+use crate::arguments::Call;
+use crate::arguments::{Arguments, FromValue, Signature, arguments};
 use crate::error::{Error, Result, error};
 use crate::protocol::Returned;
 use crate::system::Writer;
@@ -53,6 +55,7 @@ pub(super) static FUNCTIONS: &[Entry] = &[
 
 /// Salt gives a shell to the command of a job (the command line; any call from a salt-ssh template),
 /// and not to one that a module, a slot or a guard runs.
+#[cfg(feature = "controller")]
 pub(crate) fn mark_as_job(function: &str, call: &mut Call) {
     let parameters = super::find(function).map_or(&[][..], |entry| entry.signature.parameters);
     let position = parameters.iter().position(|parameter| parameter.name() == "python_shell");

@@ -15,6 +15,7 @@ use crate::system::Writer;
 use crate::value::{Map, Value, map};
 
 /// The program without which the module of `function` does not exist for templates.
+#[cfg(feature = "controller")]
 pub(crate) fn client_of(function: &str) -> Option<&'static str> {
     match function.split_once('.')?.0 {
         "mysql" => Some(mysql::CLIENT),

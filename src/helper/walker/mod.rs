@@ -22,8 +22,11 @@ use std::time::Instant;
 use camino::Utf8Path;
 use indexmap::{IndexMap, IndexSet};
 
+#[cfg(feature = "controller")]
 pub(crate) use globals::is_for_walker;
+#[cfg(feature = "controller")]
 pub(crate) use slots::occur_in as has_slots;
+#[cfg(feature = "controller")]
 pub(crate) use vet::vet;
 
 use crate::functions::Run;

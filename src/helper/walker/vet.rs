@@ -2,6 +2,7 @@
 
 use super::globals::Globals;
 use super::guards::COMMAND_OPTIONS;
+#[cfg(feature = "controller")]
 use super::slots;
 use crate::arguments::Parameter;
 use crate::error::{Error, Result, error};
@@ -12,6 +13,7 @@ use crate::system::machine::require_unix;
 use crate::value::Map;
 
 /// The error that the step would fail with on any host, or else the warnings that it would give.
+#[cfg(feature = "controller")]
 pub(crate) fn vet(step: &Step) -> Result<Vec<Error>> {
     let Some(entry) = entry_of(step)? else { return Ok(Vec::new()) };
     let globals = Globals::split(step, entry.signature)?;

@@ -9,7 +9,9 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::time::Duration;
 
-pub(crate) use os::{address_space_limit, become_shell, set_umask};
+#[cfg(feature = "controller")]
+pub(crate) use os::address_space_limit;
+pub(crate) use os::{become_shell, set_umask};
 
 use crate::error::{OrFail, Result};
 
@@ -50,6 +52,7 @@ pub(crate) fn set_search_path(template: &str) {
 }
 
 /// glibc reserves 64 MiB for each thread's heap, which would use up a limited address space.
+#[cfg(feature = "controller")]
 pub(crate) fn fit_address_space() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     if address_space_limit().is_some() {

@@ -3,6 +3,7 @@
 use std::os::unix::process::CommandExt;
 use std::process;
 
+#[cfg(feature = "controller")]
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 use nix::sys::stat::{Mode, umask};
 
@@ -14,6 +15,7 @@ pub(crate) fn set_umask(mask: u32) -> Result<()> {
 }
 
 /// The bytes that `ulimit -v` allows, if it is set.
+#[cfg(feature = "controller")]
 pub(crate) fn address_space_limit() -> Option<usize> {
     let (soft, _) = getrlimit(Resource::RLIMIT_AS).ok()?;
     usize::try_from(soft).ok().filter(|_| soft != RLIM_INFINITY)

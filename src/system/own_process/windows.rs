@@ -10,6 +10,7 @@ pub(crate) fn set_umask(_: u32) -> Result<()> {
     Err(meaningless("`cmd_umask`"))
 }
 
+#[cfg(feature = "controller")]
 pub(crate) fn address_space_limit() -> Option<usize> {
     None
 }

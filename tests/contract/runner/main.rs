@@ -1,10 +1,9 @@
 //! The contract that every state keeps, with one test for each file of `tests/contract`.
 
 mod coverage;
-// This program uses a part of the suite's harness.
-#[allow(dead_code, unused_imports)]
+// Shared with the suite, which uses all of it.
 #[path = "../../suite/harness/mod.rs"]
-mod harness;
+pub mod harness;
 mod machine;
 mod script;
 
