@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use windows_service::service::{Service, ServiceAccess, ServiceStartType, ServiceState};
 use windows_service::service_manager::{ServiceManager as Connection, ServiceManagerAccess};
-use windows_sys::Win32::Foundation::ERROR_SERVICE_DOES_NOT_EXIST;
+use windows_sys::Win32::Foundation::{
+    ERROR_BROKEN_PIPE, ERROR_SERVICE_DOES_NOT_EXIST, ERROR_SERVICE_NOT_ACTIVE,
+};
 use windows_sys::Win32::System::Services::{ChangeServiceConfigW, SERVICE_NO_CHANGE, SERVICE_WIN32};
 
 use super::{Activity, Boot, Control, Listing, ServiceManager, Status, no_masks, select};
@@ -63,18 +65,21 @@ fn set_start_type(name: &str, kind: ServiceStartType) -> io::Result<()> {
     })
 }
 
-/// Its state, once it is no longer starting or stopping.
-fn settled(name: &str) -> io::Result<ServiceState> {
+/// Its state, once that is one of `ends`.
+fn wait_for(name: &str, ends: &[ServiceState]) -> io::Result<ServiceState> {
     let began = Instant::now();
     loop {
         match state(name)? {
-            steady @ (ServiceState::Running | ServiceState::Stopped | ServiceState::Paused) => {
-                return Ok(steady);
-            }
+            state if ends.contains(&state) => return Ok(state),
             _ if began.elapsed() > PATIENCE => return Err(io::ErrorKind::TimedOut.into()),
             _ => std::thread::sleep(Duration::from_millis(50)),
         }
     }
+}
+
+/// Its state, once it is no longer starting or stopping.
+fn settled(name: &str) -> io::Result<ServiceState> {
+    wait_for(name, &[ServiceState::Running, ServiceState::Stopped, ServiceState::Paused])
 }
 
 fn start(name: &str) -> io::Result<()> {
@@ -91,11 +96,18 @@ fn start(name: &str) -> io::Result<()> {
     }
 }
 
-fn stop(name: &str) -> io::Result<()> {
+fn stop(name: &str, wait: bool) -> io::Result<()> {
     if settled(name)? == ServiceState::Stopped {
         return Ok(());
     }
-    open(name, ServiceAccess::STOP)?.stop().map(drop).map_err(cause)
+    // A service may end before it answers, or just before it is asked.
+    let has_ended = [ERROR_BROKEN_PIPE, ERROR_SERVICE_NOT_ACTIVE].map(|code| Some(code.cast_signed()));
+    match open(name, ServiceAccess::STOP)?.stop().map_err(cause) {
+        Err(cause) if !has_ended.contains(&cause.raw_os_error()) => Err(cause),
+        // Not every service says that it is stopping, so "running" is no answer yet.
+        _ if wait => wait_for(name, &[ServiceState::Stopped]).map(drop),
+        _ => Ok(()),
+    }
 }
 
 impl ServiceManager for ControlManager {
@@ -145,10 +157,10 @@ impl ServiceManager for ControlManager {
         host.forget();
         let (verb, asked) = match control {
             Control::Start => ("start", start(name)),
-            Control::Stop => ("stop", stop(name)),
+            Control::Stop => ("stop", stop(name, wait)),
             // Windows has no reload, and Salt restarts instead.
             Control::Restart | Control::Reload | Control::ForceReload => {
-                ("restart", stop(name).and_then(|()| start(name)))
+                ("restart", stop(name, true).and_then(|()| start(name)))
             }
             Control::Enable => ("enable", set_start_type(name, ServiceStartType::AutoStart)),
             Control::Disable => ("disable", set_start_type(name, ServiceStartType::Disabled)),

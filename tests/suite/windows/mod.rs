@@ -1,6 +1,7 @@
 //! Windows hosts: under Wine, or the real one that `$BRINE_WINDOWS_ROSTER` names.
 
 mod commands;
+mod services;
 mod starting;
 
 use serde_json::{Value, json};
