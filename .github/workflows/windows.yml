@@ -73,7 +73,7 @@ jobs:
         with:
           distribution: Ubuntu-24.04
           wsl-version: 1
-          additional-packages: jq
+          additional-packages: gcc-mingw-w64-x86-64-win32 jq wixl
       - name: Run the tests
         shell: wsl-bash {0}
         run: |
@@ -91,7 +91,8 @@ jobs:
           END
           export BRINE=/work/built/brine BRINE_WINDOWS_ROSTER=/work/roster
           status=0
-          built/suite windows --skip under_wine --test-threads 1 || status=1
+          # The skipped tests need a throw-away host, and WSL 1 has no namespaces for one.
+          built/suite windows --skip under_wine --skip elsewhere --test-threads 1 || status=1
           built/contract windows --test-threads 1 || status=1
           exit $status
       - name: Use the controller that was built for Windows
