@@ -52,9 +52,28 @@ fn a_name_that_must_keep_its_architecture_is_refused() {
 plain: {pkg.installed: [name: dpkg, normalize: False]}
 shortened: {pkg.installed: [name: 'dpkg:{{ grains.osarch }}']}
 kept: {pkg.removed: [pkgs: ['tst-none:{{ grains.osarch }}'], normalize: False]}
+pinned: {pkg.installed: [name: 'dpkg,tst-none:{{ grains.osarch }}=1.0', normalize: False]}
+file: {pkg.installed: [sources: ['tst-none:{{ grains.osarch }}': /srv/none.deb], normalize: False]}
+'only an id:{{ grains.osarch }}': {pkg.installed: [pkgs: [dpkg], normalize: False]}
 ";
     let host = Host::with_options(&Tree::new(&[("salt/main.sls", tree)]), Kind::Plain, &[]);
     let states = apply(&host, &["main"]);
-    expect(&states, "==!");
-    comment_has(&states[2], "`normalize: False` is not supported");
+    expect(&states, "==!!!=");
+    states[2..5].iter().for_each(|state| comment_has(state, "`normalize: False` is not supported"));
+}
+
+#[test]
+fn recommended_packages_are_downloaded_only_if_asked_for() {
+    let tree = "
+tst-lean: {pkg.downloaded: [install_recommends: False]}
+tst-full: {pkg.downloaded: [install_recommends: True]}
+";
+    let host = start("", &[("salt/main.sls", tree)]);
+    // apt does not put what it finds under `file:` in its cache.
+    let publish = "for name in lean full; do make-deb tst-$name 1 \"Recommends: tst-$name-extra\"; make-deb tst-$name-extra 1; done
+        publish-debs; sed -i s/file:/copy:/ /etc/apt/sources.list.d/tests-main.list";
+    host.sh(publish);
+    expect(&apply(&host, &["main"]), "++");
+    let cached = host.sh("cd /var/cache/apt/archives; echo tst-*");
+    assert_eq!(cached.trim(), "tst-full-extra_1_all.deb tst-full_1_all.deb tst-lean_1_all.deb");
 }

@@ -29,13 +29,13 @@ impl FromValue for PackageList {
     }
 }
 
-/// The packages that `pkgs` lists, or else `name` at `version`.
-pub(crate) fn wanted(
+/// Each name and version, as the tree spells them.
+fn as_given<'a>(
     host: &Reader,
-    name: Option<&str>,
-    version: Option<&str>,
-    pkgs: Option<&PackageList>,
-) -> Result<Vec<Wanted>> {
+    name: Option<&'a str>,
+    version: Option<&'a str>,
+    pkgs: Option<&'a PackageList>,
+) -> Result<Vec<(&'a str, Option<&'a str>)>> {
     // The names of Windows programs are free text.
     let is_plain = host.package_family()? != Family::Windows;
     let listed: Vec<_> = match (pkgs, name) {
@@ -47,13 +47,24 @@ pub(crate) fn wanted(
         }
         (None, None) => return Err(error!("no package is named").hint("give `name` or `pkgs`")),
     };
+    let split = listed.into_iter().map(|(name, version)| match name.split_once('=') {
+        Some((name, version)) if is_plain => (name, Some(version)),
+        _ => (name, version),
+    });
+    Ok(split.collect())
+}
+
+/// The packages that `pkgs` lists, or else `name` at `version`.
+pub(crate) fn wanted(
+    host: &Reader,
+    name: Option<&str>,
+    version: Option<&str>,
+    pkgs: Option<&PackageList>,
+) -> Result<Vec<Wanted>> {
+    let given = as_given(host, name, version, pkgs)?;
     let inventory = host.packages()?;
     let mut versions = indexmap::IndexMap::new();
-    for (name, version) in listed {
-        let (name, version) = name
-            .split_once('=')
-            .filter(|_| is_plain)
-            .map_or((name, version), |(name, version)| (name, Some(version)));
+    for (name, version) in given {
         if versions.insert(inventory.spelled(name), version).is_some_and(|earlier| earlier != version) {
             return Err(error!("{name} is listed twice, with different versions").hint("keep one"));
         }
@@ -77,9 +88,11 @@ pub(crate) fn check_normalize(
         return Ok(());
     }
     let inventory = host.packages()?;
-    let listed = pkgs.into_iter().flat_map(|pkgs| &pkgs.0).map(|(name, _)| name.as_str());
-    match listed.chain([name]).find(|name| inventory.normal(name) != *name) {
-        Some(name) => Err(error!("`normalize: False` is not supported for {name}")
+    match as_given(host, Some(name), None, pkgs)?
+        .into_iter()
+        .find(|(name, _)| inventory.normal(name) != *name)
+    {
+        Some((name, _)) => Err(error!("`normalize: False` is not supported for {name}")
             .hint("remove it if the ending is the architecture, or else use cmd.run")),
         None => Ok(()),
     }

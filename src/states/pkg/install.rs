@@ -194,6 +194,7 @@ impl Installed {
         if self.pkgs.as_ref().is_some_and(|pkgs| !pkgs.0.is_empty()) {
             return Err(error!("`pkgs` and `sources` are both given").hint("make them two states"));
         }
+        pkg::check_normalize(on.host, self.normalize, &self.name, Some(sources))?;
         let options = self.own_options();
         if on.host.package_family()? == Family::Windows {
             for installer in installers::due(on.host, on.run, sources, self.version.0.as_deref(), &options)? {
