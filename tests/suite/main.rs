@@ -2,6 +2,7 @@
 
 mod harness;
 
+mod access;
 mod administration;
 mod arm;
 mod batches;

@@ -1,8 +1,8 @@
-//! Orchestration, reactions, rounds and the access list.
+//! Orchestration, reactions and rounds.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::{Child, ChildStderr, Command, Stdio};
 
 use serde_json::Value;
 
@@ -163,26 +163,48 @@ fn a_runners_report_tells_of_a_reaction_that_failed() {
     assert!(fs::read_to_string(tree.path().join("report.json")).unwrap().contains("a reaction failed"));
 }
 
+/// `state.apply main` on every host, once a second.
+struct Rounds {
+    run: Child,
+    log: BufReader<ChildStderr>,
+}
+
+impl Rounds {
+    fn start(tree: &Tree, more: &[&str]) -> Self {
+        let mut command =
+            tree.command(&["*", "state.apply", "main", "--every", "1s", "--prometheus", "brine.prom"]);
+        let mut run = command.args(more).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        Self { log: BufReader::new(run.stderr.take().unwrap()), run }
+    }
+
+    #[track_caller]
+    fn until(&mut self, wanted: &str) {
+        let mut lines = (&mut self.log).lines().map_while(Result::ok).take(1000);
+        assert!(lines.any(|line| line.contains(wanted)), "no {wanted:?}");
+    }
+
+    /// Returns the metrics of the last whole round.
+    fn end(mut self, tree: &Tree) -> String {
+        self.until("The next round");
+        let metrics = fs::read_to_string(tree.path().join("brine.prom")).unwrap();
+        Outcome::of(Command::new("kill").arg(self.run.id().to_string())).succeeds();
+        assert_eq!(self.run.wait().unwrap().code(), Some(130));
+        metrics
+    }
+}
+
 #[test]
 fn each_round_reads_the_roster_afresh_and_a_bad_one_does_not_end_them() {
     let fleet = Fleet::new(2, Kind::Plain);
     let tree = fleet.tree(&[("salt/main.sls", "/srv/done: file.managed")]);
     tree.write("roster", fleet.roster().lines().next().unwrap());
-    let mut command =
-        tree.command(&["*", "state.apply", "main", "--every", "1s", "--prometheus", "brine.prom"]);
-    let mut run = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(run.stderr.take().unwrap()).lines().map_while(Result::ok);
-    let mut await_line =
-        |wanted: &str| assert!(lines.by_ref().take(1000).any(|line| line.contains(wanted)), "no {wanted:?}");
-    await_line("1 host: 0 ok, 1 changed");
+    let mut rounds = Rounds::start(&tree, &[]);
+    rounds.until("1 host: 0 ok, 1 changed");
     tree.write("roster", "[");
-    await_line("roster:");
+    rounds.until("roster:");
     tree.write("roster", fleet.roster());
-    await_line("2 hosts: 1 ok, 1 changed");
-    await_line("The next round");
-    let metrics = fs::read_to_string(tree.path().join("brine.prom")).unwrap();
-    Outcome::of(Command::new("kill").arg(run.id().to_string())).succeeds();
-    assert_eq!(run.wait().unwrap().code(), Some(130));
+    rounds.until("2 hosts: 1 ok, 1 changed");
+    let metrics = rounds.end(&tree);
     fleet.hosts[1].sh("test -e /srv/done");
 
     assert!(metrics.contains("brine_host_outcome{host=\"host1\",outcome=\"ok\"} 1\n"), "{metrics}");
@@ -192,41 +214,16 @@ fn each_round_reads_the_roster_afresh_and_a_bad_one_does_not_end_them() {
 }
 
 #[test]
-fn the_access_list_limits_functions_and_targets_by_user() {
-    let fleet = Fleet::new(2, Kind::Plain);
-    let tree = fleet.tree(&[(
-        "master",
-        "publisher_acl:
-  dev.*: [test.ping, host1: [pkg.*, cmd.run: {args: [uptime]}], '@runner': [inventory.list]]
-  ops: ['.*']
-publisher_acl_blacklist: {users: [intern], modules: [shadow]}",
-    )]);
-    let run = |user: &str, line: &str| {
-        Outcome::of(tree.command(&Vec::from_iter(line.split(' '))).env("SUDO_USER", user))
-    };
-    for (user, line) in [
-        ("dev1", "* test.ping"),
-        ("dev1", "host1 cmd.run uptime"),
-        ("ops", "* -r true"),
-        ("dev1", "run inventory.list"),
-    ] {
-        run(user, line).succeeds();
-    }
-    let logins = fleet.hosts[1].logins();
-    for (user, line, refusal) in [
-        ("dev1", "* cmd.run uptime", "may not run cmd.run on host2"),
-        ("dev1", "host1 cmd.run uptime;id", "may not run cmd.run"),
-        ("dev1", "host1 -r id", "may not run cmd.run"),
-        ("dev1", "* test.ping --health-check id", "may not run cmd.run"),
-        ("dev1", "run state.orch x", "may not call the runner"),
-        ("dev1", "explain host2", "may not run pillar.items"),
-        ("dev1", "-- call test.ping", "no host matches 'call'"),
-        ("dev1", "deploy@host1 test.ping", "may not give a user or an address"),
-        ("guest", "* test.ping", "the user guest may not"),
-        ("intern", "* test.ping", "may not run anything"),
-        ("ops", "* shadow.info root", "publisher_acl_blacklist"),
-    ] {
-        run(user, line).exits(64).says(refusal);
-    }
-    assert_eq!(fleet.hosts[1].logins(), logins);
+fn dry_rounds_report_drift_and_leave_it() {
+    let fleet = Fleet::new(1, Kind::Plain);
+    let tree = fleet.tree(&[("salt/main.sls", "/srv/motd: {file.managed: [contents: hello]}")]);
+    fleet.hosts[0].sh("echo hello > /srv/motd");
+    let mut rounds = Rounds::start(&tree, &["test=True"]);
+    rounds.until("1 host: 1 ok");
+    fleet.hosts[0].sh("echo edited > /srv/motd");
+    rounds.until("1 host: 0 ok");
+    rounds.until("1 host: 0 ok");
+    let metrics = rounds.end(&tree);
+    assert!(metrics.contains("brine_host_drifted_states{host=\"host1\"} 1\n"), "{metrics}");
+    assert_eq!(fleet.hosts[0].sh("cat /srv/motd"), "edited\n");
 }
