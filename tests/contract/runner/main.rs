@@ -17,7 +17,8 @@ use script::Script;
 
 fn main() {
     let paths: Vec<_> = glob::glob("tests/contract/*.txt").unwrap().map(Result::unwrap).collect();
-    let scripts: Vec<_> = paths.iter().map(|path| Script::read(path)).collect();
+    let mut scripts: Vec<_> = paths.iter().map(|path| Script::read(path)).collect();
+    scripts.sort_by_key(|script| script.section("slow").is_none());
     let trial = |name: &str, test: Box<dyn FnOnce() + Send>| {
         Trial::test(name, move || {
             test();
