@@ -1,20 +1,24 @@
 //! From a command line to the hosts that it means.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Mutex;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::exit::Exit;
 use super::host_flags::HostFlags;
 use super::output;
+use crate::arguments::Call;
 use crate::conduct::Permit;
 use crate::error::{Result, error};
 use crate::inventory::{self, Entry, Shard, Target};
+use crate::protocol::Blob;
 use crate::render::Library;
-use crate::report::{self, Record, ShardRecord};
-use crate::rollout::{Here, Job};
+use crate::report::{self, Event, Record, ShardRecord};
+use crate::rollout::{Here, Job, Reach, Rollout, Venue};
+use crate::system::locked;
 use crate::tree::{Config, Matcher, expand_home};
-use crate::value::{Map, map};
+use crate::value::{Map, Value, map};
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Hosts")]
@@ -25,7 +29,10 @@ pub(super) struct AimFlags {
     /// Of the target's hosts, take only the Kth of N stable shares, counting from 1
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
-    /// List the roster's hosts and addresses, and connect to none
+    /// What all the shards of this run are called, for report.merge [default: the id of the CI run]
+    #[arg(long, value_name = "NAME", requires = "shard")]
+    shard_run: Option<String>,
+    /// List the hosts that the target names, or else the whole roster, with their addresses
     #[arg(short = 'H', long = "hosts")]
     pub list_hosts: bool,
     /// Add the hosts of --host, or a USER@HOST target, to the flat roster
@@ -51,7 +58,16 @@ impl AimFlags {
     pub fn share_out(&self, job: &mut Job, target: &str, config: &Config) {
         job.shard = self.shard;
         let Some(shard) = self.shard else { return };
+        let of_ci = || ["GITHUB_RUN_ID", "CI_PIPELINE_ID"].iter().find_map(|name| std::env::var(name).ok());
+        // A digest of a short secret gives it away.
+        let mut named = job.call.named.clone();
+        named.take("pillar");
+        named.sort_by_cached_key(|name, _| name.to_string());
+        let arguments = Value::from(vec![Value::from(job.call.positional.clone()), named.into()]).repr();
         report::record_shard(ShardRecord {
+            run: self.shard_run.clone().or_else(of_ci).filter(|name| !name.is_empty()),
+            arguments: Some(short(Blob::of(arguments.as_bytes()))),
+            files: BTreeMap::new(),
             shard,
             target: target.to_owned(),
             function: job.function.clone(),
@@ -59,6 +75,17 @@ impl AimFlags {
             is_retry: config.get("retry_failed").is_some_and(|report| !report.is_none()),
         });
     }
+}
+
+/// Enough to tell two contents apart, and too little to confirm a guess at one.
+fn short(blob: Blob) -> String {
+    hex::encode(&blob.sha256[..3])
+}
+
+/// What a shard's report says of the tree, so that shards of different trees are not merged.
+pub(super) fn tree_digests(library: &Library) -> BTreeMap<String, String> {
+    let files = library.states.found().into_iter();
+    files.filter_map(|file| Some((format!("{}:{}", file.env, file.path), short(file.blob().ok()?)))).collect()
 }
 
 /// `None` if there is nothing to retry, which has then been reported as a run of no hosts.
@@ -106,11 +133,53 @@ fn unsuccessful(path: &Utf8Path, roster: &[Entry]) -> Result<HashSet<String>> {
     }
 }
 
-/// `--hosts`.
-pub(super) fn list(flags: &HostFlags, aim: &AimFlags, library: &Library) -> Result<Exit> {
-    let mut roster = flags.roster(library, &Here::default())?;
-    roster.retain(|entry| aim.shard.is_none_or(|shard| shard.holds(&entry.id)));
+/// `--hosts`. A host is connected to only if the target asks what the roster does not say.
+pub(super) fn list(
+    flags: &HostFlags,
+    aim: &AimFlags,
+    typed: Option<&str>,
+    library: &Library,
+) -> Result<Exit> {
+    let here = Here::default();
+    let Some(Aim { roster, target, matcher }) = typed.map_or_else(
+        || everyone(flags, library, &here).map(Some),
+        |typed| choose(flags, typed, library, &here),
+    )?
+    else {
+        return Ok(Exit::Success);
+    };
+    let mut job = Job::new("test.ping", Call::default(), &library.config)?;
+    job.shard = aim.shard;
+    if matcher.reads_grains() || matcher.reads_pillar() {
+        Permit::read(&library.config, &here)?.allow_somewhere(&job.function, &job.call)?;
+    }
+    let undecided = Mutex::new(Vec::new());
+    let tell = |event: Event| {
+        if let Event::Finished(report) = event {
+            locked(&undecided).push(report);
+        }
+    };
+    let venue = Venue::new(library, &here, &roster, Reach::Ssh);
+    let rollout = Rollout::new(&venue, &tell, job)?;
+    match typed {
+        Some(_) => rollout.aim(&target, &matcher)?,
+        None => rollout.aim_at_all(),
+    }
+    let targeted: HashSet<_> = rollout.targeted().into_iter().collect();
+    let listed: Vec<_> =
+        roster.iter().filter(|entry| targeted.contains(entry.id.as_str())).cloned().collect();
     let reporter = output::unrecorded_reporter(&library.config, false)?;
-    reporter.show_finding(&inventory::addresses(&roster).into(), Vec::new());
-    reporter.finish().map(|_| Exit::Success)
+    reporter.show_finding(&inventory::addresses(&listed).into(), Vec::new());
+    std::mem::take(&mut *locked(&undecided))
+        .into_iter()
+        .for_each(|report| reporter.tell(Event::Finished(report)));
+    Exit::of(reporter.finish()?, false, &library.config)
+}
+
+fn everyone(flags: &HostFlags, library: &Library, here: &Here) -> Result<Aim> {
+    let (roster, target) = (
+        flags.roster(library, here)?,
+        Target { expression: "*".into(), kind: "glob", delimiter: ":".into() },
+    );
+    Ok(Aim { matcher: target.matcher(&roster, &library.config)?, roster, target })
 }

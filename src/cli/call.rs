@@ -87,10 +87,9 @@ impl Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Exit {
-    match call(arguments) {
-        Ok(Exit::HostFailed) => Exit::CallFailed,
-        Ok(exit) => exit,
-        Err(error) => arguments.tree.refuse(&error),
+    match call(arguments).unwrap_or_else(|error| arguments.tree.refuse(&error)) {
+        Exit::HostFailed => Exit::CallFailed,
+        exit => exit,
     }
 }
 
@@ -134,5 +133,25 @@ fn call(arguments: &Arguments) -> Result<Exit> {
 fn minion_id(config: &Config, here: &Here) -> Result<String> {
     let noted = || tree::read_text(&config.dir().join("minion_id")).ok().map(|text| text.trim().to_owned());
     let id = config.get("id").filter(|id| id.is_truthy()).map(Value::to_string).or_else(noted);
-    id.filter(|id| !id.is_empty()).map_or_else(|| here.fqdn(), Ok)
+    let id =
+        id.filter(|id| !id.is_empty()).map_or_else(|| here.fqdn().map(|name| shaped(name, config)), Ok)?;
+    Ok(match config.opts().text("append_domain") {
+        Some(domain) if !id.ends_with(domain) && !id.ends_with('.') => format!("{id}.{domain}"),
+        _ => id,
+    })
+}
+
+fn shaped(mut name: String, config: &Config) -> String {
+    if config.opts().flag("minion_id_lowercase") {
+        name = name.to_lowercase();
+    }
+    let short = match config.get("minion_id_remove_domain") {
+        Some(Value::Str(domain)) => name.len().checked_sub(domain.len() + 1).filter(|&end| {
+            name.get(end..).is_some_and(|tail| tail.eq_ignore_ascii_case(&format!(".{domain}")))
+        }),
+        Some(Value::Bool(true)) => name.find('.'),
+        _ => None,
+    };
+    name.truncate(short.unwrap_or(name.len()));
+    name
 }

@@ -79,10 +79,15 @@ pub(super) fn run(arguments: &Arguments) -> Exit {
 
 pub(super) fn roll_out(arguments: &Arguments, config: Config, metrics: &Metrics) -> Result<Exit> {
     if arguments.aim.list_hosts {
-        return aim::list(&arguments.hosts, &arguments.aim, &Library::new(config)?);
+        return aim::list(
+            &arguments.hosts,
+            &arguments.aim,
+            arguments.target.as_deref(),
+            &Library::new(config)?,
+        );
     }
     let mut job = match arguments.raw || config.opts().flag("raw_shell") {
-        true => Job::raw(arguments.words.join(" ")),
+        true => Job::raw(&arguments.words)?,
         false => job(&arguments.words, &arguments.no_parse, &arguments.tree, &config)?,
     };
     if arguments.plans.save_plan.is_some() {
@@ -126,6 +131,7 @@ pub(super) fn lead(
     let mut saved = Ok(None);
     let exit = conduct(venue, &reporter, || {
         conductor.lead(job, Audience::Hosts(target, &choose), &tell, |rollout| {
+            report::record_tree(|| aim::tree_digests(venue.library));
             saved = arguments.plans.save(rollout, venue.library);
             Ok(())
         })

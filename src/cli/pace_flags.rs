@@ -37,6 +37,9 @@ pub(super) struct PaceFlags {
     /// Follow the apply with a dry run, and fail if a state would change again
     #[arg(long)]
     verify: bool,
+    /// Keep a run's changes without making sure that a new login still works
+    #[arg(long)]
+    allow_lockout: bool,
 }
 
 impl PaceFlags {
@@ -52,6 +55,7 @@ impl PaceFlags {
             health_check: self.health_check.clone().map(|command| HealthCheck { command, timeout }),
             rollback_on_failure: self.rollback_on_failure,
             verify: self.verify,
+            allow_lockout: self.allow_lockout,
         }
     }
 }

@@ -8,7 +8,7 @@ use super::{merge, output, signals, words};
 use crate::conduct::{Conductor, Metrics, Permit};
 use crate::error::{Result, error};
 use crate::render::Library;
-use crate::rollout::{Here, Reach, Venue};
+use crate::rollout::{Here, Reach, Venue, refuse_empty_test};
 use crate::transport;
 use crate::tree::{Config, ConfigKind};
 use crate::value::map;
@@ -59,6 +59,7 @@ fn call_runner(
     let settings = hosts.settings().into_iter().chain(rounds.settings()).collect();
     let config = tree.config_of(&["salt-ssh", "salt-run"], ConfigKind::Master, settings)?;
     let (call, here) = (words::call(words, no_parse), Here::default());
+    refuse_empty_test(&call)?;
     Permit::read(&config, &here)?.allow_runner(runner, &call)?;
     // These need neither the tree nor the roster, which may be out of reach.
     match runner.as_str() {

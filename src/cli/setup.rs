@@ -59,17 +59,19 @@ impl TreeFlags {
             }
         }
         output::start(&config)?;
+        config.setting::<bool>("detailed_exitcode")?;
         Ok(config)
     }
 
-    /// Ends a run that never reached a host. Whoever parses stdout still gets a document.
+    /// Ends a command that has failed as a whole. Whoever parses stdout still gets a document.
     pub fn refuse(&self, error: &Error) -> Exit {
-        if matches!(self.output.out, Some(Format::Json | Format::Yaml)) {
+        let has_begun = crate::rollout::has_begun();
+        if !has_begun && matches!(self.output.out, Some(Format::Json | Format::Yaml)) {
             let _ = writeln!(std::io::stdout(), "{{}}");
         }
         report::print_error(error, self.output.stderr_palette());
         self.output.record_refusal(error);
-        Exit::Usage
+        if has_begun { Exit::HostFailed } else { Exit::Usage }
     }
 }
 

@@ -113,7 +113,9 @@ impl<'a> Conductor<'a> {
     /// Runs a job whose results are not the command's output.
     fn collect(&self, job: Job, audience: Audience, cause: &Cause) -> Result<Vec<HostReport>> {
         let reports = Mutex::new(Vec::new());
+        let function = job.function.clone();
         let keep = |event: Event| match event {
+            Event::Changed(run) => report::say(&format!("Run id of {function}: {run}")),
             Event::Finished(report) => locked(&reports).push(report),
             Event::Notice { host, text } => report::say(&format!("{host}: {text}")),
             _ => {}

@@ -57,6 +57,8 @@ impl Conductor<'_> {
                 .hint(format!("run it with --roster {other}")));
         }
         let mut job = Job::new(&order.function, with_named_words(order.call), config)?;
+        // `salt.state` always gives it.
+        job.is_test_given &= !cause.is_step;
         if let Some(size) = &order.batch {
             job.pace.batch_size = Some(Share::batch_size(size)?);
             job.pace.max_failures = Some(Share::Hosts(order.allow_fail as usize));

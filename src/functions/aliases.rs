@@ -1,22 +1,22 @@
 //! `aliases.*`: mail aliases.
 
-use super::functions;
+use super::{Run, functions};
 use crate::error::Result;
-use crate::system::Writer;
 use crate::system::settings::aliases::{Aliases, same_target};
+use crate::system::{Reader, Writer};
 use crate::value::Map;
 
 functions! {
     /// The target of each alias.
-    "aliases.list_aliases" List {} => |_, host, _| {
-        Ok(Aliases::load(host)?.all().into_iter().map(|alias| (alias.name, alias.target)).collect::<Map>())
+    "aliases.list_aliases" List {} => |_, host, run| {
+        Ok(load(host, run)?.all().into_iter().map(|alias| (alias.name, alias.target)).collect::<Map>())
     };
 
     /// The target of an alias, or an empty string.
     "aliases.get_target" GetTarget {
         /// The alias.
         alias: String,
-    } => |given, host, _| Ok(Aliases::load(host)?.target(&given.alias).unwrap_or_default());
+    } => |given, host, run| Ok(load(host, run)?.target(&given.alias).unwrap_or_default());
 
     /// Whether an alias has exactly this target.
     "aliases.has_target" HasTarget {
@@ -24,8 +24,8 @@ functions! {
         alias: String,
         /// One recipient, or a list.
         target: Vec<String>,
-    } => |given, host, _| {
-        Ok(Aliases::load(host)?.target(&given.alias).is_some_and(|old| same_target(&old, &given.target.join(", "))))
+    } => |given, host, run| {
+        Ok(load(host, run)?.target(&given.alias).is_some_and(|old| same_target(&old, &given.target.join(", "))))
     };
 
     /// Adds or changes an alias.
@@ -34,8 +34,8 @@ functions! {
         alias: String,
         /// One recipient, or a list.
         target: Vec<String>,
-    } => |given, host, _| {
-        let mut aliases = Aliases::load(host)?;
+    } => |given, host, run| {
+        let mut aliases = load(host, run)?;
         aliases.set(&given.alias, &given.target.join(", "))?;
         save(host, &aliases)
     };
@@ -44,17 +44,20 @@ functions! {
     "aliases.rm_alias" Remove {
         /// The alias.
         alias: String,
-    } => |given, host, _| {
-        let mut aliases = Aliases::load(host)?;
+    } => |given, host, run| {
+        let mut aliases = load(host, run)?;
         aliases.remove(&given.alias);
         save(host, &aliases)
     };
 }
 
+pub(crate) fn load(host: &Reader, run: &dyn Run) -> Result<Aliases> {
+    Aliases::load(host, run.text_setting("aliases.file")?)
+}
+
 fn save(host: &Writer, aliases: &Aliases) -> Result<bool> {
-    if aliases.file.is_edited() {
-        aliases.file.save_public(host)?;
-        host.index_aliases()?;
+    if aliases.is_due(host)? {
+        aliases.save(host, || ())?;
     }
     Ok(true)
 }

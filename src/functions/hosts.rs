@@ -1,6 +1,6 @@
 //! `hosts.*`: the hosts file.
 
-use super::functions;
+use super::{Run, functions};
 use crate::error::Result;
 use crate::system::Writer;
 use crate::system::settings::hosts::{Hosts, Listing};
@@ -8,19 +8,19 @@ use crate::value::{Map, Value, map};
 
 functions! {
     /// The `aliases` and `comment` of each address, and each comment line as `comment-N`.
-    "hosts.list_hosts" ListHosts {} => |_, host, _| Ok(describe(&Hosts::load(host)?));
+    "hosts.list_hosts" ListHosts {} => |_, host, run| Ok(describe(&load(host, run)?));
 
     /// The first address that has a name, or an empty string.
     "hosts.get_ip" GetIp {
         /// The name.
         host: String,
-    } => |given, host, _| Ok(Hosts::load(host)?.addresses_of(&given.host).into_iter().next().unwrap_or_default());
+    } => |given, host, run| Ok(load(host, run)?.addresses_of(&given.host).into_iter().next().unwrap_or_default());
 
     /// The names of an address.
     "hosts.get_alias" GetAlias {
         /// The address.
         ip: String,
-    } => |given, host, _| Ok(Hosts::load(host)?.names_of(&given.ip));
+    } => |given, host, run| Ok(load(host, run)?.names_of(&given.ip));
 
     /// Whether an address has a name.
     "hosts.has_pair" HasPair {
@@ -28,7 +28,7 @@ functions! {
         ip: String,
         /// A name, or a list of names that it must all have.
         alias: Vec<String>,
-    } => |given, host, _| Hosts::load(host).map(|hosts| given.alias.iter().all(|name| hosts.has(&given.ip, name)));
+    } => |given, host, run| load(host, run).map(|hosts| given.alias.iter().all(|name| hosts.has(&given.ip, name)));
 
     /// Gives an address one more name.
     "hosts.add_host" AddHost {
@@ -36,7 +36,7 @@ functions! {
         ip: String,
         /// The name.
         alias: String,
-    } => |given, host, _| edit(host, &|hosts| hosts.add(&given.ip, &given.alias).and(Ok(true)));
+    } => |given, host, run| edit(host, run, &|hosts| hosts.add(&given.ip, &given.alias).and(Ok(true)));
 
     /// Takes a name from an address.
     "hosts.rm_host" RemoveHost {
@@ -44,7 +44,7 @@ functions! {
         ip: String,
         /// The name.
         alias: String,
-    } => |given, host, _| edit(host, &|hosts| {
+    } => |given, host, run| edit(host, run, &|hosts| {
         hosts.remove(&given.ip, &given.alias);
         Ok(true)
     });
@@ -57,7 +57,7 @@ functions! {
         alias: String,
         /// A comment for its line.
         comment: Option<String>,
-    } => |given, host, _| edit(host, &|hosts| {
+    } => |given, host, run| edit(host, run, &|hosts| {
         hosts.set(&given.ip, &Vec::from_iter(given.alias.split_whitespace().map(String::from)))?;
         hosts.set_comment(&given.ip, None, given.comment.as_deref().unwrap_or_default()).and(Ok(true))
     });
@@ -68,13 +68,17 @@ functions! {
         ip: String,
         /// The comment.
         comment: String,
-    } => |given, host, _| edit(host, &|hosts| {
+    } => |given, host, run| edit(host, run, &|hosts| {
         hosts.set_comment(&given.ip, None, &given.comment).and(Ok(!hosts.names_of(&given.ip).is_empty()))
     });
 }
 
-fn edit(host: &Writer, change: &dyn Fn(&mut Hosts) -> Result<bool>) -> Result<bool> {
-    let mut hosts = Hosts::load(host)?;
+fn load(host: &Writer, run: &dyn Run) -> Result<Hosts> {
+    Hosts::load(host, run.text_setting("hosts.file")?)
+}
+
+fn edit(host: &Writer, run: &dyn Run, change: &dyn Fn(&mut Hosts) -> Result<bool>) -> Result<bool> {
+    let mut hosts = load(host, run)?;
     let answer = change(&mut hosts)?;
     hosts.file.save_public(host).and(Ok(answer))
 }

@@ -2,16 +2,8 @@
 
 use super::functions;
 use crate::error::Result;
-use crate::system::Writer;
-use crate::system::process::Command;
 use crate::system::settings::ConfigFile;
 use crate::system::settings::interfaces::{Style, check_interface};
-
-/// `program` is `ifup` or `ifdown`.
-pub(crate) fn switch(host: &Writer, program: &str, name: &str) -> Result<String> {
-    check_interface(name)?;
-    Ok(host.execute(&Command::new(program).arg(name))?.checked()?.stdout)
-}
 
 fn with_endings(lines: &[String]) -> Vec<String> {
     lines.iter().map(|line| format!("{line}\n")).collect()
@@ -40,7 +32,7 @@ functions! {
         iface: String,
         /// No effect.
         _iface_type: Option<String>,
-    } => |given, host, _| switch(host, "ifup", &given.iface);
+    } => |given, host, _| host.switch_interface(&given.iface, true);
 
     /// Takes an interface down.
     "ip.down" Down {
@@ -48,5 +40,5 @@ functions! {
         iface: String,
         /// No effect.
         _iface_type: Option<String>,
-    } => |given, host, _| switch(host, "ifdown", &given.iface);
+    } => |given, host, _| host.switch_interface(&given.iface, false);
 }

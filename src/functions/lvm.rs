@@ -39,7 +39,7 @@ functions! {
         /// A list, or devices with commas between them.
         devices: Vec<String>,
         /// Wipe what they hold.
-        force: bool = true,
+        force: bool = false,
         /// Options of `pvcreate`, such as `dataalignment`.
         .. options,
     } => |given, host, _| each_device(host, "create", &given.devices, &given.options, given.force);

@@ -67,12 +67,20 @@ pub(crate) struct Plan {
     pub creates: Vec<Creation>,
     /// Whether the same plan would be made again once it has been carried out.
     pub repeats: bool,
+    /// Whether it goes beyond the journal, in a state that usually does not.
+    pub is_lasting: bool,
     steps: Vec<Step>,
 }
 
 impl Plan {
     pub fn new(subject: impl Into<String>) -> Self {
-        Self { subject: subject.into(), creates: Vec::new(), repeats: false, steps: Vec::new() }
+        Self {
+            subject: subject.into(),
+            creates: Vec::new(),
+            repeats: false,
+            is_lasting: false,
+            steps: Vec::new(),
+        }
     }
 
     pub fn step(

@@ -57,6 +57,16 @@ pub(crate) trait Run: Sync {
         Err(error!("there is no controller here to run {function}"))
     }
 
+    /// From the settings, or else the grains, or else the pillar. `None` if none of them has it.
+    fn setting(&self, _name: &str) -> Result<Value> {
+        Ok(Value::None)
+    }
+
+    /// A [`Self::setting`] that is text, unless it is empty.
+    fn text_setting(&self, name: &str) -> Result<Option<String>> {
+        Ok(Some(self.setting(name)?).filter(Value::is_truthy).map(|value| value.to_string()))
+    }
+
     /// Sends an event to the controller.
     fn fire(&self, tag: &str, _data: Value) -> Result<()> {
         Err(error!("there is no controller here to hear of {tag}"))

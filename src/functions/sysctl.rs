@@ -48,6 +48,7 @@ functions! {
     } => |given, host, _| {
         let (name, value) = (&given.name, given.value.trim());
         let mut file = ConfigFile::load(host, given.config.0.unwrap_or_else(|| host.default_sysctl_file().into()))?;
+        host.refuse_sysctl_override(&file.path, &given.name, &given.value)?;
         configure(&mut file, name, value)?;
         let differs = host.sysctl(name).is_none_or(|old| !same_value(&old, value));
         if differs {

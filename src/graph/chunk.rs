@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::Faults;
 use super::high::{Declaration, High, Item};
 use super::requisites::{REVERSED, is_requisite};
+use super::slips;
 use crate::error::{Error, Place, Result, error};
 use crate::pattern::wildcard;
 use crate::protocol::{Step, state_key};
@@ -54,6 +55,7 @@ pub(crate) struct Chunk {
     pub low: Map,
     /// Its position in `names`, counted from 1; 0 without `names`.
     pub(super) name_order: usize,
+    /// Of its requisites, and of the arguments that may be slips.
     pub(super) requisite_places: HashMap<String, Place>,
     pub(super) warnings: Vec<String>,
     pub(super) refusal: Option<Error>,
@@ -90,7 +92,10 @@ pub(super) fn expand(high: High, faults: &mut Faults) -> Vec<Chunk> {
             for chunk in named {
                 match chunk {
                     // Results are known by key, so of two entries with one name the later wins.
-                    Ok(chunk) => drop(chunks.insert(chunk.key(), chunk.with_watch_settled(&high.python))),
+                    Ok(chunk) => drop(
+                        chunks
+                            .insert(chunk.key(), chunk.with_watch_settled(&high.python).with_slip_refused()),
+                    ),
                     Err(error) => faults.add(|| error.at(declaration.place.clone())),
                 }
             }
@@ -112,7 +117,9 @@ impl Chunk {
         low.set("__id__", id);
         let (mut function, mut names, mut requisite_places) = (None, IndexSet::new(), HashMap::new());
         for item in items {
-            if let Some(key) = item.key().filter(|key| is_requisite(key) || *key == "listen_in") {
+            if let Some(key) =
+                item.key().filter(|key| is_requisite(key) || *key == "listen_in" || slips::may_be_slip(key))
+            {
                 requisite_places.extend(item.place.clone().map(|place| (key.to_owned(), place)));
             }
             match item.value {
@@ -193,6 +200,24 @@ impl Chunk {
                 self.low.set(require, entries);
             }
         }
+        self
+    }
+
+    fn with_slip_refused(mut self) -> Self {
+        let slip = self.low.keys().filter_map(Value::as_str).filter(|key| slips::may_be_slip(key)).find_map(
+            |typed| {
+                let state =
+                    states::find(&format!("{}.{}", self.module, self.function)).filter(|_| !self.python);
+                let is_closed = |state: &&states::Entry| {
+                    !state.signature.parameters.iter().any(|one| one.name().starts_with("**"))
+                };
+                let signature = state.filter(is_closed).map(|state| state.signature);
+                let meant = slips::meant(typed, signature, self.low.flag("template"))?;
+                let refusal = error!("`{typed}` is no argument, and without `{meant}` the state was not run");
+                Some(refusal.hint(format!("write `{meant}`, or remove it")).at(self.place_of(typed).cloned()))
+            },
+        );
+        self.refusal = self.refusal.or(slip);
         self
     }
 

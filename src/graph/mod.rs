@@ -7,6 +7,7 @@ mod high;
 mod links;
 mod order;
 mod requisites;
+mod slips;
 #[cfg(test)]
 mod tests;
 

@@ -9,7 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use crate::error::{OrFail, Result, error};
-use crate::protocol::{Answer, News, Question, RequestId, ToController, write_frame};
+use crate::protocol::{Answer, Contact, News, Question, RequestId, ToController, write_frame};
 use crate::system::locked;
 
 /// The longest that news is held back.
@@ -37,10 +37,12 @@ pub(super) struct Controller {
     questions_asked: AtomicU32,
     /// `None` once the controller is gone.
     askers: Mutex<Option<Askers>>,
+    /// `None` if it is this very process.
+    contact: Option<Contact>,
 }
 
 impl Controller {
-    pub fn new(output: Box<dyn Write + Send>) -> Self {
+    pub fn new(output: Box<dyn Write + Send>, contact: Option<Contact>) -> Self {
         let output = Arc::new(Mutex::new(Output { stream: output, held: Vec::new() }));
         let ((alarm, alarms), shared) = (channel(), Arc::downgrade(&output));
         let _ = thread::Builder::new().spawn(move || {
@@ -49,7 +51,17 @@ impl Controller {
                 let _ = shared.upgrade().map(|output| locked(&output).flush());
             }
         });
-        Self { output, alarm, questions_asked: AtomicU32::new(0), askers: Mutex::new(Some(HashMap::new())) }
+        Self {
+            output,
+            alarm,
+            questions_asked: AtomicU32::new(0),
+            askers: Mutex::new(Some(HashMap::new())),
+            contact,
+        }
+    }
+
+    pub fn silence(&self) -> Duration {
+        self.contact.as_ref().map(Contact::silence).unwrap_or_default()
     }
 
     pub fn send(&self, message: &ToController) -> io::Result<()> {

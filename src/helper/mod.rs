@@ -6,13 +6,14 @@ mod host;
 mod launch;
 mod request;
 mod rollback;
+mod self_undo;
 mod serve;
 pub(crate) mod walker;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-pub(crate) use serve::serve;
+pub(crate) use serve::{Link, serve};
 
 use crate::protocol::GREETING;
 use crate::system::places::Places;
@@ -35,6 +36,6 @@ pub(crate) fn main() -> ExitCode {
     if output.write_all(GREETING).is_err() {
         return ExitCode::FAILURE;
     }
-    serve(Box::new(std::io::stdin()), Box::new(output), Places::of_this_machine());
+    serve(Box::new(std::io::stdin()), Box::new(output), Places::of_this_machine(), Link::Network);
     ExitCode::SUCCESS
 }

@@ -1,43 +1,56 @@
 //! One request being served: the world as its states and functions see it.
 
+use std::collections::HashMap;
 use std::io::Read;
 use std::sync::{Arc, Mutex};
-
-use camino::Utf8Path;
+use std::time::Duration;
 
 use super::content::Contents;
 use super::controller::Controller;
 use super::host::{Accumulators, Host};
-use super::rollback;
 use super::walker::{self, Session};
+use super::{rollback, self_undo};
 use crate::arguments::Call;
 use crate::error::{Result, error};
 use crate::functions::{self, Run};
 use crate::grains;
 use crate::protocol::{
-    Answer, Blob, Content, Ending, News, Order, Question, Reboot, Request, RequestId, RequisiteKind,
-    Returned, Rollback, StateResult, Status, Step, Supplies, Undone, Walk, is_controllers_tag,
+    Answer, Blob, Content, Ending, HostGrains, News, Order, PAUSE_AFTER, Question, Reboot, Request,
+    RequestId, RequisiteKind, Returned, Rollback, StateResult, Status, Step, Supplies, Undone, Walk,
+    is_controllers_tag,
 };
 use crate::system::network::Url;
 use crate::system::{Writer, locked};
 use crate::value::{Map, Value};
 
+const CONTACT_POLL: Duration = Duration::from_millis(100);
+
 pub(super) fn handle(host: &Host, controller: &Controller, id: RequestId, request: Request) {
-    let news = match request {
+    let changes_host = matches!(request, Request::Walk(_) | Request::Rollback(_));
+    let no_walk = Walk::default();
+    let news = host.serving(changes_host, || match request {
         Request::Grain(name) => Ok(News::Returned(grains::costly(&name, &host.machine).into())),
-        Request::Call { function, call, supplies } => {
-            let no_walk = Walk::default();
+        Request::Call { function, call, supplies, python_grains } => {
+            python_grains.into_iter().for_each(|grains| host.learn_python_grains(grains));
             let serving = Serving::new(host, controller, id, &no_walk);
             let run = StepRun { serving: &serving, step: 0, supplies: &supplies };
             run.call(&host.machine, &function, call).map(News::Returned)
         }
         Request::Walk(walk) => Serving::new(host, controller, id, &walk).walk(),
         Request::Rollback(asked) => {
-            Serving::new(host, controller, id, &Walk::default()).roll_back(&asked).map(News::Undone)
+            Serving::new(host, controller, id, &no_walk).roll_back(&asked).map(News::Undone)
         }
+        Request::Runs => rollback::past_runs(&host.machine).map(News::Runs),
+        Request::Confirm(run) => Ok(News::Returned(self_undo::confirm(&host.places, &run).into())),
         Request::Begin(_) => Err(error!("a run cannot begin inside another")),
-    };
+    });
     controller.tell(id, news.unwrap_or_else(News::Failed));
+}
+
+/// With no one left to tell: the host's journal shows what came of it.
+pub(super) fn undo_own_run(host: &Host, controller: &Controller) {
+    let asked = Rollback { run: host.run_id(), partial: true, is_for_login: true, ..Rollback::default() };
+    let _ = Serving::new(host, controller, 0, &Walk::default()).roll_back(&asked);
 }
 
 struct Serving<'a> {
@@ -48,6 +61,8 @@ struct Serving<'a> {
     contents: Contents<'a>,
     accumulators: Arc<Accumulators>,
     reboot: Mutex<Option<Reboot>>,
+    /// Those that the controller has been asked for.
+    settings: Mutex<HashMap<String, Value>>,
 }
 
 impl<'a> Serving<'a> {
@@ -60,21 +75,23 @@ impl<'a> Serving<'a> {
             contents: Contents::new(controller, id, &walk.steps),
             accumulators: if walk.aside { Arc::default() } else { Arc::clone(&host.accumulators) },
             reboot: Mutex::default(),
+            settings: Mutex::default(),
         }
     }
 
     fn walk(&self) -> Result<News> {
-        if self.walk.exclusive {
-            self.take_lock()?;
+        if let Some(grains) = self.walk.exclusive.then(|| self.take_lock()).transpose()?.flatten() {
+            return Ok(News::Outdated(grains));
         }
+        self.host.learn_python_grains(self.walk.python_grains.clone());
         if self.walk.aside {
-            walker::walk(self.walk, &Writer::default(), self);
+            walker::walk(self.walk, &self.host.machine.for_rehearsal(), self)?;
         } else {
             if self.walk.is_first {
                 self.host.start_afresh();
             }
             let rehearsal = self.host.rehearsal();
-            walker::walk(self.walk, if self.walk.dry_run { &rehearsal } else { &self.host.machine }, self);
+            walker::walk(self.walk, if self.walk.dry_run { &rehearsal } else { &self.host.machine }, self)?;
         }
         Ok(News::Walked(self.stored_grains(), locked(&self.reboot).take()))
     }
@@ -83,32 +100,29 @@ impl<'a> Serving<'a> {
         if !asked.dry_run {
             self.take_lock()?;
         }
-        let machine = &self.host.machine;
-        let unwritten = machine.journal_failure();
-        let past = match (rollback::find(machine, asked.run.as_deref())?, &asked.run, unwritten) {
-            (_, _, Some(cause)) => return Err(cause.during("its journal is not whole")),
-            (Some(past), ..) => past,
-            (None, Some(run), _) if *run == self.host.run_id() => return Ok(vec![Undone::nothing(run)]),
-            (None, Some(run), _) => {
-                return Err(
-                    error!("this host has no journal of the run {run}").hint("state.history lists its runs")
-                );
-            }
-            (None, None, _) => {
-                return Err(error!("this host has no journal of any run").hint("check the setting `journal`"));
+        let (machine, run) = (&self.host.machine, &asked.run);
+        if asked.is_for_login && machine.is_going_down() {
+            return Err(error!("the host is shutting down, which may be why it takes no login")
+                .hint("reboot with the state system.reboot, which waits for the host"));
+        }
+        let is_own = *run == self.host.run_id();
+        let past = match machine.journal_of(run)? {
+            Some(past) => past,
+            None if is_own && !machine.unrecorded_runs().contains(run) => return Ok(Vec::new()),
+            None => {
+                return Err(error!("this host has no journal of the run {run}").hint(
+                    "state.history lists its runs; the setting `journal` may be off, or its disk full",
+                ));
             }
         };
-        self.host.start_journal(Some(past.header.run.clone()));
-        let undone = rollback::undo(
-            &past,
-            asked,
-            machine,
-            &StepRun { serving: self, step: 0, supplies: &Supplies::default() },
-        );
-        Ok(if undone.is_empty() { vec![Undone::nothing(&past.header.run)] } else { undone })
+        if !asked.dry_run {
+            self.host.start_journal(Some(run.clone()));
+        }
+        let run = StepRun { serving: self, step: 0, supplies: &Supplies::default() };
+        rollback::undo(&past, asked, machine, &Undoer { run, is_guarded: !is_own && !asked.is_for_login })
     }
 
-    fn take_lock(&self) -> Result<()> {
+    fn take_lock(&self) -> Result<Option<HostGrains>> {
         self.host.take_lock(|holder| self.tell(News::Notice(format!("waiting for the run of {holder}"))))
     }
 
@@ -118,6 +132,38 @@ impl<'a> Serving<'a> {
 
     fn stored_grains(&self) -> Map {
         if self.walk.dry_run { self.walk.compiled_grains.clone() } else { self.host.stored_grains() }
+    }
+}
+
+struct Undoer<'a> {
+    run: StepRun<'a>,
+    /// An undo is not itself undone.
+    is_guarded: bool,
+}
+
+impl rollback::Helper for Undoer<'_> {
+    fn run(&self) -> &dyn Run {
+        &self.run
+    }
+
+    fn replay(&self, step: Step) -> Result<StateResult> {
+        let Serving { host, controller, id, .. } = *self.run.serving;
+        let walk = Walk { steps: vec![step], ..Walk::default() };
+        walker::replay(&walk, &host.machine, &Serving::new(host, controller, id, &walk))
+    }
+
+    fn arm_undo(&self) -> Result<()> {
+        if self.is_guarded { self.run.serving.arm() } else { Ok(()) }
+    }
+}
+
+impl Serving<'_> {
+    fn arm(&self) -> Result<()> {
+        let announce = || self.controller.ask(self.id, Question::Armed).map(drop);
+        match self.host.guards_login() {
+            true => self.host.arm.set(&self.host.places, &self.host.run_id(), announce),
+            false => Ok(()),
+        }
     }
 }
 
@@ -131,7 +177,14 @@ impl Session for Serving<'_> {
     }
 
     fn about_to_act(&self) {
-        self.controller.flush();
+        // A rollback's reactions go on when the connection takes nothing more.
+        if self.walk.exclusive || self.walk.dry_run {
+            self.controller.flush();
+        }
+    }
+
+    fn arm_undo(&self) -> Result<()> {
+        if self.walk.exclusive { self.arm() } else { Ok(()) }
     }
 
     fn finished(&self, result: StateResult) {
@@ -142,15 +195,14 @@ impl Session for Serving<'_> {
     }
 
     fn stop_requested(&self) -> bool {
+        while self.controller.silence() > PAUSE_AFTER && !self.host.stop_requested() {
+            std::thread::sleep(CONTACT_POLL);
+        }
         self.host.stop_requested()
     }
 
     fn awaits_reboot(&self) -> bool {
         locked(&self.reboot).is_some()
-    }
-
-    fn state_folder(&self) -> Option<&Utf8Path> {
-        self.host.places.state.as_deref()
     }
 
     fn reload_grains(&self) {
@@ -253,6 +305,17 @@ impl Run for StepRun<'_> {
 
     fn stop_requested(&self) -> bool {
         self.serving.host.stop_requested()
+    }
+
+    fn setting(&self, name: &str) -> Result<Value> {
+        let mut known = locked(&self.serving.settings);
+        if !known.contains_key(name) {
+            let Answer::Returned(returned) = self.ask(Question::Setting(name.to_owned()))? else {
+                return Err(error!("the controller did not answer with a setting"));
+            };
+            known.insert(name.to_owned(), returned.value);
+        }
+        Ok(known.get(name).into())
     }
 
     fn fire(&self, tag: &str, data: Value) -> Result<()> {

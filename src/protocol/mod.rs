@@ -1,20 +1,22 @@
 //! Versioned frames: the only thing that crosses the wire.
 
+mod contact;
 mod frame;
 pub(crate) mod launch;
 mod orders;
+mod risk;
 mod steps;
 mod supplies;
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 
+pub(crate) use contact::*;
 #[cfg(unix)]
 #[cfg(feature = "controller")]
 pub(crate) use frame::body_length;
 pub(crate) use frame::{FrameReader, write_frame};
 pub(crate) use orders::*;
+pub(crate) use risk::Risk;
 pub(crate) use steps::*;
 pub(crate) use supplies::*;
 
@@ -26,8 +28,6 @@ use crate::value::{Map, Value};
 /// protocol's version.
 pub(crate) const GREETING: &[u8] = b"\x01brine-helper-protocol-1\n";
 
-pub(crate) const HEARTBEAT: Duration = Duration::from_secs(2);
-
 /// Pairs a request with its reply. Each side counts its own.
 pub(crate) type RequestId = u32;
 
@@ -38,6 +38,8 @@ pub(crate) enum ToHelper {
     /// Several requests may be open at once.
     Request(RequestId, Request),
     Answer(RequestId, Result<Answer>),
+    /// The answer to the helper's own.
+    Alive,
     /// Start no more states.
     Stop,
     /// This run will change nothing more.
@@ -49,13 +51,17 @@ pub(crate) enum ToHelper {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
     /// Runs an execution function; ends with `Returned`.
-    Call { function: String, call: Call, supplies: Supplies },
+    Call { function: String, call: Call, supplies: Supplies, python_grains: Option<Map> },
     /// Computes one of the costly grains; ends with `Returned`.
     Grain(String),
-    /// Walks a graph: `Started` and `Finished` for each step, and then `Walked`.
+    /// Walks a graph: `Started` and `Finished` for each step, and then `Walked`. Or else only `Outdated`.
     Walk(Walk),
     /// Undoes a run; ends with `Undone`.
     Rollback(Rollback),
+    /// Ends with `Runs`.
+    Runs,
+    /// Disarms the undo of this run. Ends with `Returned`, of whether it was still armed.
+    Confirm(String),
     /// Forgets the run so far and begins another; ends with `Began`.
     Begin(Identity),
 }
@@ -83,10 +89,23 @@ pub(crate) enum News {
     Event(String, Value),
     /// The walk is over, or has paused for a reboot. Carries the host's stored grains.
     Walked(Map, Option<Reboot>),
+    /// Another run has had the host since this one read it. This one now has the lock, and has not walked.
+    Outdated(HostGrains),
     Undone(Vec<Undone>),
+    Runs(PastRuns),
     Began(HostGrains),
     /// The request as a whole failed.
     Failed(Error),
+}
+
+#[cfg(feature = "controller")]
+impl News {
+    pub fn ends_request(&self) -> bool {
+        !matches!(
+            self,
+            Self::Started(_) | Self::Finished(_) | Self::Notice(_) | Self::Ask(..) | Self::Event(..)
+        )
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -109,6 +128,10 @@ pub(crate) struct Identity {
     pub commit: Option<String>,
     /// How many journals the host keeps; with 0 this run leaves none.
     pub journals: usize,
+    /// Whether nothing may change that the journal cannot take.
+    pub needs_journal: bool,
+    /// Whether a new login is going to be tried, and the run undone if that fails.
+    pub guards_login: bool,
 }
 
 /// What an execution function gave.

@@ -56,11 +56,27 @@ pub(crate) struct Reboot {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Rollback {
-    /// The last one, if none is named.
-    pub run: Option<String>,
+    pub run: String,
     pub dry_run: bool,
     pub packages: bool,
     pub force: bool,
+    /// Whether to go on although not all can be undone.
+    pub partial: bool,
+    /// Whether it is to let the operator in again.
+    pub is_for_login: bool,
+}
+
+/// The runs that have changed a host, by their ids, which sort by time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct PastRuns {
+    /// The last that was no rollback.
+    pub last: Option<String>,
+    /// In the order that they ran.
+    pub journals: Vec<String>,
+    /// Those without a whole journal.
+    pub unrecorded: Vec<String>,
+    /// Whether there were earlier journals.
+    pub has_forgotten: bool,
 }
 
 /// One thing that a rollback put back, or could not.
@@ -71,9 +87,12 @@ pub(crate) struct Undone {
 }
 
 impl Undone {
-    pub fn nothing(run: &str) -> Self {
-        let result = StateResult::failure(0, run, "Nothing of this run is left to undo".into());
-        Self { kind: "run".into(), result: StateResult { status: Status::Succeeded, ..result } }
+    /// Something to say of the run as a whole.
+    pub fn of_run(run: &str, status: Status, comment: &str) -> Self {
+        Self {
+            kind: "run".into(),
+            result: StateResult { status, ..StateResult::failure(0, run, comment.into()) },
+        }
     }
 }
 

@@ -30,8 +30,10 @@ pub(crate) struct Walk {
     pub witnessed: bool,
     /// What this very walk did before the host rebooted.
     pub done: Vec<StateResult>,
-    /// For the journal, the ids that hold a secret, without it.
+    /// For the journal, the steps that hold a secret, each with its id without one.
     pub masked_ids: BTreeMap<usize, String>,
+    /// From the tree's `_grains`.
+    pub python_grains: Map,
 }
 
 /// Top-level names of grains, misses included.
@@ -212,6 +214,15 @@ pub(crate) struct StateResult {
     pub duration_ms: f64,
     /// For a saved plan, a digest of the files that the step may replace.
     pub basis: Option<String>,
+    /// For a saved plan, a digest of all else that the change destroys or reads.
+    #[serde(default)]
+    pub stakes: Option<String>,
+    /// For a pending change, what stands in the way of a rollback.
+    #[serde(default)]
+    pub caveat: Option<String>,
+    /// Whether it may have changed the host.
+    #[serde(default)]
+    pub has_acted: bool,
 }
 
 impl StateResult {
@@ -228,6 +239,9 @@ impl StateResult {
             start_time: String::new(),
             duration_ms: 0.0,
             basis: None,
+            stakes: None,
+            caveat: None,
+            has_acted: false,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fancy_regex::Regex;
 
 use super::{cell, in_code};
-use crate::tree::LACKING;
+use crate::tree::{LACKING, LACKING_ON_HOSTS};
 use crate::value::{Map, Value};
 use crate::yaml;
 
@@ -32,7 +32,11 @@ pub(super) fn page() -> String {
             page += &format!("| `{name}` | {} | {} |\n", cell(&default), cell(&meaning.to_string()));
         }
     }
-    page + &format!("\n## Not supported\n\nThese are errors when set: {}.\n", in_code(LACKING))
+    page += &format!("\n## Not supported\n\nThese are errors when set: {}.\n", in_code(LACKING));
+    page + &format!(
+        "\nSo are these, in `minion`, `ssh_minion_opts` or `minion_opts`: {}.\n",
+        in_code(LACKING_ON_HOSTS)
+    )
 }
 
 fn described() -> BTreeSet<String> {

@@ -1,9 +1,11 @@
 //! Turns the tree's files into data and text for one host, and serves the functions that they call.
 
+mod boundary;
 mod documents;
 pub(crate) mod functions;
 mod gpg;
 pub(crate) mod jinja;
+mod pillar_doubt;
 mod pipeline;
 mod python;
 mod renderer;
@@ -24,6 +26,7 @@ use camino::Utf8Path;
 
 use crate::arguments::Call;
 use crate::error::{Result, error};
+use crate::memo::Memo;
 use crate::protocol::Returned;
 use crate::tree::{self, Config, ConfigKind, Roots};
 use crate::value::{Map, Value};
@@ -37,6 +40,8 @@ pub(crate) struct Library {
     documents: documents::Documents,
     keyring: gpg::Keyring,
     python: python::Cache,
+    /// By `pillarenv`.
+    pillar_doubts: Memo<Option<String>, Result<()>>,
 }
 
 impl Library {
@@ -48,6 +53,7 @@ impl Library {
             documents: documents::Documents::default(),
             keyring: gpg::Keyring::default(),
             python: python::Cache::default(),
+            pillar_doubts: Memo::default(),
             config,
         })
     }
@@ -81,6 +87,11 @@ pub(crate) trait Host: Sync {
     /// The IDs that some SLS files and their includes declare.
     fn state_ids(&self, _: &Renderer, _sls_names: Vec<String>) -> Result<Vec<String>> {
         Err(error!("there are no states to look at here").hint("ask from an SLS or a template"))
+    }
+
+    /// Does what the host's Python has asked for, within the host's budget.
+    fn answer(&self, work: &mut dyn FnMut() -> Result<Value>) -> Result<Value> {
+        work()
     }
 
     /// Settings for this host alone, such as the roster's `minion_opts`.

@@ -175,6 +175,9 @@ impl<'a> Renderer<'a> {
 
     pub(super) fn call_built_in(&self, function: &str, call: Call) -> Result<Returned> {
         if let Some(entry) = functions::find(function) {
+            if function.starts_with("pillar.") {
+                self.allow_pillar()?;
+            }
             return (entry.call)(call, self).map(Returned::from);
         }
         if functions::is_for_fleet(function) {
@@ -188,29 +191,21 @@ impl<'a> Renderer<'a> {
     }
 
     /// Runs a function for the host itself, as in a slot or an `unless`.
-    pub fn call_back(&self, function: &str, call: Call) -> Result<Returned> {
-        self.serving_host(function)?.call(function, call)
+    pub fn call_back(&self, function: &str, call: Call, is_named: bool) -> Result<Returned> {
+        if self.library.pushes() {
+            self.admit(function, &call, is_named, false)?;
+        }
+        self.serving_host().call(function, call)
     }
 
-    /// This compile as far as the host may see it, unless the host may not call `function` at all.
-    pub(super) fn serving_host(&self, function: &str) -> Result<Self> {
-        let closed = match functions::find(function) {
-            Some(entry) => !entry.open_to_hosts,
-            None if functions::is_for_fleet(function) => !self.python_needs(function)?,
-            // The host has these itself, and from here they would bring along any file that it names.
-            None => crate::functions::find(function).is_some(),
-        };
-        let asked_by_host = self.library.pushes();
-        if closed && asked_by_host {
-            return Err(error!("a host may not call {function} on the controller")
-                .hint("call it from Jinja, and pass its result on"));
-        }
-        Ok(Self {
-            asked_by_host,
+    /// This compile as far as the host may see it.
+    pub(super) fn serving_host(&self) -> Self {
+        Self {
+            asked_by_host: self.library.pushes(),
             session: self.session,
             nesting: AtomicUsize::new(self.nesting.load(Ordering::Relaxed)),
             ..Self::for_states(self.library, self.host, self.pillar.clone(), self.options.clone())
-        })
+        }
     }
 
     /// Whether what is being computed may use the controller's secrets and files.
@@ -251,7 +246,7 @@ impl Subject for Renderer<'_> {
     }
 
     fn pillar(&self) -> Result<&Map> {
-        Ok(&self.pillar)
+        self.allow_pillar().map(|()| &*self.pillar)
     }
 }
 
@@ -266,6 +261,10 @@ impl jinja::World for Renderer<'_> {
 
     fn pillar(&self, copy: jinja::PillarCopy) -> Arc<Map> {
         locked(&self.pillar_copies[copy as usize]).clone()
+    }
+
+    fn allow_pillar(&self) -> Result<()> {
+        self.allow_pillar()
     }
 
     fn replace_pillar(&self, copy: jinja::PillarCopy, changed: Map) {

@@ -26,6 +26,9 @@ pub(super) fn render(renderer: &Renderer, text: &str, file: &str, variables: Map
     let environment = variables.text("saltenv").unwrap_or(renderer.default_environment());
     let templates = with_includes(renderer, environment, text, file)?;
     let mut context = Context::new();
+    if templates.values().any(|template| template.text.contains("pillar")) {
+        renderer.allow_pillar()?;
+    }
     context.insert("pillar", &*renderer.pillar);
     context.insert("opts", &**renderer.opts());
     context.insert("grains", &grains_named_in(renderer, &templates)?);

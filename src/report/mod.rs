@@ -27,7 +27,7 @@ pub(crate) use markdown::{gap as markdown_gap, refusal as markdown_refusal};
 pub(crate) use paint::{Palette, printable};
 pub(crate) use progress::say;
 pub(crate) use record::{
-    Record, RecordFiles, ShardRecord, interrupted, record_failure, record_instead, record_shard,
+    Record, RecordFiles, ShardRecord, interrupted, record_failure, record_instead, record_shard, record_tree,
 };
 pub(crate) use secrets::Secrets;
 pub(crate) use tally::Tally;
@@ -43,6 +43,10 @@ pub(crate) enum Event<'a> {
     Targeted(usize),
     /// Their ids, so that a report has them all however the run ends.
     Expecting(&'a [&'a str]),
+    /// The job with this id starts on its hosts.
+    Begun(&'a str),
+    /// It has ended, and may have changed some.
+    Changed(&'a str),
     /// What a host is busy with.
     Working {
         host: &'a str,
@@ -78,6 +82,8 @@ struct Reporting {
     held: Vec<HostReport>,
     tally: Tally,
     failed: Vec<String>,
+    /// The id of a run that has changed hosts.
+    run: Option<String>,
 }
 
 impl Reporter {
@@ -91,6 +97,7 @@ impl Reporter {
             held: Vec::new(),
             tally: Tally::default(),
             failed: Vec::new(),
+            run: None,
         });
         Self { reporting, is_recorded: false }
     }
@@ -106,7 +113,8 @@ impl Reporter {
         }
         let mut reporting = locked(&self.reporting);
         match event {
-            Event::Expecting(_) | Event::Fired { .. } => {}
+            Event::Expecting(_) | Event::Begun(_) | Event::Fired { .. } => {}
+            Event::Changed(run) => reporting.run = Some(run.to_owned()),
             Event::Targeted(hosts) => reporting.progress.start(hosts),
             Event::Working { host, task } => reporting.progress.working(host, task),
             Event::Notice { host, text } => say(&format!("{host}: {text}")),
@@ -141,6 +149,7 @@ impl Reporter {
         }
         reporting.diagnostics.print(reporting.style.stderr);
         crate::profile::summary().iter().for_each(|text| say(&format!("{text}\n")));
+        reporting.run.iter().for_each(|run| say(&format!("Run id: {run}")));
         if reporting.style.fleet {
             reporting.name_failed_hosts();
             progress::say_painted(&reporting.tally.line(reporting.style.stderr));

@@ -1,4 +1,4 @@
-//! What follows a host's job: the health check, and the rollback if anything failed.
+//! What follows a host's job: a new login, the health check, and the rollback if anything failed.
 
 use std::time::{Duration, Instant};
 
@@ -6,11 +6,10 @@ use super::Rollout;
 use super::member::Member;
 use super::pace::HealthCheck;
 use super::schedule::Turn;
-use super::wire::no_answers;
 use crate::arguments::Call;
 use crate::error::{Result, error};
-use crate::protocol::{News, Request, Rollback, StateResult, Status};
-use crate::report::{Body, Event, HostReport, StateReport};
+use crate::protocol::{Rollback, Status};
+use crate::report::{Body, HostReport, StateReport};
 use crate::value::{Value, map};
 
 const BETWEEN_CHECKS: Duration = Duration::from_secs(1);
@@ -21,11 +20,19 @@ impl Rollout<'_> {
     pub(super) fn serve_with_care(&self, member: &Member, turn: &mut Turn) -> HostReport {
         let pace = &self.job.pace;
         let mut report = self.serve(member, turn);
+        if member.is_outdated() {
+            log::info!("{}: compiling again, as another run has changed the host", member.id);
+            report = self.serve(member, turn);
+        }
         turn.compiled();
-        if self.job.is_dry_run() {
+        if self.job.is_dry_run() || member.dry_run.get().is_some() || !self.keep_way_in(member, &mut report) {
             return report;
         }
-        if let Some(check) = pace.health_check.as_ref().filter(|_| !report.has_failed()) {
+        if let Some(check) = pace
+            .health_check
+            .as_ref()
+            .filter(|_| !report.has_failed() && !matches!(report.body, Body::Skipped(_)))
+        {
             self.working(member, "health check");
             let verdict = self.check_health(member, check);
             if let Body::States(states) = &mut report.body {
@@ -39,7 +46,10 @@ impl Rollout<'_> {
         }
         let wants_undoing = pace.rollback_on_failure && report.has_failed() && !self.is_interrupted();
         if let (true, Body::States(states)) = (wants_undoing, &mut report.body) {
-            match self.roll_back(member, Rollback { run: Some(self.job.id.clone()), ..Rollback::default() }) {
+            match self.roll_back(
+                member,
+                Rollback { run: self.job.id.clone(), partial: true, ..Rollback::default() },
+            ) {
                 Ok(undone) => states.extend(undone),
                 Err(cause) => report.errors.push(cause.during("it could not be rolled back")),
             }
@@ -70,30 +80,5 @@ impl Rollout<'_> {
             }
             self.venue.pause(BETWEEN_CHECKS);
         }
-    }
-
-    pub(super) fn roll_back(&self, member: &Member, asked: Rollback) -> Result<Vec<StateReport>> {
-        self.working(member, "rolling back");
-        let undone =
-            member.link(self)?.wire().request(Request::Rollback(asked), &no_answers, |news| match news {
-                News::Undone(undone) => Ok(Some(undone)),
-                News::Notice(text) => {
-                    (self.tell)(Event::Notice { host: &member.id, text: &text });
-                    Ok(None)
-                }
-                _ => Err(error!("news of states in answer to a rollback")),
-            })?;
-        let report = |(kind, result): (String, StateResult)| {
-            let name = result.name.clone();
-            StateReport {
-                id: name.clone(),
-                sls: None,
-                module: "rollback".into(),
-                function: kind,
-                name,
-                result,
-            }
-        };
-        Ok(undone.into_iter().map(|one| report((one.kind, one.result))).collect())
     }
 }

@@ -84,6 +84,7 @@ impl Rollout<'_> {
 
     /// Says whether the host failed.
     fn take_turn(&self, member: &Member, turn: &mut Turn, skip: Option<String>) -> bool {
+        let skip = self.lockout().or(skip);
         let report = match skip.or_else(|| self.is_interrupted().then(|| "the run was interrupted".into())) {
             Some(why) => HostReport::new(&member.id, Body::Skipped(why)),
             None => self.serve_with_care(member, turn),

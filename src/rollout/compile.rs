@@ -44,6 +44,11 @@ impl Compiles {
         }
     }
 
+    pub fn forget(&self) {
+        locked(&self.pillars).clear();
+        self.forget_states();
+    }
+
     /// Has the states rendered again, as the next run would.
     pub fn forget_states(&self) {
         locked(&self.states).clear();
@@ -147,7 +152,8 @@ impl Premise<'_> {
         if let Some(id) = &job.only_id {
             graph = graph.and_then(|graph| graph.only(id).map_err(|error| errors.push(error)).ok());
         }
-        let steps = graph.as_ref().map(Graph::steps).unwrap_or_default();
+        let mut steps = graph.as_ref().map(Graph::steps).unwrap_or_default();
+        errors.extend(self.fill_in_defaults(&mut steps, &pillar.pillar.data).err());
         CompiledStates {
             pillar,
             pillar_after: renderer.current_pillar(),
@@ -161,6 +167,8 @@ impl Premise<'_> {
     }
 
     pub fn renderer<'a>(&'a self, view: &'a View, pillar: Arc<Map>) -> Renderer<'a> {
-        Renderer::for_states(self.rollout.library, view, pillar, self.rollout.job.render.clone())
+        let mut options = self.rollout.job.render.clone();
+        options.test = options.test || self.asks_for_dry_run(&pillar);
+        Renderer::for_states(self.rollout.library, view, pillar, options)
     }
 }

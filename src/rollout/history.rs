@@ -73,7 +73,7 @@ impl History {
             );
         }
         let ends_run = |result: &StateResult| {
-            shipment.steps[result.step].ends_run(result.status, rollout.settings.failhard)
+            shipment.steps[result.step].ends_run(result.status, shipment.premise.failhard())
         };
         if manner == Manner::Apply && results.iter().any(ends_run) {
             return Ok((results, None));

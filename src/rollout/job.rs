@@ -1,5 +1,7 @@
 //! What a command line asks of each host.
 
+use std::sync::Mutex;
+
 use super::inspect::Inspection;
 use super::pace::Pace;
 use super::plan::Plan;
@@ -10,6 +12,7 @@ use crate::inventory::Shard;
 use crate::pillar;
 use crate::protocol::Rollback;
 use crate::render::{self, Renderer};
+use crate::system::locked;
 use crate::tree::Config;
 use crate::value::{Map, Value};
 
@@ -22,6 +25,8 @@ pub(crate) struct Job {
     pub pace: Pace,
     /// The share of the targeted hosts that is this process's.
     pub shard: Option<Shard>,
+    /// Whether the operator has said `test=`, which then wins over a host's own setting.
+    pub is_test_given: bool,
     /// Whether it is a dry run that is to be applied later.
     pub(super) saves_plan: bool,
     pub(super) task: Task,
@@ -39,7 +44,14 @@ pub(super) enum Task {
     Function(String, Call),
     States(Box<StateJob>),
     Planned(Box<Plan>),
-    Rollback(Rollback),
+    Rollback(RollbackJob),
+}
+
+pub(super) struct RollbackJob {
+    /// `None` for the newest among the targeted hosts.
+    pub run: Option<String>,
+    /// Without its run.
+    pub asked: Rollback,
 }
 
 pub(super) struct StateJob {
@@ -82,7 +94,7 @@ arguments! {
 arguments! {
     /// Undoes a run.
     struct RollbackOptions {
-        /// As `state.history` names it; by default the last one.
+        /// As `state.history` names it; by default the newest among the targeted hosts.
         run: Option<String>,
         /// Only report what would be undone.
         test: Option<bool>,
@@ -90,6 +102,8 @@ arguments! {
         packages: bool = false,
         /// Overwrite what has changed since.
         force: bool = false,
+        /// Go on although not all of the run can be undone.
+        partial: bool = false,
     }
 }
 
@@ -120,13 +134,49 @@ pub(crate) fn state_functions() -> impl Iterator<Item = (String, &'static Signat
     runs.chain([("state.rollback".to_owned(), RollbackOptions::SIGNATURE)])
 }
 
+/// The time, down to a 65,536th of a second, so that ids sort as their runs began.
+fn new_id() -> String {
+    static LAST: Mutex<i64> = Mutex::new(0);
+    let (now, mut last) = (chrono::Utc::now(), locked(&LAST));
+    *last = (*last + 1)
+        .max((now.timestamp() << 16) + (i64::from(now.timestamp_subsec_micros()) << 16) / 1_000_000);
+    let second = chrono::DateTime::from_timestamp(*last >> 16, 0).unwrap_or(now);
+    format!("{}-{:04x}", second.format("%Y%m%d-%H%M%S"), *last & 0xffff)
+}
+
+/// `test=$DRY` with the variable unset would apply for real.
+pub(crate) fn refuse_empty_test(call: &Call) -> Result<()> {
+    match call.named.get("test") {
+        Some(given) if given.is_none() || given.as_str().is_some_and(|text| text.trim().is_empty()) => {
+            Err(error!("`test=` has no value").hint("write test=True or test=False, or leave it out"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn no_dry_run(what: &str) -> Error {
+    error!("{what} has no dry run, so it was not run").hint("leave out test=True, or use state.single")
+}
+
+/// Many functions take any argument, and would run for real.
+fn refuse_dry_run(function: &str, call: &Call) -> Result<()> {
+    let acts = |entry: &crate::functions::Entry| entry.pure.is_none() && !entry.signature.takes("test");
+    let is_asked = call.named.get("test").is_some_and(|test| bool::from_value(test.clone()) != Ok(false));
+    let would_act = crate::functions::find(function).is_some_and(acts) && !function.starts_with("test.");
+    if is_asked && would_act { Err(no_dry_run(function)) } else { Ok(()) }
+}
+
 impl Job {
-    pub fn raw(command: String) -> Self {
-        Self {
+    pub fn raw(words: &[String]) -> Result<Self> {
+        if matches!(words, [_, .., last] if last.eq_ignore_ascii_case("test=true")) {
+            return Err(no_dry_run("a raw command"));
+        }
+        let command = words.join(" ");
+        Ok(Self {
             function: "cmd.run".into(),
             call: Call::positional([&command]),
             ..Self::of(Task::Raw(command))
-        }
+        })
     }
 
     pub fn planned(plan: Plan) -> Self {
@@ -136,11 +186,12 @@ impl Job {
 
     fn of(task: Task) -> Self {
         Self {
-            id: format!("{}-{:04x}", chrono::Utc::now().format("%Y%m%d-%H%M%S"), fastrand::u16(..)),
+            id: new_id(),
             function: String::new(),
             call: Call::default(),
             pace: Pace::default(),
             shard: None,
+            is_test_given: false,
             saves_plan: false,
             task,
             inspection: None,
@@ -151,9 +202,12 @@ impl Job {
     }
 
     pub fn new(function: &str, call: Call, config: &Config) -> Result<Self> {
+        refuse_empty_test(&call)?;
+        refuse_dry_run(function, &call)?;
         Ok(Self {
             function: function.to_owned(),
             call: call.clone(),
+            is_test_given: call.named.contains_key("test"),
             ..Self::for_function(function, call, config)?
         })
     }
@@ -161,10 +215,16 @@ impl Job {
     fn for_function(function: &str, call: Call, config: &Config) -> Result<Self> {
         match function.strip_prefix("state.") {
             Some("rollback") => {
-                let RollbackOptions { run, test, packages, force } =
+                let RollbackOptions { run, test, packages, force, partial } =
                     RollbackOptions::bind(call).map_err(|error| error.during(function))?;
                 let dry_run = test.or(config.setting("test")?).unwrap_or_default();
-                Ok(Self::of(Task::Rollback(Rollback { run, dry_run, packages, force })))
+                if run.as_ref().is_some_and(|run| run.trim().is_empty()) {
+                    return Err(
+                        error!("the id of the run is empty").hint("name one, or leave the argument out")
+                    );
+                }
+                let asked = Rollback { dry_run, packages, force, partial, ..Rollback::default() };
+                Ok(Self::of(Task::Rollback(RollbackJob { run, asked })))
             }
             Some(name) if STATE_FUNCTIONS.contains(&name) => {
                 Self::for_states(name, call, config).map_err(|error| error.during(function))
@@ -248,9 +308,13 @@ impl Job {
     }
 
     pub fn is_dry_run(&self) -> bool {
-        self.render.test
-            || self.saves_plan
-            || matches!(self.task, Task::Rollback(Rollback { dry_run: true, .. }))
+        self.render.test || self.saves_plan || matches!(&self.task, Task::Rollback(job) if job.asked.dry_run)
+    }
+
+    /// Whether its changes go into the hosts' journals.
+    pub(super) fn changes_hosts(&self) -> bool {
+        let applies = self.applied_states().is_some() && self.inspection.is_none();
+        (applies || matches!(self.task, Task::Planned(_) | Task::Rollback(_))) && !self.is_dry_run()
     }
 
     /// The states to apply, for real or in a dry run, if that is the job.

@@ -1,6 +1,6 @@
 //! One run's hold on a helper, which outlasts a reboot of its host.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::wire::{Opened, Wire, no_answers};
 use crate::error::{Result, error};
@@ -8,18 +8,20 @@ use crate::grains;
 use crate::memo::Memo;
 use crate::protocol::{HostGrains, Identity, News, Request};
 use crate::system::locked;
-use crate::value::Value;
+use crate::value::{Map, Value};
 
 pub(super) struct Link {
     /// What the helper said of its host when the run began.
     pub grains: HostGrains,
+    /// From the tree's `_grains`.
+    pub python_grains: OnceLock<Result<Map>>,
     wire: Mutex<Arc<Wire>>,
     costly: Memo<String, Result<Option<Value>>>,
 }
 
 impl Link {
     pub fn new((wire, grains): Opened) -> Self {
-        Self { grains, wire: Mutex::new(wire), costly: Memo::default() }
+        Self { grains, python_grains: OnceLock::new(), wire: Mutex::new(wire), costly: Memo::default() }
     }
 
     /// Begins another run over a connection that has carried one.

@@ -1,12 +1,15 @@
 //! One host of the roster: what is known of it, and its connection, which opens when first needed.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock};
+use std::time::Instant;
 
 use super::Rollout;
+use super::budget::Budget;
 use super::compile::Compiles;
 use super::inspect::Offline;
 use super::link::Link;
+use super::lockout::Access;
 use super::plan::HostPlan;
 use super::venue::{Reach, Venue};
 use super::wire::{Opened, Wire};
@@ -20,8 +23,11 @@ use crate::report::Secrets;
 use crate::system::places::Places;
 use crate::system::{Reader, locked};
 use crate::transport::{Failure, Login};
-use crate::tree::{Config, ConfigKind};
+use crate::tree::{self, Config, ConfigKind};
 use crate::value::{Map, Value};
+
+/// The roster key that holds what is different about the login after this run.
+pub(super) const NEXT_LOGIN: &str = "next_login";
 
 pub(super) struct Member {
     pub id: String,
@@ -35,12 +41,18 @@ pub(super) struct Member {
     pub is_controller: bool,
     pub compiles: Compiles,
     pub planned: Mutex<HostPlan>,
+    pub access: Mutex<Access>,
+    pub budget: Budget,
+    /// Set if its own settings have made the job a dry run.
+    pub dry_run: OnceLock<()>,
     /// What stands in for the host's own grains, offline.
     assumed: Option<HostGrains>,
     link: OnceLock<Result<Link, Failure>>,
     /// Whether its connection is still this job's to hand on.
     has_wire: AtomicBool,
-    python_grains: OnceLock<Result<Map>>,
+    /// In place of `link`, if another run had changed the host by the time that this one got the lock.
+    renewed: OnceLock<Link>,
+    is_outdated: AtomicBool,
     secrets: Mutex<Secrets>,
     warnings: Mutex<Vec<Error>>,
 }
@@ -74,7 +86,11 @@ impl Member {
             has_wire: AtomicBool::new(false),
             assumed: if let Reach::Offline(offline) = reach { Some(offline.grains(&entry.id)) } else { None },
             link: OnceLock::new(),
-            python_grains: OnceLock::new(),
+            renewed: OnceLock::new(),
+            is_outdated: AtomicBool::new(false),
+            access: Mutex::default(),
+            budget: Budget::default(),
+            dry_run: OnceLock::new(),
             secrets: Mutex::default(),
             warnings: Mutex::default(),
         })
@@ -89,10 +105,11 @@ impl Member {
     }
 
     pub fn is_unreachable(&self) -> bool {
-        self.link.get().is_some_and(|link| match link {
-            Ok(link) => link.wire().lost().is_some_and(|failure| failure.unreachable),
-            Err(failure) => failure.unreachable,
-        })
+        let failure = self.open_link().and_then(|link| link.wire().lost().cloned());
+        failure
+            .as_ref()
+            .or(self.link.get().and_then(|link| link.as_ref().err()))
+            .is_some_and(|lost| lost.unreachable)
     }
 
     pub fn login(&self, config: &Config) -> Result<Login> {
@@ -100,26 +117,58 @@ impl Member {
             .map_err(|error| error.at(self.entry.place.clone()))
     }
 
+    /// The roster's `next_login`, if it has one, and then the login that the run began with.
+    pub fn logins(&self, config: &Config) -> Result<Vec<Login>> {
+        let next = self.entry.settings.given(NEXT_LOGIN).map(|next| {
+            let changes = Map::from_value(next.clone())?;
+            Login::after(&self.id, &self.entry.settings, changes, config)
+        });
+        let next = next.transpose().map_err(|error| error.during(NEXT_LOGIN).at(self.entry.place.clone()))?;
+        Ok(next.into_iter().chain([self.login(config)?]).collect())
+    }
+
     pub fn link(&self, rollout: &Rollout) -> Result<&Link> {
         let link = self.link.get_or_init(|| self.connect(rollout));
-        link.as_ref().map_err(|failure| failure.error.clone())
+        link.as_ref()
+            .map(|first| self.renewed.get().unwrap_or(first))
+            .map_err(|failure| failure.error.clone())
+    }
+
+    /// Forgets all that was read of the host. Says whether that was so for the first time.
+    pub fn renew(&self, wire: Arc<Wire>, grains: HostGrains) -> bool {
+        let is_first = self.renewed.set(Link::new((wire, grains))).is_ok();
+        self.is_outdated.store(is_first, Ordering::Relaxed);
+        is_first
+    }
+
+    /// Whether the job must start again for that reason. It says so once.
+    pub fn is_outdated(&self) -> bool {
+        let is_outdated = self.is_outdated.swap(false, Ordering::Relaxed);
+        if is_outdated {
+            self.compiles.forget();
+        }
+        is_outdated
     }
 
     fn connect(&self, rollout: &Rollout) -> Result<Link, Failure> {
         // Logging in and starting the helper are phases of their own.
         let _timed = profile::phase(Phase::Grains, &self.id);
+        let for_host = self.entry.settings.get("minion_opts").and_then(Value::as_map);
+        for_host
+            .map_or(Ok(()), tree::refuse_for_hosts)
+            .map_err(|error| error.at(self.entry.place.clone()))?;
         let may_reuse = !self.is_controller && !rollout.is_interrupted();
         let kept = may_reuse.then(|| rollout.venue.borrow_wire(&self.id)).flatten();
         let link = match kept.and_then(|wire| Link::over(wire, self.identity(rollout)).ok()) {
             Some(link) => link,
-            None => Link::new(self.dial(rollout)?),
+            None => Link::new(self.dial(rollout, None)?),
         };
         self.has_wire.store(true, Ordering::Relaxed);
         Ok(link)
     }
 
-    /// Starts a helper.
-    pub fn dial(&self, rollout: &Rollout) -> Result<Opened, Failure> {
+    /// Starts a helper, by default with the entry's own login.
+    pub fn dial(&self, rollout: &Rollout, login: Option<&Login>) -> Result<Opened, Failure> {
         if rollout.is_interrupted() {
             return Err(error!("the run was interrupted").into());
         }
@@ -136,7 +185,9 @@ impl Member {
             Reach::Offline(_) => Err(Offline::refusal().into()),
             Reach::Ssh => {
                 log::debug!("{}: connecting", self.id);
-                let opened = self.open_over_ssh(rollout);
+                let (clock, logins) = (Instant::now(), self.logins(config)?);
+                let opened = self.open_over_ssh(rollout, login.unwrap_or(&logins[logins.len() - 1]));
+                locked(&self.access).usual = clock.elapsed();
                 log::debug!("{}: {}", self.id, if opened.is_ok() { "helper started" } else { "no helper" });
                 opened
             }
@@ -145,10 +196,9 @@ impl Member {
         Ok(opened)
     }
 
-    fn open_over_ssh(&self, rollout: &Rollout) -> Result<Opened, Failure> {
-        let (network, login) = (rollout.venue.network()?, self.login(&rollout.library.config)?);
+    fn open_over_ssh(&self, rollout: &Rollout, login: &Login) -> Result<Opened, Failure> {
         loop {
-            let streams = network.start_helper(&login)?;
+            let streams = rollout.venue.network()?.start_helper(login)?;
             let was_kept = streams.was_kept;
             match Wire::over_ssh(streams, self.identity(rollout)) {
                 // Nothing has been asked of it yet, and it is not lent again.
@@ -160,13 +210,15 @@ impl Member {
         }
     }
 
-    fn identity(&self, rollout: &Rollout) -> Identity {
+    pub fn identity(&self, rollout: &Rollout) -> Identity {
         Identity {
             grains: self.given_grains.clone(),
             operator: operator(),
             run: rollout.job.id.clone(),
             commit: rollout.commit(),
             journals: rollout.settings.journals,
+            needs_journal: rollout.job.pace.rollback_on_failure,
+            guards_login: rollout.guards_login(self),
         }
     }
 
@@ -175,18 +227,16 @@ impl Member {
         self.assumed.as_ref().map_or_else(|| Ok(&self.link(rollout)?.grains), Ok)
     }
 
-    fn python_grains(&self, rollout: &Rollout) -> Result<&Map> {
-        self.python_grains
-            .get_or_init(|| {
-                if self.assumed.is_some() {
-                    Ok(Map::new())
-                } else {
-                    let _timed = profile::phase(Phase::Grains, &self.id);
-                    super::python_grains::gather(rollout, self)
-                }
-            })
-            .as_ref()
-            .map_err(Clone::clone)
+    pub fn python_grains(&self, rollout: &Rollout) -> Result<&Map> {
+        static NONE: LazyLock<Map> = LazyLock::new(Map::new);
+        if self.assumed.is_some() {
+            return Ok(&NONE);
+        }
+        let gather = || {
+            let _timed = profile::phase(Phase::Grains, &self.id);
+            super::python_grains::gather(rollout, self)
+        };
+        self.link(rollout)?.python_grains.get_or_init(gather).as_ref().map_err(Clone::clone)
     }
 
     /// Its grains as it was found, without those of the tree's `_grains`.
@@ -264,7 +314,7 @@ impl Member {
     }
 
     fn open_link(&self) -> Option<&Link> {
-        self.link.get()?.as_ref().ok()
+        self.renewed.get().or(self.link.get()?.as_ref().ok())
     }
 }
 

@@ -3,6 +3,7 @@
 mod aftercare;
 mod aim;
 mod batches;
+mod budget;
 mod compile;
 mod depot;
 mod fleet;
@@ -12,14 +13,18 @@ mod history;
 mod inspect;
 mod job;
 mod link;
+mod lockout;
 mod look_ahead;
 mod member;
+mod options;
 mod pace;
 mod passes;
+mod past_runs;
 mod plan;
 mod python_grains;
 mod reboot;
 mod refusals;
+mod rollback;
 mod schedule;
 mod serve_job;
 mod venue;
@@ -28,12 +33,13 @@ mod view;
 mod walk;
 mod wire;
 
+use std::collections::HashMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) use here::Here;
 pub(crate) use inspect::{Drawing, Inspection, Offline, Topic};
-pub(crate) use job::{Job, state_functions};
+pub(crate) use job::{Job, refuse_empty_test, state_functions};
 pub(crate) use pace::{HealthCheck, Pace, Share};
 pub(crate) use plan::{Plan, Recipients};
 pub(crate) use schedule::RENDER_STACK_BYTES;
@@ -54,6 +60,13 @@ pub(crate) type Listener<'a> = dyn Fn(Event) + Sync + 'a;
 /// Carries out the steps of an orchestration.
 pub(crate) type Obeyer<'a> = dyn Fn(Order) -> Result<Vec<Ending>> + Sync + 'a;
 
+static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
+
+/// Whether this process has started a job on hosts, after which no failure is a matter of usage.
+pub(crate) fn has_begun() -> bool {
+    HAS_BEGUN.load(Ordering::Relaxed)
+}
+
 /// One job on one roster.
 pub(crate) struct Rollout<'a> {
     venue: &'a Venue<'a>,
@@ -68,6 +81,10 @@ pub(crate) struct Rollout<'a> {
     /// The target that all shards have, if this is one of them.
     shared_target: OnceLock<Matcher>,
     has_faults: AtomicBool,
+    /// The first host that took no new login.
+    locked_out: OnceLock<String>,
+    /// For a rollback, by host.
+    parts: OnceLock<HashMap<String, rollback::Part>>,
 }
 
 struct Settings {
@@ -126,6 +143,8 @@ impl<'a> Rollout<'a> {
             fleet: Fleet::default(),
             shared_target: OnceLock::new(),
             has_faults: AtomicBool::new(false),
+            locked_out: OnceLock::new(),
+            parts: OnceLock::new(),
         })
     }
 
@@ -147,6 +166,11 @@ impl<'a> Rollout<'a> {
     /// Does the job on every targeted host. Connections stay open to the end, since any host may be asked about.
     pub fn run(&self) {
         let targeted = self.targeted_members();
+        HAS_BEGUN.fetch_or(self.job.inspection.is_none(), Ordering::Relaxed);
+        (self.tell)(Event::Begun(&self.job.id));
+        if let Task::Rollback(job) = &self.job.task {
+            self.parts.get_or_init(|| self.survey(job, &targeted));
+        }
         std::thread::scope(|scope| {
             // While the hosts are connecting.
             let _ = std::thread::Builder::new().spawn_scoped(scope, || self.commit());
@@ -155,11 +179,19 @@ impl<'a> Rollout<'a> {
                 false => self.run_at_once(&targeted),
             }
         });
+        if targeted.iter().any(|member| member.has_changed() && !member.is_controller) {
+            (self.tell)(Event::Changed(&self.job.id));
+        }
         targeted.into_iter().chain(&self.members).for_each(|member| member.hand_on(self.venue));
     }
 
     pub fn has_succeeded(&self) -> bool {
         !self.has_faults.load(Ordering::Relaxed) && !self.is_interrupted()
+    }
+
+    /// Why no more hosts may be changed, whatever `--max-failures` allows.
+    fn lockout(&self) -> Option<String> {
+        self.locked_out.get().map(|host| format!("the run locked brine out of {host}"))
     }
 
     fn is_interrupted(&self) -> bool {
@@ -219,6 +251,7 @@ impl<'a> Rollout<'a> {
             // What salt-call calls its one host.
             report.id = "local".into();
         }
+        report.errors.extend(member.budget.overrun().filter(|overrun| !report.errors.contains(overrun)));
         report.warnings.extend(member.take_warnings());
         self.learn_decrypted(member);
         member.secrets().mask_report(&mut report);

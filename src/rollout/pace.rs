@@ -19,6 +19,8 @@ pub(crate) struct Pace {
     pub health_check: Option<HealthCheck>,
     pub rollback_on_failure: bool,
     pub verify: bool,
+    /// Whether a run may stand although no new login works after it.
+    pub allow_lockout: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -20,11 +20,13 @@ pub(super) fn apply(premise: &Premise, job: &StateJob, turn: &mut Turn) -> HostR
     let asked = &premise.rollout.job;
     let manner = match () {
         () if asked.saves_plan => Manner::Plan,
-        () if asked.render.test => Manner::DryRun,
+        () if asked.render.test || premise.settles_on_dry_run() => Manner::DryRun,
         () => Manner::Apply,
     };
     let (mut report, stored) = in_passes(premise, job, manner, turn);
-    if let Some(stored) = stored.filter(|_| asked.pace.verify && !report.has_failed()) {
+    if let Some(stored) =
+        stored.filter(|_| asked.pace.verify && manner == Manner::Apply && !report.has_failed())
+    {
         premise.member.compiles.forget_states();
         let (again, _) = in_passes(&premise.with_grains(stored), job, Manner::DryRun, turn);
         verify::judge(&mut report, again);
@@ -48,7 +50,7 @@ pub(super) fn prepare(premise: &Premise, job: &StateJob) -> Result<(), Stopped> 
     if errors.is_empty() { Ok(()) } else { Err(Stopped(errors)) }
 }
 
-fn may_be_skipped(step: &Step) -> bool {
+pub(super) fn may_be_skipped(step: &Step) -> bool {
     use RequisiteKind::*;
     let is_condition =
         |kind| matches!(kind, OnChanges | OnChangesAny | OnFail | OnFailAny | OnFailAll | Prereq);
@@ -141,7 +143,7 @@ impl Passes<'_> {
         }
         // Whether those grains go first depends on what every other host's compile asks about the fleet.
         let timed = profile::phase(Phase::Fleet, &premise.member.id);
-        turn.await_compiles();
+        turn.await_compiles()?;
         drop(timed);
         let asked_about = premise.rollout.fleet.grains_read();
         if asked_about == GrainsRead::default() { Ok(ready) } else { self.ready(premise, &asked_about) }
@@ -151,6 +153,14 @@ impl Passes<'_> {
         let outlook = checked_outlook(premise, self.job, also)?;
         let (pillar, steps) = (outlook.compiled.pillar_for_templates()?, outlook.compiled.steps.clone());
         let rest = Shipment::prepare(&premise.with_grains(outlook.stored.clone()), pillar, steps)?;
+        if self.manner != Manner::DryRun && rest.premise.asks_for_dry_run(&rest.pillar) {
+            let refusal =
+                error!("`test` is set for this host, or is going to be, and this job would change it");
+            return Err(refusal.hint("give test=False, or remove it from the pillar or the grains").into());
+        }
+        if self.manner != Manner::DryRun {
+            rest.depot.refuse_doubts(&rest.steps)?;
+        }
         Ok(Ready { outlook, rest })
     }
 

@@ -41,6 +41,10 @@ impl render::Host for Bare<'_> {
         self.member.link(self.rollout)?.wire().call(function, call)
     }
 
+    fn answer(&self, work: &mut dyn FnMut() -> Result<Value>) -> Result<Value> {
+        self.member.budget.answer(work, Value::size)
+    }
+
     fn ask_fleet(&self, function: &str, _: Call) -> Result<Value> {
         Err(error!("a module in _grains cannot use {function}").hint("move that part to _modules"))
     }

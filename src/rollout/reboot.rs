@@ -21,6 +21,15 @@ impl Rollout<'_> {
             return Err(error!("an orchestration cannot reboot the machine that it runs on")
                 .hint("put system.reboot in an SLS, and apply that with salt.state"));
         }
+        // The next login may be one that only works after the reboot.
+        let logins = if matches!(self.venue.reach, Reach::Ssh) {
+            member.logins(&self.library.config)?
+        } else {
+            Vec::new()
+        };
+        let proved = self.prove_login(member, &logins);
+        proved
+            .map_err(|cause| error!("it was not rebooted, since a new login fails: {}", cause.message()))?;
         self.working(member, "rebooting");
         let link = member.link(self)?;
         let old = link.wire();
@@ -36,18 +45,19 @@ impl Rollout<'_> {
         }
         old.hang_up();
 
-        let (clock, mut pause) = (Instant::now(), FIRST_PAUSE);
+        let (clock, mut pause, mut in_turn) = (Instant::now(), FIRST_PAUSE, logins.iter().cycle());
         loop {
             self.venue.pause(pause);
             pause = LONGEST_PAUSE.min(pause * 2);
-            let found = member.dial(self).map_err(|failure| failure.error).and_then(|(wire, _)| {
-                let boot_id = wire.call("system.boot_id", Call::default());
-                if boot_id.is_ok_and(|id| id.value.as_str().is_some_and(|id| id != reboot.boot_id)) {
-                    return Ok(wire);
-                }
-                wire.close();
-                Err(error!("its boot id is still the same"))
-            });
+            let found =
+                member.dial(self, in_turn.next()).map_err(|failure| failure.error).and_then(|(wire, _)| {
+                    let boot_id = wire.call("system.boot_id", Call::default());
+                    if boot_id.is_ok_and(|id| id.value.as_str().is_some_and(|id| id != reboot.boot_id)) {
+                        return Ok(wire);
+                    }
+                    wire.close();
+                    Err(error!("its boot id is still the same"))
+                });
             match found {
                 Ok(wire) => {
                     link.rewire(wire);

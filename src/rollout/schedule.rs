@@ -4,15 +4,20 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, Scope};
 
+use crate::error::{Result, error};
 use crate::system::locked;
 
 /// Templates recurse deeply, and only the pages that are touched cost memory.
 pub(crate) const RENDER_STACK_BYTES: usize = 16 << 20;
 
-/// Runs `work` on a thread of its own, or on this one if no more can be had.
-fn spawn<'scope>(scope: &'scope Scope<'scope, '_>, work: impl FnOnce() + Copy + Send + 'scope) {
-    if thread::Builder::new().stack_size(RENDER_STACK_BYTES).spawn_scoped(scope, work).is_err() {
-        work();
+/// Runs `work` on a thread of its own, or on this one if no more can be had. It is told which.
+fn spawn<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    stack: usize,
+    work: impl FnOnce(bool) + Copy + Send + 'scope,
+) {
+    if thread::Builder::new().stack_size(stack).spawn_scoped(scope, move || work(true)).is_err() {
+        work(false);
     }
 }
 
@@ -24,14 +29,14 @@ pub(super) fn map_in_parallel<T: Sync, R: Send + Sync>(
 ) -> Vec<R> {
     let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
     let next = AtomicUsize::new(0);
-    let drain = || {
+    let drain = |_| {
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
             let Some(item) = items.get(index) else { break };
             results[index].get_or_init(|| work(item));
         }
     };
-    thread::scope(|scope| (0..width.min(items.len())).for_each(|_| spawn(scope, drain)));
+    thread::scope(|scope| (0..width.min(items.len())).for_each(|_| spawn(scope, RENDER_STACK_BYTES, drain)));
     results.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 
@@ -66,6 +71,8 @@ impl Board {
 pub(super) struct Turn<'a> {
     board: &'a Board,
     has_compiled: bool,
+    /// Without one, it is keeping the hosts after it from starting.
+    has_thread: bool,
 }
 
 impl Turn<'_> {
@@ -77,11 +84,16 @@ impl Turn<'_> {
     }
 
     /// Waits until every host has compiled, and lends its place to another meanwhile.
-    pub fn await_compiles(&mut self) {
+    pub fn await_compiles(&mut self) -> Result<()> {
         self.compiled();
+        if !self.has_thread && locked(&self.board.counts).compiling > 0 {
+            return Err(error!("the controller cannot start a thread for this host, so nothing was changed")
+                .hint("raise its limit on processes, or use --batch-size"));
+        }
         self.board.update(|counts| counts.free_places += 1);
         drop(self.board.wait_until(|counts| counts.compiling == 0));
         self.board.take_place();
+        Ok(())
     }
 }
 
@@ -94,12 +106,18 @@ impl Drop for Turn<'_> {
 
 /// Gives each item a thread, with at most `width` of them working at a time.
 pub(super) fn take_turns<T: Sync>(items: &[T], width: usize, work: impl Fn(&T, &mut Turn) + Sync) {
+    take_turns_on(RENDER_STACK_BYTES, items, width, work);
+}
+
+fn take_turns_on<T: Sync>(stack: usize, items: &[T], width: usize, work: impl Fn(&T, &mut Turn) + Sync) {
     let counts = Counts { free_places: width, compiling: items.len() };
     let (board, work) = (&Board { counts: Mutex::new(counts), changed: Condvar::new() }, &work);
     thread::scope(|scope| {
         for item in items {
             board.take_place();
-            spawn(scope, move || work(item, &mut Turn { board, has_compiled: false }));
+            spawn(scope, stack, move |has_thread| {
+                work(item, &mut Turn { board, has_compiled: false, has_thread })
+            });
         }
     });
 }
@@ -113,9 +131,18 @@ mod tests {
         let log = Mutex::new(Vec::new());
         take_turns(&[1, 2, 3], 1, |_, turn| {
             locked(&log).push("compiled");
-            turn.await_compiles();
+            turn.await_compiles().unwrap();
             locked(&log).push("applied");
         });
         assert_eq!(*locked(&log), ["compiled", "compiled", "compiled", "applied", "applied", "applied"]);
+    }
+
+    #[test]
+    fn a_host_without_a_thread_does_not_wait_for_those_behind_it() {
+        let (waited, impossible_stack) = (Mutex::new(Vec::new()), usize::MAX / 4);
+        take_turns_on(impossible_stack, &[1, 2], 2, |_, turn| {
+            locked(&waited).push(turn.await_compiles().is_ok())
+        });
+        assert_eq!(*locked(&waited), [false, true]);
     }
 }

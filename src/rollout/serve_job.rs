@@ -10,7 +10,7 @@ use super::job::{Action, StateJob, Task};
 use super::member::Member;
 use super::schedule::Turn;
 use super::view::{Calls, Premise, View};
-use super::{Rollout, hints, passes, plan};
+use super::{Rollout, hints, passes, past_runs, plan};
 use crate::arguments::Call;
 use crate::error::{Error, Result, error};
 use crate::graph::Graph;
@@ -25,12 +25,14 @@ impl Rollout<'_> {
         let returned = match &self.job.task {
             Task::Raw(command) => return self.raw(member, command),
             Task::Planned(plan) => return plan::apply(&premise, plan),
-            Task::Rollback(asked) => match self.roll_back(member, asked.clone()) {
-                Ok(undone) => return HostReport::new(&member.id, Body::States(undone)),
-                Err(error) => Err(vec![error]),
-            },
+            Task::Rollback(job) => return self.do_part(member, job),
             Task::Function(function, call) => {
-                connected(&premise).and_then(|()| call_function(&premise, function, call))
+                match connected(&premise).and_then(|()| call_function(&premise, function, call)) {
+                    Ok(runs) if function == "state.history" => {
+                        return HostReport::new(&member.id, past_runs::describe(call, runs));
+                    }
+                    returned => returned,
+                }
             }
             Task::States(job) => match connected(&premise) {
                 Ok(()) if job.action == Action::Apply => {
@@ -55,7 +57,10 @@ impl Rollout<'_> {
         self.working(member, "compiling");
         connected(&premise)?;
         match (&self.job.task, self.job.applied_states()) {
-            (Task::Planned(plan), _) => plan::prepare(&premise, plan).map(drop).map_err(|error| vec![error]),
+            (Task::Planned(plan), _) => match plan::prepare(&premise, plan) {
+                Err(_) if member.is_outdated() => return self.prepare(member),
+                prepared => prepared.map(drop).map_err(|error| vec![error]),
+            },
             (_, Some(job)) => passes::prepare(&premise, job).map_err(|stopped| stopped.0),
             _ => Ok(()),
         }?;
@@ -99,6 +104,7 @@ fn call_function(premise: &Premise, function: &str, call: &Call) -> Result<Retur
     if matches!(function, "pillar.get" | "pillar.item") {
         hint_at_missing_key(premise, call);
     }
+    premise.allow_command(function, call).map_err(|error| vec![error])?;
     let view = View::new(premise, Calls::OnHost);
     let mut call = call.clone();
     crate::functions::cmd::mark_as_job(function, &mut call);

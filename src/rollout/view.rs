@@ -159,6 +159,10 @@ impl render::Host for View<'_> {
         gathered.errors.into_iter().next().map_or_else(|| Ok(gathered.high.ids()), Err)
     }
 
+    fn answer(&self, work: &mut dyn FnMut() -> Result<Value>) -> Result<Value> {
+        self.premise.member.budget.answer(work, Value::size)
+    }
+
     fn settings(&self) -> Map {
         let settings = self.premise.member.entry.settings.get("minion_opts");
         settings.and_then(Value::as_map).cloned().unwrap_or_default()

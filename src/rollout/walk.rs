@@ -1,6 +1,6 @@
 //! Sends steps to a host and collects their results.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -9,7 +9,9 @@ use super::job::Task;
 use super::view::Premise;
 use crate::error::{Error, Result, error};
 use crate::profile::{self, Phase};
-use crate::protocol::{GrainsRead, News, Reboot, Request, StateResult, Status, Step, Walk};
+use crate::protocol::{
+    GrainsRead, HostGrains, News, Reboot, Request, RequisiteKind, StateResult, Status, Step, Walk,
+};
 use crate::report::Event;
 use crate::value::{Map, Value};
 
@@ -46,9 +48,18 @@ pub(super) struct Walked {
 #[derive(Default)]
 struct Heard {
     started: usize,
+    /// Whether the host has been asked to walk, and has not said that it has stopped.
+    is_underway: bool,
     /// Each running step's number.
     running: BTreeMap<usize, usize>,
     results: BTreeMap<usize, StateResult>,
+}
+
+/// How one request to walk ends.
+enum Ending {
+    /// With the host's grains file.
+    Walked(Map, Option<Reboot>),
+    Outdated(HostGrains),
 }
 
 impl<'a> Shipment<'a> {
@@ -63,8 +74,9 @@ impl<'a> Shipment<'a> {
     pub fn walk(&self, manner: Manner) -> Walked {
         let _timed = profile::phase(Phase::States, &self.premise.member.id);
         let mut heard = Heard::default();
-        let stored =
-            self.through_reboots(manner, &mut heard).map_err(|error| self.broken_off(&mut heard, error));
+        let stored = self
+            .through_reboots(manner, &mut heard)
+            .map_err(|error| self.broken_off(&mut heard, manner, error));
         let mut results: Vec<_> = heard.results.into_values().collect();
         self.hide_secret_diffs(&mut results);
         Walked { results, stored }
@@ -72,10 +84,25 @@ impl<'a> Shipment<'a> {
 
     fn through_reboots(&self, manner: Manner, heard: &mut Heard) -> Result<Map> {
         let Premise { rollout, member, .. } = self.premise;
+        let mut outdated_wire = None;
         loop {
             let earlier = heard.started;
-            let (stored, reboot) = self.exchange(manner, heard)?;
-            let Some(reboot) = reboot else { return Ok(stored) };
+            let reboot = match self.exchange(manner, heard)? {
+                Ending::Walked(stored, None) => return Ok(stored),
+                Ending::Walked(_, Some(reboot)) => reboot,
+                Ending::Outdated(grains) => {
+                    // The helper has the lock now, so it says this once for each login.
+                    let wire = member.link(rollout)?.wire();
+                    if outdated_wire.replace(Arc::clone(&wire)).is_some_and(|last| Arc::ptr_eq(&last, &wire))
+                    {
+                        return Err(error!("the host keeps saying that another run has changed it"));
+                    }
+                    if self.is_first && heard.started == 0 && member.renew(wire, grains) {
+                        return Err(error!("another run has changed the host meanwhile").hint("run again"));
+                    }
+                    continue;
+                }
+            };
             let is_reboot = |step: &Step| step.module == "system" && step.function == "reboot";
             let mut latest = heard.results.range_mut(earlier..).map(|(_, result)| result);
             let asking = latest
@@ -91,17 +118,21 @@ impl<'a> Shipment<'a> {
         }
     }
 
-    fn exchange(&self, manner: Manner, heard: &mut Heard) -> Result<(Map, Option<Reboot>)> {
+    fn exchange(&self, manner: Manner, heard: &mut Heard) -> Result<Ending> {
         let Premise { rollout, member, .. } = self.premise;
         let link = member.link(rollout)?;
         if rollout.is_interrupted() {
             return Err(error!("the run was interrupted"));
         }
+        if let Some(why) = rollout.lockout().filter(|_| manner == Manner::Apply && !member.has_changed()) {
+            return Err(error!("nothing was changed, because {why}").hint("see that host's error"));
+        }
         let walk = Walk {
             steps: self.steps.iter().map(for_the_host).collect(),
             dry_run: manner != Manner::Apply,
             aside: manner == Manner::Aside,
-            failhard: rollout.settings.failhard,
+            failhard: self.premise.failhard(),
+            python_grains: member.python_grains(rollout)?.clone(),
             compiled_grains: self.premise.stored_grains()?.clone(),
             template_grains: self.template_grains.clone(),
             is_first: self.is_first,
@@ -110,10 +141,12 @@ impl<'a> Shipment<'a> {
                 && (manner == Manner::Apply || matches!(rollout.job.task, Task::Planned(_))),
             witnessed: manner == Manner::Plan,
             done: heard.results.values().cloned().collect(),
-            masked_ids: if manner == Manner::Apply { self.masked_ids() } else { BTreeMap::new() },
+            masked_ids: self.masked_ids(),
         };
         let out_of_turn = || error!("news of states out of turn");
-        link.wire().request(Request::Walk(walk), &|question| self.depot.answer(question), |news| {
+        let wire = link.wire();
+        heard.is_underway = wire.lost().is_none();
+        let ending = wire.request(Request::Walk(walk), &|question| self.depot.answer(question), |news| {
             match news {
                 News::Started(index) => {
                     // Each step has at most a result and a reaction.
@@ -126,6 +159,9 @@ impl<'a> Shipment<'a> {
                 News::Finished(mut result) => {
                     let number = heard.running.remove(&result.step).ok_or_else(out_of_turn)?;
                     let step = &self.steps[result.step];
+                    if manner == Manner::Apply && result.has_acted {
+                        member.note_change(step);
+                    }
                     if manner == Manner::Apply && step.arguments.flag("fire_event") {
                         self.hide_secret_diffs(std::slice::from_mut(&mut result));
                         rollout.hear_of_result(member, step, &result);
@@ -135,29 +171,66 @@ impl<'a> Shipment<'a> {
                 News::Notice(text) => (rollout.tell)(Event::Notice { host: &member.id, text: &text }),
                 News::Event(tag, data) => rollout.hear(member, &tag, data),
                 News::Walked(stored, reboot) if heard.running.is_empty() => {
-                    return Ok(Some((stored, reboot)));
+                    return Ok(Some(Ending::Walked(stored, reboot)));
+                }
+                News::Outdated(grains) if heard.running.is_empty() => {
+                    return Ok(Some(Ending::Outdated(grains)));
                 }
                 _ => return Err(out_of_turn()),
             }
             Ok(None)
-        })
+        });
+        ending.inspect(|_| heard.is_underway = false)
     }
 
     fn masked_ids(&self) -> BTreeMap<usize, String> {
         let secrets = self.premise.member.secrets();
-        let telling = self.steps.iter().enumerate().filter(|(_, step)| secrets.occur_in(step.id.as_bytes()));
+        let holds_secret = |step: &Step| {
+            let mut written = step.arguments.iter().filter(|(name, _)| !is_context(name));
+            secrets.occur_in(step.id.as_bytes()) || written.any(|(_, value)| secrets.occur_in_value(value))
+        };
+        let telling = self.steps.iter().enumerate().filter(|(_, step)| holds_secret(step));
         telling.map(|(index, step)| (index, secrets.mask(&step.id))).collect()
     }
 
-    /// Fails the states that were running, and names them in the error.
-    fn broken_off(&self, heard: &mut Heard, error: Error) -> Error {
+    /// Fails the states whose fate is unknown, and names in the error those that were running.
+    fn broken_off(&self, heard: &mut Heard, manner: Manner, error: Error) -> Error {
+        let member = self.premise.member;
         let mut ids = Vec::new();
         for (&step, &number) in &heard.running {
             let comment = format!("The run broke off during this state, so its outcome is unknown: {error}");
             heard.results.insert(number, StateResult::failure(step, &self.steps[step].name, comment));
             ids.push(format!("'{}'", self.steps[step].id));
+            if manner == Manner::Apply {
+                member.note_change(&self.steps[step]);
+            }
+        }
+        // A helper that has only lost its connection goes on for a while.
+        if manner == Manner::Apply && heard.is_underway && member.is_unreachable() {
+            for (number, (step, listener)) in (heard.started..).zip(self.unheard(heard)) {
+                let comment = "The connection was lost, so it is unknown whether this state ran".to_owned();
+                let unknown = StateResult::failure(step, &self.steps[step].name, comment);
+                heard.results.insert(number, StateResult { listener, ..unknown });
+                member.note_change(&self.steps[step]);
+            }
         }
         if ids.is_empty() { error } else { error.during(format!("during the state {}", ids.join(", "))) }
+    }
+
+    /// The steps without a result, and then their reactions to `listen`.
+    fn unheard(&self, heard: &Heard) -> Vec<(usize, bool)> {
+        let known: BTreeSet<_> =
+            heard.results.values().map(|result| (result.step, result.listener)).collect();
+        let steps = || self.steps.iter().enumerate();
+        let own = steps().filter(|(_, step)| step.earlier.is_none()).map(|(index, _)| (index, false));
+        let listeners = steps().flat_map(|(index, step)| {
+            step.requisites.iter().filter_map(move |requisite| match requisite.kind {
+                RequisiteKind::Listen => Some((index, true)),
+                RequisiteKind::ListenIn => Some((requisite.step, true)),
+                _ => None,
+            })
+        });
+        own.chain(BTreeSet::from_iter(listeners)).filter(|one| !known.contains(one)).collect()
     }
 
     /// The old side of such a diff holds the old secret, which no mask knows.

@@ -2,18 +2,19 @@
 
 use std::collections::HashMap;
 use std::io::{self, Read, Write};
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::thread;
+use std::time::Duration;
 
 use super::RENDER_STACK_BYTES;
 use crate::arguments::Call;
 use crate::error::{Error, OrFail, Result, error};
 use crate::helper;
 use crate::protocol::{
-    Answer, FrameReader, HostGrains, Identity, News, Question, Request, RequestId, Returned, Supplies,
-    ToController, ToHelper, write_frame,
+    Answer, Contact, FrameReader, HEARTBEAT, HostGrains, Identity, News, Question, Request, RequestId,
+    Returned, Supplies, ToController, ToHelper, write_frame,
 };
 use crate::system::locked;
 use crate::system::places::Places;
@@ -23,16 +24,27 @@ use crate::value::Value;
 /// All that one host may send in one run.
 const HOST_OUTPUT_BYTES: u64 = 256 << 20;
 
+/// A host that has armed its undo is given up after this silence, so that a new login can still confirm the run.
+const ARMED_PATIENCE: Duration = Duration::from_secs(35);
+
+/// `None` once closed.
+type Output = Mutex<Option<Box<dyn Write + Send>>>;
+
 /// Answers the questions that a helper asks about one request.
 pub(super) type Answerer<'a> = dyn Fn(Question) -> Result<Answer> + Sync + 'a;
 
-pub(super) fn no_answers(_: Question) -> Result<Answer> {
-    Err(error!("the tree and the controller's functions are out of reach here"))
+pub(super) fn no_answers(question: Question) -> Result<Answer> {
+    match question {
+        Question::Setting(_) => Ok(Answer::Returned(Value::None.into())),
+        _ => Err(error!("the tree and the controller's functions are out of reach here")),
+    }
 }
 
 pub(super) struct Wire {
-    /// `None` once closed.
-    output: Mutex<Option<Box<dyn Write + Send>>>,
+    output: Arc<Output>,
+    contact: Contact,
+    /// Whether the host is going to undo the run unless a new login confirms it.
+    is_armed: AtomicBool,
     requests_made: AtomicU32,
     inbox: Arc<Inbox>,
 }
@@ -58,7 +70,7 @@ impl Wire {
         let pipes = io::pipe().and_then(|down| Ok((down, io::pipe()?)));
         let ((requests, output), (input, news)) = pipes.or_fail(|| "cannot make a pipe")?;
         thread::Builder::new()
-            .spawn(move || helper::serve(Box::new(requests), Box::new(news), places))
+            .spawn(move || helper::serve(Box::new(requests), Box::new(news), places, helper::Link::Pipe))
             .or_fail(|| "cannot start a thread")?;
         Self::open(Box::new(input), Box::new(output), None, identity)
     }
@@ -70,6 +82,7 @@ impl Wire {
         identity: Identity,
     ) -> Result<Opened, Failure> {
         let inbox = Arc::new(Inbox { open: Mutex::new(Some(HashMap::new())), lost: OnceLock::new(), ending });
+        let (contact, input) = Contact::through(input);
         let mut frames = FrameReader::new(input, HOST_OUTPUT_BYTES);
         let first = write_frame(&mut output, &ToHelper::Introduce(identity)).and_then(|()| {
             loop {
@@ -84,10 +97,13 @@ impl Wire {
             Ok(_) => return Err(inbox.lose(&out_of_turn())),
             Err(cause) => return Err(inbox.lose(&cause)),
         };
-        let sorter = Arc::clone(&inbox);
-        thread::Builder::new().spawn(move || sorter.sort(frames)).or_fail(|| "cannot start a thread")?;
-        let output = Mutex::new(Some(output));
-        Ok((Arc::new(Self { output, requests_made: AtomicU32::new(0), inbox }), grains))
+        let output = Arc::new(Mutex::new(Some(output)));
+        let (sorter, echo) = (Arc::clone(&inbox), Arc::downgrade(&output));
+        thread::Builder::new()
+            .spawn(move || sorter.sort(frames, &echo))
+            .or_fail(|| "cannot start a thread")?;
+        let (is_armed, requests_made) = Default::default();
+        Ok((Arc::new(Self { output, contact, is_armed, requests_made, inbox }), grains))
     }
 
     /// Makes a request and answers the helper's questions about it. `hear` gets the rest of the news,
@@ -108,7 +124,11 @@ impl Wire {
         };
         thread::scope(|scope| {
             loop {
-                match news.recv().map_err(|_| self.loss())? {
+                match self.next(&news)? {
+                    News::Ask(number, Question::Armed) => {
+                        self.is_armed.store(true, Ordering::Relaxed);
+                        self.send(&ToHelper::Answer(number, Ok(Answer::Returned(Value::None.into()))))?
+                    }
                     // Parallel steps of an orchestration must not wait for each other.
                     News::Ask(number, question @ Question::Conduct(_)) if self.inbox.ending.is_none() => {
                         let thread = thread::Builder::new().stack_size(RENDER_STACK_BYTES);
@@ -133,6 +153,35 @@ impl Wire {
         })
     }
 
+    fn next(&self, news: &Receiver<News>) -> Result<News> {
+        loop {
+            match news.recv_timeout(HEARTBEAT) {
+                Ok(next) => return Ok(next),
+                Err(RecvTimeoutError::Disconnected) => return Err(self.loss()),
+                Err(RecvTimeoutError::Timeout) if self.is_armed() && self.silence() > ARMED_PATIENCE => {
+                    let error = error!("the connection has fallen silent")
+                        .hint("look at the host's firewall and network");
+                    self.inbox.lost.get_or_init(|| Failure { error, unreachable: true });
+                    return Err(self.inbox.lose(&io::ErrorKind::TimedOut.into()).error);
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        }
+    }
+
+    pub fn is_armed(&self) -> bool {
+        self.is_armed.load(Ordering::Relaxed)
+    }
+
+    pub fn note_disarmed(&self) {
+        self.is_armed.store(false, Ordering::Relaxed);
+    }
+
+    /// For how long the helper has said nothing.
+    pub fn silence(&self) -> Duration {
+        self.contact.silence()
+    }
+
     /// A request that ends with a value. `fired` gets the events that it sends.
     pub fn value(
         &self,
@@ -152,7 +201,8 @@ impl Wire {
 
     /// A function that needs nothing of the tree.
     pub fn call(&self, function: &str, call: Call) -> Result<Returned> {
-        let request = Request::Call { function: function.to_owned(), call, supplies: Supplies::default() };
+        let (function, supplies) = (function.to_owned(), Supplies::default());
+        let request = Request::Call { function, call, supplies, python_grains: None };
         self.value(request, &no_answers, &|_, _| ())
     }
 
@@ -202,18 +252,18 @@ impl Wire {
 
 impl Inbox {
     /// Hands each frame to the request that it is about.
-    fn sort(&self, mut frames: FrameReader<Box<dyn Read + Send>>) {
+    fn sort(&self, mut frames: FrameReader<Box<dyn Read + Send>>, output: &Weak<Output>) {
         let cause = loop {
             let (id, news) = match frames.read() {
                 Ok(ToController::About(id, news)) => (id, news),
-                Ok(ToController::Alive) => continue,
+                Ok(ToController::Alive) => {
+                    echo(output);
+                    continue;
+                }
                 Ok(ToController::Grains(_)) => break out_of_turn(),
                 Err(cause) => break cause,
             };
-            let is_last = matches!(
-                news,
-                News::Returned(_) | News::Walked(..) | News::Undone(_) | News::Began(_) | News::Failed(_)
-            );
+            let is_last = news.ends_request();
             let mut open = locked(&self.open);
             let Some(open) = open.as_mut().filter(|open| open.contains_key(&id)) else { break out_of_turn() };
             let _ = open[&id].send(news);
@@ -235,6 +285,15 @@ impl Inbox {
         locked(&self.open).take();
         self.ending.iter().for_each(Ending::hang_up);
         failure.clone()
+    }
+}
+
+/// Tells the helper that it is heard. Whoever else is writing tells it so too, and a failure shows in the input.
+fn echo(output: &Weak<Output>) {
+    if let Some(output) = output.upgrade()
+        && let Ok(Some(output)) = output.try_lock().as_deref_mut()
+    {
+        let _ = write_frame(output, &ToHelper::Alive);
     }
 }
 

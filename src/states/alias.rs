@@ -1,24 +1,33 @@
 //! `alias.*`: mail aliases.
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Entry, Inspect, State, Verdict, undoable};
 use crate::arguments::arguments;
 use crate::error::Result;
+use crate::functions::aliases;
 use crate::functions::plan::old_and_new;
 use crate::system::settings::aliases::Aliases;
 use crate::value::map;
 
-pub(super) static STATES: &[Entry] = &[entry::<Absent>("alias.absent"), entry::<Present>("alias.present")];
+pub(super) static STATES: &[Entry] =
+    &[undoable::<Absent>("alias.absent"), undoable::<Present>("alias.present")];
 
 /// `target` is `None` for an alias that must not exist.
 fn plan(on: &Inspect, name: &str, target: Option<String>) -> Result<Verdict<Aliases>> {
-    let mut aliases = Aliases::load(on.host)?;
+    let mut aliases = aliases::load(on.host, on.run)?;
     let old = aliases.target(name);
     match &target {
         Some(target) => aliases.set(name, target)?,
         None => drop(aliases.remove(name)),
     }
-    if !aliases.file.is_edited() {
+    if !aliases.is_due(on.host)? {
         return Ok(Verdict::in_place(format!("Alias {name} is as wanted")));
+    }
+    if !aliases.file.is_edited() {
+        return Ok(Verdict::change(
+            aliases,
+            "newaliases is still owed, and would be run",
+            map! { "alias" => name },
+        ));
     }
     aliases.file.bytes()?;
     let comment = format!("Alias {name} would be {}", if target.is_some() { "set" } else { "removed" });
@@ -27,9 +36,7 @@ fn plan(on: &Inspect, name: &str, target: Option<String>) -> Result<Verdict<Alia
 }
 
 fn save(aliases: &Aliases, name: &str, on: &mut Apply) -> Result<()> {
-    aliases.file.save_public(on.host)?;
-    on.changed("alias", name);
-    on.host.index_aliases()
+    aliases.save(on.host, || on.changed("alias", name))
 }
 
 arguments! {

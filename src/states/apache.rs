@@ -2,8 +2,8 @@
 
 use camino::Utf8PathBuf;
 
-use super::Entry;
 use super::planned::planned;
+use super::{Effect, Entry};
 use crate::arguments::arguments;
 use crate::error::error;
 use crate::functions::Run;
@@ -15,7 +15,7 @@ use crate::system::{Creation, Reader};
 use crate::value::Map;
 
 pub(super) static STATES: &[Entry] = &[
-    planned::<ConfigFile>("apache.configfile"),
+    planned::<ConfigFile>("apache.configfile").with(Effect::Recorded),
     planned::<ConfDisabled>("apache_conf.disabled"),
     planned::<ConfEnabled>("apache_conf.enabled"),
     planned::<ModuleDisabled>("apache_module.disabled"),

@@ -4,6 +4,7 @@ use crate::arguments::{Arguments, Call, Signature};
 use crate::error::Result;
 use crate::functions::Run;
 use crate::protocol::Status;
+use crate::system::files::Location;
 use crate::system::{Creation, Reader, Writer};
 use crate::value::{Map, Value};
 
@@ -76,7 +77,19 @@ pub(crate) struct Change<A> {
     pub comment: String,
     /// Which attributes differ, with old and new.
     pub changes: Map,
+    pub notes: Notes,
+}
+
+/// What else the walker needs to know of a change.
+#[derive(Default)]
+pub(crate) struct Notes {
     pub creates: Vec<Creation>,
+    /// What it destroys or reads, with all below. A saved plan holds only while they stay as they are.
+    pub stakes: Vec<Location>,
+    /// Whether this change goes beyond the journal, although the state's usually do not.
+    pub is_lasting: bool,
+    /// Whether the state must still react to what it watches.
+    pub is_no_reaction: bool,
 }
 
 impl<A> Verdict<A> {
@@ -85,13 +98,25 @@ impl<A> Verdict<A> {
     }
 
     pub fn change(action: A, comment: impl Into<String>, changes: Map) -> Self {
-        Self::Change(Change { action, comment: comment.into(), changes, creates: Vec::new() })
+        Self::Change(Change { action, comment: comment.into(), changes, notes: Notes::default() })
     }
 
     /// Lists what the change would make, for the later states of a dry run.
-    pub fn creating(mut self, creations: impl IntoIterator<Item = Creation>) -> Self {
+    pub fn creating(self, creations: impl IntoIterator<Item = Creation>) -> Self {
+        self.noting(|notes| notes.creates.extend(creations))
+    }
+
+    pub fn staking(self, paths: impl IntoIterator<Item = Location>) -> Self {
+        self.noting(|notes| notes.stakes.extend(paths))
+    }
+
+    pub fn lasting(self, is_lasting: bool) -> Self {
+        self.noting(|notes| notes.is_lasting |= is_lasting)
+    }
+
+    pub fn noting(mut self, note: impl FnOnce(&mut Notes)) -> Self {
         if let Self::Change(change) = &mut self {
-            change.creates.extend(creations);
+            note(&mut change.notes);
         }
         self
     }
@@ -99,8 +124,8 @@ impl<A> Verdict<A> {
     pub fn map<B>(self, convert: impl FnOnce(A) -> B) -> Verdict<B> {
         match self {
             Self::InPlace(why) => Verdict::InPlace(why),
-            Self::Change(Change { action, comment, changes, creates }) => {
-                Verdict::Change(Change { action: convert(action), comment, changes, creates })
+            Self::Change(Change { action, comment, changes, notes }) => {
+                Verdict::Change(Change { action: convert(action), comment, changes, notes })
             }
         }
     }
@@ -156,7 +181,33 @@ pub(crate) struct Entry {
     pub name: &'static str,
     pub signature: &'static Signature,
     pub reacts: bool,
+    pub effect: Effect,
     pub bind: fn(Map) -> Result<Binding>,
+}
+
+/// What a state's changes mean to a rollback.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effect {
+    /// They go beyond the journal. Only its reaction to `watch` is made again.
+    Lasting,
+    /// The journal has them all. A program that it runs unaccounted for still leaves a gap there.
+    Recorded,
+    /// `changes` has the old and the new version of each.
+    Packages,
+    /// It is run again if it ran because something had changed.
+    Command,
+    Reboot,
+}
+
+impl Entry {
+    pub const fn with(self, effect: Effect) -> Self {
+        Self { effect, ..self }
+    }
+}
+
+/// A state whose changes are all in the journal.
+pub(crate) const fn undoable<S: State>(name: &'static str) -> Entry {
+    entry::<S>(name).with(Effect::Recorded)
 }
 
 pub(crate) const fn entry<S: State>(name: &'static str) -> Entry {
@@ -164,6 +215,7 @@ pub(crate) const fn entry<S: State>(name: &'static str) -> Entry {
         name,
         signature: S::SIGNATURE,
         reacts: S::REACTS,
+        effect: Effect::Lasting,
         bind: |arguments| {
             let (state, unread) = S::bind_loosely(Call::named(arguments))?;
             Ok((Box::new(Typed(state)), unread))

@@ -1,6 +1,6 @@
 //! `cron.*`: jobs and variables in a user's crontab.
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Entry, Inspect, State, Verdict, undoable};
 use crate::arguments::arguments;
 use crate::error::Result;
 use crate::functions::cmd::{fetch, given};
@@ -10,11 +10,11 @@ use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
 
 pub(super) static STATES: &[Entry] = &[
-    entry::<Present>("cron.present"),
-    entry::<Absent>("cron.absent"),
-    entry::<EnvPresent>("cron.env_present"),
-    entry::<EnvAbsent>("cron.env_absent"),
-    entry::<File>("cron.file"),
+    undoable::<Present>("cron.present"),
+    undoable::<Absent>("cron.absent"),
+    undoable::<EnvPresent>("cron.env_present"),
+    undoable::<EnvAbsent>("cron.env_absent"),
+    undoable::<File>("cron.file"),
 ];
 
 /// In a dry run, the crontab of a user or a cron that earlier states would bring is empty.

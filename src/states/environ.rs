@@ -1,12 +1,12 @@
 //! `environ.setenv`: variables for the commands of later states.
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Entry, Inspect, State, Verdict, undoable};
 use crate::arguments::arguments;
 use crate::error::Result;
 use crate::functions::environ::{self, Permanence};
 use crate::value::{Map, Value, map};
 
-pub(super) static STATES: &[Entry] = &[entry::<SetEnv>("environ.setenv")];
+pub(super) static STATES: &[Entry] = &[undoable::<SetEnv>("environ.setenv")];
 
 arguments! {
     /// Sets environment variables for the rest of the run and, with `permanent`, for later logins to Windows.

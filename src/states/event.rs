@@ -1,15 +1,15 @@
 //! `event.send` and `event.wait`.
 
 use super::waiting::{CanWait, Waiting};
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Entry, Inspect, State, Verdict, undoable};
 use crate::arguments::arguments;
 use crate::error::Result;
 use crate::value::{Map, map};
 
 pub(super) static STATES: &[Entry] = &[
-    entry::<SendEvent>("event.send"),
-    entry::<SendEvent>("event.fire_master"),
-    entry::<Waiting<SendEvent>>("event.wait"),
+    undoable::<SendEvent>("event.send"),
+    undoable::<SendEvent>("event.fire_master"),
+    undoable::<Waiting<SendEvent>>("event.wait"),
 ];
 
 arguments! {

@@ -3,17 +3,20 @@
 use std::ops::RangeInclusive;
 
 use super::planned::awaiting;
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Entry, Inspect, State, Verdict, undoable};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
-use crate::functions::firewalld::{describe_forward, forward, reload};
+use crate::functions::firewalld::{describe_forward, forward};
 use crate::functions::plan::{Attempt, Obstacle, old_and_new};
 use crate::system::firewall::firewalld::{self, Fields, PortNames, UNKNOWN, ask, change, rich_rule_meaning};
+use crate::system::journal::Chore;
 use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
 
+const CONFIGURATION: &str = "/etc/firewalld";
+
 pub(super) static STATES: &[Entry] =
-    &[entry::<Zone>("firewalld.present"), entry::<Service>("firewalld.service")];
+    &[undoable::<Zone>("firewalld.present"), undoable::<Service>("firewalld.service")];
 
 /// One attribute that differs, and the calls of firewall-cmd that mend it.
 struct Edit {
@@ -39,6 +42,13 @@ impl Survey {
             port_names: PortNames::load(host)?,
             edits: Vec::new(),
         };
+        if host.owes(&Chore::ReloadFirewalld)? {
+            survey.edits.push(Edit {
+                key: "reload".into(),
+                change: old_and_new("owed", "done"),
+                calls: Vec::new(),
+            });
+        }
         let output = firewalld::try_to_ask(host, &[format!("--info-{kind}={name}")], true)?;
         if UNKNOWN.contains(&output.code) {
             let calls = vec![vec![format!("--new-{kind}={name}")]];
@@ -129,7 +139,9 @@ fn is_made_of(whole: &str, others: &[String]) -> bool {
 }
 
 fn apply(name: &str, edits: Vec<Edit>, on: &mut Apply) -> Result<String> {
-    let done = edits.into_iter().try_for_each(|Edit { key, change: described, calls }| {
+    let host = on.host;
+    host.owe(&Chore::ReloadFirewalld)?;
+    let edit = |Edit { key, change: described, calls }| {
         for (number, call) in calls.iter().enumerate() {
             change(on.host, call, true)?;
             on.changed(
@@ -139,9 +151,10 @@ fn apply(name: &str, edits: Vec<Edit>, on: &mut Apply) -> Result<String> {
         }
         on.changed(key, described);
         Ok(())
-    });
+    };
+    let done = host.recording_tree(&CONFIGURATION.into(), || edits.into_iter().try_for_each(edit));
     // Also after a failure, or what was changed would come into force unnoticed at some later reload.
-    let reloaded = if on.changes.is_empty() { Ok(()) } else { reload(on.host).map(drop) };
+    let reloaded = host.do_chore(&Chore::ReloadFirewalld);
     done.and(reloaded).map(|()| format!("{name} was changed, and firewalld reloaded"))
 }
 
@@ -237,7 +250,8 @@ impl State for Zone {
         let default = replaced.and_then(|_| edits.pop());
         let comment = apply(&self.name, edits, on)?;
         if let Some(edit) = default {
-            change(on.host, &[format!("--set-default-zone={}", self.name)], false)?;
+            let option = [format!("--set-default-zone={}", self.name)];
+            on.host.recording_tree(&CONFIGURATION.into(), || change(on.host, &option, false))?;
             on.changed(edit.key, edit.change);
         }
         Ok(comment)

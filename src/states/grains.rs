@@ -1,6 +1,6 @@
 //! `grains.*`. What each would do is a pure function of the grains, so the controller can look ahead.
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Entry, Inspect, State, Verdict, undoable};
 use crate::arguments::{Arguments, Call, Signature, arguments};
 use crate::error::{Result, error};
 use crate::functions;
@@ -9,7 +9,7 @@ use crate::value::{Map, Value, map};
 
 macro_rules! grain_states {
     ($($function:literal => $state:ident,)*) => {
-        pub(super) static STATES: &[Entry] = &[$(entry::<GrainState<$state>>(concat!("grains.", $function))),*];
+        pub(super) static STATES: &[Entry] = &[$(undoable::<GrainState<$state>>(concat!("grains.", $function))),*];
 
         /// The grains file as `grains.<function>` would leave it. `all` is every grain that trees see.
 #[cfg(feature = "controller")]

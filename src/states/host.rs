@@ -1,6 +1,6 @@
 //! `host.*`: names in the hosts file.
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Entry, Inspect, State, Verdict, undoable};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::plan::old_and_new;
@@ -8,7 +8,7 @@ use crate::system::settings::hosts::{Hosts, same_address};
 use crate::value::{Map, map};
 
 pub(super) static STATES: &[Entry] =
-    &[entry::<Absent>("host.absent"), entry::<Only>("host.only"), entry::<Present>("host.present")];
+    &[undoable::<Absent>("host.absent"), undoable::<Only>("host.only"), undoable::<Present>("host.present")];
 
 /// The edited file, and what to report.
 type Edit = (Hosts, Map);
@@ -59,7 +59,7 @@ impl State for Present {
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Edit>> {
         require_some(&self.ip)?;
-        let (name, mut hosts) = (&self.name, Hosts::load(on.host)?);
+        let (name, mut hosts) = (&self.name, Hosts::load(on.host, on.run.text_setting("hosts.file")?)?);
         let [mut added, mut commented, mut removed] = [Map::new(), Map::new(), Map::new()];
         for address in &self.ip {
             if hosts.add(address, name)? {
@@ -105,7 +105,7 @@ impl State for Absent {
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Edit>> {
         require_some(&self.ip)?;
-        let (name, mut hosts) = (&self.name, Hosts::load(on.host)?);
+        let (name, mut hosts) = (&self.name, Hosts::load(on.host, on.run.text_setting("hosts.file")?)?);
         let had: Vec<_> = self.ip.iter().map(String::as_str).filter(|ip| hosts.remove(ip, name)).collect();
         if had.is_empty() {
             return Ok(Verdict::in_place(format!("Host {name} is already absent")));
@@ -140,7 +140,7 @@ impl State for Only {
             .ok_or_else(|| error!("`hostnames` is required").hint("give `[]` for none"))?;
         let names: Vec<_> =
             given.iter().flat_map(|names| names.split_whitespace()).map(String::from).collect();
-        let (address, mut hosts) = (&self.name, Hosts::load(on.host)?);
+        let (address, mut hosts) = (&self.name, Hosts::load(on.host, on.run.text_setting("hosts.file")?)?);
         let (old, new) = (hosts.names_of(address).join(" "), names.join(" "));
         hosts.set(address, &names)?;
         if old.eq_ignore_ascii_case(&new) {

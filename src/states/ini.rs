@@ -1,6 +1,6 @@
 //! `ini.*`: options and sections of an INI file.
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Entry, Inspect, State, Verdict, undoable};
 use crate::arguments::{FromValue, arguments};
 use crate::error::{Result, error};
 use crate::functions::ini::load;
@@ -10,10 +10,10 @@ use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
 
 pub(super) static STATES: &[Entry] = &[
-    entry::<OptionsAbsent>("ini.options_absent"),
-    entry::<OptionsPresent>("ini.options_present"),
-    entry::<SectionsAbsent>("ini.sections_absent"),
-    entry::<SectionsPresent>("ini.sections_present"),
+    undoable::<OptionsAbsent>("ini.options_absent"),
+    undoable::<OptionsPresent>("ini.options_present"),
+    undoable::<SectionsAbsent>("ini.sections_absent"),
+    undoable::<SectionsPresent>("ini.sections_present"),
 ];
 
 /// `changes` is what editing `ini` has changed.

@@ -8,7 +8,7 @@ use crate::system::storage::lvm::{
     EXTENT_KIB, EXTENTS, GROUP_NAME, Layer, NewVolume, parse_size, size_flags,
 };
 use crate::system::{Creation, Reader};
-use crate::value::{Map, map};
+use crate::value::{Map, Value, map};
 
 pub(super) static STATES: &[Entry] = &[
     entry::<LvAbsent>("lvm.lv_absent"),
@@ -58,8 +58,8 @@ arguments! {
     struct PvPresent {
         /// The device.
         name: String,
-        /// Wipe a file system that it holds.
-        force: bool = true,
+        /// Wipe a file system that it holds. Salt does so by default.
+        force: bool = false,
         /// Options of `pvcreate`, such as `dataalignment`.
         .. options,
     }
@@ -74,6 +74,12 @@ impl State for PvPresent {
             return Ok(Verdict::in_place(format!("{name} is a physical volume")));
         }
         require_device(on.host, name)?;
+        if !self.force
+            && let Some(content) = on.host.content_of(name)?
+        {
+            return Err(error!("{name} holds {content}, which it would lose")
+                .hint("check the device; `force: True` wipes it"));
+        }
         let loss = if self.force { ", and lose what it holds" } else { "" };
         Ok(Verdict::change(
             flags,
@@ -278,48 +284,85 @@ impl State for LvPresent {
     }
 }
 
-macro_rules! absent_states {
-    ($($(#[doc = $doc:literal])* $state:ident $fields:tt $layer:ident |$given:ident| $name:expr;)*) => {$(
-        arguments! {
-            $(#[doc = $doc])*
-            struct $state $fields
-        }
-
-        impl State for $state {
-            type Action = String;
-
-            fn check(&self, on: &Inspect) -> Result<Verdict<String>> {
-                let $given = self;
-                removal(on.host, Layer::$layer, $name)
-            }
-
-            fn apply(&self, name: String, on: &mut Apply) -> Result<String> {
-                remove(Layer::$layer, &name, on)
-            }
-        }
-    )*};
-}
-
-absent_states! {
+arguments! {
     /// Ensures that a device is not a physical volume.
-    PvAbsent {
+    struct PvAbsent {
         /// The device.
         name: String,
-    } Physical |given| given.name.clone();
+    }
+}
 
-    /// Removes a volume group, with every logical volume in it.
-    VgAbsent {
+impl State for PvAbsent {
+    type Action = String;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<String>> {
+        removal(on.host, Layer::Physical, self.name.clone())
+    }
+
+    fn apply(&self, name: String, on: &mut Apply) -> Result<String> {
+        remove(Layer::Physical, &name, on)
+    }
+}
+
+arguments! {
+    /// Removes a volume group.
+    struct VgAbsent {
         /// The group.
         name: String,
-    } Group |given| given.name.clone();
+        /// Remove the logical volumes in it too, as Salt always does.
+        force: bool = false,
+    }
+}
 
+impl State for VgAbsent {
+    type Action = String;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<String>> {
+        let name = &self.name;
+        if !self.force && find(on.host, Layer::Group, name)?.is_some() {
+            let volumes = on.host.volumes(Layer::Logical)?;
+            let is_kept = |(path, row): &(&Value, &Value)| {
+                row.get(GROUP_NAME).and_then(Value::as_str) == Some(name)
+                    && !on.host.foresees(&gone(&path.to_string()))
+            };
+            if let Some((volume, _)) = volumes.iter().find(is_kept) {
+                return Err(error!("the group {name} still holds {volume}")
+                    .hint("remove that with lvm.lv_absent, or set `force: True`"));
+            }
+        }
+        removal(on.host, Layer::Group, name.clone())
+    }
+
+    fn apply(&self, name: String, on: &mut Apply) -> Result<String> {
+        remove(Layer::Group, &name, on)
+    }
+}
+
+arguments! {
     /// Removes a logical volume.
-    LvAbsent {
+    struct LvAbsent {
         /// The volume.
         name: String,
         /// Its group.
         vgname: String,
-    } Logical |given| format!("/dev/{}/{}", given.vgname, given.name);
+    }
+}
+
+impl State for LvAbsent {
+    type Action = String;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<String>> {
+        let path = format!("/dev/{}/{}", self.vgname, self.name);
+        Ok(removal(on.host, Layer::Logical, path.clone())?.creating([gone(&path)]))
+    }
+
+    fn apply(&self, name: String, on: &mut Apply) -> Result<String> {
+        remove(Layer::Logical, &name, on)
+    }
+}
+
+fn gone(volume: &str) -> Creation {
+    Creation::Named("removal of a volume", volume.into())
 }
 
 fn removal(host: &Reader, layer: Layer, name: String) -> Result<Verdict<String>> {

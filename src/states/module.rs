@@ -1,7 +1,7 @@
 //! `module.*`: execution functions as states. What they do cannot be known, so each call is a change.
 
 use super::waiting::{CanWait, Waiting};
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Effect, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::{Call, FromValue, Signature, arguments};
 use crate::error::{Result, error};
 use crate::functions::{self, Run};
@@ -10,9 +10,9 @@ use crate::system::Creation;
 use crate::value::{Map, Value};
 
 pub(super) static STATES: &[Entry] = &[
-    entry::<CallNow>("module.run"),
-    entry::<Waiting<CallNow>>("module.wait"),
-    entry::<Waiting<CallNow>>("module.watch"),
+    entry::<CallNow>("module.run").with(Effect::Command),
+    entry::<Waiting<CallNow>>("module.wait").with(Effect::Command),
+    entry::<Waiting<CallNow>>("module.watch").with(Effect::Command),
 ];
 
 /// Words that a state keeps for itself, so that the old syntax spells them with `m_` in front.

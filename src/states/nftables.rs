@@ -1,6 +1,6 @@
 //! `nftables.*`
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Entry, Inspect, State, Verdict, undoable};
 use crate::arguments::{Filled, arguments};
 use crate::error::{Error, Result, error};
 use crate::functions::nftables::commands;
@@ -9,15 +9,15 @@ use crate::system::{Creation, Reader};
 use crate::value::map;
 
 pub(super) static STATES: &[Entry] = &[
-    entry::<Append>("nftables.append"),
-    entry::<ChainAbsent>("nftables.chain_absent"),
-    entry::<ChainPresent>("nftables.chain_present"),
-    entry::<Delete>("nftables.delete"),
-    entry::<Flush>("nftables.flush"),
-    entry::<Insert>("nftables.insert"),
-    entry::<SetPolicy>("nftables.set_policy"),
-    entry::<TableAbsent>("nftables.table_absent"),
-    entry::<TablePresent>("nftables.table_present"),
+    undoable::<Append>("nftables.append"),
+    undoable::<ChainAbsent>("nftables.chain_absent"),
+    undoable::<ChainPresent>("nftables.chain_present"),
+    undoable::<Delete>("nftables.delete"),
+    undoable::<Flush>("nftables.flush"),
+    undoable::<Insert>("nftables.insert"),
+    undoable::<SetPolicy>("nftables.set_policy"),
+    undoable::<TableAbsent>("nftables.table_absent"),
+    undoable::<TablePresent>("nftables.table_present"),
 ];
 
 /// What a dry run notes of a chain, or with "" of a whole table.

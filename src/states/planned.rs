@@ -1,6 +1,6 @@
 //! States that are a [`Plan`]. Each is planned again after it is applied, so a server cannot ignore a change unseen.
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Effect, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::{Arguments, Call, Signature};
 use crate::error::{Error, Result, error};
 use crate::functions::plan::{Attempt, Obstacle, Plan, Planner};
@@ -12,12 +12,12 @@ pub(super) const fn planned<P: Planner>(name: &'static str) -> Entry {
     entry::<Planned<P>>(name)
 }
 
-/// A state that is a plan on Windows alone.
+/// A state of accounts. On Windows it is a plan, and is not in the journal.
 pub(super) const fn planned_on_windows<P: Planner + State>(name: &'static str) -> Entry {
     let bind = |arguments| {
         if is_windows() { (planned::<P>("").bind)(arguments) } else { (entry::<P>("").bind)(arguments) }
     };
-    Entry { bind, ..entry::<P>(name) }
+    Entry { bind, ..entry::<P>(name) }.with(if is_windows() { Effect::Lasting } else { Effect::Recorded })
 }
 
 /// A pending change if earlier states of a dry run may remove the obstacle, and otherwise its error.
@@ -66,8 +66,8 @@ pub(super) fn judge(plan: Attempt<Plan>, host: &Reader) -> Result<Verdict<Plan>>
         Ok(plan) if plan.is_empty() => Ok(Verdict::in_place(format!("{} needs no change", plan.subject))),
         Ok(plan) => {
             let comment = format!("{} would be {}", plan.subject, plan.deeds());
-            let (changes, creates) = (plan.changes(), plan.creates.clone());
-            Ok(Verdict::change(plan, comment, changes).creating(creates))
+            let (changes, creates, is_lasting) = (plan.changes(), plan.creates.clone(), plan.is_lasting);
+            Ok(Verdict::change(plan, comment, changes).creating(creates).lasting(is_lasting))
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Effect, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::protocol;
@@ -10,7 +10,7 @@ use crate::system::machine::is_windows;
 use crate::system::reboot::USUAL_DELAY;
 use crate::value::{Map, map};
 
-pub(super) static STATES: &[Entry] = &[entry::<Reboot>("system.reboot")];
+pub(super) static STATES: &[Entry] = &[entry::<Reboot>("system.reboot").with(Effect::Reboot)];
 
 arguments! {
     /// Restarts the host, waits until it has booted, and goes on with the next state.

@@ -1,14 +1,17 @@
 //! `reg.*`: keys and values of the Windows registry.
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Entry, Inspect, State, Verdict, undoable};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::reg::{check_removable, data_of, shown_name, type_name, value_of};
 use crate::system::registry::{Data, Key};
 use crate::value::{Map, Value, map};
 
-pub(super) static STATES: &[Entry] =
-    &[entry::<Present>("reg.present"), entry::<Absent>("reg.absent"), entry::<KeyAbsent>("reg.key_absent")];
+pub(super) static STATES: &[Entry] = &[
+    undoable::<Present>("reg.present"),
+    undoable::<Absent>("reg.absent"),
+    undoable::<KeyAbsent>("reg.key_absent"),
+];
 
 enum Edit {
     Value(String, Option<Data>),

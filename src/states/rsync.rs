@@ -79,7 +79,10 @@ impl State for Transfer {
             }
             // It may bring any file.
             Ok(changes) => {
-                Verdict::change(origin, "Files would be synchronised", changes).creating([Creation::Unknown])
+                let verdict = Verdict::change(origin, "Files would be synchronised", changes);
+                verdict
+                    .creating([Creation::Unknown])
+                    .staking(self.name.starts_with('/').then(|| (&self.name).into()))
             }
         })
     }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Entry, Inspect, State, Verdict, undoable};
 use crate::arguments::{Filled, arguments};
 use crate::error::{Result, error};
 use crate::system::machine::is_windows;
@@ -11,12 +11,12 @@ use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
 
 pub(super) static STATES: &[Entry] = &[
-    entry::<Dead>("service.dead"),
-    entry::<Disabled>("service.disabled"),
-    entry::<Enabled>("service.enabled"),
-    entry::<Masked>("service.masked"),
-    entry::<Running>("service.running"),
-    entry::<Unmasked>("service.unmasked"),
+    undoable::<Dead>("service.dead"),
+    undoable::<Disabled>("service.disabled"),
+    undoable::<Enabled>("service.enabled"),
+    undoable::<Masked>("service.masked"),
+    undoable::<Running>("service.running"),
+    undoable::<Unmasked>("service.unmasked"),
 ];
 
 /// What a state wants of a service. `None` is "either way".
@@ -101,7 +101,10 @@ impl Goal<'_> {
         let proviso = if status.known { "" } else { ", if an earlier state brings it" };
         let comment = plan.summary(name, "would be") + proviso;
         let server = plan.controls.contains(&Control::Start).then_some(Creation::Server);
-        Ok(Verdict::change(plan, comment, changes).creating(server))
+        let only_switches =
+            plan.controls.iter().all(|control| !matches!(control, Control::Start | Control::Stop));
+        let verdict = Verdict::change(plan, comment, changes).creating(server);
+        Ok(verdict.noting(|notes| notes.is_no_reaction = only_switches && self.running == Some(true)))
     }
 
     fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {

@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Entry, Inspect, State, Verdict, undoable};
 use crate::arguments::{Filled, FromValue, arguments};
 use crate::error::Result;
 use crate::functions::plan::old_and_new;
@@ -11,7 +11,7 @@ use crate::system::settings::ConfigFile;
 use crate::system::settings::sysctl::{ROOT, configure, same_value};
 use crate::value::{Map, Value, map};
 
-pub(super) static STATES: &[Entry] = &[entry::<Present>("sysctl.present")];
+pub(super) static STATES: &[Entry] = &[undoable::<Present>("sysctl.present")];
 
 arguments! {
     /// Sets a kernel parameter, now and at boot.
@@ -41,6 +41,7 @@ impl State for Present {
         let path = self.config.0.clone().unwrap_or_else(|| on.host.default_sysctl_file().into());
         let mut file = ConfigFile::load(on.host, path)?;
         let configured = configure(&mut file, name, &value)?;
+        on.host.refuse_sysctl_override(&file.path, name, &value)?;
         let proviso = match on.host.require_sysctl(name) {
             Err(_) if on.host.may_appear(&Creation::Directory(ROOT.into())) => {
                 ", if an earlier state brings it"

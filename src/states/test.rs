@@ -1,6 +1,6 @@
 //! States that only pretend, for trying out requisites, and a check of the pillar.
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Entry, Inspect, State, Verdict, undoable};
 use crate::arguments::{Arguments, Call, FromValue, Signature, arguments};
 use crate::error::{Error, Result, error};
 use crate::protocol::Status;
@@ -8,16 +8,16 @@ use crate::system::Writer;
 use crate::value::{Map, Value, map};
 
 pub(super) const STATES: &[Entry] = &[
-    entry::<Pretending<Nop>>("test.nop"),
-    entry::<Pretending<Nop>>("stateconf.set"),
-    entry::<Pretending<Nop>>("stateconf.context"),
-    entry::<Pretending<SucceedWithoutChanges>>("test.succeed_without_changes"),
-    entry::<Pretending<SucceedWithChanges>>("test.succeed_with_changes"),
-    entry::<Pretending<FailWithoutChanges>>("test.fail_without_changes"),
-    entry::<Pretending<FailWithChanges>>("test.fail_with_changes"),
-    entry::<Pretending<Configurable>>("test.configurable_test_state"),
-    entry::<Pretending<ShowNotification>>("test.show_notification"),
-    entry::<Pretending<CheckPillar>>("test.check_pillar"),
+    undoable::<Pretending<Nop>>("test.nop"),
+    undoable::<Pretending<Nop>>("stateconf.set"),
+    undoable::<Pretending<Nop>>("stateconf.context"),
+    undoable::<Pretending<SucceedWithoutChanges>>("test.succeed_without_changes"),
+    undoable::<Pretending<SucceedWithChanges>>("test.succeed_with_changes"),
+    undoable::<Pretending<FailWithoutChanges>>("test.fail_without_changes"),
+    undoable::<Pretending<FailWithChanges>>("test.fail_with_changes"),
+    undoable::<Pretending<Configurable>>("test.configurable_test_state"),
+    undoable::<Pretending<ShowNotification>>("test.show_notification"),
+    undoable::<Pretending<CheckPillar>>("test.check_pillar"),
 ];
 
 /// What a test state reports.

@@ -132,6 +132,11 @@ impl Managed {
         Ok(host.query(&command)?.checked()?.stdout.trim().into())
     }
 
+    /// Half an environment would pass for a whole one in the next run.
+    fn making(&self) -> [&str; 2] {
+        ["virtualenv", self.name.as_str()]
+    }
+
     fn create(&self, on: &mut Apply) -> Result<()> {
         let mut cleared = Map::new();
         if python_in(on.host, &self.name).is_some() {
@@ -141,13 +146,14 @@ impl Managed {
             cleared.set("old", self.python_version(on.host).unwrap_or_default());
         }
         let was_there = on.host.entry(&self.name)?.is_some();
+        on.host.begin_work(&self.making())?;
         if let Err(cause) = explained(on.host.execute(&self.creation(on.host)?)?) {
-            // Half an environment would pass for a whole one in the next run.
             if !was_there {
                 on.host.remove(&self.name)?;
             }
             return Err(cause);
         }
+        on.host.finish_work(&self.making())?;
         on.changes.extend(cleared);
         let version = self.python_version(on.host)?;
         on.changed("new", version);
@@ -167,7 +173,7 @@ impl State for Managed {
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Work>> {
         let installation = self.installation()?;
-        if self.clear || python_in(on.host, &self.name).is_none() {
+        if self.clear || python_in(on.host, &self.name).is_none() || on.host.is_unfinished(&self.making())? {
             if !on.host.may_appear(&Creation::Unknown) {
                 self.creation(on.host)?;
             }

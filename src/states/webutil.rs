@@ -2,8 +2,8 @@
 
 use camino::Utf8PathBuf;
 
-use super::Entry;
 use super::planned::planned;
+use super::{Effect, Entry};
 use crate::arguments::arguments;
 use crate::error::error;
 use crate::functions::Run;
@@ -11,8 +11,10 @@ use crate::functions::plan::{Attempt, Obstacle, Plan, Planner};
 use crate::functions::webutil::{PROGRAM, WebUser};
 use crate::system::Reader;
 
-pub(super) static STATES: &[Entry] =
-    &[planned::<Absent>("webutil.user_absent"), planned::<Exists>("webutil.user_exists")];
+pub(super) static STATES: &[Entry] = &[
+    planned::<Absent>("webutil.user_absent").with(Effect::Recorded),
+    planned::<Exists>("webutil.user_exists").with(Effect::Recorded),
+];
 
 arguments! {
     /// Ensures that a password file has a user.

@@ -1,13 +1,13 @@
 //! `win_path.*`: folders in Windows' own `Path`.
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Entry, Inspect, State, Verdict, undoable};
 use crate::arguments::arguments;
 use crate::error::Result;
 use crate::functions::win_path::{Folder, stored};
 use crate::value::{Map, map};
 
 pub(super) static STATES: &[Entry] =
-    &[entry::<Exists>("win_path.exists"), entry::<Absent>("win_path.absent")];
+    &[undoable::<Exists>("win_path.exists"), undoable::<Absent>("win_path.absent")];
 
 arguments! {
     /// Ensures that a folder is in the machine's `Path`.

@@ -7,9 +7,34 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 
 use camino::Utf8Path;
 
+use super::Reader;
 use crate::error::{OrFail, Result, error};
 
+/// The file holds the holder's name while it is locked, and afterwards this and a random number.
+const RELEASED: char = '\0';
+
 pub(crate) struct RunLock(File);
+
+pub(crate) enum Attempt {
+    /// With what the file held.
+    Taken(Stamp),
+    HeldBy(String),
+}
+
+/// Tells whether any run has held the lock between two moments.
+#[derive(Default)]
+pub(crate) struct Stamp(String);
+
+impl Stamp {
+    pub fn of(host: &Reader, lock_file: &Utf8Path) -> Self {
+        let is_own = host.entry(lock_file).ok().flatten().is_some_and(|it| it.is_file() && it.is_trusted());
+        Self(is_own.then(|| host.read_text(lock_file).ok()?).flatten().unwrap_or_default())
+    }
+
+    pub fn was_free_until(&self, later: &Self) -> bool {
+        self.0 == later.0 && self.0.chars().next().is_none_or(|first| first == RELEASED)
+    }
+}
 
 impl RunLock {
     pub fn open(path: &Utf8Path) -> Result<Self> {
@@ -28,24 +53,33 @@ impl RunLock {
     }
 
     /// Takes the lock in the name of `operator`, or says who holds it.
-    pub fn try_take(&self, operator: &str) -> Result<Option<String>> {
-        let mut file = &self.0;
-        match try_lock(file) {
+    pub fn try_take(&self, operator: &str) -> Result<Attempt> {
+        let (locked, mut text) = (try_lock(&self.0), String::new());
+        let _ = (&self.0).rewind().and_then(|()| (&self.0).read_to_string(&mut text));
+        match locked {
             Ok(()) => {
-                // The name is a courtesy: a full disk must not stop the run that would clear it.
-                let _ = file
-                    .set_len(0)
-                    .and_then(|()| file.rewind())
-                    .and_then(|()| file.write_all(operator.as_bytes()));
-                Ok(None)
+                self.write(operator);
+                Ok(Attempt::Taken(Stamp(text)))
             }
-            Err(TryLockError::WouldBlock) => {
-                let mut holder = String::new();
-                let _ = file.rewind().and_then(|()| file.read_to_string(&mut holder));
-                Ok(Some(if holder.is_empty() { "someone else".to_owned() } else { holder }))
+            Err(TryLockError::WouldBlock) if text.is_empty() || text.starts_with(RELEASED) => {
+                Ok(Attempt::HeldBy("someone else".into()))
             }
+            Err(TryLockError::WouldBlock) => Ok(Attempt::HeldBy(text)),
             Err(TryLockError::Error(cause)) => Err(error!("cannot take the run lock: {cause}")),
         }
+    }
+
+    /// For a lock that was taken. Gives the stamp that it leaves.
+    pub fn release(self) -> Stamp {
+        let stamp = format!("{RELEASED}{:016x}", fastrand::u64(..));
+        self.write(&stamp);
+        Stamp(stamp)
+    }
+
+    /// A full disk must not stop the run that would clear it.
+    fn write(&self, text: &str) {
+        let mut file = &self.0;
+        let _ = file.set_len(0).and_then(|()| file.rewind()).and_then(|()| file.write_all(text.as_bytes()));
     }
 }
 
@@ -79,7 +113,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = Utf8Path::from_path(folder.path()).unwrap().join("run.lock");
         let (first, second) = (RunLock::open(&path).unwrap(), RunLock::open(&path).unwrap());
-        assert_eq!(first.try_take("ann@laptop").unwrap(), None);
-        assert_eq!(second.try_take("ci@runner").unwrap().as_deref(), Some("ann@laptop"));
+        let stamp = || Stamp::of(&Reader::default(), &path);
+        let before = stamp();
+        assert!(matches!(first.try_take("ann@laptop"), Ok(Attempt::Taken(it)) if before.was_free_until(&it)));
+        assert!(matches!(second.try_take("ci@runner"), Ok(Attempt::HeldBy(who)) if who == "ann@laptop"));
+        assert!(!stamp().was_free_until(&stamp()));
+        let released = first.release();
+        assert!(released.was_free_until(&stamp()) && !before.was_free_until(&stamp()));
     }
 }

@@ -12,6 +12,8 @@ pub(crate) mod journal;
 pub(crate) mod lock;
 pub(crate) mod machine;
 pub(crate) mod network;
+mod notes;
+pub(crate) mod owed;
 pub(crate) mod own_process;
 pub(crate) mod packages;
 pub(crate) mod places;
@@ -34,6 +36,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use camino::Utf8PathBuf;
 
 use crate::error::Result;
+use places::Places;
 
 /// Something that a state in a dry run would have made, which later states may count on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -46,6 +49,8 @@ pub(crate) enum Creation {
     Named(&'static str, String),
     /// A service that would be started, and may then answer.
     Server,
+    /// A mount point that would be freed.
+    Unmounting,
     /// A package or a command, which may bring any account, file or service with it.
     Unknown,
 }
@@ -68,6 +73,11 @@ impl Creation {
 /// A handle on this machine that cannot change it.
 #[derive(Default)]
 pub(crate) struct Reader {
+    /// `None` for a handle that keeps nothing on the host.
+    places: Option<Arc<Places>>,
+    /// A dry run reads what is kept there, and adds nothing to it.
+    is_rehearsal: bool,
+    drafts: files::Drafts,
     caches: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
     environment: process::Overrides,
     journal: journal::Journal,
@@ -116,6 +126,15 @@ impl Reader {
 }
 
 impl Writer {
+    pub fn new(places: Arc<Places>) -> Self {
+        Self(Reader { places: Some(places), ..Reader::default() })
+    }
+
+    /// Another handle on the same host, for dry runs.
+    pub fn for_rehearsal(&self) -> Self {
+        Self(Reader { places: self.places.clone(), is_rehearsal: true, ..Reader::default() })
+    }
+
     /// Drops every cached fact, after something that may have changed them.
     pub fn forget(&self) {
         locked(&self.caches).clear();

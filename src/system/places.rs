@@ -34,6 +34,16 @@ impl Places {
         Self { grains_file: None, state: None, ..Self::of_this_machine() }
     }
 
+    /// A place beside the lock, which is gone after a boot.
+    pub fn transient(&self, name: &str) -> Utf8PathBuf {
+        self.lock_file.with_extension(name)
+    }
+
+    /// Where a note for later runs belongs, and where it goes if it cannot be written there.
+    pub fn note_files(&self, name: &str) -> Option<[Utf8PathBuf; 2]> {
+        Some([self.state.as_ref()?.join(name), self.transient(name)])
+    }
+
     /// Where `cp.cache_*` put files.
     pub fn cache() -> Result<Utf8PathBuf> {
         Self::of_this_machine().cache.ok_or_else(|| error!("cannot find the home directory for the cache"))

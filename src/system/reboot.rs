@@ -12,6 +12,14 @@ use crate::error::Result;
 pub(crate) const USUAL_DELAY: u32 = if is_windows() { 5 } else { 0 };
 
 impl Reader {
+    /// Whether systemd is shutting the host down, or has been told when to.
+    pub fn is_going_down(&self) -> bool {
+        let state = || self.query(&Command::new("systemctl").arg("is-system-running"));
+        self.is_directory("/run/systemd/system")
+            && (self.is_file("/run/systemd/shutdown/scheduled")
+                || state().is_ok_and(|state| state.stdout.trim() == "stopping"))
+    }
+
     /// Whether an update or, on Windows, a file in use, a new name or joining a domain waits for a restart.
     pub fn awaits_reboot(&self) -> Result<bool> {
         const SIGNS: [&str; 4] = [

@@ -69,7 +69,7 @@ impl Dialer {
     }
 
     /// The operator is asked between two connections, so that no server's patience runs out.
-    async fn connect_once(&self, endpoint: &Endpoint) -> Result<Connection, Refusal> {
+    pub async fn connect_once(&self, endpoint: &Endpoint) -> Result<Connection, Refusal> {
         match self.log_in(endpoint, None).await {
             Err(Refusal { setback: Setback::UnknownKey(key), error }) => {
                 if !endpoint.may_ask || !is_accepted(endpoint, &key)? {

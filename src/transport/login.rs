@@ -88,6 +88,20 @@ impl Login {
         Self::read(id, &Entry(entry), config).map_err(|error| error.during(format!("roster entry '{id}'")))
     }
 
+    /// The entry with some keys changed.
+    pub fn after(id: &str, entry: &Map, changes: Map, config: &Config) -> Result<Self> {
+        let mut entry = entry.clone();
+        // One user's password is not to be tried on another.
+        if changes.get("user").is_some_and(|user| entry.get("user") != Some(user)) {
+            entry.retain(|key, _| !matches!(key.as_str(), Some("passwd" | "sudo_passwd")));
+        }
+        if changes.contains_key("priv") {
+            entry.take("priv_text");
+        }
+        entry.extend(changes);
+        Self::read(id, &Entry(&entry), config)
+    }
+
     fn read(id: &str, entry: &Entry, config: &Config) -> Result<Self> {
         if let Some(reason) = entry.text("unusable")? {
             return Err(error!("{reason}").hint("mend the inventory, or leave the host out of the target"));

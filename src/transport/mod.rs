@@ -2,6 +2,7 @@
 
 mod agent;
 mod algorithms;
+mod anew;
 mod authenticate;
 mod bootstrap;
 mod client;
@@ -142,25 +143,31 @@ impl Network {
 
     /// Also says whether the host proved who it is.
     fn start_helper_at(&self, login: &Login, endpoint: &Endpoint) -> Result<(Streams, bool), Failure> {
-        self.runtime.block_on(async {
-            let connection = self.connect(login, endpoint).await?;
-            let is_trusted = connection.link.is_trusted();
-            let (mut helper, platform) = bootstrap::start(&connection, login, &login.launch).await?;
-            let _timed = profile::phase(Phase::Grains, &login.id);
-            bootstrap::await_grains(&mut helper, connection.timeout).await?;
-            log::debug!("{}: the helper is up", login.id);
-            let (busy, wiped) = oneshot::channel();
-            locked(&self.wiping).extend(login.wipe.then_some(wiped));
-            let (outcome, leftover) = (helper.outcome.clone(), leftover(login, platform));
-            // The connection lasts as long as the helper does.
-            tokio::spawn(async move {
-                outcome.ended().await;
-                wipe(leftover, &connection).await;
-                drop(busy);
-                connection.close().await;
-            });
-            Ok((Streams::new(&self.runtime, helper), is_trusted))
-        })
+        self.runtime
+            .block_on(async { self.start_helper_on(self.connect(login, endpoint).await?, login).await })
+    }
+
+    async fn start_helper_on(
+        &self,
+        connection: Connection,
+        login: &Login,
+    ) -> Result<(Streams, bool), Failure> {
+        let is_trusted = connection.link.is_trusted();
+        let (mut helper, platform) = bootstrap::start(&connection, login, &login.launch).await?;
+        let _timed = profile::phase(Phase::Grains, &login.id);
+        bootstrap::await_grains(&mut helper, connection.timeout).await?;
+        log::debug!("{}: the helper is up", login.id);
+        let (busy, wiped) = oneshot::channel();
+        locked(&self.wiping).extend(login.wipe.then_some(wiped));
+        let (outcome, leftover) = (helper.outcome.clone(), leftover(login, platform));
+        // The connection lasts as long as the helper does.
+        tokio::spawn(async move {
+            outcome.ended().await;
+            wipe(leftover, &connection).await;
+            drop(busy);
+            connection.close().await;
+        });
+        Ok((Streams::new(&self.runtime, helper), is_trusted))
     }
 
     /// Runs a command in the login shell or, with sudo, in `/bin/sh` by way of the helper.

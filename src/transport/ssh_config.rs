@@ -19,6 +19,9 @@ enum Line {
     Host(Setting),
     Match(Setting),
     Include(Vec<Line>),
+    /// An `Include` of a pattern with `${VARIABLE}` or `%h` in it, its folder and its depth. As in ssh, it is
+    /// filled in for each host.
+    Varying(Setting, String, Utf8PathBuf, usize),
     Option(Setting),
 }
 
@@ -79,17 +82,22 @@ fn parse_text(text: &str, file: &Utf8Path, folder: &Utf8Path, depth: usize) -> R
             "include" if depth == MAX_INCLUDE_DEPTH => return Err(setting.error("files include each other")),
             "include" => {
                 for pattern in &setting.words {
-                    let found = glob::glob(folder.join(expand_home(pattern)).as_str());
-                    let paths = found.map_err(|cause| setting.error(cause))?.flatten();
-                    for path in paths.flat_map(Utf8PathBuf::from_path_buf).filter(|path| path.is_file()) {
-                        lines.push(Line::Include(parse(&path, folder, depth + 1)?));
-                    }
+                    lines.push(match pattern.contains('%') || pattern.contains("${") {
+                        true => Line::Varying(setting.clone(), pattern.clone(), folder.into(), depth),
+                        false => Line::Include(included(&setting, &expand_home(pattern), folder, depth)?),
+                    });
                 }
             }
             _ => lines.push(Line::Option(setting)),
         }
     }
     Ok(lines)
+}
+
+fn included(setting: &Setting, pattern: &Utf8Path, folder: &Utf8Path, depth: usize) -> Result<Vec<Line>> {
+    let paths = glob::glob(folder.join(pattern).as_str()).map_err(|cause| setting.error(cause))?.flatten();
+    let files = paths.flat_map(Utf8PathBuf::from_path_buf).filter(|path| path.is_file());
+    files.map(|path| parse(&path, folder, depth + 1).map(Line::Include)).collect()
 }
 
 /// Whether some pattern matches and no `!pattern` does. Only `*` and `?` are special.
@@ -124,8 +132,11 @@ impl Pass<'_> {
                 }
                 Line::Match(criteria) => active = self.meets(criteria)?,
                 Line::Include(lines) if active => self.read(lines)?,
+                Line::Varying(setting, pattern, folder, depth) if active => {
+                    self.read(&included(setting, &self.target.path(setting, pattern)?, folder, *depth)?)?
+                }
                 Line::Option(setting) if active => self.target.options.add(setting),
-                Line::Include(_) | Line::Option(_) => {}
+                Line::Include(_) | Line::Varying(..) | Line::Option(_) => {}
             }
         }
         Ok(())
@@ -229,6 +240,15 @@ mod tests {
         ] {
             assert_eq!(resolve(CONFIG, alias).unwrap(), expected);
         }
+    }
+
+    #[test]
+    fn an_include_is_filled_in_for_each_host() {
+        let up = "../".repeat(env!("CARGO_MANIFEST_DIR").matches('/').count());
+        let by_variable = format!("Include ${{CARGO_MANIFEST_DIR}}/{up}FOLDER/a.conf");
+        assert_eq!(resolve(&by_variable, "web2").unwrap(), "bob@web2:22");
+        assert_eq!(resolve("HostName a\nInclude FOLDER/%h.conf", "db").unwrap(), "never@a:22");
+        assert!(resolve("Include ${NO_SUCH_VARIABLE}/a", "db").unwrap_err().message().contains("is not set"));
     }
 
     #[test]

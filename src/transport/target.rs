@@ -88,7 +88,8 @@ impl Target {
         }
     }
 
-    fn path(&self, setting: &Setting, word: &str) -> Result<Utf8PathBuf> {
+    /// Fills in `${VARIABLE}`, `%h` and its kin, and `~`.
+    pub fn path(&self, setting: &Setting, word: &str) -> Result<Utf8PathBuf> {
         let (mut path, mut rest) = (String::new(), word);
         while let Some((before, (name, after))) =
             rest.split_once("${").and_then(|(before, after)| Some((before, after.split_once('}')?)))

@@ -22,7 +22,6 @@ const MAX_INCLUDE_DEPTH: usize = 16;
 
 /// Settings that would change Salt's results and that brine does not act on.
 pub(crate) const LACKING: &[&str] = &[
-    "backup_mode",
     "disable_modules",
     "grains_blacklist",
     "id_function",
@@ -38,6 +37,22 @@ pub(crate) const LACKING: &[&str] = &[
     "whitelist_modules",
     "whitelist_state_modules",
 ];
+
+/// The same, but only where they are meant for hosts. A master's own say how it reaches the web.
+pub(crate) const LACKING_ON_HOSTS: &[&str] = &["ca_bundle", "proxy_host"];
+
+fn lacking(name: &str) -> Error {
+    error!("brine does not support '{name}'").hint("remove it, or keep Salt for this")
+}
+
+/// For `ssh_minion_opts` and a roster's `minion_opts`.
+pub(crate) fn refuse_for_hosts(settings: &Map) -> Result<()> {
+    LACKING
+        .iter()
+        .chain(LACKING_ON_HOSTS)
+        .find(|name| settings.flag(name))
+        .map_or(Ok(()), |name| Err(lacking(name)))
+}
 
 /// Paths that Salt puts under `root_dir`.
 const ROOTED: &[&str] = &["cachedir", "extension_modules", "pki_dir", "sock_dir", "log_file"];
@@ -76,6 +91,10 @@ impl Config {
     pub fn load(kind: ConfigKind, dir: Option<&Utf8Path>) -> Result<Self> {
         let mut config = Self::as_written(kind, dir)?;
         config.refuse_lacking()?;
+        // Salt's old name for it.
+        if let Some(environment) = config.opts.given("environment").filter(|_| !config.opts.flag("saltenv")) {
+            config.opts.set("saltenv", environment.clone());
+        }
         config.resolve_sdb()?;
         config.apply_root_dir()?;
         Ok(config)
@@ -169,18 +188,19 @@ impl Config {
     }
 
     fn refuse_lacking(&self) -> Result<()> {
-        let for_hosts = self.get("ssh_minion_opts").and_then(Value::as_map);
-        for name in LACKING {
-            let lacking =
-                || error!("brine does not support '{name}'").hint("remove it, or keep Salt for this");
-            if self.opts.flag(name) {
-                return Err(self.blame(name, lacking()));
-            }
-            if for_hosts.is_some_and(|settings| settings.flag(name)) {
-                return Err(self.blame("ssh_minion_opts", lacking()));
-            }
+        let of_host = if self.kind == ConfigKind::Minion { LACKING_ON_HOSTS } else { &[] };
+        if let Some(name) = LACKING.iter().chain(of_host).find(|name| self.opts.flag(name)) {
+            return Err(self.blame(name, lacking(name)));
         }
-        Ok(())
+        let for_hosts = self.get("ssh_minion_opts").and_then(Value::as_map);
+        for_hosts.map_or(Ok(()), refuse_for_hosts).map_err(|error| self.blame("ssh_minion_opts", error))
+    }
+
+    /// Whether nothing has given a setting another value than Salt's own.
+    pub fn is_default(&self, key: &str) -> bool {
+        self.place(key).is_none()
+            && Self::defaults(self.kind, self.dir.clone())
+                .is_ok_and(|defaults| defaults.get(key) == self.get(key))
     }
 
     fn resolve_sdb(&mut self) -> Result<()> {

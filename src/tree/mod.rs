@@ -14,9 +14,9 @@ mod url;
 mod vault;
 pub(crate) mod web;
 
+pub(crate) use config::{Config, ConfigKind, flattened, refuse_for_hosts};
 #[cfg(test)]
-pub(crate) use config::LACKING;
-pub(crate) use config::{Config, ConfigKind, flattened};
+pub(crate) use config::{LACKING, LACKING_ON_HOSTS};
 pub(crate) use file::{MAX_TEXT_BYTES, TreeFile, read_bytes, read_text};
 pub(crate) use listing::Listing;
 pub(crate) use matcher::{Matcher, Subject};

@@ -32,21 +32,10 @@ pub(crate) fn absolute(host: &Reader, path: &str) -> Result<Utf8PathBuf> {
     Ok(expanded.components().collect())
 }
 
-/// What a change to `path` should act on: itself, or what it links to. A link that another user may
-/// have planted is followed only to something of that user's own.
+/// What a change to `path` should act on: itself, or what it links to.
 pub(crate) fn through_link(host: &Reader, path: &Utf8Path) -> Result<Utf8PathBuf> {
-    let Some(link) = host.entry(path)?.filter(|entry| entry.link_target().is_some()) else {
-        return Ok(path.to_owned());
-    };
-    let real = host.real_path(path)?;
-    let holder = host.followed(path.parent().unwrap_or(path))?;
-    let is_closed = holder.is_some_and(|holder| holder.is_trusted() && holder.mode.0 & 0o022 == 0);
-    let reached = real.ancestors().find_map(|ancestor| host.entry(ancestor).ok().flatten());
-    if link.is_trusted() || is_closed || reached.is_some_and(|entry| entry.uid == link.uid) {
-        return Ok(real);
-    }
-    Err(error!("{path} is a link of user {} to {real}, which that user does not own", link.uid)
-        .hint("remove the link, or name its target"))
+    let is_link = host.entry(path)?.is_some_and(|entry| entry.link_target().is_some());
+    if is_link { host.real_path(path) } else { Ok(path.to_owned()) }
 }
 
 /// The target of something found inside a directory, if it is a link that root or this user made.

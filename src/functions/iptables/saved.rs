@@ -2,7 +2,6 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::arguments::Call;
 use crate::error::{Result, error};
 use crate::functions::Run;
 use crate::pattern::{Flags, Regex};
@@ -28,7 +27,7 @@ pub(crate) fn file(run: &dyn Run, family: Family, named: Option<&str>) -> Result
 
 /// The running rules, without the lines that the setting `iptables.save_filters` matches.
 pub(crate) fn to_save(host: &Reader, run: &dyn Run, family: Family) -> Result<String> {
-    let setting = run.ask_controller("config.option", Call::positional(["iptables.save_filters"]))?.value;
+    let setting = run.setting("iptables.save_filters")?;
     let patterns = setting.one_or_many().iter().filter(|pattern| pattern.is_truthy());
     let filters: Vec<_> =
         patterns.map(|pattern| Regex::new(&pattern.to_string(), Flags::NONE)).collect::<Result<_>>()?;

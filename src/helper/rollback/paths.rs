@@ -13,14 +13,24 @@ use crate::system::files::{Algorithm, Location, Mode, Permissions};
 use crate::system::journal::{Content, Depth, Image, LARGEST_FILE, Spot};
 use crate::value::map;
 
-/// What a dry run would have done by now.
+/// What a dry run would have done by now: the paths it has emptied, and its moves with their new names first.
 #[derive(Default)]
-pub(super) struct Cleared(HashSet<PathBuf>);
+pub(super) struct Cleared(HashSet<PathBuf>, Vec<(PathBuf, PathBuf)>);
 
-impl Undoing<'_> {
-    pub(super) fn path(&mut self, spot: &Spot, thing: &Thing) -> Result<Undo> {
+impl Cleared {
+    /// Where that which would be at `at` still is.
+    fn origin_of(&self, at: &Location) -> Location {
+        self.1.iter().rev().fold(at.clone(), |at, (new, old)| match at.path().strip_prefix(new) {
+            Ok(below) => Location::from(old.as_path()).child(below),
+            Err(_) => at,
+        })
+    }
+}
+
+impl<'a> Undoing<'a> {
+    pub(super) fn path(&mut self, spot: &Spot, thing: &Thing) -> Result<Undo<'a>> {
         let at = spot.location();
-        let now = self.host.image_of_path(&at, thing.was.depth())?;
+        let now = self.host.image_of_path(&self.cleared.origin_of(&at), thing.was.depth())?;
         let is_cleared = self.dry_run && self.cleared.0.contains(&at.path());
         let now = if is_cleared { Image::Missing } else { now };
         if thing.was.depth() == Depth::Permissions && now == Image::Missing {
@@ -44,15 +54,17 @@ impl Undoing<'_> {
         }
         if thing.was == Image::Missing {
             self.cleared.0.insert(at.path());
+        } else {
+            self.cleared.0.remove(&at.path());
         }
         let changes = map! { "old" => describe(&now), "new" => describe(&thing.was) };
         let was = thing.was.clone();
-        Ok(Undo::change(changes, move |host| restore(host, &at, &now, &was, copy.as_deref())))
+        Ok(self.change(changes, move |host| restore(host, &at, &now, &was, copy.as_deref())))
     }
 
-    pub(super) fn move_back(&mut self, from: &Spot, to: &Spot, thing: &Thing) -> Result<Undo> {
+    pub(super) fn move_back(&mut self, from: &Spot, to: &Spot, thing: &Thing) -> Result<Undo<'a>> {
         let (from, to) = (from.location(), to.location());
-        let at_origin = self.host.image_of_path(&from, Depth::Content)?;
+        let at_origin = self.host.image_of_path(&self.cleared.origin_of(&from), Depth::Content)?;
         let is_free = at_origin == Image::Missing || (self.dry_run && self.cleared.0.contains(&from.path()));
         if !is_free && at_origin.content() == thing.was.content() {
             return Ok(Undo::Nothing);
@@ -62,16 +74,20 @@ impl Undoing<'_> {
                 error!("{from} is taken, so {to} was not moved back").hint("move one of them by hand")
             );
         }
-        if self.host.entry(&to)?.is_none() {
+        if self.host.entry(self.cleared.origin_of(&to))?.is_none() {
             return Err(error!("{to} is gone, so it cannot be moved back"));
         }
         self.cleared.0.insert(to.path());
+        if self.dry_run {
+            self.cleared.0.remove(&from.path());
+            self.cleared.1.push((from.path(), to.path()));
+        }
         let changes = map! { "old" => to.to_string(), "new" => from.to_string() };
-        Ok(Undo::change(changes, move |host| host.rename(to, from)))
+        Ok(self.change(changes, move |host| host.rename(to, from)))
     }
 
-    fn copy_of(&self, digest: &str) -> Result<Utf8PathBuf> {
-        let copy = self.folder.join(digest);
+    pub(super) fn copy_of(&self, digest: &str) -> Result<Utf8PathBuf> {
+        let copy = self.past.folder.join(digest);
         match self.host.digest(&copy, Algorithm::SHA256) {
             Ok(found) if found == digest => Ok(copy),
             _ => Err(error!("the journal has no copy of it, as the run replaced more than it has room for")),
@@ -82,7 +98,7 @@ impl Undoing<'_> {
     fn may_go(&self, at: &Location, now: &Image) -> Result<()> {
         match now.content() {
             Some(Content::Directory) => {
-                let mut names = self.host.list(at)?.into_iter();
+                let mut names = self.host.list(self.cleared.origin_of(at))?.into_iter();
                 match names.find(|name| !(self.dry_run && self.cleared.0.contains(&at.path().join(name)))) {
                     Some(name) => {
                         Err(error!("the directory has gained {}, so it was left alone", name.display())

@@ -7,10 +7,10 @@ use crate::system::journal::Image;
 use crate::system::registry::Key;
 use crate::value::map;
 
-impl Undoing<'_> {
+impl<'a> Undoing<'a> {
     /// `value` is `None` for the key itself.
-    pub(super) fn in_registry(&self, key: &Key, value: Option<&String>, thing: &Thing) -> Result<Undo> {
-        let now = self.host.image_in_registry(&thing.subject)?;
+    pub(super) fn in_registry(&self, key: &Key, value: Option<&String>, thing: &Thing) -> Result<Undo<'a>> {
+        let now = self.host.image_of(&thing.subject)?;
         if !self.is_due(thing, &now)? {
             return Ok(Undo::Nothing);
         }
@@ -23,11 +23,10 @@ impl Undoing<'_> {
                 error!("the key has gained values or keys, so it was left alone").hint("empty it by hand")
             );
         }
-        let word = |image: &Image, present| if *image == Image::Missing { "absent" } else { present };
         let changes =
-            map! { "old" => word(&now, "as the run left it"), "new" => word(&thing.was, "as it was") };
+            map! { "old" => now.in_a_word("as the run left it"), "new" => thing.was.in_a_word("as it was") };
         let (key, value, was) = (key.clone(), value.cloned(), thing.was.clone());
-        Ok(Undo::change(changes, move |host| match (value, was) {
+        Ok(self.change(changes, move |host| match (value, was) {
             (Some(name), Image::RegistryValue(data)) => host.set_registry_value(&key, &name, Some(&data)),
             (Some(name), _) => host.set_registry_value(&key, &name, None),
             (None, was) => host.set_registry_key(&key, was != Image::Missing),

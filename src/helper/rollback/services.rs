@@ -14,8 +14,8 @@ pub(super) enum Phase {
     Up,
 }
 
-impl Undoing<'_> {
-    pub(super) fn service(&self, name: &str, was: &Image, phase: Phase) -> Result<Undo> {
+impl<'a> Undoing<'a> {
+    pub(super) fn service(&self, name: &str, was: &Image, phase: Phase) -> Result<Undo<'a>> {
         let Image::Service { running, enabled, masked } = self.host.image_of_service(name)? else {
             return Ok(Undo::Nothing);
         };
@@ -40,26 +40,26 @@ impl Undoing<'_> {
         let changes: Map =
             steps.iter().map(|&(_, what, new, _)| (what, map! { "old" => !new, "new" => new })).collect();
         let controls = steps.into_iter().map(|(.., control)| control).collect();
-        Ok(if changes.is_empty() { Undo::Nothing } else { controlling(name, controls, changes) })
+        Ok(if changes.is_empty() { Undo::Nothing } else { self.change(changes, controlling(name, controls)) })
     }
 
-    pub(super) fn restart(&self, watcher: &Watcher) -> Result<Undo> {
+    pub(super) fn restart(&self, watcher: &Watcher) -> Result<Undo<'a>> {
         if !matches!(self.host.image_of_service(&watcher.service)?, Image::Service { running: true, .. }) {
             return Ok(Undo::Nothing);
         }
         let (control, done) =
             if watcher.reload { (Control::Reload, "reloaded") } else { (Control::Restart, "restarted") };
-        Ok(controlling(&watcher.service, vec![control], map! { done => true }))
+        Ok(self.change(map! { done => true }, controlling(&watcher.service, vec![control])))
     }
 }
 
-fn controlling(name: &str, controls: Vec<Control>, changes: Map) -> Undo {
+fn controlling(name: &str, controls: Vec<Control>) -> impl FnOnce(&Writer) -> Result<()> + use<> {
     let name = name.to_owned();
-    Undo::change(changes, move |host: &Writer| {
+    move |host| {
         let services = host.services()?;
         if services.status(host, &name)?.stale {
             services.reread(host)?;
         }
         controls.into_iter().try_for_each(|control| host.control_service(&name, control, true))
-    })
+    }
 }

@@ -1,13 +1,14 @@
 //! A journal, boiled down to what has to be undone and in which order.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::system::journal::{Act, Content, Image, Past, Record, Spot, Subject, Watcher};
+use crate::system::journal::{Act, Content, Image, Past, Record, Spot, Subject};
 
 #[allow(clippy::large_enum_variant, reason = "most items are the large one")]
 pub(super) enum Item {
     Thing(Thing),
-    Packages(BTreeMap<String, (String, String)>),
+    /// The line of their state, and their old and new versions.
+    Packages(usize, BTreeMap<String, (String, String)>),
     /// What it is, and why it cannot be undone.
     Lost(String, String),
 }
@@ -18,7 +19,8 @@ pub(super) struct Thing {
     pub was: Image,
     /// `None` if the run was killed during its last change.
     pub left: Option<Image>,
-    pub watchers: Vec<Watcher>,
+    /// The lines of the states that changed it.
+    pub states: Vec<usize>,
     first: usize,
     last: usize,
 }
@@ -36,41 +38,45 @@ impl Thing {
 
 /// Last change first.
 pub(super) fn items(past: &Past) -> Vec<Item> {
-    let mut acts = HashMap::<usize, &Act>::new();
-    let mut afters = HashMap::new();
+    let (mut afters, mut listed) = (HashMap::new(), HashSet::new());
     for (_, record) in &past.records {
-        if let Record::After { before, is } = record {
-            afters.insert(*before, is);
+        match record {
+            Record::After { before, is } => drop(afters.insert(*before, is)),
+            Record::Packages { state, .. } => drop(listed.insert(*state)),
+            _ => {}
         }
     }
-    let (mut others, mut things) = (Vec::new(), Vec::<Thing>::new());
-    let mut latest = HashMap::<Subject, usize>::new();
+    let owed: HashSet<_> = past.acts().flat_map(|(_, act)| &act.debts).map(|debt| &debt.watcher).collect();
+    let why_lost = |line, act: &Act| match () {
+        () if !act.undoable => Some(format!("{} does more than the journal records", act.function)),
+        () if act.packages && !listed.contains(&line) => {
+            Some("the run was killed while it changed packages".into())
+        }
+        () if act.replay.is_some() && !owed.contains(&act.key) && past.header.rollback_of.is_none() => {
+            Some("it reacted to a change of an earlier run".into())
+        }
+        () => None,
+    };
+    let lost =
+        past.acts().filter_map(|(line, act)| Some((line, Item::Lost(act.id.clone(), why_lost(line, act)?))));
+    let (mut others, mut things) = (Vec::from_iter(lost), Vec::<Thing>::new());
+    let (mut latest, mut state) = (HashMap::<Subject, usize>::new(), None);
     for (line, record) in &past.records {
         match record {
-            Record::State(act) => {
-                acts.insert(*line, act);
-                if !act.undoable {
-                    let why = format!("{} does more than the journal records", act.function);
-                    others.push((*line, Item::Lost(act.id.clone(), why)));
-                }
-            }
+            Record::State(act) => state = Some(&act.id),
             Record::Before { state, subject, was } => {
                 let left = afters.get(line).copied().cloned();
-                let watchers = acts.get(state).map(|act| act.watchers.clone()).unwrap_or_default();
                 if let Subject::Move(from, to) = subject {
                     // The same names now mean other things.
                     let is_moved =
                         |spot: &Spot| [from, to].iter().any(|top| spot.named.starts_with(top.path()));
                     latest.retain(|known, _| !matches!(known, Subject::Path(spot) if is_moved(spot)));
                 }
-                let name = match subject {
-                    Subject::Path(spot) => Subject::Path(Spot { named: spot.path(), below: "".into() }),
-                    other => other.clone(),
-                };
+                let name = subject.plain();
                 if let Some(thing) = latest.get(&name).and_then(|known| things.get_mut(*known)) {
                     thing.was = with_content_of(thing.was.clone(), was);
                     thing.left = left.map(|left| with_content_of(left, thing.left.as_ref().unwrap_or(was)));
-                    thing.watchers.extend(watchers);
+                    thing.states.push(*state);
                     thing.last = *line;
                     continue;
                 }
@@ -78,11 +84,15 @@ pub(super) fn items(past: &Past) -> Vec<Item> {
                     latest.insert(name, things.len());
                 }
                 let (subject, was) = (subject.clone(), was.clone());
-                things.push(Thing { subject, was, left, watchers, first: *line, last: *line });
+                things.push(Thing { subject, was, left, states: vec![*state], first: *line, last: *line });
             }
-            Record::Packages { versions, .. } => others.push((*line, Item::Packages(versions.clone()))),
-            Record::Gap(why) => others.push((*line, Item::Lost("journal".into(), why.clone()))),
-            Record::After { .. } => {}
+            Record::Packages { state, versions } if !versions.is_empty() => {
+                others.push((*line, Item::Packages(*state, versions.clone())));
+            }
+            Record::Gap(why) => {
+                others.push((*line, Item::Lost(state.map_or("journal", |id| id).into(), why.clone())));
+            }
+            Record::Packages { .. } | Record::After { .. } | Record::Idle { .. } | Record::Chore { .. } => {}
         }
     }
     others.extend(things.into_iter().map(|thing| (thing.turn(), Item::Thing(thing))));

@@ -1,20 +1,15 @@
-//! Reactions that a change has made due, kept on the host until they are made, in case the run is cut off.
+//! Reactions that a change has made due. The host keeps each until it has succeeded.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::sync::Mutex;
 
-use camino::{Utf8Path, Utf8PathBuf};
-use sha2::{Digest, Sha256};
-
+use crate::error::Result;
 use crate::protocol::{RequisiteKind, Step};
-use crate::system::files::Permissions;
+use crate::system::owed::{Debt, Owed, Standing, digest};
 use crate::system::{Writer, locked};
 
-/// The file is this line, and then a line for each debt.
-const HEADER: &str = "brine-owed 1";
-
 /// A step that reacts when another changes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Watch {
     pub watcher: usize,
     pub source: usize,
@@ -25,16 +20,30 @@ pub(super) struct Watch {
 pub(super) struct Debts<'a> {
     host: &'a Writer,
     steps: &'a [Step],
-    /// `None` in a dry run.
-    file: Option<Utf8PathBuf>,
+    dry_run: bool,
     /// For each step, the watches that it is a part of.
     watches: Vec<Vec<Watch>>,
-    inherited: BTreeSet<String>,
-    owed: Mutex<BTreeSet<String>>,
+    /// Those that an earlier run left owed.
+    inherited: HashSet<Watch>,
+    /// Those and the ones of this walk, until they are settled.
+    open: Mutex<HashSet<Watch>>,
+}
+
+/// By which debts and unfinished work name a step.
+pub(crate) fn key(step: &Step) -> String {
+    digest(&[&step.module, &step.id, &step.name])
+}
+
+fn source_key(step: &Step, listens: bool) -> String {
+    digest(&[&key(step), &listens.to_string()])
+}
+
+fn sls_key(step: &Step) -> String {
+    digest(&[step.sls.as_deref().unwrap_or_default()])
 }
 
 impl<'a> Debts<'a> {
-    pub fn load(host: &'a Writer, steps: &'a [Step], folder: Option<&Utf8Path>, dry_run: bool) -> Self {
+    pub fn load(host: &'a Writer, steps: &'a [Step], dry_run: bool) -> Result<Self> {
         use RequisiteKind::*;
         let mut watches = vec![Vec::new(); steps.len()];
         for (index, step) in steps.iter().enumerate() {
@@ -50,66 +59,115 @@ impl<'a> Debts<'a> {
                 }
             }
         }
-        let file = folder.map(|folder| folder.join("owed"));
-        let text = file.as_ref().and_then(|file| host.read_text(file).ok()?).unwrap_or_default();
-        let lines = text.strip_prefix(HEADER).unwrap_or_default().split_whitespace();
-        let inherited: BTreeSet<_> = lines.map(String::from).collect();
-        let owed = Mutex::new(inherited.clone());
-        Self { host, steps, file: file.filter(|_| !dry_run), watches, inherited, owed }
+        let mut debts =
+            Self { host, steps, dry_run, watches, inherited: HashSet::new(), open: Mutex::default() };
+        let owed = host.owed()?;
+        if owed != Owed::default() {
+            let sources = debts.source_keys();
+            let all = debts.watches.iter().flatten().copied();
+            debts.inherited = all.filter(|watch| debts.is_among(*watch, &owed, &sources)).collect();
+            debts.open = Mutex::new(debts.inherited.clone());
+        }
+        Ok(debts)
+    }
+
+    /// A debt outlasts an edit of either state: a new watcher takes it over, and so does a new source.
+    fn is_among(&self, watch: Watch, owed: &Owed, sources: &HashSet<String>) -> bool {
+        let own = self.debt(watch);
+        let is_new =
+            !owed.reactions.iter().any(|(debt, _)| debt.source == own.source && debt.watcher == own.watcher);
+        let mut open = owed.reactions.iter().filter(|(_, standing)| *standing != Standing::Made);
+        owed.of_version_1.contains(&self.name_in_version_1(watch))
+            || open.any(|(debt, _)| match (debt.source == own.source, debt.watcher == own.watcher) {
+                (true, true) => true,
+                (true, false) => is_new,
+                (false, true) => !sources.contains(&debt.source),
+                (false, false) => false,
+            })
+    }
+
+    fn source_keys(&self) -> HashSet<String> {
+        self.watches
+            .iter()
+            .flatten()
+            .map(|watch| source_key(&self.steps[watch.source], watch.listens))
+            .collect()
+    }
+
+    pub fn debt(&self, watch: Watch) -> Debt {
+        let watcher = &self.steps[watch.watcher];
+        Debt {
+            source: source_key(&self.steps[watch.source], watch.listens),
+            watcher: key(watcher),
+            sls: sls_key(watcher),
+        }
+    }
+
+    fn name_in_version_1(&self, watch: Watch) -> String {
+        digest(&[
+            &self.steps[watch.watcher].key(),
+            &self.steps[watch.source].key(),
+            &watch.listens.to_string(),
+        ])
     }
 
     pub fn watching(&self, source: usize) -> impl Iterator<Item = Watch> {
         self.watches[source].iter().copied().filter(move |watch| watch.source == source)
     }
 
-    /// Whether an earlier run made the change and not the reaction.
-    pub fn is_inherited(&self, watch: Watch) -> bool {
-        !self.inherited.is_empty() && self.inherited.contains(&self.name(watch))
+    pub fn watched_by(&self, watcher: usize, listens: bool) -> impl Iterator<Item = Watch> {
+        self.watches[watcher].iter().copied().filter(move |it| it.watcher == watcher && it.listens == listens)
     }
 
-    /// Before `source` changes.
-    pub fn incur(&self, source: usize) {
-        self.update(|owed| owed.extend(self.watching(source).map(|watch| self.name(watch))));
+    /// Whether an earlier run made the change, and the reaction has not succeeded since.
+    pub fn is_inherited(&self, watch: Watch) -> bool {
+        self.inherited.contains(&watch)
+    }
+
+    /// Before their source changes.
+    pub fn incur(&self, watches: impl Iterator<Item = Watch>) -> Result<()> {
+        let watches = Vec::from_iter(watches.filter(|_| !self.dry_run));
+        if watches.is_empty() {
+            return Ok(());
+        }
+        locked(&self.open).extend(&watches);
+        self.host
+            .update_owed(|owed| watches.iter().for_each(|watch| owed.set(self.debt(*watch), Standing::Owed)))
     }
 
     /// When `source` has made no change after all.
     pub fn cancel(&self, source: usize) {
-        self.strike(self.watching(source).filter(|watch| !self.is_inherited(*watch)));
+        self.settle(self.watching(source).filter(|watch| !self.is_inherited(*watch)), &Standing::Made);
     }
 
-    /// When `watcher` has had its turn. One that a failure kept from running still owes what it inherited.
-    pub fn settle(&self, watcher: usize, listens: bool, ran: bool) {
-        let own =
-            self.watches[watcher].iter().filter(|watch| watch.watcher == watcher && watch.listens == listens);
-        self.strike(own.copied().filter(|watch| ran || !self.is_inherited(*watch)));
-    }
-
-    fn strike(&self, watches: impl Iterator<Item = Watch>) {
-        if !locked(&self.owed).is_empty() {
-            self.update(|owed| watches.for_each(|watch| _ = owed.remove(&self.name(watch))));
-        }
-    }
-
-    /// A digest, since a state's name may hold a secret.
-    fn name(&self, watch: Watch) -> String {
-        let [watcher, source] = [watch.watcher, watch.source].map(|step| self.steps[step].key());
-        hex::encode(&Sha256::digest(format!("{watcher}\0{source}\0{}", watch.listens))[..16])
-    }
-
-    /// A host that cannot keep the file is no worse off than without it, so that is no error.
-    fn update(&self, change: impl FnOnce(&mut BTreeSet<String>)) {
-        let Some(file) = &self.file else { return };
-        let mut owed = locked(&self.owed);
-        let count = owed.len();
-        change(&mut owed);
-        if owed.len() == count {
+    /// If this cannot be written, the next run reacts once more.
+    pub fn settle(&self, watches: impl Iterator<Item = Watch>, standing: &Standing) {
+        let watches =
+            Vec::from_iter(watches.filter(|watch| !self.dry_run && locked(&self.open).remove(watch)));
+        if watches.is_empty() {
             return;
         }
-        let text = owed.iter().fold(format!("{HEADER}\n"), |text, debt| text + debt + "\n");
-        let _ = match file.parent().filter(|_| !owed.is_empty()) {
-            None => self.host.remove(file),
-            Some(folder) => (self.host.make_dirs(folder, Permissions::mode(0o700)))
-                .and_then(|()| self.host.replace_file(file, text.as_bytes(), Permissions::mode(0o600))),
-        };
+        let _ = self.host.update_owed(|owed| {
+            let inherited = Vec::from_iter(watches.iter().copied().filter(|watch| self.is_inherited(*watch)));
+            if !inherited.is_empty() {
+                self.drop_taken_over(&inherited, owed);
+            }
+            watches.iter().for_each(|watch| owed.set(self.debt(*watch), standing.clone()));
+        });
+    }
+
+    /// Drops what these have settled in the place of states that are gone from the tree.
+    fn drop_taken_over(&self, watches: &[Watch], owed: &mut Owed) {
+        let (sources, states) = (self.source_keys(), HashSet::<_>::from_iter(self.steps.iter().map(key)));
+        let files = HashSet::<_>::from_iter(self.steps.iter().map(sls_key));
+        for watch in watches {
+            let own = self.debt(*watch);
+            owed.of_version_1.remove(&self.name_in_version_1(*watch));
+            owed.reactions.retain(|(debt, _)| {
+                let is_gone = files.contains(&debt.sls) && !states.contains(&debt.watcher);
+                !(debt.source == own.source && is_gone
+                    || debt.watcher == own.watcher && !sources.contains(&debt.source))
+            });
+        }
     }
 }

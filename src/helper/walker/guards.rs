@@ -2,6 +2,7 @@
 
 use camino::Utf8Path;
 
+use super::debts::key;
 use super::slots;
 use crate::arguments::Call;
 use crate::error::{Result, error};
@@ -26,6 +27,12 @@ impl Guards<'_> {
         if self.all_hold("onlyif", warnings)? == Some(false) {
             return Ok(Some("Skipped: onlyif does not hold".into()));
         }
+        let reason = self.sign_of_being_done(warnings)?;
+        // What a state left half-way may be just what these two look for.
+        Ok(if reason.is_some() && self.host.has_unfinished_work(&key(self.step))? { None } else { reason })
+    }
+
+    fn sign_of_being_done(&self, warnings: &mut Vec<String>) -> Result<Option<String>> {
         if self.all_hold("unless", warnings)? == Some(true) {
             return Ok(Some("Skipped: unless holds".into()));
         }

@@ -2,55 +2,125 @@
 
 use std::collections::BTreeMap;
 
+use super::debts::key;
 use super::{Outcome, Walker};
-use crate::system::journal::{Act, Watcher};
+use crate::error::Result;
+use crate::protocol::{Risk, Status, Step, Supplies};
+use crate::states::Effect;
+use crate::system::firewall::recording_rules;
+use crate::system::journal::{Act, Record, Replay, Watcher};
 use crate::value::{Map, Value};
 
-/// The families that change nothing but what the journal records.
-const UNDOABLE: &[&str] = &[
-    "alias",
-    "archive",
-    "environ",
-    "event",
-    "file",
-    "grains",
-    "host",
-    "ini",
-    "reg",
-    "service",
-    "ssh_auth",
-    "ssh_known_hosts",
-    "test",
-    "win_path",
-];
-const PACKAGE_STATES: &[&str] = &["installed", "latest", "removed", "uptodate"];
+/// Why a step acts.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Occasion {
+    OwnTurn,
+    /// Its own turn, in which something that it watches has changed.
+    Prompted,
+    Reaction,
+}
+
+/// How a rollback deals with what a step does.
+pub(super) enum Undoing {
+    Journal,
+    Packages,
+    Replay(Replay),
+    Never,
+}
+
+impl Undoing {
+    pub fn remark(&self) -> Option<&'static str> {
+        match self {
+            Self::Journal | Self::Replay(_) => None,
+            Self::Packages => Some("cannot be undone without packages=True"),
+            Self::Never => Some("cannot be undone"),
+        }
+    }
+}
 
 impl Walker<'_> {
-    /// Does a step's `work`, with its debts and its journal written first.
-    pub(super) fn journaled(&self, index: usize, foreseen: &Map, work: impl FnOnce() -> Outcome) -> Outcome {
-        let step = &self.walk.steps[index];
-        let watching = self.debts.watching(index).map(|watch| &self.walk.steps[watch.watcher]);
-        let services = watching.filter(|step| step.module == "service" && step.function == "running");
-        let is_pkg = step.module == "pkg" && PACKAGE_STATES.contains(&step.function.as_str());
-        let act = Act {
-            id: self.walk.masked_ids.get(&index).unwrap_or(&step.id).clone(),
-            function: step.full_function(),
-            changes: foreseen.keys().map(Value::to_string).collect(),
-            undoable: !step.python && (is_pkg || UNDOABLE.contains(&step.module.as_str())),
-            watchers: services
-                .map(|step| Watcher { service: step.name.clone(), reload: step.arguments.flag("reload") })
-                .collect(),
+    pub(super) fn undoing(&self, index: usize, effect: Effect, occasion: Occasion) -> Undoing {
+        let is_reaction = match effect {
+            Effect::Recorded => return Undoing::Journal,
+            Effect::Packages => return Undoing::Packages,
+            Effect::Command => occasion != Occasion::OwnTurn,
+            Effect::Lasting => occasion == Occasion::Reaction,
+            Effect::Reboot => false,
         };
+        // The journal holds no secret of the tree's, and a rollback has none of its files.
+        let replay = || {
+            let step = Some(&self.walk.steps[index]).filter(|step| step.supplies == Supplies::default())?;
+            let stored: Map = serde_json::from_str(&serde_json::to_string(&step.arguments).ok()?).ok()?;
+            (stored == step.arguments && !self.walk.masked_ids.contains_key(&index))
+                .then(|| Undoing::Replay(Replay { name: step.name.clone(), arguments: stored }))
+        };
+        is_reaction.then(replay).flatten().unwrap_or(Undoing::Never)
+    }
+
+    /// What must be on the host before a step may change it.
+    pub(super) fn prepare_to_act(&self, index: usize) -> Result<()> {
         self.session.about_to_act();
-        self.debts.incur(index);
-        let packages = |outcome: &Outcome| match step.module.as_str() {
-            "pkg" => versions(&outcome.changes),
-            _ => BTreeMap::new(),
+        self.host.require_writable_journal()?;
+        if self.walk.steps[index].risk() >= Risk::Connection {
+            self.session.arm_undo()?;
+        }
+        self.debts.incur(self.debts.watching(index))
+    }
+
+    /// Does a step's `work`, with its debts and its journal written first.
+    pub(super) fn journaled(
+        &self,
+        index: usize,
+        (foreseen, undoing): (&Map, Undoing),
+        work: impl FnOnce() -> Outcome,
+    ) -> Outcome {
+        let step = &self.walk.steps[index];
+        let act = self.act(index, foreseen, undoing);
+        // The firewall's own states say which tables they change, and a file changes none.
+        let may_change_rules = step.risk() == Risk::Firewall
+            && (!act.undoable || act.replay.is_some() || step.module == "service");
+        let has_packages = act.packages;
+        let acted = self.prepare_to_act(index).and_then(|()| {
+            self.host.acting(act, |line| {
+                let outcome = if may_change_rules { recording_rules(self.host, work)? } else { work() };
+                if let Some(state) = line.filter(|_| has_packages) {
+                    self.host.record(&Record::Packages { state, versions: versions(&outcome.changes) });
+                }
+                let is_idle = outcome.status == Status::Succeeded && outcome.changes.is_empty();
+                line.filter(|_| is_idle).inspect(|&state| self.host.record(&Record::Idle { state }));
+                Ok(Outcome { has_acted: !is_idle, ..outcome })
+            })?
+        });
+        let mut outcome = match acted {
+            Ok(outcome) => outcome,
+            Err(cause) => return Outcome::new(Status::Failed, cause.to_string()),
         };
-        let mut outcome = self.host.acting(act, work, packages);
         let failure = self.host.journal_failure();
         outcome.warnings.extend(failure.map(|cause| format!("This is not in the journal: {cause}")));
         outcome
+    }
+
+    fn act(&self, index: usize, foreseen: &Map, undoing: Undoing) -> Act {
+        let step = &self.walk.steps[index];
+        let watching = self.debts.watching(index).map(|watch| &self.walk.steps[watch.watcher]);
+        let services = watching.filter(|step| step.module == "service" && step.function == "running");
+        let watcher = |step: &Step| Watcher {
+            service: step.name.clone(),
+            reload: step.arguments.flag("reload"),
+            key: key(step),
+        };
+        Act {
+            id: self.walk.masked_ids.get(&index).unwrap_or(&step.id).clone(),
+            function: step.full_function(),
+            changes: foreseen.keys().map(Value::to_string).collect(),
+            undoable: !matches!(undoing, Undoing::Never),
+            watchers: services.map(watcher).collect(),
+            key: key(step),
+            debts: self.debts.watching(index).map(|watch| self.debts.debt(watch)).collect(),
+            packages: matches!(undoing, Undoing::Packages),
+            may_cut: step.risk() >= Risk::Connection,
+            replay: if let Undoing::Replay(replay) = undoing { Some(replay) } else { None },
+        }
     }
 }
 

@@ -19,7 +19,6 @@ use std::sync::{OnceLock, RwLock};
 use std::thread;
 use std::time::Instant;
 
-use camino::Utf8Path;
 use indexmap::{IndexMap, IndexSet};
 
 #[cfg(feature = "controller")]
@@ -29,9 +28,11 @@ pub(crate) use slots::occur_in as has_slots;
 #[cfg(feature = "controller")]
 pub(crate) use vet::vet;
 
+use crate::error::Result;
 use crate::functions::Run;
 use crate::protocol::{Requisite, RequisiteKind, StateResult, Status, Step, Walk};
 use crate::system::Writer;
+use crate::system::owed::Standing;
 use crate::value::Map;
 use debts::{Debts, Watch};
 use gate::{Gate, Seen};
@@ -48,8 +49,14 @@ pub(crate) trait Session: Sync {
     /// Comes before anything that may change the host, and so may end this process.
     fn about_to_act(&self) {}
 
+    /// Comes before a change that may cut the connection.
+    fn arm_undo(&self) -> Result<()> {
+        Ok(())
+    }
+
     fn finished(&self, result: StateResult);
 
+    /// Waits for as long as the controller is not heard from.
     fn stop_requested(&self) -> bool;
 
     fn reload_grains(&self);
@@ -58,30 +65,22 @@ pub(crate) trait Session: Sync {
     fn awaits_reboot(&self) -> bool {
         false
     }
-
-    /// Where the host keeps what must outlast a run.
-    fn state_folder(&self) -> Option<&Utf8Path> {
-        None
-    }
 }
 
 /// Walks the graph. Steps that keep their earlier result, and steps left out by `failhard` or a stop, report nothing.
-pub(crate) fn walk(walk: &Walk, host: &Writer, session: &dyn Session) {
-    let walker = Walker {
-        walk,
-        host,
-        session,
-        seen: walk.steps.iter().map(|_| OnceLock::new()).collect(),
-        fresh: walk.steps.iter().map(|_| AtomicBool::new(false)).collect(),
-        foretold: walk.steps.iter().map(|_| OnceLock::new()).collect(),
-        halted: AtomicBool::new(false),
-        changes_pending: AtomicBool::new(false),
-        umask: RwLock::new(()),
-        debts: Debts::load(host, &walk.steps, session.state_folder(), walk.dry_run),
-    };
-    walker.resume();
+pub(crate) fn walk(walk: &Walk, host: &Writer, session: &dyn Session) -> Result<()> {
+    let walker = Walker::new(walk, host, session)?;
+    walker.resume()?;
     walker.run_steps();
     walker.run_listeners();
+    Ok(())
+}
+
+/// Has the walk's only step react. The session is told nothing of it.
+pub(super) fn replay(walk: &Walk, host: &Writer, session: &dyn Session) -> Result<StateResult> {
+    let Outcome { status, comment, changes, .. } =
+        Walker::new(walk, host, session)?.perform(0, Purpose::Listen(&[]));
+    Ok(StateResult { status, changes, ..StateResult::failure(0, "", comment) })
 }
 
 struct Walker<'a> {
@@ -111,11 +110,26 @@ struct Outcome {
     warnings: Vec<String>,
     /// The name with its slots filled, if it came to that.
     name: Option<String>,
+    stakes: Option<String>,
+    caveat: Option<&'static str>,
+    has_acted: bool,
+    /// Whether its change leaves a reaction still to be made.
+    is_no_reaction: bool,
 }
 
 impl Outcome {
     fn new(status: Status, comment: impl Into<String>) -> Self {
-        Self { status, comment: comment.into(), changes: Map::new(), warnings: Vec::new(), name: None }
+        Self {
+            status,
+            comment: comment.into(),
+            changes: Map::new(),
+            warnings: Vec::new(),
+            name: None,
+            stakes: None,
+            caveat: None,
+            has_acted: false,
+            is_no_reaction: false,
+        }
     }
 
     fn seen(&self, ran: bool) -> Seen {
@@ -123,9 +137,31 @@ impl Outcome {
     }
 }
 
-impl Walker<'_> {
-    /// Takes up what this walk did before a reboot.
-    fn resume(&self) {
+impl<'a> Walker<'a> {
+    fn new(walk: &'a Walk, host: &'a Writer, session: &'a dyn Session) -> Result<Self> {
+        Ok(Self {
+            walk,
+            host,
+            session,
+            seen: walk.steps.iter().map(|_| OnceLock::new()).collect(),
+            fresh: walk.steps.iter().map(|_| AtomicBool::new(false)).collect(),
+            foretold: walk.steps.iter().map(|_| OnceLock::new()).collect(),
+            halted: AtomicBool::new(false),
+            changes_pending: AtomicBool::new(false),
+            umask: RwLock::new(()),
+            debts: Debts::load(host, &walk.steps, walk.dry_run)?,
+        })
+    }
+
+    /// Takes up what earlier passes did, and this walk before a reboot.
+    fn resume(&self) -> Result<()> {
+        let steps = &self.walk.steps;
+        let has_changed =
+            |&step: &usize| steps[step].earlier.as_ref().is_some_and(|it| !it.changes.is_empty());
+        let is_to_run =
+            |step: usize| steps[step].earlier.is_none() && self.walk.done.iter().all(|it| it.step != step);
+        let watches = (0..steps.len()).filter(has_changed).flat_map(|source| self.debts.watching(source));
+        self.debts.incur(watches.filter(|watch| is_to_run(watch.watcher)))?;
         for result in self.walk.done.iter().filter(|result| !result.listener) {
             let Some(step) = self.walk.steps.get(result.step) else { continue };
             // What these two did was only in the memory of the helper that is gone.
@@ -140,6 +176,7 @@ impl Walker<'_> {
             self.fresh[result.step].store(true, Ordering::SeqCst);
             self.seen[result.step].get_or_init(|| Some(Seen::earlier(result)));
         }
+        Ok(())
     }
 
     fn run_steps(&self) {
@@ -242,12 +279,23 @@ impl Walker<'_> {
     /// Reports a step's outcome, and only then lets the steps that wait for it go on.
     fn conclude(&self, index: usize, ran: bool, work: impl FnOnce() -> Outcome) {
         let seen = Seen { ran, ..self.report(index, false, work) };
-        self.debts.settle(index, false, ran);
-        if !seen.changed || seen.status != Status::Succeeded {
-            self.debts.cancel(index);
-        }
+        self.settle(index, false, seen);
         self.fresh[index].store(true, Ordering::SeqCst);
         self.seen[index].get_or_init(|| Some(seen));
+    }
+
+    /// A reaction stays owed until it has succeeded, after a source that has succeeded too.
+    fn settle(&self, index: usize, listens: bool, seen: Seen) {
+        if seen.status == Status::Succeeded {
+            let is_sound =
+                |watch: &Watch| self.seen(watch.source).is_some_and(|it| it.status == Status::Succeeded);
+            let boot = self.session.awaits_reboot().then(|| self.host.boot_id()).flatten();
+            let watches = self.debts.watched_by(index, listens).filter(is_sound);
+            self.debts.settle(watches, &boot.map_or(Standing::Made, Standing::Rebooting));
+        }
+        if !seen.changed && !listens {
+            self.debts.cancel(index);
+        }
     }
 
     fn report(&self, index: usize, listener: bool, work: impl FnOnce() -> Outcome) -> Seen {
@@ -269,11 +317,15 @@ impl Walker<'_> {
             self.walk.witnessed && (seen.status == Status::Pending || step.has_late_template());
         self.session.finished(StateResult {
             basis: is_witnessed.then(|| witness::of(step, self.host)).flatten(),
+            stakes: outcome.stakes,
+            caveat: outcome.caveat.map(String::from),
+            has_acted: outcome.has_acted,
             step: index,
             listener,
             name: outcome.name.unwrap_or_else(|| step.name.clone()),
             status: outcome.status,
-            comment: outcome.comment,
+            comment: outcome.comment
+                + &outcome.caveat.map(|caveat| format!("\nThis {caveat}.")).unwrap_or_default(),
             changes: outcome.changes,
             warnings: [step.warnings.clone(), outcome.warnings].concat(),
             start_time,
@@ -325,7 +377,8 @@ impl Walker<'_> {
                 };
                 let answered = listening.earlier.is_some() && self.fresh(source).is_none();
                 let is_owed = self.debts.is_inherited(Watch { watcher: listener, source, listens: true });
-                if !answered && self.seen(source).is_some_and(|seen| seen.changed || is_owed) {
+                let is_due = |seen: Seen| seen.changed || (is_owed && seen.status != Status::Failed);
+                if !answered && self.seen(source).is_some_and(is_due) {
                     heard.entry(listener).or_default().insert(gate::label(changing));
                 }
             }
@@ -339,9 +392,12 @@ impl Walker<'_> {
             }
             self.session.started(listener);
             let changed = Vec::from_iter(changed);
-            self.report(listener, true, || self.perform(listener, Purpose::Listen(&changed)));
-            self.debts.settle(listener, true, true);
-            self.debts.cancel(listener);
+            let seen = self.report(listener, true, || self.perform(listener, Purpose::Listen(&changed)));
+            self.settle(listener, true, seen);
+            // Nothing reacts to a listener's reaction.
+            if self.seen(listener).is_none_or(|own| !own.changed) {
+                self.debts.cancel(listener);
+            }
         }
     }
 }

@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use super::globals::Globals;
 use super::guards::Guards;
+use super::journaling::{Occasion, Undoing};
 use super::python::{self, PythonState};
-use super::{Outcome, Walker, slots, vet};
+use super::{Outcome, Walker, slots, vet, witness};
 use crate::error::{Error, Result, error};
 use crate::functions::Run;
-use crate::protocol::{Status, Step};
+use crate::protocol::{RequisiteKind, Status, Step};
 use crate::states::{Apply, Bound, Deferred, Entry, Inspect, Verdict};
 use crate::system::Creation;
 use crate::value::Map;
@@ -82,8 +83,9 @@ impl<'a> Performance<'a> {
                 let ending = if outcome.status == Status::Failed { "failed" } else { "succeeded" };
                 history += &format!("Attempt {attempt} {ending}: {}\n", outcome.comment);
                 // What an earlier attempt changed stays changed.
-                let mut changes = outcome.changes;
+                let (mut changes, has_acted) = (outcome.changes, outcome.has_acted);
                 outcome = self.attempt();
+                outcome.has_acted |= has_acted;
                 changes.extend(std::mem::take(&mut outcome.changes));
                 outcome.changes = changes;
             }
@@ -180,6 +182,7 @@ impl<'a> Performance<'a> {
         }
         let name = arguments.get("name").map(ToString::to_string);
         let Some(entry) = self.entry else { return Ok(Outcome { name, ..self.run_python(arguments) }) };
+        vet::check_paths(entry, &arguments, self.walker.host)?;
         let (mut state, unread) = (entry.bind)(arguments)?;
         warnings.extend(vet::unread_warnings(self.step, entry, &unread).iter().map(Error::to_string));
         let lock = &self.walker.umask;
@@ -198,11 +201,15 @@ impl<'a> Performance<'a> {
 
     fn run_python(&self, arguments: Map) -> Outcome {
         let Self { step, run, check_only, walker: &Walker { host, .. }, .. } = *self;
-        let perform = |state: &dyn Bound| self.act(state, state.check(&Inspect { host, run }));
+        let perform =
+            |state: &dyn Bound| self.act(state, state.check(&Inspect { host, run }), Occasion::OwnTurn);
         let state = PythonState { step, host, run, check_only, umask: self.globals.umask, perform: &perform };
         let _shared = self.walker.umask.read().unwrap_or_else(PoisonError::into_inner);
         self.walker.session.about_to_act();
-        let outcome = match self.purpose {
+        if let Some(Err(cause)) = (!check_only).then(|| self.walker.prepare_to_act(self.index)) {
+            return Outcome::new(Status::Failed, cause.to_string());
+        }
+        let mut outcome = match self.purpose {
             Purpose::Run(changed) => state.run(arguments, true, changed),
             Purpose::Listen(changed) => state.run(arguments, false, changed),
             Purpose::Foretell => state.run(arguments, true, &[]),
@@ -210,55 +217,81 @@ impl<'a> Performance<'a> {
         if outcome.status == Status::Pending && self.is_rehearsal() {
             host.foresee([Creation::Unknown]);
         }
+        outcome.caveat = Undoing::Never.remark().filter(|_| outcome.status == Status::Pending);
         // It tells of its change only once it has made it.
-        match check_only || outcome.changes.is_empty() {
+        match check_only || (outcome.changes.is_empty() && outcome.status == Status::Succeeded) {
             true => outcome,
-            false => self.walker.journaled(self.index, &outcome.changes.clone(), || outcome),
+            false => {
+                self.walker.journaled(self.index, (&outcome.changes.clone(), Undoing::Never), || outcome)
+            }
         }
     }
 
     fn run_state(&self, state: &mut dyn Bound) -> Outcome {
         let on = Inspect { host: self.walker.host, run: self.run };
-        let changed = match self.purpose {
-            Purpose::Listen(changed) => changed,
-            Purpose::Foretell => return self.act(state, state.rehearse(&on)),
+        let (changed, own) = match self.purpose {
+            Purpose::Listen(changed) => (changed, None),
+            Purpose::Foretell => return self.act(state, state.rehearse(&on), Occasion::OwnTurn),
             Purpose::Run(changed) => {
-                let own =
-                    self.act(state, if self.check_only { state.rehearse(&on) } else { state.check(&on) });
-                let settled = own.status == Status::Failed || !own.changes.is_empty();
+                let is_trigger =
+                    |kind| matches!(kind, RequisiteKind::OnChanges | RequisiteKind::OnChangesAny);
+                let is_prompted =
+                    !changed.is_empty() || self.step.requisites.iter().any(|it| is_trigger(it.kind));
+                let verdict = if self.check_only { state.rehearse(&on) } else { state.check(&on) };
+                let own = self.act(
+                    state,
+                    verdict,
+                    if is_prompted { Occasion::Prompted } else { Occasion::OwnTurn },
+                );
+                let settled = own.status == Status::Failed || !(own.changes.is_empty() || own.is_no_reaction);
                 if changed.is_empty() || self.entry.is_none_or(|entry| !entry.reacts) || settled {
                     return own;
                 }
-                changed
+                (changed, Some(own).filter(|own| !own.changes.is_empty()))
             }
         };
         state.notify(changed);
-        self.act(state, state.react(&on))
+        let mut reaction = self.act(state, state.react(&on), Occasion::Reaction);
+        if let Some(mut own) = own {
+            own.changes.extend(reaction.changes);
+            (reaction.changes, reaction.has_acted) = (own.changes, own.has_acted || reaction.has_acted);
+            reaction.comment = format!("{}\n{}", own.comment, reaction.comment);
+        }
+        reaction
     }
 
-    fn act(&self, state: &dyn Bound, verdict: Result<Verdict<Deferred>>) -> Outcome {
+    fn act(&self, state: &dyn Bound, verdict: Result<Verdict<Deferred>>, occasion: Occasion) -> Outcome {
         let change = match verdict {
             Err(cause) => return Outcome::new(Status::Failed, cause.to_string()),
             Ok(Verdict::InPlace(why)) => return Outcome::new(Status::Succeeded, why),
             Ok(Verdict::Change(change)) => change,
         };
         let host = self.walker.host;
+        let undoing = match self.entry.filter(|_| !change.notes.is_lasting) {
+            Some(entry) => self.walker.undoing(self.index, entry.effect, occasion),
+            None => Undoing::Never,
+        };
+        let is_no_reaction = change.notes.is_no_reaction;
         if self.check_only {
             if self.is_rehearsal() {
-                host.foresee(change.creates);
+                host.foresee(change.notes.creates);
             }
+            let stakes = || witness::of_stakes(self.step, &change.notes.stakes, host);
             return Outcome {
+                stakes: self.walker.walk.witnessed.then(stakes).flatten(),
+                caveat: undoing.remark().filter(|_| !change.changes.is_empty()),
                 changes: change.changes,
+                is_no_reaction,
                 ..Outcome::new(state.foreseen_status(), change.comment)
             };
         }
-        self.walker.journaled(self.index, &change.changes, || {
+        self.walker.journaled(self.index, (&change.changes, undoing), || {
             let mut on = Apply { host, run: self.run, changes: Map::new(), warnings: Vec::new() };
             let ended = match (change.action)(&mut on) {
                 Ok(comment) => Outcome::new(Status::Succeeded, comment),
                 Err(cause) => Outcome::new(Status::Failed, cause.to_string()),
             };
-            Outcome { changes: on.changes, warnings: on.warnings, ..ended }
+            Outcome { changes: on.changes, warnings: on.warnings, is_no_reaction, ..ended }
         })
     }
 }

@@ -84,7 +84,7 @@ impl Run for &Recorder {
 
 impl Recorder {
     fn play(&self, steps: &[Step], dry_run: bool) -> Vec<StateResult> {
-        walk(&Walk { steps: steps.to_vec(), dry_run, ..Walk::default() }, &Writer::default(), self);
+        walk(&Walk { steps: steps.to_vec(), dry_run, ..Walk::default() }, &Writer::default(), self).unwrap();
         std::mem::take(&mut self.results.lock().unwrap())
     }
 }

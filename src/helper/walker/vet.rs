@@ -1,5 +1,7 @@
 //! What can be said of a step from its declaration alone.
 
+use camino::Utf8Path;
+
 use super::globals::Globals;
 use super::guards::COMMAND_OPTIONS;
 #[cfg(feature = "controller")]
@@ -8,7 +10,8 @@ use crate::arguments::Parameter;
 use crate::error::{Error, Result, error};
 use crate::functions::platform::check_platform;
 use crate::protocol::Step;
-use crate::states::{self, Entry, GLOBAL_ARGUMENTS};
+use crate::states::{self, Effect, Entry, GLOBAL_ARGUMENTS};
+use crate::system::Reader;
 use crate::system::machine::require_unix;
 use crate::value::Map;
 
@@ -28,6 +31,18 @@ pub(crate) fn vet(step: &Step) -> Result<Vec<Error>> {
 pub(super) fn check_host(entry: Option<&Entry>, globals: &Globals) -> Result<()> {
     entry.map_or(Ok(()), |entry| check_platform(entry.name))?;
     globals.umask.map_or(Ok(()), |_| require_unix("`umask`"))
+}
+
+/// A program follows any link in a path that it is given, so the paths are looked at first.
+pub(super) fn check_paths(entry: &Entry, arguments: &Map, host: &Reader) -> Result<()> {
+    let names: &[_] = match entry.effect {
+        Effect::Lasting => &["name", "target", "bin_env", "device", "directory"],
+        Effect::Recorded => &["home"],
+        Effect::Packages | Effect::Command | Effect::Reboot => &[],
+    };
+    let mut absolute =
+        names.iter().filter_map(|name| arguments.text(name)).filter(|path| Utf8Path::new(path).is_absolute());
+    absolute.try_for_each(|path| host.real_path(path).map(drop))
 }
 
 /// `None` for a state written in Python.

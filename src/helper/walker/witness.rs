@@ -3,9 +3,32 @@
 use camino::Utf8Path;
 use sha2::{Digest, Sha256};
 
+use crate::functions::file::source::local_path;
 use crate::protocol::Step;
 use crate::system::Reader;
+use crate::system::files::Location;
 use crate::system::journal::Depth;
+use crate::value::Value;
+
+/// All that is at and below these paths, and below a source that is on the host.
+pub(super) fn of_stakes(step: &Step, stakes: &[Location], host: &Reader) -> Option<String> {
+    let named = ["source", "sources"]
+        .iter()
+        .filter_map(|name| step.arguments.get(*name))
+        .flat_map(Value::one_or_many);
+    let sources =
+        named.filter_map(|source| host.real_path(local_path(source.as_str()?)?).ok()).map(Location::from);
+    let mut digest = Sha256::new();
+    for top in stakes.iter().cloned().chain(sources) {
+        let is_directory = host.entry(&top).ok().flatten().is_some_and(|entry| entry.is_directory());
+        let inside = if is_directory { host.walk(&top, |_| true).unwrap_or_default() } else { Vec::new() };
+        for at in inside.iter().map(|(at, _)| at).chain([&top]) {
+            let image = host.image_of_path(at, Depth::Content).ok();
+            digest.update(serde_json::to_vec(&(at.to_string(), image)).ok()?);
+        }
+    }
+    Some(hex::encode(digest.finalize()))
+}
 
 pub(super) fn of(step: &Step, host: &Reader) -> Option<String> {
     let name = Utf8Path::new(&step.name);

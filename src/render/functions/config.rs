@@ -53,7 +53,10 @@ impl Layer {
         Ok(match self {
             Self::Settings => renderer.opts().traverse(path, delimiter).cloned(),
             Self::Grains => grains::at_path(renderer, path, delimiter)?,
-            Self::Pillar => renderer.current_pillar().traverse(path, delimiter).cloned(),
+            Self::Pillar => {
+                renderer.allow_pillar()?;
+                renderer.current_pillar().traverse(path, delimiter).cloned()
+            }
             Self::Master => {
                 let pillar = renderer.current_pillar();
                 pillar.get("master").and_then(|master| master.as_map()?.traverse(path, delimiter)).cloned()

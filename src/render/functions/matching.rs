@@ -42,12 +42,16 @@ impl Subject for Candidate<'_> {
     }
 
     fn pillar(&self) -> Result<&Map> {
-        Ok(&self.renderer.pillar)
+        Subject::pillar(self.renderer)
     }
 }
 
 impl Candidate<'_> {
     fn is_in(&self, target: &Value, kind: &str) -> Result<bool> {
+        // It could otherwise work out the fleet's nodegroups, id by id.
+        if !self.renderer.is_trusted() && self.id() != self.renderer.host.id() {
+            return Err(error!("a host may not ask about another host's id").hint("leave out `minion_id`"));
+        }
         let kind = kind.trim_end_matches('_');
         let words: Vec<_> = target.one_or_many().iter().map(Value::to_string).collect();
         let expression = words.join(if kind == "list" { "," } else { " " });

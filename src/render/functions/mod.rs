@@ -36,7 +36,7 @@ trait Function: Arguments {
 pub(crate) struct Entry {
     pub name: &'static str,
     pub signature: &'static Signature,
-    /// Whether a host may call it. Those that read the controller's files or reach out from it are closed.
+    /// Whether a host may call it once its states name it. Those that read the controller's files or reach out from it are closed.
     pub open_to_hosts: bool,
     pub(super) call: fn(Call, &Renderer) -> Result<Value>,
 }

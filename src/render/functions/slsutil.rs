@@ -178,14 +178,45 @@ arguments! {
     }
 }
 
+/// At the widest indent, these make 256 MiB.
+const MOST_INDENTS: usize = 4 << 20;
+
+/// How many indents it takes to write a value out, if long texts are folded at every word.
+fn lines_and_depths(value: &Value, depth: usize) -> usize {
+    match value {
+        Value::List(items) => {
+            items.iter().map(|item| lines_and_depths(item, depth + 1)).sum::<usize>() + depth
+        }
+        Value::Map(entries) => {
+            entries
+                .iter()
+                .flat_map(|(key, item)| [key, item])
+                .map(|item| lines_and_depths(item, depth + 1))
+                .sum::<usize>()
+                + depth
+        }
+        Value::Str(text) => depth * (1 + text.bytes().filter(u8::is_ascii_whitespace).count()),
+        _ => depth,
+    }
+}
+
 impl Function for Serialize {
     fn call(self, _: &Renderer) -> Result<Value> {
         const WIDEST_INDENT: u32 = 64;
+        const LONGEST_SEPARATOR: usize = 16;
+        if lines_and_depths(&self.obj, 0) > MOST_INDENTS {
+            return Err(error!("the value is too large and too deep to write out").hint("split it up"));
+        }
         let options = Call::named(self.options);
         match self.serializer.as_str() {
             "json" => {
                 let JsonArguments { indent, sort_keys, ensure_ascii, separators } =
                     JsonArguments::bind(options)?;
+                if separators.iter().any(|separator| separator.len() > LONGEST_SEPARATOR) {
+                    return Err(
+                        error!("a separator is longer than {LONGEST_SEPARATOR} bytes").hint("shorten it")
+                    );
+                }
                 let indent = indent.map(|spaces| spaces.min(WIDEST_INDENT) as usize);
                 let separators = <[String; 2]>::try_from(separators).ok().map(Into::into);
                 Ok(json::dumps(&self.obj, &JsonOptions { indent, sort_keys, ensure_ascii, separators })
@@ -285,6 +316,10 @@ impl Function for Banner {
         let inner = width.saturating_sub(left.chars().count() + right.chars().count());
         if inner <= 2 || width > WIDEST {
             return Err(error!("a banner cannot be {width} wide").hint("try width=72"));
+        }
+        const LONGEST_TEXT: usize = 64 << 10;
+        if self.title.len() + self.text.len() > LONGEST_TEXT || mark.len() > WIDEST {
+            return Err(error!("a banner holds at most {} KiB", LONGEST_TEXT >> 10).hint("shorten it"));
         }
         let room = inner - 2;
         let border =

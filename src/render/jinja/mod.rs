@@ -58,6 +58,10 @@ pub(crate) trait World {
     /// Only asked for when a template uses `grains` as a whole.
     fn grains(&self) -> Result<Map>;
     fn pillar(&self, copy: PillarCopy) -> Arc<Map>;
+    /// Comes before a template reads it.
+    fn allow_pillar(&self) -> Result<()> {
+        Ok(())
+    }
     /// A template has changed pillar. As in Salt, functions and later templates see that.
     fn replace_pillar(&self, copy: PillarCopy, changed: Map);
     fn opts(&self) -> Arc<Map>;

@@ -12,7 +12,7 @@ pub(super) use sources::{Kind, Sources};
 use super::renderer::Purpose;
 use super::{Library, Renderer, functions};
 use crate::arguments::{Call, FromValue};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::python::{self, Outcome};
 use crate::system::locked;
 use crate::value::{Map, Value, map};
@@ -132,12 +132,9 @@ impl Renderer<'_> {
         })
     }
 
-    /// Whether a host may ask for `function`, though it is closed, because the tree's Python uses it.
-    pub(super) fn python_needs(&self, function: &str) -> Result<bool> {
-        Ok(function == "mine.get" && self.python()?.mentions(function))
-    }
-
     fn ask_python(&self, wanted_by: &str, mut request: Map) -> Result<Outcome> {
+        let rendered = request.text("text").unwrap_or_default().to_owned();
+        let is_on_host = self.purpose == Purpose::States && self.library.pushes();
         request.set("session", self.session);
         // Python may catch the error of a call. One from the fleet must end the render all the same.
         let fleet_failure = OnceCell::new();
@@ -152,7 +149,12 @@ impl Renderer<'_> {
                 _ if function.starts_with(python::STATE_PREFIX) => {
                     Err(error!("states can be called only from a state").hint("use __salt__ here"))
                 }
-                Purpose::States => self.serving_host(function)?.call_built_in(function, call),
+                Purpose::States => {
+                    if is_on_host {
+                        self.admit(function, &call, rendered.contains(function), true)?;
+                    }
+                    self.serving_host().call_built_in(function, call)
+                }
                 Purpose::Pillar => self.call_built_in(function, call),
             };
             if let Some(cause) = returned.as_ref().err().filter(|_| functions::is_for_fleet(function)) {
@@ -160,7 +162,23 @@ impl Renderer<'_> {
             }
             Ok(returned?.value)
         };
-        let outcome = self.nested(|| python::converse(request, &exchange, &serve));
+        let within_budget = |function: &str, mut call| match is_on_host {
+            true => self.host.answer(&mut || serve(function, std::mem::take(&mut call))),
+            false => serve(function, call),
+        };
+        // The line at an error's place is shown, so a host may only point into the files that it was sent.
+        let (sources, own_file) = (self.python()?, (!rendered.is_empty()).then_some(wanted_by));
+        let vetted = |error: Error| match error.place().map(|place| &*place.file) {
+            Some(file) if is_on_host && Some(file) != own_file && !sources.has_sent(file) => {
+                error.untrusted()
+            }
+            _ => error,
+        };
+        let outcome =
+            self.nested(|| match python::converse(request, &exchange, &within_budget).map_err(vetted)? {
+                Outcome::Missing(why) => Ok(Outcome::Missing(vetted(why))),
+                done => Ok(done),
+            });
         fleet_failure.into_inner().map_or(outcome, Err)
     }
 }

@@ -82,6 +82,13 @@ impl Sources {
             {
                 sources.add_directory(kind, &directory)?;
             }
+            // Salt's default for `utils_dirs` is among its own copies.
+            let own_setting = format!("{}_dirs", kind.name());
+            if config.place(&own_setting).is_some() {
+                for directory in config.setting::<Vec<Utf8PathBuf>>(&own_setting)? {
+                    sources.add_directory(kind, &directory)?;
+                }
+            }
         }
         Ok(sources)
     }
@@ -145,8 +152,13 @@ impl Sources {
         self.candidates(kind, function).any(|text| text.contains("def __virtual__"))
     }
 
-    pub(super) fn mentions(&self, words: &str) -> bool {
-        self.0.values().any(|source| source.text.contains(words))
+    /// Whether a file that hosts get has these words.
+    pub fn mentions(&self, words: &str) -> bool {
+        self.0.values().any(|source| source.kind != Kind::Pillar && source.text.contains(words))
+    }
+
+    pub(super) fn has_sent(&self, location: &str) -> bool {
+        self.0.values().any(|source| source.kind != Kind::Pillar && source.location == location)
     }
 
     /// Each file's text and location, for Python. Pillar modules stay on the controller.

@@ -20,6 +20,9 @@ pub(crate) struct Record {
     version: u32,
     /// The version of the program.
     brine: String,
+    /// As `state.rollback` takes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     pub status: Ending,
     pub started: String,
     pub ended: Option<String>,
@@ -45,6 +48,15 @@ pub(crate) struct ShardRecord {
     pub is_dry_run: bool,
     #[serde(rename = "retry")]
     pub is_retry: bool,
+    /// What the shards of one run are all called.
+    #[serde(default)]
+    pub run: Option<String>,
+    /// A digest of the function's arguments.
+    #[serde(default)]
+    pub arguments: Option<String>,
+    /// A digest of each file that it read of the state tree.
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,6 +101,7 @@ impl Record {
             format: FORMAT.into(),
             version: VERSION,
             brine: env!("CARGO_PKG_VERSION").into(),
+            id: None,
             status: Ending::Running,
             started: now(),
             ended: None,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use chrono::{DateTime, TimeDelta};
 
 use super::document::{Ending, HostRecord, Record, ShardRecord, StateRecord};
 use crate::error::{Error, Result, error};
@@ -10,6 +11,9 @@ use crate::protocol::{Returned, StateResult, Status};
 use crate::report::{Body, HostReport, Outcome, StateOutcome, StateReport};
 
 const SHARDS_NAMED: usize = 10;
+
+/// Shards that have no name in common are of one run only if none started longer after the others had ended.
+const LONGEST_GAP: TimeDelta = TimeDelta::hours(1);
 
 type Part<'a> = (&'a Utf8Path, Record);
 
@@ -19,6 +23,7 @@ impl Record {
         let parts = files.iter().map(|file| Ok((file.as_path(), Self::read(file)?)));
         let parts: Vec<Part> = parts.collect::<Result<_>>()?;
         let mut gaps = Vec::from_iter(missing_shards(&parts)?);
+        refuse_other_runs(&parts)?;
         let mut whole = Self::new();
         whole.partial = !gaps.is_empty();
         whole.started = parts.iter().map(|(_, part)| &part.started).min().cloned().unwrap_or_default();
@@ -83,6 +88,44 @@ fn missing_shards(parts: &[Part]) -> Result<Option<String>> {
         [one] => Some(format!("shard {one} is missing")),
         several => Some(format!("shards {} are missing", several.join(", "))),
     })
+}
+
+/// Shards that were given the same command may still be of different runs.
+fn refuse_other_runs(parts: &[Part]) -> Result<()> {
+    let mut shards: Vec<_> =
+        parts.iter().filter_map(|(file, part)| Some((file, part, part.shard.as_ref()?))).collect();
+    let mut seen = BTreeMap::new();
+    for (file, _, shard) in &shards {
+        let own = [("the name of the run", &shard.run), ("the arguments", &shard.arguments)];
+        let own = own.into_iter().filter_map(|(what, value)| Some((what, value.as_ref()?)));
+        for (what, value) in own.chain(shard.files.iter().map(|(path, digest)| (path.as_str(), digest))) {
+            let (first_file, first) = *seen.entry(what).or_insert((file, value));
+            if first != value {
+                return Err(error!("{first_file} and {file} are not of one run: they differ in {what}")
+                    .hint("give the reports of one run"));
+            }
+        }
+    }
+    if shards.iter().all(|(.., shard)| shard.run.is_some()) {
+        return Ok(());
+    }
+    shards.sort_by_key(|(_, part, _)| &part.started);
+    let mut busy_until = None;
+    for (file, part, _) in shards {
+        let time = |text: &str| {
+            DateTime::parse_from_rfc3339(text)
+                .map_err(|_| error!("{file} has no time").hint("give a file that --report wrote"))
+        };
+        let started = time(&part.started)?;
+        if let Some((_, earlier)) = busy_until.filter(|(ended, _)| started - *ended > LONGEST_GAP) {
+            return Err(error!(
+                "{earlier} and {file} are not of one run: one began over an hour after the other ended"
+            )
+            .hint("give the reports of one run, and give slow shards one name with --shard-run"));
+        }
+        busy_until = busy_until.max(Some((part.ended.as_deref().map_or(Ok(started), time)?, file)));
+    }
+    Ok(())
 }
 
 /// What all the shards of a run have in common.

@@ -5,6 +5,7 @@ mod document;
 mod junit;
 mod merge;
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use camino::Utf8PathBuf;
@@ -65,6 +66,13 @@ pub(crate) fn record_shard(shard: ShardRecord) {
     }
 }
 
+/// Notes what a shard has read of the tree. It is asked only if there is such a report.
+pub(crate) fn record_tree(digests: impl FnOnce() -> BTreeMap<String, String>) {
+    if let Some(shard) = locked(&RECORDING).as_mut().and_then(|recording| recording.record.shard.as_mut()) {
+        shard.files = digests();
+    }
+}
+
 /// Has the files tell of this in place of what has been noted.
 pub(crate) fn record_instead(record: Record) {
     if let Some(recording) = locked(&RECORDING).as_mut() {
@@ -84,6 +92,10 @@ pub(super) fn note(event: &Event) {
         Event::Expecting(ids) => {
             recording.awaited.extend(ids.iter().map(|id| (id.to_string(), None)));
             // If this fails, so will the last writing, which reports it.
+            let _ = recording.write();
+        }
+        Event::Begun(id) => {
+            recording.record.id = Some(id.to_string());
             let _ = recording.write();
         }
         Event::Working { host, task } => {

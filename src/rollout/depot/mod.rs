@@ -19,18 +19,23 @@ pub(super) use keep::KeptDepot;
 pub(super) use stock::is_ignored;
 pub(super) use template::Rendering;
 
+use super::passes::may_be_skipped;
 use super::view::{Calls, Premise, View};
-use crate::arguments::Call;
-use crate::error::{OrFail, Result, error};
+use crate::arguments::{Call, FromValue};
+use crate::error::{Error, OrFail, Result, error};
 use crate::profile::{self, Phase};
 use crate::protocol::{Answer, Blob, CHUNK_BYTES, Question, Request, Returned, Step};
 use crate::system::locked;
 use crate::tree::TreeFile;
-use crate::value::Map;
+use crate::value::merge::{Strategy, merge};
+use crate::value::{Map, Value};
 use template::Template;
 
 /// The most that one answer of whole blobs may hold.
 const BATCH_BYTES: u64 = 32 << 20;
+
+/// Those that states and functions on the host read.
+const SETTINGS: &[&str] = &["aliases.file", "hosts.file", "iptables.save_filters"];
 
 pub(super) struct Depot<'a> {
     premise: Premise<'a>,
@@ -39,6 +44,10 @@ pub(super) struct Depot<'a> {
     downloads: download::Downloads,
     /// By their numbers.
     templates: Vec<Template>,
+    /// The controller's functions that the steps name.
+    functions: HashSet<&'static str>,
+    /// By step, what is so odd that nothing may be changed.
+    doubts: Vec<(usize, Error)>,
 }
 
 #[derive(Clone)]
@@ -56,6 +65,8 @@ impl<'a> Depot<'a> {
             blobs: Mutex::default(),
             downloads: HashMap::new(),
             templates: Vec::new(),
+            functions: HashSet::new(),
+            doubts: Vec::new(),
         }
     }
 
@@ -64,11 +75,14 @@ impl<'a> Depot<'a> {
     }
 
     /// Runs a function on the host, with the files that its arguments name.
-    pub fn call(mut self, function: &str, call: Call) -> Result<Returned> {
+    pub fn call(mut self, function: &str, mut call: Call) -> Result<Returned> {
         let (rollout, member) = (self.premise.rollout, self.premise.member);
         let link = member.link(rollout)?;
         let _timed = profile::phase(Phase::Calls, &member.id);
         log::debug!("{}: calling {function}", member.id);
+        if function.starts_with("cmd.script") {
+            self.override_pillar(call.named.take("pillar"))?;
+        }
         let mut arguments = call.named.clone();
         arguments.set("name", call.positional.clone());
         let parameters = crate::functions::find(function).map_or(&[][..], |entry| entry.signature.parameters);
@@ -78,13 +92,47 @@ impl<'a> Depot<'a> {
         arguments.set("__env__", environment.or_else(|| rollout.job.render.saltenv.clone()));
         let mut step = Step { function: function.to_owned(), arguments, ..Step::default() };
         self.stock(std::slice::from_mut(&mut step));
-        let request = Request::Call { function: function.to_owned(), call, supplies: step.supplies };
+        let python_grains = function.starts_with("grains.").then(|| member.python_grains(rollout).cloned());
+        let (function, supplies) = (function.to_owned(), step.supplies);
+        let request = Request::Call { function, call, supplies, python_grains: python_grains.transpose()? };
         link.wire()
             .value(request, &|question| self.answer(question), &|tag, data| rollout.hear(member, &tag, data))
     }
 
+    fn override_pillar(&mut self, overrides: Option<Value>) -> Result<()> {
+        let Some(overrides) = overrides.filter(|given| !given.is_none()) else { return Ok(()) };
+        let overrides = Map::from_value(overrides).map_err(|error| error.during("`pillar`"))?;
+        let mut pillar = Map::clone(&*self.pillar()?);
+        merge(&mut pillar, overrides, Strategy::Recurse, false);
+        self.pillar = OnceLock::from(Ok(Arc::new(pillar)));
+        Ok(())
+    }
+
+    /// Fails if a state that is sure to run is in doubt.
+    pub fn refuse_doubts(&self, steps: &[Step]) -> Result<()> {
+        let mut sure = self.doubts.iter().filter(|(step, _)| !may_be_skipped(&steps[*step]));
+        sure.next().map_or(Ok(()), |(step, doubt)| Err(doubt.clone().at(steps[*step].place.clone())))
+    }
+
     pub fn answer(&self, question: Question) -> Result<Answer> {
         match question {
+            // Content is what the host's steps name, and costs no memory once it is sent.
+            Question::Blobs(_) | Question::Chunk { .. } => self.work_out(question),
+            _ => self.premise.member.budget.answer(
+                || self.work_out(question),
+                |answer| if let Answer::Returned(returned) = answer { returned.value.size() } else { 0 },
+            ),
+        }
+    }
+
+    fn work_out(&self, question: Question) -> Result<Answer> {
+        match question {
+            Question::Setting(name) if SETTINGS.contains(&name.as_str()) => {
+                Ok(Answer::Returned(self.premise.option(&name, &*self.pillar()?)?.into()))
+            }
+            Question::Setting(_) | Question::Armed => {
+                Err(error!("the host asks what no state needs to know"))
+            }
             Question::Blobs(blobs) => {
                 if blobs.iter().fold(0, |sum: u64, blob| sum.saturating_add(blob.size)) > BATCH_BYTES {
                     return Err(error!("the host asked for too much content at once"));
@@ -101,7 +149,10 @@ impl<'a> Depot<'a> {
             Question::Call { function, call, stored_grains } => {
                 let premise = self.premise.with_grains(stored_grains);
                 let view = View::new(&premise, Calls::OnHost);
-                premise.renderer(&view, self.pillar()?).call_back(&function, call).map(Answer::Returned)
+                premise
+                    .renderer(&view, self.pillar()?)
+                    .call_back(&function, call, self.functions.contains(&*function))
+                    .map(Answer::Returned)
             }
             Question::Conduct(order) => {
                 self.premise.rollout.conduct(self.premise.member, order).map(Answer::Endings)

@@ -10,11 +10,11 @@ use super::{Depot, Shelved};
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
 use crate::protocol::{Content, Source, SourceEntry, SourceFile, Step, Supplies};
-use crate::states;
 use crate::system::locked;
 use crate::system::network::Url;
 use crate::tree::{SaltUrl, TreeFile};
 use crate::value::Value;
+use crate::{render, states};
 
 /// Arguments that are data, in which a `salt://` is only text.
 const DATA: &[&str] = &["context", "defaults", "dataset", "env", "repl", "contents", "content", "text"];
@@ -35,11 +35,30 @@ pub(super) struct Stocking<'a> {
 impl Depot<'_> {
     /// Fills in each step's supplies. No template is rendered yet.
     pub fn stock(&mut self, steps: &mut [Step]) {
+        self.note_functions(steps);
         for (index, step) in steps.iter_mut().enumerate() {
             let engine = engine(step);
             match self.supplies(&Stocking { index, step, engine }) {
                 Ok(supplies) => step.supplies = supplies,
                 Err(error) => step.refusal = step.refusal.take().or(Some(error)),
+            }
+        }
+    }
+
+    /// Opens to the host the functions that its slots, guards and `module` states name.
+    pub fn note_functions(&mut self, steps: &[Step]) {
+        for step in steps {
+            let calls_any = step.python || step.module == "module";
+            for (name, value) in &step.arguments {
+                let calls = calls_any || matches!(name.as_str(), Some("unless" | "onlyif"));
+                let texts = [name, value]
+                    .into_iter()
+                    .flat_map(strings)
+                    .filter(|text| calls || text.starts_with("__slot__:"));
+                let words = texts.flat_map(|text| {
+                    text.split(|letter: char| !letter.is_alphanumeric() && !"_.".contains(letter))
+                });
+                self.functions.extend(words.filter_map(render::functions::find).map(|entry| entry.name));
             }
         }
     }
@@ -141,6 +160,21 @@ impl Depot<'_> {
             entries.insert(rest, SourceEntry::File(file));
         }
         let exists = !entries.is_empty() || roots.list(&url.env, folder)?.directories.contains(folder);
+        let step = stocking.step;
+        let makes_folders =
+            step.arguments.flag("include_empty") && !step.arguments.flag("clean") && !entries.is_empty();
+        let copies = !step.python && ["file.recurse", "rsync.synchronized"].contains(&&*step.full_function());
+        if copies
+            && exists
+            && !makes_folders
+            && entries.values().all(|entry| *entry == SourceEntry::Directory)
+        {
+            let doubt = error!("the source {spelled} of '{}' holds no file", step.id).hint(
+                "look for a build or a submodule that is missing; for an empty folder, use file.directory",
+            );
+            self.doubts.push((stocking.index, doubt.clone()));
+            return Err(doubt);
+        }
         Ok(exists.then_some(Source::Directory(entries)))
     }
 

@@ -1,5 +1,6 @@
 //! File templates: rendered ahead where they need no host, and otherwise when their state runs.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::stock::Stocking;
@@ -23,6 +24,7 @@ pub(super) struct Template {
     /// The state's `defaults` and `context`, shared by all its templates.
     pub context: Arc<Map>,
     last: Mutex<Option<Rendering>>,
+    is_rendered_late: AtomicBool,
     /// Why it could not be rendered ahead.
     failure: OnceLock<Error>,
 }
@@ -44,7 +46,8 @@ pub(in crate::rollout) struct Rendering {
 
 impl Template {
     pub fn new(step: usize, origin: Origin, engine: String, about: Map, context: Arc<Map>) -> Self {
-        Self { step, origin, engine, about, context, last: Mutex::default(), failure: OnceLock::new() }
+        let (last, is_rendered_late, failure) = Default::default();
+        Self { step, origin, engine, about, context, last, is_rendered_late, failure }
     }
 
     /// For one that was rendered when a plan was made.
@@ -113,6 +116,10 @@ impl Depot<'_> {
     pub(super) fn render_late(&self, number: u32, stored_grains: Map, accumulators: Map) -> Result<Blob> {
         let template =
             self.templates.get(number as usize).ok_or_else(|| error!("there is no such template"))?;
+        if template.is_rendered_late.swap(true, Ordering::Relaxed) {
+            let size = locked(&template.last).as_ref().and_then(|last| last.blob).map_or(0, |blob| blob.size);
+            self.premise.member.budget.repeat_render(size)?;
+        }
         let premise = self.premise.with_grains(stored_grains);
         let view = View::new(&premise, Calls::Late);
         self.render(template, &premise, &premise.renderer(&view, self.pillar()?), &view, accumulators)

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::{Asked, Round};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::protocol::GrainsRead;
 use crate::rollout::Rollout;
 use crate::rollout::compile::CompiledPillar;
@@ -82,12 +82,18 @@ impl<'a> Peer<'a> {
         let compiled = self.found.compile_pillar(Calls::OnControllerDistrusting);
         let value = compiled.pillar.data.traverse(key, delimiter).cloned();
         locked(&self.record).asked.extend(compiled.record.asked.iter().cloned());
+        let (read, given) = (&compiled.record.grains, &self.member().given_grains);
+        let lacked_grain = read.names.iter().find(|name| !given.contains_key(name.as_str()));
+        let is_sure = compiled.errors.is_empty() && !read.all && lacked_grain.is_none();
         // A file that needs the host's grains is no obstacle, as long as it leaves this key alone.
-        if let Err(error) = compiled.data()
+        if !is_sure
             && !self.is_guessing(&compiled)
             && self.shared_pillar()?.traverse(key, delimiter) != value.as_ref()
         {
-            return Err(error.during(format!("'{key}' depends on grains that the host reports")));
+            let such_as = lacked_grain.map(|name| format!(", such as '{name}'")).unwrap_or_default();
+            let doubt = format!("'{key}' depends on grains that the host reports{such_as}");
+            let doubt = compiled.data().err().map_or_else(|| error!("{doubt}"), |error| error.during(&doubt));
+            return Err(doubt.hint("set those grains in the roster, or give the key by the host's id"));
         }
         Ok(value)
     }

@@ -12,7 +12,8 @@ use crate::tree::Roots;
 use crate::value::Map;
 
 const MAGIC: &str = "brine-plan ";
-const VERSION: &str = "1";
+/// Version 1 lacks the digests of what a change destroys or reads, and opens as it is.
+const VERSION: &str = "2";
 const AGE_MAGIC: &[u8] = b"age-encryption.org/";
 
 /// Who can open an encrypted plan.
@@ -107,7 +108,7 @@ impl Plan {
             String::from_utf8_lossy(&line).trim_end().to_owned()
         };
         match line().strip_prefix(MAGIC) {
-            Some(VERSION) => {}
+            Some("1" | VERSION) => {}
             Some(other) => return Err(error!("it has version {other}").hint("use a newer brine")),
             None => return Err(error!("it is not a plan").hint("name a file that --save-plan wrote")),
         }

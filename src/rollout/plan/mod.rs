@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Rollout;
 use super::depot::KeptDepot;
-use super::member::Member;
+use super::member::{Member, NEXT_LOGIN};
 use super::walk::Shipment;
 use crate::arguments::Call;
 use crate::error::{Result, error};
@@ -138,8 +138,7 @@ impl Rollout<'_> {
     pub fn take_plan(&self) -> Result<Plan> {
         let targeted = || self.members.iter().filter(|member| member.is_targeted());
         let of_host = |member: &Member| {
-            let mut entry = member.entry.settings.clone();
-            entry.retain(|key, _| key.as_str().is_none_or(|key| !LOGIN_SECRETS.contains(&key)));
+            let entry = without_secrets(&member.entry.settings);
             (member.id.clone(), HostPlan { entry, ..std::mem::take(&mut locked(&member.planned)) })
         };
         let files = self.library.states.found().into_iter();
@@ -150,10 +149,10 @@ impl Rollout<'_> {
         let mut secrets = self.library.secrets();
         // What was read from Vault for a login stays out.
         let logins = || {
-            self.venue
-                .roster
-                .iter()
-                .flat_map(|entry| LOGIN_SECRETS.iter().filter_map(|key| entry.settings.text(key)))
+            let entries = self.venue.roster.iter().map(|entry| &entry.settings);
+            let entries =
+                entries.flat_map(|entry| [Some(entry), entry.get(NEXT_LOGIN).and_then(Value::as_map)]);
+            entries.flatten().flat_map(|entry| LOGIN_SECRETS.iter().filter_map(|key| entry.text(key)))
         };
         secrets.retain(|secret| !logins().any(|login| login == secret));
         Ok(Plan {
@@ -166,6 +165,15 @@ impl Rollout<'_> {
             order: targeted().map(|member| member.id.clone()).collect(),
         })
     }
+}
+
+fn without_secrets(entry: &Map) -> Map {
+    let mut entry = entry.clone();
+    entry.retain(|key, _| key.as_str().is_none_or(|key| !LOGIN_SECRETS.contains(&key)));
+    if let Some(Value::Map(next)) = entry.get_mut(NEXT_LOGIN) {
+        *next = without_secrets(next);
+    }
+    entry
 }
 
 impl Plan {

@@ -40,7 +40,8 @@ pub(in crate::rollout) fn prepare<'a, 'p>(
     for pass in &planned.passes {
         member.secrets().learn_from(&pass.pillar);
         let (premise, pillar) = (premise.with_grains(pass.before.clone()), Arc::new(pass.pillar.clone()));
-        let depot = Depot::from_kept(&premise, Arc::clone(&pillar), &pass.stock)?;
+        let mut depot = Depot::from_kept(&premise, Arc::clone(&pillar), &pass.stock)?;
+        depot.note_functions(&pass.steps);
         let (steps, template_grains) = (pass.steps.clone(), pass.template_grains.clone());
         let shipment =
             Shipment { premise, pillar, steps, depot, template_grains, is_first: shipments.is_empty() };
@@ -71,6 +72,11 @@ fn compare(pass: &Pass, found: &[StateResult]) -> Result<()> {
                     "manages a file that has changed since".into()
                 }
                 _ if unknown[index] => return None,
+                (Some(then), Some(now))
+                    if is_pending(Some(now)) && then.stakes.is_some() && then.stakes != now.stakes =>
+                {
+                    "would remove or read something that has changed since".into()
+                }
                 _ if is_pending(now) && !is_pending(then) => "now has a change to make".into(),
                 _ if is_pending(then) && !is_pending(now) => "no longer has its change to make".into(),
                 (Some(then), Some(now)) if is_touched && then.changes != now.changes => {

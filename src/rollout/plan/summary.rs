@@ -41,7 +41,8 @@ fn changes(planned: &HostPlan) -> String {
             pass.expected.iter().filter(|result| result.status == Status::Pending || unknown[result.step])
         {
             let step = &pass.steps[result.step];
-            let remark = if unknown[result.step] { " (known at apply)" } else { "" };
+            let remarks = [unknown[result.step].then_some("known at apply"), result.caveat.as_deref()];
+            let remark: String = remarks.iter().flatten().map(|remark| format!(" ({remark})")).collect();
             text += &format!("  {}.{} {}{remark}\n", step.module, step.function, step.id);
             for (attribute, change) in result.changes.iter().filter(|_| !unknown[result.step]) {
                 text += &match (change, change.get("old").zip(change.get("new"))) {

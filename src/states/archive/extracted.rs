@@ -87,7 +87,8 @@ impl State for Extracted {
     fn check(&self, on: &Inspect) -> Result<Verdict<Option<Work>>> {
         let name = path::absolute(on.host, &self.name)?;
         self.validate()?;
-        if let Some(marker) = &self.if_missing.0
+        let is_unfinished = on.host.is_unfinished(&self.work(on).each_ref().map(String::as_str))?;
+        if let Some(marker) = self.if_missing.0.as_ref().filter(|_| !is_unfinished)
             && on.host.followed(path::absolute(on.host, marker)?)?.is_some()
         {
             return Ok(Verdict::in_place(format!("{marker} exists")));
@@ -108,15 +109,27 @@ impl State for Extracted {
         if let Some(entry) = on.host.entry(&top)?.filter(|entry| !entry.is_directory()) {
             return Err(error!("{name} is {}, not a directory", entry.noun()).hint("remove it first"));
         }
-        Ok(self.decide(on, (&name, &top), request.require(on.host, on.run)?.payload)?.map(Some))
+        Ok(self
+            .decide(on, (&name, &top), request.require(on.host, on.run)?.payload, is_unfinished)?
+            .map(Some))
     }
 
     fn apply(&self, work: Option<Work>, on: &mut Apply) -> Result<String> {
-        work.ok_or_else(|| error!("the archive does not exist"))?.perform(on)
+        let (work, name) =
+            (work.ok_or_else(|| error!("the archive does not exist"))?, self.work(&on.inspect()));
+        let name = name.each_ref().map(String::as_str);
+        on.host.begin_work(&name)?;
+        let comment = work.perform(on)?;
+        on.host.finish_work(&name).and(Ok(comment))
     }
 }
 
 impl Extracted {
+    /// By which the host notes that unpacking has begun.
+    fn work(&self, on: &Inspect) -> [String; 3] {
+        ["archive".into(), on.run.supplies().state_id.clone(), self.name.clone()]
+    }
+
     fn validate(&self) -> Result<()> {
         if self.user.or(&self.group).is_given() {
             require_unix("`user` or `group` of an archive")?;
@@ -156,6 +169,7 @@ impl Extracted {
         on: &Inspect,
         (name, top): (&Utf8Path, &Utf8Path),
         mut payload: Payload,
+        is_unfinished: bool,
     ) -> Result<Verdict<Work>> {
         let place = Receipt::place(&on.run.supplies().state_id, name)?;
         let (last, checksum) = (Receipt::load(on.host, &place), payload.checksum(on.host, on.run)?);
@@ -170,7 +184,7 @@ impl Extracted {
             owner: Access::new(on.host, &self.user, &self.group, None)?,
             owned: Vec::new(),
         };
-        if let Some(last) = last.as_ref().filter(|_| is_same == Some(true)) {
+        if let Some(last) = last.as_ref().filter(|_| is_same == Some(true) && !is_unfinished) {
             if self.skip_files_list_verify {
                 return Ok(Verdict::in_place("This archive has been extracted before"));
             }
@@ -186,6 +200,7 @@ impl Extracted {
         work.owned = self.owned(on.host, (name, top), &listing)?;
         let survey = Survey::of(on.host, top, &listing)?;
         let is_due = self.overwrite
+            || is_unfinished
             || survey.has_missing
             || !survey.in_the_way.is_empty()
             || (self.source_hash_update
@@ -195,13 +210,19 @@ impl Extracted {
             return only_owner(on.host, work);
         }
         let removals = self.removals(on.host, top, &listing, survey)?;
+        on.host.refuse_mounts(&removals)?;
+        // The files that it may overwrite, and all that it removes.
+        let files = listing.paths.iter().filter(|(_, shape)| **shape == Shape::File);
+        let stakes =
+            Vec::from_iter(files.map(|(path, _)| Location::from(top).child(path)).chain(removals.clone()));
         let changes = self.forecast(on.host, &work, &listing, &removals);
         let creations = creations(name, &listing);
         let receipt = (Receipt::new(digest, self.option_text().to_owned(), listing), place);
         work.unpacking =
             Some(Unpacking { opened, options, removals, receipt, most_reported: self.trim_output.0 });
         Ok(Verdict::change(work, format!("The archive would be extracted to {name}"), changes)
-            .creating(creations))
+            .creating(creations)
+            .staking(stakes))
     }
 
     fn require_one_top(&self, listing: &Listing, is_zip: bool) -> Result<()> {

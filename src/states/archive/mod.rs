@@ -6,6 +6,6 @@ mod receipt;
 mod survey;
 mod work;
 
-use super::{Entry, entry};
+use super::{Entry, undoable};
 
-pub(super) static STATES: &[Entry] = &[entry::<extracted::Extracted>("archive.extracted")];
+pub(super) static STATES: &[Entry] = &[undoable::<extracted::Extracted>("archive.extracted")];

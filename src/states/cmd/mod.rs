@@ -5,7 +5,7 @@ mod stateful;
 use stateful::Stateful;
 
 use super::waiting::{CanWait, Waiting};
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
+use super::{Apply, Effect, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::Arguments;
 use crate::error::{Result, error};
 use crate::functions::cmd::{self, Report, command_arguments, given};
@@ -14,11 +14,11 @@ use crate::system::process::{Command, OUTPUT_LIMIT, Output};
 use crate::value::{Map, Value, map};
 
 pub(super) static STATES: &[Entry] = &[
-    entry::<RunCommand>("cmd.run"),
-    entry::<Waiting<RunCommand>>("cmd.wait"),
-    entry::<Waiting<RunCommand>>("cmd.watch"),
-    entry::<RunScript>("cmd.script"),
-    entry::<Waiting<RunScript>>("cmd.wait_script"),
+    entry::<RunCommand>("cmd.run").with(Effect::Command),
+    entry::<Waiting<RunCommand>>("cmd.wait").with(Effect::Command),
+    entry::<Waiting<RunCommand>>("cmd.watch").with(Effect::Command),
+    entry::<RunScript>("cmd.script").with(Effect::Command),
+    entry::<Waiting<RunScript>>("cmd.wait_script").with(Effect::Command),
 ];
 
 command_arguments! {

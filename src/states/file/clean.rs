@@ -41,8 +41,8 @@ pub(super) fn any_matches(patterns: &[PathPattern], path: &str) -> Result<bool> 
     })
 }
 
-/// What is inside `top` and is neither `managed`, excluded, the work of a required file state, nor a
-/// directory that holds any of those. Children come before their parents.
+/// What is inside `top` and is neither `managed`, excluded, the work of a required file state or a
+/// mount point, nor a directory that holds any of those. Children come before their parents.
 pub(super) fn strays<'a>(
     on: &Inspect,
     top: &Utf8Path,
@@ -64,6 +64,9 @@ pub(super) fn strays<'a>(
     if whole_trees.contains(Path::new("")) {
         return Ok(Vec::new());
     }
+    let mounts = on.host.mounts_below(&top.into())?;
+    kept.extend(mounts.iter().cloned());
+    whole_trees.extend(mounts);
     let present = on.host.walk(top, |directory| !whole_trees.contains(&folded(directory.below())))?;
     for (at, _) in &present {
         if any_matches(exclude, &at.below().to_string_lossy().replace(MAIN_SEPARATOR, "/"))? {

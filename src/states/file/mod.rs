@@ -26,7 +26,7 @@ mod write;
 
 use plan::{FilePlanner, FileState};
 
-use super::{Entry, Inspect, entry};
+use super::{Entry, Inspect, undoable};
 use crate::error::{Error, Result, error};
 use crate::functions::file::edit::block::Blockreplace;
 use crate::functions::file::edit::line::Line;
@@ -51,7 +51,7 @@ pub(super) const STATES: &[Entry] = &[
     file_state::<presence::Missing>("file.missing"),
     file_state::<node::Mknod>("file.mknod"),
     file_state::<cache::NotCached>("file.not_cached"),
-    entry::<patch::Patch>("file.patch"),
+    undoable::<patch::Patch>("file.patch"),
     file_state::<append::Prepend>("file.prepend"),
     file_state::<retention::Pruned>("file.pruned"),
     file_state::<recurse::Recurse>("file.recurse"),
@@ -67,7 +67,7 @@ pub(super) const STATES: &[Entry] = &[
 ];
 
 const fn file_state<P: FilePlanner>(name: &'static str) -> Entry {
-    entry::<FileState<P>>(name)
+    undoable::<FileState<P>>(name)
 }
 
 /// The value of a `*_pillar` key of the current state.

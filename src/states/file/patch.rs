@@ -122,7 +122,8 @@ impl State for Patch {
             (true, false) => {
                 let verdict =
                     Verdict::change(Some(work), format!("{name} would be patched"), report(&forward));
-                Ok(verdict.creating(on.host.is_directory(&name).then_some(Creation::Unknown)))
+                let is_directory = on.host.is_directory(&name);
+                Ok(verdict.creating(is_directory.then_some(Creation::Unknown)).lasting(is_directory))
             }
             (false, true) => Ok(applied),
             (true, true) => Err(error!("the patch fits {name} only loosely, and so does its reverse")

@@ -71,6 +71,16 @@ pub(super) enum Operation {
 }
 
 impl Operation {
+    /// What it destroys or reads, besides one file that it rewrites.
+    fn stakes(&self) -> Vec<Location> {
+        match self {
+            Self::Remove(at) => vec![at.clone()],
+            Self::Copy { from, to, .. } | Self::Rename { from, to } => vec![from.clone(), to.clone()],
+            Self::HardLink { target, .. } => vec![target.into()],
+            _ => Vec::new(),
+        }
+    }
+
     /// Returns changes that could not be known beforehand.
     fn perform(self, on: &Apply) -> Result<Map> {
         let host = on.host;
@@ -280,14 +290,24 @@ impl Plan {
         Ok(())
     }
 
-    fn verdict(mut self) -> Verdict<Self> {
+    fn verdict(mut self, host: &Reader) -> Result<Verdict<Self>> {
         let remark = self.remark.take();
         if self.steps.is_empty() && !self.undecided {
-            return Verdict::in_place(remark.unwrap_or_else(|| format!("{} needs no change", self.subject)));
+            return Ok(Verdict::in_place(
+                remark.unwrap_or_else(|| format!("{} needs no change", self.subject)),
+            ));
         }
+        let operations = || self.steps.iter().map(|step| &step.operation);
+        let removed =
+            operations().filter_map(|it| if let Operation::Remove(at) = it { Some(at) } else { None });
+        // In a dry run, an earlier state may yet unmount it.
+        host.refuse_mounts(removed.filter(|_| !host.foresees(&Creation::Unmounting)))?;
+        let stakes: Vec<_> = operations().flat_map(Operation::stakes).collect();
+        let is_lasting =
+            operations().any(|it| matches!(it, Operation::SetAttributes(..) | Operation::Secure(..)));
         let comment = remark.unwrap_or_else(|| format!("{} would be {}", self.subject, self.verb));
         let (changes, creates) = (std::mem::take(&mut self.foreseen), std::mem::take(&mut self.creates));
-        Verdict::change(self, comment, changes).creating(creates)
+        Ok(Verdict::change(self, comment, changes).creating(creates).staking(stakes).lasting(is_lasting))
     }
 
     fn apply(mut self, on: &mut Apply) -> Result<String> {
@@ -339,7 +359,7 @@ impl<P: FilePlanner> State for FileState<P> {
     type Action = Plan;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
-        Ok(self.0.plan(on)?.verdict())
+        self.0.plan(on)?.verdict(on.host)
     }
 
     fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {

@@ -76,8 +76,9 @@ impl FilePlanner for Tidied {
             (compile(self.matches.as_deref().unwrap_or(&[String::new()]))?, compile(&self.exclude)?);
         let mut plan = Plan::new(&name);
         plan.verb = "tidied";
-        let mut occupied = HashSet::new();
-        for (at, entry) in on.host.walk(&name, |_| true)?.into_iter().rev() {
+        let mounts = on.host.mounts_below(&(&name).into())?;
+        let mut occupied = HashSet::<_>::from_iter(mounts.iter().map(|point| name.as_std_path().join(point)));
+        for (at, entry) in on.host.walk(&name, |at| !mounts.contains(at.below()))?.into_iter().rev() {
             let path = at.path();
             let shown =
                 if self.full_path_match { path.as_os_str() } else { path.file_name().unwrap_or_default() };

@@ -169,7 +169,7 @@ impl Write {
                 false => shlex::try_quote(&path).or_fail(|| "bad `tmp_dir` or `tmp_ext`")?,
             };
             let command = Command::shell(format!("{} {word}", line.trim_end())).merge_stderr(true);
-            let output = on.host.execute(&command)?;
+            let output = on.host.covered(|| on.host.execute(&command))?;
             if !output.succeeded() {
                 let said = if self.manner.show_changes { output.stdout.trim_end() } else { "" };
                 return Err(error!(

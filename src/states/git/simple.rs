@@ -49,10 +49,11 @@ impl State for Present {
             Err(awaited) => return Ok(awaited.verdict()),
         };
         let mut changes = map! { "new" => &self.name };
-        if site.is_occupied(on.host, (self.force, "force"))? {
+        let at_stake = site.is_occupied(on.host, (self.force, "force"))?.then(|| (&site.top).into());
+        if at_stake.is_some() {
             changes.set("forced init", true);
         }
-        Ok(pending(site, format!("A repository would be made at {}", self.name), changes))
+        Ok(pending(site, format!("A repository would be made at {}", self.name), changes).staking(at_stake))
     }
 
     fn apply(&self, site: Option<Site>, on: &mut Apply) -> Result<String> {

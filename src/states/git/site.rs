@@ -49,7 +49,8 @@ impl Request<'_> {
             on.run,
             self.identity,
         )?;
-        let exists = on.host.entry(top.join(if self.is_bare { "HEAD" } else { ".git" }))?.is_some();
+        let exists = on.host.entry(top.join(if self.is_bare { "HEAD" } else { ".git" }))?.is_some()
+            && !on.host.is_unfinished(&cloning(&top))?;
         if exists {
             git.enter(&top);
         }
@@ -74,6 +75,11 @@ impl Request<'_> {
         };
         Ok(self.identity.iter().find(is_awaited).cloned())
     }
+}
+
+/// A clone that was cut off has a `.git`, and only some of the files.
+fn cloning(top: &Utf8PathBuf) -> [&str; 2] {
+    ["git clone", top.as_str()]
 }
 
 impl Awaited {
@@ -119,7 +125,13 @@ impl Site {
     pub fn is_occupied(&self, host: &Reader, (is_forced, force): (bool, &str)) -> Result<bool> {
         let is_occupied = host.is_directory(&self.top) && !host.list(&self.top)?.is_empty();
         if is_occupied && (!is_forced || self.top.parent().is_none()) {
-            return Err(error!("{} is neither empty nor a git repository", self.top)
+            let is_half = host.is_unfinished(&cloning(&self.top))?;
+            let what = if is_half {
+                "holds a clone that was cut off"
+            } else {
+                "is neither empty nor a git repository"
+            };
+            return Err(error!("{} {what}", self.top)
                 .hint(format!("empty it, or set `{force}: True` to have all in it removed")));
         }
         Ok(is_occupied)
@@ -142,7 +154,8 @@ impl Site {
             changes.set("forced clone", true);
         }
         let comment = format!("{} would be cloned to {}", self.url, self.top);
-        pending(action(self), comment, changes)
+        let at_stake = is_occupied.then(|| Location::from(&self.top));
+        pending(action(self), comment, changes).staking(at_stake)
     }
 
     pub fn clone_here(&mut self, on: &mut Apply, options: &[&str], may_empty: bool) -> Result<()> {
@@ -150,10 +163,15 @@ impl Site {
             on.changed("forced clone", true);
             self.empty(on)?;
         }
-        self.git.run(
-            on.host,
-            &[&["clone", "--quiet"], options, &["--", &self.url, self.top.as_str()]].concat(),
-        )?;
+        on.host.begin_work(&cloning(&self.top))?;
+        let cloned = self
+            .git
+            .run(on.host, &[&["clone", "--quiet"], options, &["--", &self.url, self.top.as_str()]].concat());
+        // After most failures git leaves nothing.
+        if cloned.is_ok() || !on.host.is_directory(&self.top) || on.host.list(&self.top)?.is_empty() {
+            on.host.finish_work(&cloning(&self.top))?;
+        }
+        cloned?;
         on.changed("new", self.journey());
         self.git.enter(&self.top);
         self.exists = true;

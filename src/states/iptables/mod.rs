@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
 
-use super::{Apply, Entry, Inspect, Verdict, entry};
+use super::{Apply, Entry, Inspect, Verdict, undoable};
 use crate::arguments::FromValue;
 use crate::error::{Error, Result, error};
 use crate::functions::iptables::saved;
@@ -16,13 +16,13 @@ use crate::system::firewall::iptables::{Family, Table, parse};
 use crate::value::{Value, map};
 
 pub(super) static STATES: &[Entry] = &[
-    entry::<rule::Append>("iptables.append"),
-    entry::<chain::Absent>("iptables.chain_absent"),
-    entry::<chain::Present>("iptables.chain_present"),
-    entry::<rule::Delete>("iptables.delete"),
-    entry::<chain::Flush>("iptables.flush"),
-    entry::<rule::Insert>("iptables.insert"),
-    entry::<chain::SetPolicy>("iptables.set_policy"),
+    undoable::<rule::Append>("iptables.append"),
+    undoable::<chain::Absent>("iptables.chain_absent"),
+    undoable::<chain::Present>("iptables.chain_present"),
+    undoable::<rule::Delete>("iptables.delete"),
+    undoable::<chain::Flush>("iptables.flush"),
+    undoable::<rule::Insert>("iptables.insert"),
+    undoable::<chain::SetPolicy>("iptables.set_policy"),
 ];
 
 /// What a dry run notes: a chain that would be made, a chain or table that would be emptied, and a table

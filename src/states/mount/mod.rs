@@ -124,7 +124,7 @@ impl State for Unmounted {
             None if edit.is_some() => format!("{name} would be removed from {}", self.config),
             None => return Ok(Verdict::in_place(format!("{name} is already unmounted"))),
         };
-        Ok(Verdict::change(edit, comment, changes))
+        Ok(Verdict::change(edit, comment, changes).creating([Creation::Unmounting]))
     }
 
     fn apply(&self, edit: Self::Action, on: &mut Apply) -> Result<String> {

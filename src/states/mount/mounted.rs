@@ -19,7 +19,7 @@ arguments! {
     pub(super) struct Mounted {
         /// The mount point.
         name: String,
-        /// A path, a tag such as `UUID=…`, or a remote share. Another one that is mounted there is unmounted.
+        /// A path, a tag such as `UUID=…`, or a remote share.
         device: String,
         /// The file system's type.
         fstype: String,
@@ -55,6 +55,8 @@ arguments! {
         hidden_opts: Options = "",
         /// No effect: a bind mount's line has only the options given.
         _bind_mount_copy_active_opts: bool = true,
+        /// Unmount another device that is mounted there, as Salt always does.
+        force: bool = false,
     }
 }
 
@@ -108,6 +110,10 @@ impl Mounted {
     /// `earlier` is the options that fstab had for it.
     fn step(&self, host: &Reader, mount: &Mount, earlier: &Options, reacts: bool) -> Result<Option<Step>> {
         if !self.is_wanted_device(host, mount)? {
+            if !self.force {
+                return Err(error!("{} is mounted at {}, not {}", mount.source, self.name, self.device)
+                    .hint("if that is the same device, put its name in `device_name_regex`; `force: True` unmounts it"));
+            }
             return Ok(Some(Step::Replace(format!(
                 "{} was mounted there, not {}",
                 mount.source, self.device
@@ -190,7 +196,7 @@ impl Mounted {
         }
         if !self.is_wanted_device(on.host, &mount)? {
             on.warnings.push(format!(
-                "the kernel calls this device {} (put that in `device_name_regex`, or it is mounted anew on every run)",
+                "the kernel calls this device {} (put that in `device_name_regex`, or the next run takes it for another)",
                 mount.source
             ));
         }

@@ -1,12 +1,11 @@
 //! `network.managed`
 
-use super::is_up;
 use super::spelling::{Wanted, diff, meaning};
 use crate::arguments::{Filled, arguments};
 use crate::functions::Run;
-use crate::functions::ip::switch;
 use crate::functions::plan::{Attempt, Obstacle, Plan, Planner, old_and_new};
 use crate::system::Reader;
+use crate::system::journal::Chore;
 use crate::system::settings::interfaces::Style;
 use crate::value::map;
 
@@ -52,21 +51,26 @@ impl Planner for Managed {
         };
         let new = if style == Style::Ifcfg { wanted.for_ifcfg() } else { wanted.for_ifupdown() }?;
         let (file, old) = style.replace(host, &name, &new)?;
-        let (differs, was_up) = (meaning(&old) != meaning(&new), is_up(host, &name)?);
+        let (differs, was_up) = (meaning(&old) != meaning(&new), host.is_up(&name)?);
+        let was = Chore::SwitchInterface { name: name.clone(), up: was_up };
         // A bond brings its own members up.
         let switches = self.noifupdown.is_none()
             && self.r#type != "slave"
-            && (was_up != self.enabled || (was_up && differs));
+            && (was_up != self.enabled || (was_up && differs) || host.owes(&was)?);
         let (mut plan, enabled) = (Plan::new(format!("Interface {name}")), self.enabled);
         if differs {
-            let (name, takes_down) = (
+            let (name, was, takes_down) = (
                 name.clone(),
+                was.clone(),
                 switches && old.iter().any(|line| !line.starts_with("auto ") && !line.starts_with("allow-")),
             );
             plan = plan.step("configured", map! { "interface" => diff(&old, &new) }, move |host| {
+                if switches {
+                    host.owe(&was)?;
+                }
                 // Only the old file tells ifdown which addresses and routes to remove.
                 if takes_down {
-                    switch(host, "ifdown", &name)?;
+                    host.covered(|| host.switch_interface(&name, false))?;
                 }
                 file.save_public(host)
             });
@@ -77,11 +81,8 @@ impl Planner for Managed {
         let word = |up| if up { "up" } else { "down" };
         let deed = if enabled { "brought up" } else { "taken down" };
         Ok(plan.step(deed, map! { "status" => old_and_new(word(was_up), word(enabled)) }, move |host| {
-            // ifup would skip an interface that it believes to be up.
-            if !differs || !enabled {
-                switch(host, "ifdown", &name)?;
-            }
-            if enabled { switch(host, "ifup", &name).map(drop) } else { Ok(()) }
+            host.owe(&was)?;
+            host.do_chore(&Chore::SwitchInterface { name, up: enabled })
         }))
     }
 }

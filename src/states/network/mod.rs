@@ -5,19 +5,11 @@ mod routes;
 mod spelling;
 mod system;
 
-use super::Entry;
 use super::planned::planned;
-use crate::error::Result;
-use crate::system::Reader;
-use crate::system::network::Interface;
+use super::{Effect, Entry};
 
 pub(super) static STATES: &[Entry] = &[
-    planned::<interface::Managed>("network.managed"),
-    planned::<routes::Routes>("network.routes"),
-    planned::<system::System>("network.system"),
+    planned::<interface::Managed>("network.managed").with(Effect::Recorded),
+    planned::<routes::Routes>("network.routes").with(Effect::Recorded),
+    planned::<system::System>("network.system").with(Effect::Recorded),
 ];
-
-fn is_up(host: &Reader, name: &str) -> Result<bool> {
-    let has_label = |it: &Interface| it.addresses.iter().any(|address| address.label == name);
-    Ok(host.interfaces()?.iter().any(|it| it.up && (it.name == name || has_label(it))))
-}

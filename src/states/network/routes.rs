@@ -1,13 +1,11 @@
 //! `network.routes`
 
-use super::is_up;
 use super::spelling::diff;
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::Run;
 use crate::functions::plan::{Attempt, Obstacle, Plan, Planner};
 use crate::system::files::Permissions;
-use crate::system::process::Command;
 use crate::system::settings::interfaces::{Style, check_interface};
 use crate::system::settings::{ConfigFile, check_line};
 use crate::system::{Reader, Writer};
@@ -61,14 +59,13 @@ fn routes_in(lines: &[String], verb: Option<&str>) -> Vec<String> {
 }
 
 fn set_in_kernel(host: &Writer, old: &[String], new: &[String]) -> Result<()> {
-    let ip =
-        |verb, route: &str| host.execute(&Command::new("ip").args(["route", verb]).args(route.split(' ')));
-    let put_new = || new.iter().try_for_each(|route| ip("replace", route)?.checked().map(drop));
+    let put_new =
+        || new.iter().try_for_each(|route| host.change_route("replace", route)?.checked().map(drop));
     put_new()?;
     let mut has_deleted = false;
     for route in old.iter().filter(|route| !new.contains(route)) {
         // It may be gone already.
-        has_deleted |= ip("del", route)?.succeeded();
+        has_deleted |= host.change_route("del", route)?.succeeded();
     }
     // An old route's words may fit a new one too, as when only its netmask is spelled another way.
     if has_deleted { put_new() } else { Ok(()) }
@@ -103,7 +100,7 @@ impl Planner for Routes {
         let (name, is_live) = (name.clone(), !self.require_reboot);
         Ok(plan.step("set", map! { "network_routes" => diff(&old, &new) }, move |host| {
             // The kernel comes first: if it refuses a route, the next run must not find the files in order.
-            if is_live && is_up(host, &name)? {
+            if is_live && host.is_up(&name)? {
                 set_in_kernel(host, &old, &new)?;
             }
             files.iter().try_for_each(|(file, mode)| {

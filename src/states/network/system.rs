@@ -6,8 +6,8 @@ use crate::error::Result;
 use crate::functions::Run;
 use crate::functions::plan::{Attempt, Obstacle, Plan, Planner, old_and_new};
 use crate::system::Reader;
+use crate::system::journal::Chore;
 use crate::system::process::Command;
-use crate::system::services::Control;
 use crate::system::settings::interfaces::Style;
 use crate::system::settings::{ConfigFile, check_line, check_word};
 use crate::value::map;
@@ -90,21 +90,18 @@ impl Planner for System {
         let (style, mut plan) = (Style::of(host).map_err(Obstacle::unanswered)?, Plan::new("The network"));
         let mut files = self.files(host, style)?;
         files.retain(|(file, old)| meaning(&file.lines) != meaning(old));
-        if !files.is_empty() {
+        // Nothing that Debian's files hold needs a restart.
+        let restart = (style == Style::Ifcfg && !self.require_reboot).then(|| {
+            let has_scripts =
+                host.services().and_then(|it| it.status(host, "network")).is_ok_and(|it| it.known);
+            Chore::Restart(if has_scripts { "network" } else { "NetworkManager" }.into())
+        });
+        if !files.is_empty() || restart.as_ref().map_or(Ok(false), |restart| host.owes(restart))? {
             let changes = map! { "network_settings" => files.iter().map(|(file, old)| diff(old, &file.lines)).collect::<String>() };
-            // Nothing that Debian's files hold needs a restart.
-            let restarts = style == Style::Ifcfg && !self.require_reboot;
             plan = plan.step("configured", changes, move |host| {
+                restart.iter().try_for_each(|restart| host.owe(restart))?;
                 files.iter().try_for_each(|(file, _)| file.save_public(host))?;
-                if !restarts {
-                    return Ok(());
-                }
-                let has_scripts = host.services()?.status(host, "network")?.known;
-                host.control_service(
-                    if has_scripts { "network" } else { "NetworkManager" },
-                    Control::Restart,
-                    true,
-                )
+                restart.iter().try_for_each(|restart| host.do_chore(restart))
             });
         }
         let Some(name) = self.hostname.0.clone().filter(|_| self.apply_hostname) else { return Ok(plan) };
@@ -117,6 +114,7 @@ impl Planner for System {
         if old.trim() == name && !file.is_edited() {
             return Ok(plan);
         }
+        plan.is_lasting = true;
         Ok(plan.step(
             "given its host name",
             map! { "hostname" => old_and_new(old.trim(), &name) },

@@ -9,7 +9,7 @@ mod upgrade;
 
 use std::sync::atomic::Ordering;
 
-use super::{Apply, Entry, entry};
+use super::{Apply, Effect, Entry, entry};
 use crate::error::Result;
 use crate::functions::pkg::differences;
 use crate::system::Writer;
@@ -22,12 +22,12 @@ pub(super) static STATES: &[Entry] = &[
     entry::<download::Downloaded>("pkg.downloaded"),
     entry::<group::GroupInstalled>("pkg.group_installed"),
     entry::<hold::Held>("pkg.held"),
-    entry::<install::Installed>("pkg.installed"),
-    entry::<install::Latest>("pkg.latest"),
+    entry::<install::Installed>("pkg.installed").with(Effect::Packages),
+    entry::<install::Latest>("pkg.latest").with(Effect::Packages),
     entry::<remove::Purged>("pkg.purged"),
-    entry::<remove::Removed>("pkg.removed"),
+    entry::<remove::Removed>("pkg.removed").with(Effect::Packages),
     entry::<hold::Unheld>("pkg.unheld"),
-    entry::<upgrade::UpToDate>("pkg.uptodate"),
+    entry::<upgrade::UpToDate>("pkg.uptodate").with(Effect::Packages),
 ];
 
 /// Runs a transaction, and reports every version that it changed even if it fails.

@@ -167,8 +167,17 @@ impl State for Present {
         let (file, stored) = self.load(on.host)?.unzip();
         let known = self.accepted(stored.iter().flat_map(Stored::values).cloned())?;
         let data = |keys: &[Key]| keys.iter().map(|key| key.data.clone()).collect::<HashSet<_>>();
-        if !known.is_empty() && (self.is_pinned() || data(&known) == data(&self.wanted(on.host)?)) {
-            return Ok(Verdict::in_place(format!("The key of {} is already known", self.name)));
+        if !known.is_empty() {
+            let offered = if self.is_pinned() { known.clone() } else { self.wanted(on.host)? };
+            if data(&known) == data(&offered) {
+                return Ok(Verdict::in_place(format!("The key of {} is already known", self.name)));
+            }
+            let is_replaced =
+                |old: &Key| offered.iter().any(|new| new.kind == old.kind && new.data != old.data);
+            if data(&known).is_disjoint(&data(&offered)) || known.iter().any(is_replaced) {
+                return Err(error!("{} offers another key than the one that is known", self.name)
+                    .hint("if the change is genuine, give the new `fingerprint` or `key`"));
+            }
         }
         // A dry run does not ask a host that is not known, since it may not be up yet.
         let new =

@@ -5,11 +5,11 @@ mod key;
 mod key_file;
 mod known_hosts;
 
-use super::{Entry, entry};
+use super::{Entry, undoable};
 
 pub(super) static STATES: &[Entry] = &[
-    entry::<authorized::Absent>("ssh_auth.absent"),
-    entry::<authorized::Present>("ssh_auth.present"),
-    entry::<known_hosts::Absent>("ssh_known_hosts.absent"),
-    entry::<known_hosts::Present>("ssh_known_hosts.present"),
+    undoable::<authorized::Absent>("ssh_auth.absent"),
+    undoable::<authorized::Present>("ssh_auth.present"),
+    undoable::<known_hosts::Absent>("ssh_known_hosts.absent"),
+    undoable::<known_hosts::Present>("ssh_known_hosts.present"),
 ];

@@ -3,6 +3,7 @@ use crate::error::Result;
 use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::Creation;
 use crate::system::accounts::Group;
+use crate::system::files::Location;
 use crate::value::map;
 
 arguments! {
@@ -24,12 +25,17 @@ impl State for Absent {
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Vec<Group>>> {
         let name = &self.name;
-        let groups = match on.host.user(name)? {
+        let user = on.host.user(name)?;
+        let home = user.as_ref().filter(|_| self.purge).map(|user| Location::from(&user.home));
+        on.host.refuse_mounts(&home)?;
+        let groups = match user {
             Some(user) => on.host.groups_of(&user)?,
             None if on.host.foresees(&Creation::User(name.clone())) => Vec::new(),
             None => return Ok(Verdict::in_place(format!("There is no user {name}"))),
         };
-        Ok(Verdict::change(groups, format!("User {name} would be removed"), map! { name => "removed" }))
+        Ok(Verdict::change(groups, format!("User {name} would be removed"), map! { name => "removed" })
+            .lasting(self.purge)
+            .staking(home))
     }
 
     fn apply(&self, groups: Vec<Group>, on: &mut Apply) -> Result<String> {

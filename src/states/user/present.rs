@@ -182,7 +182,8 @@ impl State for Present {
             format!("User {name} would be {}", if edits.new.is_some() { "created" } else { "changed" });
         let creations = self.creations(on.host, &edits)?;
         let changes = std::mem::take(&mut edits.described);
-        Ok(Verdict::change(edits, comment, changes).creating(creations))
+        let moves_home = self.persist_home && edits.new.is_none() && edits.settings.home.is_some();
+        Ok(Verdict::change(edits, comment, changes).creating(creations).lasting(moves_home))
     }
 
     fn apply(&self, edits: Edits, on: &mut Apply) -> Result<String> {

@@ -5,6 +5,7 @@ use camino::Utf8PathBuf;
 use super::local::{Field, not_among};
 use super::lookup::read_database;
 use crate::error::{Result, error};
+use crate::system::journal::Setting;
 use crate::system::machine::{is_windows, refuse_unix_arguments, require_windows};
 use crate::system::process::Command;
 use crate::system::{Reader, Writer};
@@ -73,7 +74,7 @@ impl Writer {
             .args(new.own_group.map(|own| if own { "-U" } else { "-N" }))
             .args(new.system.then_some("-r"))
             .args(new.no_log_init.then_some("-l"));
-        self.administer(command.args(["--", name]))
+        self.administer_user(name, settings, command.args(["--", name]))
     }
 
     fn add_windows_user(&self, name: &str, settings: &UserSettings, new: &NewUser) -> Result<()> {
@@ -101,7 +102,11 @@ impl Writer {
                 .hint("give the part that is not, such as `fullname`, as well"));
         }
         let moves = move_home && settings.home.is_some();
-        self.administer(settings.command("usermod").args(moves.then_some("-m")).args(["--", name]))
+        if moves {
+            self.record_gap(format!("the journal does not keep the move of the home of {name}"));
+        }
+        let command = settings.command("usermod").args(moves.then_some("-m")).args(["--", name]);
+        self.administer_user(name, settings, command)
     }
 
     /// Puts a user in `groups` and, unless `append`, takes it out of all others but its primary one.
@@ -123,8 +128,12 @@ impl Writer {
         if is_windows() {
             return self.delete_local_user(name, with_home);
         }
+        if let Some(user) = self.user(name)?.filter(|_| with_home) {
+            self.refuse_mounts([&user.home.into()])?;
+            self.record_gap(format!("the journal does not keep the home of {name}"));
+        }
         let command = Command::new("userdel").args(with_home.then_some("-r")).args(force.then_some("-f"));
-        self.administer(command.args(["--", name]))
+        self.administer_user(name, &UserSettings::default(), command.args(["--", name]))
     }
 
     pub fn add_group(&self, name: &str, gid: Option<u32>, system: bool, share_gid: bool) -> Result<()> {
@@ -133,19 +142,20 @@ impl Writer {
             return self.set_local_group(name, true);
         }
         let command = numbered(Command::new("groupadd"), gid, share_gid).args(system.then_some("-r"));
-        self.administer(command.args(["--", name]))
+        self.administer(Setting::Group(name.into()), command.args(["--", name]))
     }
 
     /// Only for Unix.
     pub fn renumber_group(&self, name: &str, gid: u32, share_gid: bool) -> Result<()> {
-        self.administer(numbered(Command::new("groupmod"), Some(gid), share_gid).args(["--", name]))
+        let command = numbered(Command::new("groupmod"), Some(gid), share_gid).args(["--", name]);
+        self.administer(Setting::Group(name.into()), command)
     }
 
     pub fn delete_group(&self, name: &str) -> Result<()> {
         if is_windows() {
             return self.set_local_group(name, false);
         }
-        self.administer(Command::new("groupdel").args(["--", name]))
+        self.administer(Setting::Group(name.into()), Command::new("groupdel").args(["--", name]))
     }
 
     pub fn set_members(&self, group: &str, members: &[String]) -> Result<()> {
@@ -157,7 +167,10 @@ impl Writer {
                 .iter()
                 .try_for_each(|user| self.set_membership(group, user, false));
         }
-        self.administer(Command::new("gpasswd").args(["-M", &members.join(","), "--", group]))
+        self.administer(
+            Setting::Group(group.into()),
+            Command::new("gpasswd").args(["-M", &members.join(","), "--", group]),
+        )
     }
 
     /// To take out a user who is no member is no error.
@@ -169,11 +182,19 @@ impl Writer {
         {
             return Ok(());
         }
-        self.administer(Command::new("gpasswd").args([if member { "-a" } else { "-d" }, user, "--", group]))
+        self.administer(
+            Setting::Group(group.into()),
+            Command::new("gpasswd").args([if member { "-a" } else { "-d" }, user, "--", group]),
+        )
     }
 
-    pub(super) fn administer(&self, command: Command) -> Result<()> {
-        self.execute(&command)?.checked().map(drop)
+    /// For a program that changes one account and nothing else.
+    pub(super) fn administer(&self, account: Setting, command: Command) -> Result<()> {
+        self.recording_settings(|| Ok(vec![account.clone()]), || self.execute(&command)?.checked().map(drop))
+    }
+
+    fn administer_user(&self, name: &str, settings: &UserSettings, command: Command) -> Result<()> {
+        self.recording_user(name, settings, || self.execute(&command)?.checked().map(drop))
     }
 }
 

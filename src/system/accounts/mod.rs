@@ -4,6 +4,7 @@ mod change;
 pub(crate) mod local;
 mod lookup;
 mod portable;
+mod restore;
 mod shadow;
 
 use camino::Utf8PathBuf;

@@ -4,6 +4,7 @@ use sha_crypt::{PasswordHasher, PasswordVerifier, ShaCrypt};
 
 use super::lookup::read_database;
 use crate::error::{OrFail, Result, error};
+use crate::system::journal::Setting;
 use crate::system::process::Command;
 use crate::system::{Reader, Writer};
 
@@ -59,15 +60,21 @@ impl Writer {
         check_hash(hash)?;
         let user =
             self.user(name)?.ok_or_else(|| error!("there is no user {name}").hint("create it first"))?;
-        self.administer(Command::new("chpasswd").arg("--encrypted").stdin(format!("{}:{hash}\n", user.name)))
+        self.administer(
+            Setting::User(name.into()),
+            Command::new("chpasswd").arg("--encrypted").stdin(format!("{}:{hash}\n", user.name)),
+        )
     }
 
     pub fn clear_password(&self, name: &str) -> Result<()> {
-        self.administer(Command::new("passwd").args(["-d", "--", name]))
+        self.administer(Setting::User(name.into()), Command::new("passwd").args(["-d", "--", name]))
     }
 
     pub fn lock_password(&self, name: &str, lock: bool) -> Result<()> {
-        self.administer(Command::new("usermod").args([if lock { "--lock" } else { "--unlock" }, "--", name]))
+        self.administer(
+            Setting::User(name.into()),
+            Command::new("usermod").args([if lock { "--lock" } else { "--unlock" }, "--", name]),
+        )
     }
 
     pub fn set_ageing(&self, name: &str, settings: &[(Ageing, i64)]) -> Result<()> {
@@ -82,7 +89,7 @@ impl Writer {
             };
             format!("--{option}={days}")
         });
-        self.administer(Command::new("chage").args(options).args(["--", name]))
+        self.administer(Setting::User(name.into()), Command::new("chage").args(options).args(["--", name]))
     }
 }
 

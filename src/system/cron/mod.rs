@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 pub(crate) use table::{Job, Outcome, Schedule, Table, Wanted};
 
+use super::journal::Setting;
 use super::process::Command;
 use super::{Reader, Writer, locked};
 use crate::error::{Result, error};
@@ -50,7 +51,16 @@ impl Reader {
 
 impl Writer {
     pub fn install_crontab(&self, user: &str, content: &[u8]) -> Result<()> {
-        self.execute(&self.crontab_command(user)?.arg("-").stdin(content))?.checked().map(drop)
+        self.change_crontab(user, self.crontab_command(user)?.arg("-").stdin(content))
+    }
+
+    pub(super) fn remove_crontab(&self, user: &str) -> Result<()> {
+        self.change_crontab(user, self.crontab_command(user)?.arg("-r"))
+    }
+
+    fn change_crontab(&self, user: &str, command: Command) -> Result<()> {
+        let crontab = || Ok(vec![Setting::Crontab(user.into())]);
+        self.recording_settings(crontab, || self.execute(&command)?.checked().map(drop))
     }
 
     pub fn install_table(&self, user: &str, table: &Table) -> Result<()> {

@@ -1,20 +1,28 @@
 //! Changing files. Each change is recorded in the journal first.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Read};
 use std::path::Path;
 use std::time::SystemTime;
 
 use camino::Utf8Path;
 
-use super::{Entry, Kind, Location, Permissions, found, os};
+use super::{Kind, Location, Permissions, found, os};
 use crate::error::{OrFail, Result, error};
 use crate::system::Writer;
 use crate::system::journal::Depth;
 
 impl Writer {
     fn change(&self, verb: &str, at: Location, act: impl FnOnce(&Location) -> io::Result<()>) -> Result<()> {
-        let done = self.recording_path(&at, Depth::Content, || act(&at));
+        let done = self.recording_path(&at, Depth::Content, || act(&at))?;
         self.changed(verb, at, done)
+    }
+
+    /// For a change that makes a draft first.
+    fn replace(&self, verb: &str, at: Location, act: impl FnOnce(&Location) -> io::Result<()>) -> Result<()> {
+        self.change(verb, at, |at| {
+            self.list_drafts_beside(at);
+            act(at)
+        })
     }
 
     /// Any file may be one that cached facts came from.
@@ -31,7 +39,7 @@ impl Writer {
         mut content: impl Read,
         wanted: Permissions,
     ) -> Result<()> {
-        self.change("write", at.into(), |at| os::replace_file(at, &mut content, wanted, at, true))
+        self.replace("write", at.into(), |at| os::replace_file(at, &mut content, wanted, at, true))
     }
 
     /// As [`Self::replace_file`], for one of many files that [`Self::flush`] then puts on the disk together.
@@ -41,7 +49,7 @@ impl Writer {
         content: &mut dyn Read,
         wanted: Permissions,
     ) -> Result<()> {
-        self.change("write", at.clone(), |at| os::replace_file(at, content, wanted, at, false))
+        self.replace("write", at.clone(), |at| os::replace_file(at, content, wanted, at, false))
     }
 
     /// Waits until what was written below a directory is on the disk.
@@ -53,19 +61,19 @@ impl Writer {
     pub fn back_up(&self, original: &Location, copy: impl Into<Location>) -> Result<()> {
         let entry = self.entry(original)?.ok_or_else(|| error!("cannot back up {original}: it is gone"))?;
         let mut content = self.open(original)?;
-        self.change("write", copy.into(), |at| {
+        self.replace("write", copy.into(), |at| {
             os::replace_file(at, &mut content, Permissions::of(&entry), original, true)
         })
     }
 
     /// Makes a symbolic link, in one step even if a file or link is there.
     pub fn replace_with_link(&self, at: impl Into<Location>, target: &Utf8Path) -> Result<()> {
-        self.change("make the link", at.into(), |at| os::replace_with_link(at, target))
+        self.replace("make the link", at.into(), |at| os::replace_with_link(at, target))
     }
 
     /// Makes another name for the file `target`, in one step even if a file or link is there.
     pub fn replace_with_hard_link(&self, at: impl Into<Location>, target: impl Into<Location>) -> Result<()> {
-        self.change("make the link", at.into(), |at| os::replace_with_hard_link(at, &target.into()))
+        self.replace("make the link", at.into(), |at| os::replace_with_hard_link(at, &target.into()))
     }
 
     /// Makes a pipe, or a device with these major and minor numbers.
@@ -101,7 +109,7 @@ impl Writer {
     /// Sets owner and mode. A link has no mode of its own.
     pub fn set_permissions(&self, at: impl Into<Location>, wanted: Permissions) -> Result<()> {
         let at = at.into();
-        let done = self.recording_path(&at, Depth::Permissions, || os::set_permissions(&at, wanted));
+        let done = self.recording_path(&at, Depth::Permissions, || os::set_permissions(&at, wanted))?;
         self.changed("set the owner or mode of", at, done)
     }
 
@@ -123,6 +131,7 @@ impl Writer {
         if entry.is_directory() && self.real_path(at.path()).is_ok_and(|real| real.parent().is_none()) {
             return Err(error!("{at} is the root directory, which is never removed").hint("check the path"));
         }
+        self.refuse_mounts(entry.is_directory().then_some(&at))?;
         let inside = if entry.is_directory() { self.walk(&at, |_| true)? } else { Vec::new() };
         for (at, entry) in inside.into_iter().rev().chain([(at, entry)]) {
             self.change("remove", at, |at| found(os::remove(at, entry.is_directory())).map(drop))?;
@@ -132,56 +141,5 @@ impl Writer {
 
     pub fn remove_empty_dir(&self, at: impl Into<Location>) -> Result<()> {
         self.change("remove", at.into(), |at| os::remove(at, true))
-    }
-
-    /// Copies a file, a link or a whole directory. Each copy takes `wanted(original)`.
-    pub fn copy(&self, from: &Location, to: &Location, wanted: &dyn Fn(&Entry) -> Permissions) -> Result<()> {
-        let top = self.entry(from)?.ok_or_else(|| error!("cannot copy {from}: nothing is there"))?;
-        let inside = if top.is_directory() { self.walk(from, |_| true)? } else { Vec::new() };
-        let mut directories = Vec::new();
-        for (original, entry) in [(from.clone(), top)].into_iter().chain(inside) {
-            let relative = original.below().strip_prefix(from.below()).unwrap_or(original.below());
-            let copy = if original == *from { to.clone() } else { to.child(relative) };
-            match &entry.kind {
-                Kind::File => self.replace_file(&copy, self.open(&original)?, wanted(&entry))?,
-                Kind::Link(target) => {
-                    self.replace_with_link(&copy, target)?;
-                    self.set_permissions(&copy, wanted(&entry))?;
-                }
-                Kind::Directory => {
-                    if self.entry(&copy)?.is_some_and(|there| there.is_directory()) {
-                        continue;
-                    }
-                    // Windows would keep it private for good.
-                    self.make_dir(
-                        &copy,
-                        if cfg!(windows) { Permissions::KEEP } else { Permissions::mode(0o700) },
-                    )?;
-                    directories.push((copy, wanted(&entry)));
-                }
-                _ => return Err(error!("cannot copy {original}: it is {}", entry.noun())),
-            }
-        }
-        // Last, since a directory's own mode may forbid filling it.
-        directories.into_iter().rev().try_for_each(|(copy, wanted)| self.set_permissions(copy, wanted))
-    }
-
-    /// Moves anything, between file systems too.
-    pub fn rename(&self, from: impl Into<Location>, to: impl Into<Location>) -> Result<()> {
-        let (from, to) = (from.into(), to.into());
-        match self.recording_move(&from, &to, || os::rename(&from, &to)) {
-            Err(cause) if cause.kind() == ErrorKind::CrossesDevices => self.move_by_copying(&from, &to),
-            done => self.changed(&format!("move {from} to"), to, done),
-        }
-    }
-
-    pub(super) fn move_by_copying(&self, from: &Location, to: &Location) -> Result<()> {
-        // With a file system mounted below `from`, the copy would be removed along with the original.
-        let is_directory = self.entry(from)?.is_some_and(|entry| entry.is_directory());
-        if is_directory && self.real_path(to.path())?.starts_with(self.real_path(from.path())?) {
-            return Err(error!("cannot move {from} to {to}, which is inside it").hint("check both paths"));
-        }
-        self.copy(from, to, &Permissions::of)?;
-        self.remove(from)
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-/// Links are followed in the part of a path that the tree names, and never in the part added by
+/// Safe links are followed in the part of a path that the tree names, and none in the part added by
 /// [`Location::child`]: whoever can write to a directory can swap what is in it while we work.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Location {
@@ -18,6 +18,14 @@ impl Location {
     /// `relative` holds plain names only, with no `..`.
     pub fn child(&self, relative: impl AsRef<Path>) -> Self {
         Self { named: self.named.clone(), below: self.below.join(relative) }
+    }
+
+    /// Another name in the same directory.
+    pub(super) fn beside(&self, name: &str) -> Self {
+        match self.is_named() {
+            true => self.named.with_file_name(name).into(),
+            false => Self { named: self.named.clone(), below: self.below.with_file_name(name) },
+        }
     }
 
     pub fn path(&self) -> PathBuf {

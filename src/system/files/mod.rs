@@ -3,10 +3,14 @@
 //! Reading follows a link at the end of a named path. Changing never does: it acts on the link itself,
 //! so a caller that means the target passes [`super::Reader::real_path`].
 
+mod boundaries;
 mod change;
+mod copy;
 pub(crate) mod descriptor;
 mod digest;
+mod drafts;
 mod entry;
+mod links;
 mod location;
 mod mode;
 #[cfg(unix)]
@@ -24,6 +28,7 @@ mod windows;
 use std::io::{self, ErrorKind};
 
 pub(crate) use digest::Algorithm;
+pub(super) use drafts::Drafts;
 pub(crate) use entry::{Entry, Kind, Permissions};
 pub(crate) use location::{Location, folded};
 pub(crate) use mode::Mode;
@@ -32,11 +37,6 @@ pub(crate) use security::Shortcut;
 use unix as os;
 #[cfg(windows)]
 use windows as os;
-
-/// Programs that load a whole directory skip names that start with a dot or end in a tilde.
-fn draft_name() -> String {
-    format!(".brine-{:016x}~", fastrand::u64(..))
-}
 
 /// Turns "nothing is there" into `None`.
 fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -2,9 +2,9 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use super::{Entry, Location, found, os};
 use crate::error::{OrFail, Result, error};
@@ -13,7 +13,6 @@ use crate::system::Reader;
 /// The most that is read into memory at once. Larger files can only be streamed.
 const LARGEST_READ: u64 = 256 << 20;
 const DEEPEST_TREE: usize = 256;
-const MOST_LINKS: usize = 40;
 
 impl Reader {
     /// What is at a path, without following a link at its end.
@@ -34,32 +33,6 @@ impl Reader {
 
     pub fn is_directory(&self, at: impl Into<Location>) -> bool {
         self.followed(at).is_ok_and(|entry| entry.is_some_and(|entry| entry.is_directory()))
-    }
-
-    /// An absolute path with every link resolved. It need not exist.
-    pub fn real_path(&self, path: impl AsRef<Path>) -> Result<Utf8PathBuf> {
-        let path = path.as_ref();
-        let failed = || format!("cannot resolve {}", path.display());
-        let mut rest = std::path::absolute(path).or_fail(failed)?;
-        let (mut real, mut links) = (PathBuf::new(), 0);
-        loop {
-            let mut parts = rest.components();
-            match parts.next() {
-                None => return Utf8PathBuf::try_from(real).or_fail(failed),
-                Some(Component::ParentDir) => drop(real.pop()),
-                Some(Component::CurDir) => {}
-                Some(part) => real.push(part),
-            }
-            rest = parts.as_path().to_owned();
-            if let Ok(target) = real.read_link() {
-                links += 1;
-                if links > MOST_LINKS {
-                    return Err(error!("{}: its links form a loop", failed()).hint("remove one of them"));
-                }
-                real.pop();
-                rest = target.join(rest);
-            }
-        }
     }
 
     /// Opens a file to stream it.

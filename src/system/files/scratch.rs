@@ -13,7 +13,8 @@ impl Reader {
     /// A directory that only this user can enter, removed when dropped.
     pub fn scratch_directory(&self) -> Result<TempDir> {
         let failed = || "cannot make a temporary directory";
-        let directory = tempfile::Builder::new().prefix("brine-").tempdir().or_fail(failed)?;
+        let prefix = self.scratch_prefix(&std::env::temp_dir());
+        let directory = tempfile::Builder::new().prefix(prefix).tempdir().or_fail(failed)?;
         os::set_permissions(&directory.path().into(), Permissions::mode(0o700)).or_fail(failed)?;
         Ok(directory)
     }
@@ -21,8 +22,9 @@ impl Reader {
     /// An empty file that only this user can read, removed when dropped.
     pub fn scratch_file(&self, directory: Option<&Utf8Path>, suffix: &str) -> Result<NamedTempFile> {
         let directory = directory.map_or_else(std::env::temp_dir, PathBuf::from);
+        let prefix = self.scratch_prefix(&directory);
         let made =
-            tempfile::Builder::new().prefix("brine-").suffix(suffix).make_in(&directory, os::create_private);
+            tempfile::Builder::new().prefix(prefix).suffix(suffix).make_in(&directory, os::create_private);
         made.or_fail(|| format!("cannot make a temporary file in {}", directory.display()))
     }
 

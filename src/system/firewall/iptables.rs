@@ -1,15 +1,20 @@
 //! `iptables` and `ip6tables`.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
+use crate::system::journal::Setting;
 use crate::system::process::Command;
 use crate::system::settings::check_word;
 use crate::system::{Reader, Writer};
 use crate::value::Value;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Family {
     #[default]
     V4,
@@ -47,6 +52,25 @@ impl Family {
     pub fn dump(self, host: &Reader) -> Result<String> {
         self.require(host)?;
         Ok(host.query(&Command::new(format!("{}-save", self.program())))?.checked()?.stdout)
+    }
+
+    /// The chains and rules of each table that does anything, without counters.
+    pub(in crate::system) fn tables(self, host: &Reader) -> Result<BTreeMap<String, String>> {
+        let (mut tables, mut name) = (BTreeMap::<String, String>::new(), "");
+        let dump = self.dump(host)?;
+        for line in dump.lines() {
+            match line.as_bytes() {
+                [b'*', ..] => name = &line[1..],
+                [b':', ..] => {
+                    let chain = line.rsplit_once(" [").map_or(line, |(chain, _)| chain);
+                    tables.entry(name.into()).or_default().extend([chain, " [0:0]\n"]);
+                }
+                [b'-', ..] => tables.entry(name.into()).or_default().extend([line, "\n"]),
+                _ => {}
+            }
+        }
+        tables.retain(|_, text| text.lines().any(|line| !line.ends_with(" ACCEPT [0:0]")));
+        Ok(tables)
     }
 }
 
@@ -155,7 +179,20 @@ impl Table {
     /// Runs one of iptables's commands, such as `-A`.
     pub fn change(&self, host: &Writer, verb: &str, chain: Option<&str>, words: &[String]) -> Result<()> {
         self.family.require(host)?;
-        host.execute(&self.command(verb, chain)?.args(words))?.checked().map(drop)
+        self.execute(host, self.command(verb, chain)?.args(words))
+    }
+
+    fn execute(&self, host: &Writer, command: Command) -> Result<()> {
+        let table = || Ok(vec![Setting::Iptables(self.family, self.name.clone())]);
+        host.recording_settings(table, || host.execute(&command)?.checked().map(drop))
+    }
+
+    /// Replaces the table in one step, by one of [`Family::tables`] or by one that does nothing.
+    pub(in crate::system) fn restore(&self, host: &Writer, text: Option<&str>) -> Result<()> {
+        let chains = self.chains(host)?.into_iter().filter(|(_, chain)| chain.policy.is_some());
+        let open: String = chains.map(|(name, _)| format!(":{name} ACCEPT [0:0]\n")).collect();
+        let script = format!("*{}\n{}COMMIT\n", self.name, text.unwrap_or(&open));
+        self.execute(host, Command::new(format!("{}-restore", self.family.program())).stdin(script))
     }
 
     /// Inserts at a position that counts from 1, or if it is negative from the last rule.

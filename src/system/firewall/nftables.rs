@@ -1,9 +1,12 @@
 //! `nft`.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
+use crate::system::journal::Setting;
 use crate::system::process::Command;
 use crate::system::{Reader, Writer};
 use crate::value::Value;
@@ -39,7 +42,27 @@ pub(crate) fn query(host: &Reader, words: &[&str]) -> Result<String> {
 /// Runs commands as one transaction.
 pub(crate) fn run(host: &Writer, script: &str) -> Result<()> {
     require(host)?;
-    host.execute(&Command::new("nft").args(["-f", "-"]).stdin(format!("{script}\n")))?.checked().map(drop)
+    let command = Command::new("nft").args(["-f", "-"]).stdin(format!("{script}\n"));
+    let all = || Ok(tables(host)?.into_keys().map(Setting::Nftables).collect());
+    host.recording_settings(all, || host.execute(&command)?.checked().map(drop))
+}
+
+/// The text of each table, by its family and name.
+pub(in crate::system) fn tables(host: &Reader) -> Result<BTreeMap<String, String>> {
+    struct Ruleset(String);
+    let ruleset = host.cached(|| query(host, &["--stateless", "list", "ruleset"]).map(Ruleset))?;
+    let (mut tables, mut name) = (BTreeMap::<String, String>::new(), "");
+    for line in ruleset.0.split_inclusive('\n').filter(|line| !line.starts_with('#')) {
+        name =
+            line.strip_prefix("table ").and_then(|rest| rest.split_once(" {")).map_or(name, |(name, _)| name);
+        tables.entry(name.into()).or_default().push_str(line);
+    }
+    Ok(tables)
+}
+
+/// Replaces a table in one step, by one of [`tables`] or by none.
+pub(in crate::system) fn restore(host: &Writer, table: &str, text: Option<&str>) -> Result<()> {
+    run(host, &format!("add table {table}\ndelete table {table}\n{}", text.unwrap_or_default()))
 }
 
 /// `text`, if it can be a name or a keyword in a command.

@@ -1,9 +1,10 @@
-//! What a path, a service or a part of the registry is like now, in the journal's terms.
+//! What a path, a service, a setting or a part of the registry is like now, in the journal's terms.
 
 use camino::Utf8PathBuf;
 
 use super::record::{Content, Image, Spot, Subject};
 use crate::error::{OrFail, Result};
+use crate::protocol::Blob;
 use crate::system::Reader;
 use crate::system::files::{Algorithm, Kind, Location};
 use crate::system::services::{Activity, Boot};
@@ -36,9 +37,23 @@ impl Spot {
     }
 }
 
+impl Subject {
+    /// The same for every way of naming one path.
+    pub fn plain(&self) -> Self {
+        match self {
+            Self::Path(spot) => Self::Path(Spot { named: spot.path(), below: "".into() }),
+            other => other.clone(),
+        }
+    }
+}
+
 impl Image {
     pub fn content(&self) -> Option<&Content> {
         if let Self::Entry { content, .. } = self { content.as_ref() } else { None }
+    }
+
+    pub fn in_a_word<'a>(&self, if_present: &'a str) -> &'a str {
+        if *self == Self::Missing { "absent" } else { if_present }
     }
 
     pub fn depth(&self) -> Depth {
@@ -62,12 +77,17 @@ impl Reader {
         Ok(Image::Entry { content, uid: entry.uid, gid: entry.gid, mode: entry.mode.0 })
     }
 
-    /// `Missing` for what is not in the registry at all.
-    pub fn image_in_registry(&self, subject: &Subject) -> Result<Image> {
+    pub fn image_of(&self, subject: &Subject) -> Result<Image> {
         let found = match subject {
+            Subject::Path(spot) | Subject::Move(_, spot) => {
+                Some(self.image_of_path(&spot.location(), Depth::Content)?)
+            }
+            Subject::Service(name) => Some(self.image_of_service(name)?),
+            Subject::Setting(setting) => {
+                setting.read(self)?.map(|text| Image::Text(hex::encode(Blob::of(text.as_bytes()).sha256)))
+            }
             Subject::RegistryKey(key) => self.registry_key_exists(key)?.then_some(Image::RegistryKey),
             Subject::RegistryValue(key, name) => self.registry_value(key, name)?.map(Image::RegistryValue),
-            _ => None,
         };
         Ok(found.unwrap_or(Image::Missing))
     }

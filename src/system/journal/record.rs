@@ -5,9 +5,13 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use super::{Chore, Setting};
+use crate::system::owed::Debt;
 use crate::system::registry::{Data, Key};
+use crate::value::Map;
 
-pub(crate) const VERSION: u32 = 1;
+/// Version 2 only adds records, subjects and fields to version 1.
+pub(crate) const VERSION: u32 = 2;
 
 /// The first line.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -26,13 +30,31 @@ pub(crate) struct Header {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Record {
     /// Written before the state acts.
-    State(Act),
+    State(Box<Act>),
     /// Written before a change. `state` is a line's number, with 0 for the header.
-    Before { state: usize, subject: Subject, was: Image },
+    Before {
+        state: usize,
+        subject: Subject,
+        was: Image,
+    },
     /// Missing if the run was killed in the middle of the change on the line `before`.
-    After { before: usize, is: Image },
+    After {
+        before: usize,
+        is: Image,
+    },
     /// The old and new version of each package; an empty one is "not installed".
-    Packages { state: usize, versions: BTreeMap<String, (String, String)> },
+    Packages {
+        state: usize,
+        versions: BTreeMap<String, (String, String)>,
+    },
+    /// The state changed nothing after all.
+    Idle {
+        state: usize,
+    },
+    Chore {
+        state: usize,
+        chore: Chore,
+    },
     /// Something changed that is not in the journal.
     Gap(String),
 }
@@ -47,6 +69,27 @@ pub(crate) struct Act {
     /// Whether all that it does is in the journal.
     pub undoable: bool,
     pub watchers: Vec<Watcher>,
+    /// The digest by which debts name it as a watcher.
+    #[serde(default)]
+    pub key: String,
+    /// The reactions that its change calls for.
+    #[serde(default)]
+    pub debts: Vec<Debt>,
+    /// Whether a record of packages follows, unless the run is killed.
+    #[serde(default)]
+    pub packages: bool,
+    /// Whether it may cut a connection.
+    #[serde(default)]
+    pub may_cut: bool,
+    /// If it is a reaction, how to make that again.
+    #[serde(default)]
+    pub replay: Option<Replay>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Replay {
+    pub name: String,
+    pub arguments: Map,
 }
 
 /// A service that restarts when a state changes.
@@ -54,6 +97,9 @@ pub(crate) struct Act {
 pub(crate) struct Watcher {
     pub service: String,
     pub reload: bool,
+    /// The [`Act::key`] of its state.
+    #[serde(default)]
+    pub key: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -65,6 +111,7 @@ pub(crate) enum Subject {
     Service(String),
     RegistryKey(Key),
     RegistryValue(Key, String),
+    Setting(Setting),
 }
 
 /// A `Location`, so that undoing follows no link that doing would not have.
@@ -93,6 +140,8 @@ pub(crate) enum Image {
     },
     RegistryKey,
     RegistryValue(Data),
+    /// Of a setting: its SHA-256, which is also the name of its copy.
+    Text(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

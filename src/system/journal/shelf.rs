@@ -1,10 +1,17 @@
 //! The journals that a host holds: a folder for each run, numbered in the order they ran.
 
+use std::collections::HashSet;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::record::{Header, Record, VERSION};
+use super::record::{Act, Header, Record, VERSION};
 use crate::error::{OrFail, Result, error};
-use crate::system::Reader;
+use crate::system::{Reader, Writer};
+
+pub(super) const SHELF: &str = "journal";
+/// A note with the ids of the last runs that changed the host and left no whole journal, one on each line.
+const UNRECORDED: &str = "unrecorded";
+const MOST_UNRECORDED: usize = 50;
 
 pub(super) const LOG: &str = "journal.jsonl";
 
@@ -16,10 +23,56 @@ pub(crate) struct Past {
     pub records: Vec<(usize, Record)>,
 }
 
-pub(super) struct Shelved {
+pub(crate) struct Shelved {
+    /// Counted from 1, for as long as the host has kept journals.
     pub number: u64,
     pub run: String,
     pub folder: Utf8PathBuf,
+}
+
+impl Reader {
+    /// The journals that last, oldest first.
+    pub fn journals(&self) -> Result<Vec<Shelved>> {
+        let folder = self.places.as_ref().and_then(|places| places.state.as_ref());
+        folder.map_or(Ok(Vec::new()), |folder| list(self, &folder.join(SHELF)))
+    }
+
+    /// Oldest first.
+    pub fn unrecorded_runs(&self) -> Vec<String> {
+        self.note(UNRECORDED).lines().map(String::from).collect()
+    }
+
+    /// One run's journal. If that is not whole, its last record says so.
+    pub fn journal_of(&self, run: &str) -> Result<Option<Past>> {
+        let transient = self.places.iter().map(|places| places.transient(SHELF));
+        for shelf in
+            transient.filter(|shelf| self.entry(shelf).ok().flatten().is_some_and(|it| it.is_trusted()))
+        {
+            if let Some(found) = list(self, &shelf)?.into_iter().find(|one| one.run == run) {
+                return Past::read(self, &found.folder);
+            }
+        }
+        let Some(found) = self.journals()?.into_iter().find(|one| one.run == run) else { return Ok(None) };
+        let mut past = Past::read(self, &found.folder)?;
+        if let Some(past) = past.as_mut().filter(|_| self.unrecorded_runs().iter().any(|it| it == run)) {
+            let gap = Record::Gap("the journal broke off, and lacks the later changes".into());
+            past.records.push((past.records.len() + 1, gap));
+        }
+        Ok(past)
+    }
+}
+
+impl Writer {
+    pub(super) fn note_unrecorded(&self, run: &str) {
+        let mut runs = self.unrecorded_runs();
+        runs.retain(|known| known != run);
+        runs.push(run.to_owned());
+        let _ = self.write_note(
+            UNRECORDED,
+            &runs[runs.len().saturating_sub(MOST_UNRECORDED)..].join("\n"),
+            false,
+        );
+    }
 }
 
 /// Oldest first.
@@ -35,8 +88,18 @@ pub(super) fn list(host: &Reader, shelf: &Utf8Path) -> Result<Vec<Shelved>> {
 }
 
 impl Past {
+    /// The states that changed something, each with its line.
+    pub fn acts(&self) -> impl Iterator<Item = (usize, &Act)> {
+        let idle = |record: &Record| if let Record::Idle { state } = record { Some(*state) } else { None };
+        let idle: HashSet<_> = self.records.iter().filter_map(|(_, record)| idle(record)).collect();
+        self.records.iter().filter_map(move |(line, record)| match record {
+            Record::State(act) if !idle.contains(line) => Some((*line, &**act)),
+            _ => None,
+        })
+    }
+
     /// `None` for a run that was killed before it had written anything.
-    pub(super) fn read(host: &Reader, folder: &Utf8Path) -> Result<Option<Self>> {
+    pub fn read(host: &Reader, folder: &Utf8Path) -> Result<Option<Self>> {
         let path = folder.join(LOG);
         let Some(text) = host.read_text(&path)? else { return Ok(None) };
         let damaged = |line: usize| format!("the journal {path} is damaged at line {}", line + 1);
@@ -44,7 +107,7 @@ impl Past {
         let mut lines = text.split_inclusive('\n').filter(|line| line.ends_with('\n')).enumerate();
         let first = lines.next().map_or("", |(_, line)| line);
         let header: serde_json::Value = serde_json::from_str(first).or_fail(|| damaged(0))?;
-        if header["version"] != VERSION {
+        if !(1..=VERSION).any(|known| header["version"] == known) {
             return Err(
                 error!("the journal {path} has version {}", header["version"]).hint("use a newer brine")
             );

@@ -6,6 +6,7 @@ mod interfaces;
 mod names;
 #[cfg(unix)]
 mod resolver;
+mod routes;
 mod url;
 #[cfg(windows)]
 mod windows;

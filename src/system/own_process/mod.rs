@@ -1,4 +1,4 @@
-//! The program's own executable and process, while it starts and has one thread.
+//! The program's own executable and process.
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -11,7 +11,7 @@ use std::time::Duration;
 
 #[cfg(feature = "controller")]
 pub(crate) use os::address_space_limit;
-pub(crate) use os::{become_shell, set_umask};
+pub(crate) use os::{become_shell, outlive_session, set_umask};
 
 use crate::error::{OrFail, Result};
 

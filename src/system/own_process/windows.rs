@@ -10,6 +10,9 @@ pub(crate) fn set_umask(_: u32) -> Result<()> {
     Err(meaningless("`cmd_umask`"))
 }
 
+/// Windows ends a session's processes without asking them.
+pub(crate) fn outlive_session(_: bool) {}
+
 #[cfg(feature = "controller")]
 pub(crate) fn address_space_limit() -> Option<usize> {
     None

@@ -224,6 +224,7 @@ impl Reader {
 impl Writer {
     /// Runs a command that may change anything, and so forgets every cached fact.
     pub fn execute(&self, command: &Command) -> Result<Output> {
+        self.record_program(command.label());
         let output = os::run(self, command);
         self.forget();
         output

@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use tempfile::NamedTempFile;
 
 use crate::error::{OrFail, Result};
+use crate::system::Reader;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Script {
@@ -17,11 +18,15 @@ pub(crate) struct Script {
 }
 
 impl Script {
-    pub(super) fn write_in(&self, directory: &Utf8Path) -> Result<(NamedTempFile, Utf8PathBuf)> {
+    pub(super) fn write_in(
+        &self,
+        host: &Reader,
+        directory: &Utf8Path,
+    ) -> Result<(NamedTempFile, Utf8PathBuf)> {
         let failed = || format!("cannot write the script in {directory}");
         let suffix = self.extension.as_ref().map(|extension| format!(".{extension}")).unwrap_or_default();
         let mut file = tempfile::Builder::new()
-            .prefix("brine-")
+            .prefix(host.scratch_prefix(directory.as_ref()))
             .suffix(&suffix)
             .tempfile_in(directory)
             .or_fail(failed)?;

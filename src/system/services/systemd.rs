@@ -153,7 +153,7 @@ impl ServiceManager for Systemd {
     }
 
     fn reread(&self, host: &Writer) -> Result<()> {
-        host.execute(&systemctl("daemon-reload"))?.checked().map(drop)
+        host.covered(|| host.execute(&systemctl("daemon-reload")))?.checked().map(drop)
     }
 }
 

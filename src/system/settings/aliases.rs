@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{ConfigFile, check_line, check_word};
 use crate::error::{Result, error};
+use crate::system::journal::Chore;
 use crate::system::process::Command;
 use crate::system::{Reader, Writer};
 
@@ -35,8 +36,21 @@ pub(crate) fn same_target(one: &str, other: &str) -> bool {
 }
 
 impl Aliases {
-    pub fn load(host: &Reader) -> Result<Self> {
-        Ok(Self { file: ConfigFile::load(host, "/etc/aliases")? })
+    pub fn load(host: &Reader, path: Option<String>) -> Result<Self> {
+        Ok(Self { file: ConfigFile::load(host, path.as_deref().unwrap_or("/etc/aliases"))? })
+    }
+
+    /// Whether the file or the mail server's index of it is still to be written.
+    pub fn is_due(&self, host: &Reader) -> Result<bool> {
+        Ok(self.file.is_edited() || host.owes(&Chore::IndexAliases)?)
+    }
+
+    /// `saved` is told once the file has been written.
+    pub fn save(&self, host: &Writer, saved: impl FnOnce()) -> Result<()> {
+        host.owe(&Chore::IndexAliases)?;
+        self.file.save_public(host)?;
+        saved();
+        host.do_chore(&Chore::IndexAliases)
     }
 
     pub fn all(&self) -> Vec<Alias> {
@@ -92,13 +106,11 @@ impl Aliases {
 
 impl Writer {
     /// Has the mail server, if there is one, read the aliases again.
-    pub fn index_aliases(&self) -> Result<()> {
+    pub(in crate::system) fn index_aliases(&self) -> Result<()> {
         if self.which("newaliases").is_none() {
             return Ok(());
         }
         let indexed = self.execute(&Command::new("newaliases"))?.checked();
-        indexed
-            .map(drop)
-            .map_err(|cause| cause.hint("/etc/aliases is changed: mend the cause, and run newaliases"))
+        indexed.map(drop).map_err(|cause| cause.hint("mend the cause, and run again"))
     }
 }

@@ -55,13 +55,13 @@ fn check_address(address: &str) -> Result<()> {
 }
 
 impl Hosts {
-    pub fn load(host: &Reader) -> Result<Self> {
-        let path = match host.variable("SystemRoot").filter(|_| is_windows()) {
+    pub fn load(host: &Reader, path: Option<String>) -> Result<Self> {
+        let usual = match host.variable("SystemRoot").filter(|_| is_windows()) {
             Some(folder) => Utf8PathBuf::from(folder).join(r"System32\drivers\etc\hosts"),
             None if is_windows() => r"C:\Windows\System32\drivers\etc\hosts".into(),
             None => "/etc/hosts".into(),
         };
-        Ok(Self { file: ConfigFile::load(host, path)? })
+        Ok(Self { file: ConfigFile::load(host, path.map_or(usual, Into::into))? })
     }
 
     fn listings(&self) -> impl Iterator<Item = Listing> {

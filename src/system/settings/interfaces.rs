@@ -1,8 +1,12 @@
 //! The files that configure network interfaces: ifupdown's on Debian, and ifcfg on Red Hat.
 
+use camino::Utf8PathBuf;
+
 use super::{ConfigFile, check_word};
 use crate::error::{Result, error};
-use crate::system::Reader;
+use crate::system::network::Interface;
+use crate::system::process::Command;
+use crate::system::{Reader, Writer};
 
 const IFUPDOWN: &str = "/etc/network/interfaces";
 const IFCFG: &str = "/etc/sysconfig/network-scripts";
@@ -49,7 +53,18 @@ impl Style {
             let old = std::mem::replace(&mut file.lines, lines.to_vec());
             return Ok((file, old));
         }
-        let mut file = ConfigFile::load(host, IFUPDOWN)?;
+        let mut all = Vec::new();
+        load_with_sourced(host, IFUPDOWN.into(), &mut all)?;
+        let has_stanza = |file: &ConfigFile| {
+            file.lines.iter().any(|line| line.split_whitespace().take(2).eq(["iface", name]))
+        };
+        let mut holders = all.iter().enumerate().filter(|(_, file)| has_stanza(file));
+        let (first, second) = (holders.next(), holders.next());
+        if let Some(((_, one), (_, other))) = first.zip(second) {
+            return Err(error!("both {} and {} configure {name}", one.path, other.path)
+                .hint("keep its stanzas in one of them"));
+        }
+        let mut file = all.swap_remove(first.map_or(0, |(index, _)| index));
         let old = replace_stanzas(&mut file.lines, name, lines);
         Ok((file, old))
     }
@@ -62,6 +77,50 @@ impl Style {
                 .map(|(folder, verb)| (format!("/etc/network/if-{folder}.d/route-{name}"), Some(verb)))
                 .into(),
         }
+    }
+}
+
+/// Adds a file of interfaces(5), and then those that it reads through `source` and `source-directory`.
+fn load_with_sourced(host: &Reader, path: Utf8PathBuf, all: &mut Vec<ConfigFile>) -> Result<()> {
+    let file = ConfigFile::load(host, &path)?;
+    if all.iter().any(|known| known.path == file.path) {
+        return Ok(());
+    }
+    let lines = file.lines.clone();
+    all.push(file);
+    for line in lines {
+        let mut words = line.split_whitespace();
+        let Some(verb @ ("source" | "source-directory")) = words.next() else { continue };
+        let is_plain = |name: &str| name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
+        for word in words {
+            let pattern = path.with_file_name(word);
+            let pattern = if verb == "source" { pattern } else { pattern.join("*") };
+            let like_a_shell =
+                glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+            let found = glob::glob_with(pattern.as_str(), like_a_shell).into_iter().flatten().flatten();
+            for sourced in found.flat_map(Utf8PathBuf::from_path_buf).filter(|it| host.is_file(it)) {
+                if verb == "source" || sourced.file_name().is_some_and(is_plain) {
+                    load_with_sourced(host, sourced, all)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Reader {
+    /// `name` may be an alias such as `eth0:1`.
+    pub fn is_up(&self, name: &str) -> Result<bool> {
+        let has_label = |it: &Interface| it.addresses.iter().any(|address| address.label == name);
+        Ok(self.interfaces()?.iter().any(|it| it.up && (it.name == name || has_label(it))))
+    }
+}
+
+impl Writer {
+    /// Runs `ifup` or `ifdown`.
+    pub fn switch_interface(&self, name: &str, up: bool) -> Result<String> {
+        check_interface(name)?;
+        Ok(self.execute(&Command::new(if up { "ifup" } else { "ifdown" }).arg(name))?.checked()?.stdout)
     }
 }
 

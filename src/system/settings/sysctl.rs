@@ -1,5 +1,7 @@
 //! Kernel parameters: those in force, under /proc/sys, and those that a file sets at boot.
 
+use std::collections::BTreeMap;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{ConfigFile, check_line, check_word};
@@ -82,6 +84,42 @@ impl Reader {
         }
         Err(error!("the kernel has no parameter {name}")
             .hint("check its name, or load its module with kmod.present"))
+    }
+
+    /// Fails if a file that is read after `file` at boot gives the parameter another value.
+    pub fn refuse_sysctl_override(&self, file: &Utf8Path, name: &str, value: &str) -> Result<()> {
+        let (wanted, files) = (path(name)?, self.sysctl_files_with(file));
+        let later = files.iter().rposition(|it| it == file).map_or(&[][..], |own| &files[own + 1..]);
+        for other in later.iter().rev() {
+            let text = self.read_text(other)?.unwrap_or_default();
+            let settings = text.lines().zip(1..).filter_map(|(line, number)| Some((setting(line)?, number)));
+            match settings.filter(|((name, _), _)| path(name).is_ok_and(|it| it == wanted)).last() {
+                Some(((_, theirs), _)) if same_value(theirs, value) => break,
+                Some(((_, theirs), number)) => {
+                    return Err(error!("{other}:{number} sets {name} to {theirs} at boot, after {file}")
+                        .hint(format!("remove that line, or set `config: {other}`")));
+                }
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Their real paths, in the order of sysctl.d(5): by name, each from the first folder that has it.
+    fn sysctl_files_with(&self, own: &Utf8Path) -> Vec<Utf8PathBuf> {
+        let mut by_name = BTreeMap::new();
+        for folder in ["/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"] {
+            let folder = self.real_path(format!("{folder}/sysctl.d")).unwrap_or_default();
+            let names =
+                self.list(&folder).unwrap_or_default().into_iter().flat_map(Utf8PathBuf::from_path_buf);
+            let coming = own.strip_prefix(&folder).ok().map(Utf8Path::to_owned);
+            for name in names.chain(coming).filter(|name| name.extension() == Some("conf")) {
+                by_name.entry(name.to_string()).or_insert_with(|| folder.join(name));
+            }
+        }
+        // systemd reads it only through a link among the others.
+        let last = (self.init_system() != "systemd").then(|| "/etc/sysctl.conf".into());
+        by_name.into_values().chain(last).filter_map(|file| self.real_path(file).ok()).collect()
     }
 
     pub fn default_sysctl_file(&self) -> &'static str {

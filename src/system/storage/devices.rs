@@ -46,6 +46,15 @@ impl Reader {
         Ok(output.stdout.lines().filter_map(BlockDevice::parse).collect())
     }
 
+    /// The kind of file system or partition table on a device. Without blkid, LVM's own question has to find it.
+    pub fn content_of(&self, device: &str) -> Result<Option<String>> {
+        let Some(blkid) = self.which("blkid") else { return Ok(None) };
+        let probed = self.query(&Command::new(blkid).args(["-p", "--", device]))?.stdout;
+        let mut tags =
+            probed.lines().find_map(BlockDevice::parse).map(|found| found.tags).unwrap_or_default();
+        Ok(tags.swap_remove("TYPE").or(tags.swap_remove("PTTYPE")))
+    }
+
     /// The real paths of the devices that a path or a tag names.
     pub fn devices_named(&self, source: &str) -> Result<Vec<Utf8PathBuf>> {
         if split_tag(source).is_none() {

@@ -138,15 +138,15 @@ server_arguments! {
         _if_exists: Option<bool>,
         /// Fail if anything depends on it.
         restrict: bool = false,
-        /// Remove what depends on it, such as columns of its types. The default, unless `restrict` is set.
-        cascade: Option<bool>,
+        /// Remove what depends on it, such as columns of its types. Salt does so unless `restrict` is set.
+        cascade: bool = false,
     }
 }
 
 impl Planner for NoExtension {
     fn plan(&self, host: &Reader, run: &dyn Run) -> Attempt<Plan> {
         let server = self.server(host, run)?;
-        let reach = if self.restrict || self.cascade == Some(false) { "RESTRICT" } else { "CASCADE" };
+        let reach = if self.restrict || !self.cascade { "RESTRICT" } else { "CASCADE" };
         let lookup = format!("SELECT 1 FROM pg_extension WHERE extname = {}", literal(&self.name));
         let drop = format!("DROP EXTENSION {} {reach}", identifier(&self.name));
         removal(&server, host, server.subject("extension", &self.name), &self.name, &lookup, &drop)

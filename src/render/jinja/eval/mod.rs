@@ -80,7 +80,11 @@ impl<'w> Machine<'w> {
         globals.set("grains".into(), Object::Dict(grains.clone()));
         let [sls_pillar, functions_pillar] =
             [PillarCopy::Sls, PillarCopy::Functions].map(|copy| pillar::Pillar::new(world, copy));
-        globals.set("pillar".into(), if options.sls { &sls_pillar } else { &functions_pillar }.data.clone());
+        let pillar = match world.allow_pillar() {
+            Ok(()) => if options.sls { &sls_pillar } else { &functions_pillar }.data.clone(),
+            Err(doubt) => Object::Undefined(Rc::new(Missing { cause: Cause::Said(doubt), lenient: false })),
+        };
+        globals.set("pillar".into(), pillar);
         globals.set("opts".into(), Object::Dict(Dict::sharing(world.opts())));
         for (name, value) in variables {
             globals.set(name.to_string().into(), value.into());

@@ -36,6 +36,9 @@ impl Pillar {
 
 impl Machine<'_> {
     pub(super) fn look_up(&self, function: &str, args: &Args) -> Result<Object> {
+        if function == "pillar.get" {
+            self.world.allow_pillar()?;
+        }
         // With any other argument, the answer is a merged copy or comes from elsewhere.
         let Ok([key, default]) = args.clone().bind(["key", "default"]) else {
             return self.ask_world(function, args);

@@ -144,7 +144,7 @@ fn made_writable(at: &Location, act: impl FnOnce() -> io::Result<()>) -> io::Res
 /// Has `place` make something under a fresh name beside `at` and move it there.
 fn replace(at: &Location, place: impl FnOnce(&Path, &Anchored) -> io::Result<()>) -> io::Result<()> {
     let target = Anchored::new(at)?;
-    let draft = target.path.with_file_name(super::draft_name());
+    let draft = target.path.with_file_name(super::drafts::draft_name());
     let done = made_writable(at, || place(&draft, &target));
     let _ = fs::remove_file(&draft).or_else(|_| fs::remove_dir(&draft));
     done

@@ -11,7 +11,7 @@ use crate::system::process::{Command, Output, Program, Script};
 pub(super) fn run(script: &Script, host: &Reader, mut command: Command) -> Result<Output> {
     let temporary = || host.variable("TMPDIR").filter(|path| !path.is_empty()).unwrap_or("/tmp".into());
     let directory = command.cwd.clone().unwrap_or_else(|| temporary().into());
-    let (file, path) = script.write_in(&directory)?;
+    let (file, path) = script.write_in(host, &directory)?;
     let failed = || format!("cannot write the script in {directory}");
     file.as_file().set_permissions(PermissionsExt::from_mode(0o500)).or_fail(failed)?;
     if let Some(user) = command.user.as_deref().map(|name| host.user(name)).transpose()?.flatten() {

@@ -49,7 +49,7 @@ pub(super) fn run(script: &Script, host: &Reader, mut command: Command) -> Resul
     }
 
     let directory = Utf8PathBuf::try_from(std::env::temp_dir()).or_fail(|| "cannot find the TEMP folder")?;
-    let (file, path) = script.write_in(&directory)?;
+    let (file, path) = script.write_in(host, &directory)?;
     let mut words = vec![path.into_string()];
     if let Program::Argv(_, arguments) = &mut command.program {
         words.extend(mem::take(arguments));

@@ -1,113 +1,28 @@
 //! Files on Unix. Every call names its file relative to an open directory, so that a directory swapped
 //! for a link half-way cannot send it elsewhere.
 
+mod anchored;
+
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use camino::Utf8Path;
 use nix::errno::Errno;
-use nix::fcntl::{self, AT_FDCWD, AtFlags, OFlag};
+use nix::fcntl::{self, AtFlags, OFlag};
 use nix::sys::stat::{self, FchmodatFlags, SFlag, UtimensatFlags};
 use nix::sys::time::TimeSpec;
 use nix::unistd::{self, Gid, Uid, UnlinkatFlags};
 use xattr::FileExt;
 
 use super::{Entry, Kind, Location, Mode, Permissions, found};
-
-/// Opens a directory only to pass through it, which on Linux needs no right to list it.
-#[cfg(target_os = "linux")]
-const PASS_THROUGH: OFlag = OFlag::O_PATH.union(OFlag::O_DIRECTORY);
-#[cfg(not(target_os = "linux"))]
-const PASS_THROUGH: OFlag = OFlag::O_DIRECTORY;
+use anchored::Anchored;
 
 const ACCESS_LIST: &str = "system.posix_acl_access";
-
-/// A name, and the directory that it is looked up in.
-struct Anchored {
-    directory: Option<OwnedFd>,
-    name: PathBuf,
-}
-
-impl Anchored {
-    fn new(at: &Location) -> io::Result<Self> {
-        // Collecting the parts drops a final slash, which would make the system follow a link.
-        let mut anchored = Self { directory: None, name: at.named.components().collect() };
-        for part in at.below.components() {
-            let Component::Normal(name) = part else { return Err(io::ErrorKind::InvalidFilename.into()) };
-            let follow = if anchored.directory.is_some() { OFlag::O_NOFOLLOW } else { OFlag::empty() };
-            anchored =
-                Self { directory: Some(anchored.open(PASS_THROUGH | follow)?.into()), name: name.into() };
-        }
-        Ok(anchored)
-    }
-
-    fn fd(&self) -> BorrowedFd<'_> {
-        self.directory.as_ref().map_or(AT_FDCWD, AsFd::as_fd)
-    }
-
-    /// Never waits for the other end of a pipe.
-    fn open(&self, flags: OFlag) -> io::Result<File> {
-        let flags = flags | OFlag::O_CLOEXEC | OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
-        Ok(fcntl::openat(self.fd(), &self.name, flags, bits(0))?.into())
-    }
-
-    fn open_to_read(&self, flags: OFlag) -> io::Result<File> {
-        self.open(if self.directory.is_some() { flags | OFlag::O_NOFOLLOW } else { flags })
-    }
-
-    // The widths of `stat`'s fields differ between systems.
-    #[allow(clippy::unnecessary_cast)]
-    fn entry(&self, follow: bool) -> io::Result<Entry> {
-        let flags = if follow { AtFlags::empty() } else { AtFlags::AT_SYMLINK_NOFOLLOW };
-        let status = stat::fstatat(self.fd(), &self.name, flags)?;
-        let kind = match SFlag::from_bits_truncate(status.st_mode) & SFlag::S_IFMT {
-            SFlag::S_IFREG => Kind::File,
-            SFlag::S_IFDIR => Kind::Directory,
-            SFlag::S_IFLNK => {
-                Kind::Link(fcntl::readlinkat(self.fd(), &self.name)?.to_string_lossy().as_ref().into())
-            }
-            SFlag::S_IFIFO => Kind::Pipe,
-            SFlag::S_IFBLK => Kind::BlockDevice,
-            SFlag::S_IFCHR => Kind::CharacterDevice,
-            _ => Kind::Socket,
-        };
-        Ok(Entry {
-            kind,
-            mode: Mode(status.st_mode as u32 & 0o7777),
-            uid: status.st_uid,
-            gid: status.st_gid,
-            size: status.st_size as u64,
-            identity: (status.st_dev as u64, status.st_ino as u64),
-            names: status.st_nlink as u64,
-            accessed: status.st_atime as i64,
-            modified: status.st_mtime as i64,
-            status_changed: status.st_ctime as i64,
-        })
-    }
-
-    /// Has `make` create something under a fresh name beside this one, and renames it into place.
-    fn replace(&self, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
-        let draft = self.name.with_file_name(super::draft_name());
-        let done = make(&draft).and_then(|()| Ok(fcntl::renameat(self.fd(), &draft, self.fd(), &self.name)?));
-        if done.is_err() {
-            let _ = unistd::unlinkat(self.fd(), &draft, UnlinkatFlags::NoRemoveDir);
-        }
-        done
-    }
-
-    /// Makes a rename last through a power cut, where the directory can be opened and synced at all.
-    fn sync_directory(&self) {
-        let parent = self.name.with_file_name(".");
-        let opened = fcntl::openat(self.fd(), &parent, OFlag::O_DIRECTORY | OFlag::O_CLOEXEC, bits(0));
-        let _ = opened.and_then(unistd::fsync);
-    }
-}
 
 fn bits(mode: u32) -> stat::Mode {
     stat::Mode::from_bits_truncate(mode as libc::mode_t)
@@ -118,15 +33,19 @@ pub(super) fn is_trusted(uid: u32) -> bool {
 }
 
 pub(super) fn entry(at: &Location, follow: bool) -> io::Result<Entry> {
-    Anchored::new(at)?.entry(follow)
+    if follow { Anchored::followed(at) } else { Anchored::new(at) }?.entry()
+}
+
+fn open_to_read(at: &Location, flags: OFlag) -> io::Result<File> {
+    if at.is_named() { Anchored::followed(at) } else { Anchored::new(at) }?.open(flags)
 }
 
 pub(super) fn open(at: &Location) -> io::Result<File> {
-    Anchored::new(at)?.open_to_read(OFlag::O_RDONLY)
+    open_to_read(at, OFlag::O_RDONLY)
 }
 
 pub(super) fn list(at: &Location) -> io::Result<Vec<PathBuf>> {
-    let directory = nix::dir::Dir::from_fd(Anchored::new(at)?.open_to_read(OFlag::O_DIRECTORY)?.into())?;
+    let directory = nix::dir::Dir::from_fd(open_to_read(at, OFlag::O_DIRECTORY)?.into())?;
     let mut names = Vec::new();
     for entry in directory {
         match entry?.file_name().to_bytes() {
@@ -150,7 +69,7 @@ pub(super) fn replace_file(
     flush: bool,
 ) -> io::Result<()> {
     let (target, model) = (Anchored::new(at)?, Anchored::new(model)?);
-    let old = found(model.entry(false))?.filter(Entry::is_file);
+    let old = found(model.entry())?.filter(Entry::is_file);
     let wanted = old.as_ref().map_or(wanted, |old| wanted.or(inherited(old, wanted)));
     let (mut draft, mut complete) = (None, false);
     let done = target.replace(|name| {
@@ -161,7 +80,7 @@ pub(super) fn replace_file(
         io::copy(content, file)?;
         set_owner(file, wanted)?;
         if old.is_some() {
-            copy_attributes(&model.open(OFlag::O_NOFOLLOW)?, file, wanted)?;
+            copy_attributes(&model.open(OFlag::O_RDONLY)?, file, wanted)?;
         }
         set_mode(file, wanted.mode)?;
         if flush {
@@ -220,12 +139,28 @@ fn inherited(old: &Entry, wanted: Permissions) -> Permissions {
 
 /// For a file that no rename can replace.
 fn overwrite(target: &Anchored, mut source: File, wanted: Permissions) -> io::Result<()> {
-    let mut file = target.open(OFlag::O_WRONLY | OFlag::O_NOFOLLOW)?;
+    let mut file = target.open(OFlag::O_WRONLY)?;
+    // The kernel's own files take no room, and some cannot be read.
+    let mut old = None;
+    if file.metadata()?.blocks() > 0 {
+        io::copy(&mut target.open(OFlag::O_RDONLY)?, old.insert(tempfile::tempfile()?))?;
+    }
     set_owner(&file, wanted)?;
     set_mode(&file, wanted.mode)?;
-    file.set_len(0)?;
+    write_over(&mut file, &mut source).inspect_err(|_| {
+        // The old content still has its room, since the file is never cut before it is written.
+        let _ = match &mut old {
+            Some(old) => write_over(&mut file, old),
+            None => file.set_len(0),
+        };
+    })
+}
+
+fn write_over(file: &mut File, source: &mut File) -> io::Result<()> {
+    file.rewind()?;
     source.rewind()?;
-    io::copy(&mut io::BufReader::new(&mut source as &mut dyn Read), &mut file)?;
+    let length = io::copy(&mut io::BufReader::new(source as &mut dyn Read), file)?;
+    file.set_len(length)?;
     match file.sync_all() {
         Err(cause) if cause.kind() == io::ErrorKind::InvalidInput => Ok(()),
         synced => synced,
@@ -278,7 +213,7 @@ pub(super) fn replace_with_link(at: &Location, target: &Utf8Path) -> io::Result<
 pub(super) fn replace_with_hard_link(at: &Location, target: &Location) -> io::Result<()> {
     let (link, target) = (Anchored::new(at)?, Anchored::new(target)?);
     // A rename between two names of one file does nothing, and would leave the draft behind.
-    if found(link.entry(false))?.map(|entry| entry.identity) == Some(target.entry(false)?.identity) {
+    if found(link.entry())?.map(|entry| entry.identity) == Some(target.entry()?.identity) {
         return Ok(());
     }
     link.replace(|draft| Ok(unistd::linkat(target.fd(), &target.name, link.fd(), draft, AtFlags::empty())?))
@@ -302,13 +237,14 @@ pub(super) fn make_node(
         _ => SFlag::S_IFIFO,
     };
     // The numbers' types differ between systems, and not every one has `mknodat`.
+    Anchored::new(at)?;
     stat::mknod(&at.path(), kind, bits(0o600), libc::makedev(major as _, minor as _))?;
     set_permissions(at, wanted).inspect_err(|_| drop(remove(at, false)))
 }
 
 pub(super) fn set_permissions(at: &Location, wanted: Permissions) -> io::Result<()> {
     let target = Anchored::new(at)?;
-    let now = target.entry(false)?;
+    let now = target.entry()?;
     let uid = wanted.uid.filter(|uid| *uid != now.uid).map(Uid::from_raw);
     let gid = wanted.gid.filter(|gid| *gid != now.gid).map(Gid::from_raw);
     let new_owner = uid.is_some() || gid.is_some();
@@ -320,7 +256,7 @@ pub(super) fn set_permissions(at: &Location, wanted: Permissions) -> io::Result<
     let Some(Mode(mode)) = mode else { return Ok(()) };
     match stat::fchmodat(target.fd(), &target.name, bits(mode), FchmodatFlags::NoFollowSymlink) {
         // The C library needs /proc for this on older kernels.
-        Err(Errno::EOPNOTSUPP) => set_mode(&target.open(OFlag::O_NOFOLLOW)?, wanted.mode),
+        Err(Errno::EOPNOTSUPP) => set_mode(&target.open(OFlag::O_RDONLY)?, wanted.mode),
         done => Ok(done?),
     }
 }

@@ -1,0 +1,83 @@
+//! Writing one run's journal.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{Read, Write};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::record::{Header, Record, Subject, VERSION};
+use super::shelf;
+use crate::error::{OrFail, Result, error};
+use crate::system::Writer;
+use crate::system::files::Permissions;
+
+/// All the copies of one run.
+const MOST_COPIED: u64 = 64 << 20;
+const MOST_LINES: usize = 400_000;
+
+pub(super) struct Log {
+    folder: Utf8PathBuf,
+    file: File,
+    lines: usize,
+    copied: u64,
+    /// Those whose first version it has seen. A rollback needs no later one.
+    seen: HashSet<Subject>,
+}
+
+impl Log {
+    /// Adds to the run's journal if there is one, and otherwise makes room for it among the last `keep`.
+    pub fn open(host: &Writer, shelf: &Utf8Path, keep: usize, header: &Header) -> Result<Self> {
+        let all = shelf::list(host, shelf)?;
+        let folder = match all.iter().find(|one| one.run == header.run) {
+            Some(begun) => begun.folder.clone(),
+            None => {
+                let number = all.last().map_or(1, |last| last.number.saturating_add(1));
+                let folder = shelf.join(format!("{number:06}-{}", header.run));
+                host.make_dirs(&folder, Permissions::mode(0o700))?;
+                let time = chrono::Local::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, false);
+                let first = serde_json::to_string(&Header { version: VERSION, time, ..header.clone() });
+                let first = first.or_fail(|| "cannot record")? + "\n";
+                host.replace_file(folder.join(shelf::LOG), first.as_bytes(), Permissions::mode(0o600))?;
+                let is_undone = |one: &&shelf::Shelved| Some(&one.run) == header.rollback_of.as_ref();
+                let old = all.iter().rev().skip(keep - 1).filter(|one| !is_undone(one));
+                old.into_iter().try_for_each(|one| host.remove(&one.folder))?;
+                folder
+            }
+        };
+        let path = folder.join(shelf::LOG);
+        let lines = host.read_text(&path)?.map_or(0, |text| text.lines().count());
+        let file = File::options().append(true).open(&path).or_fail(|| format!("cannot open {path}"))?;
+        Ok(Self { folder, file, lines, copied: 0, seen: HashSet::new() })
+    }
+
+    /// Gives the number of the line.
+    pub fn add(&mut self, record: &Record) -> Result<usize> {
+        if self.lines >= MOST_LINES {
+            return Err(error!("it has {MOST_LINES} lines"));
+        }
+        if matches!(record, Record::Before { subject: Subject::Move(..), .. }) {
+            // The same names now mean other things.
+            self.seen.clear();
+        }
+        let line = serde_json::to_string(record).or_fail(|| "cannot record")? + "\n";
+        self.file.write_all(line.as_bytes()).or_fail(|| format!("cannot write in {}", self.folder))?;
+        self.lines += 1;
+        Ok(self.lines - 1)
+    }
+
+    /// Says whether this is the first version of `subject` in the run.
+    pub fn sees_first(&mut self, subject: &Subject) -> bool {
+        self.seen.insert(subject.plain())
+    }
+
+    /// A copy that there is no room for is missed by the rollback, which then says so.
+    pub fn keep_copy(&mut self, host: &Writer, digest: &str, size: u64, content: impl Read) -> Result<()> {
+        let copy = self.folder.join(digest);
+        if self.copied + size <= MOST_COPIED && !host.is_file(&copy) {
+            host.replace_file(&copy, content, Permissions::mode(0o600))?;
+            self.copied += size;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,40 @@
+//! Small files that tell the next run something. Where the disk takes none, they last until the next boot.
+
+use super::files::Permissions;
+use super::{Reader, Writer};
+use crate::error::Result;
+
+impl Reader {
+    /// Empty if there is none.
+    pub(super) fn note(&self, name: &str) -> String {
+        // The one that lasts until a boot is there only while it is the newer.
+        let files = self.places.iter().filter_map(|places| places.note_files(name)).flatten().rev();
+        let is_own =
+            |file: &_| self.entry(file).ok().flatten().is_some_and(|it| it.is_file() && it.is_trusted());
+        files
+            .filter(|file| is_own(&file.clone()))
+            .find_map(|file| self.read_text(file).ok()?)
+            .unwrap_or_default()
+    }
+}
+
+impl Writer {
+    /// No text removes the note. Without `makes_folder`, a host on which brine keeps nothing stays that way.
+    pub(super) fn write_note(&self, name: &str, text: &str, makes_folder: bool) -> Result<()> {
+        let Some([lasting, transient]) = self.places.as_ref().and_then(|places| places.note_files(name))
+        else {
+            return Ok(());
+        };
+        let write = |file| self.replace_file(file, text.as_bytes(), Permissions::mode(0o600));
+        self.unrecorded(|| {
+            if let Some(folder) = lasting.parent().filter(|_| makes_folder && !text.is_empty()) {
+                let _ = self.make_dirs(folder, Permissions::mode(0o700));
+            }
+            match if text.is_empty() { self.remove(&lasting) } else { write(&lasting) } {
+                Ok(()) if self.entry(&transient)?.is_none_or(|entry| !entry.is_trusted()) => Ok(()),
+                Ok(()) => self.remove(&transient),
+                Err(cause) => write(&transient).map_err(|_| cause),
+            }
+        })
+    }
+}
