@@ -6,6 +6,9 @@ Configuration:
   cachedir: If it is set, copies of git remotes are kept there instead of in `~/.cache/brine`.
   vault: The Vault server, and how to log in to it.
   id: This machine's id, for `brine call` and orchestrations. By default, its full name.
+  minion_id_lowercase: Put that name in lower case.
+  minion_id_remove_domain: Take this domain off it, or with `True` any.
+  append_domain: Add this domain to the id of `brine call`.
   grains: More grains, for `brine call`.
   ssh_grains: More grains for every host.
   ssh_minion_opts: Settings as each host's templates see them. Its `grains` are added to every host's.
@@ -21,6 +24,7 @@ The tree:
   file_ignore_glob: Hide the files that match these wildcards.
   file_ignore_regex: Hide the files that match these regular expressions.
   saltenv: The only environment of states to use.
+  environment: Salt's old name for `saltenv`.
   state_top: The top file's name.
   state_top_saltenv: The only environment whose top file is read.
   top_file_merging_strategy: "How the top files of several environments combine: `merge`, `merge_all` or `same`."
@@ -29,6 +33,7 @@ The tree:
   hash_type: The digest of `cp.hash_file`.
   module_dirs: More folders that hold Python modules.
   extension_modules: If it is set, one more such folder.
+  states_dirs: Folders that hold Python states. `grains_dirs`, `utils_dirs` and `pillar_dirs` hold those kinds.
 Git:
   gitfs_remotes: Repositories of states. Each [option of a remote](../configuration.md), with `gitfs_` in front, applies to all.
   gitfs_base: The branch, tag or commit that is the environment `base`.
@@ -65,7 +70,7 @@ Pillar:
   decrypt_pillar_default: The renderer for a key that names none.
   decrypt_pillar_delimiter: What separates nested keys there.
 Runs:
-  test: Make every run a dry run, unless it is given `test=False`.
+  test: Make every run a dry run, unless it is given `test=False`. In a host's grains, pillar or `minion_opts`, it holds for that host.
   failhard: Stop a host at its first failed state.
   disabled_requisites: Kinds of requisite to ignore.
   max_passes: As `--max-passes`; 5 by default.
@@ -80,6 +85,14 @@ Runs:
   detailed_exitcode: As `--detailed-exitcode`.
   global_state_conditions: Not supported, and an error when set.
   state_max_parallel: Not supported, and an error when set.
+For one host, from `minion`, `ssh_minion_opts`, the roster's `minion_opts`, grains or pillar:
+  hosts.file: The file that `host` states and `hosts.*` edit.
+  aliases.file: The file that `alias` states and `aliases.*` edit.
+  backup_mode: The `backup` of `file.managed`, `file.recurse` and `file.serialize`.
+  venv_bin: The `venv_bin` of `virtualenv.managed`.
+  rsync.delete: The `delete` of `rsync.synchronized`; likewise `force`, `update`, `passwordfile`, `exclude` and `excludefrom`.
+  cmd_blacklist_glob: Wildcards for commands that `cmd.*` on a command line may not run. Over SSH, `master` counts and pillar does not.
+  cmd_whitelist_glob: If it is set, the only ones that it may run.
 Without a master:
   reactor: The reaction files for each tag of event.
   events_file: As `--events`.

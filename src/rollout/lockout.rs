@@ -38,13 +38,15 @@ impl Member {
         self.suspect(step.risk(), format!("the state '{}'", step.id), step.place.clone());
     }
 
-    pub(super) fn note_undoing(&self) {
-        self.suspect(Risk::Remote, "the rollback".into(), None);
+    /// Something may have changed the host, and no one state stands for it.
+    pub(super) fn note_unknown_change(&self, what: &str) {
+        self.suspect(Risk::Remote, what.into(), None);
     }
 
     fn suspect(&self, risk: Risk, name: String, place: Option<Place>) {
         let suspect = &mut locked(&self.access).suspect;
-        if suspect.as_ref().is_none_or(|earlier| earlier.risk < risk) {
+        // A file comes before the restart that reads it, and a harmless table before the rule that drops.
+        if risk == Risk::Firewall || suspect.as_ref().is_none_or(|earlier| earlier.risk < risk) {
             *suspect = Some(Suspect { risk, name, place });
         }
     }

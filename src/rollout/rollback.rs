@@ -122,7 +122,7 @@ impl Rollout<'_> {
         let has_acted =
             undone.as_ref().map_or(wire.lost().is_some(), |all| all.iter().any(|one| one.result.has_acted));
         if has_acted && !dry_run {
-            member.note_undoing();
+            member.note_unknown_change("the rollback");
         }
         Ok(undone?.into_iter().map(report_of).collect())
     }

@@ -211,7 +211,7 @@ impl<'a> Shipment<'a> {
                 let comment = "The connection was lost, so it is unknown whether this state ran".to_owned();
                 let unknown = StateResult::failure(step, &self.steps[step].name, comment);
                 heard.results.insert(number, StateResult { listener, ..unknown });
-                member.note_change(&self.steps[step]);
+                member.note_unknown_change("a state whose result was lost");
             }
         }
         if ids.is_empty() { error } else { error.during(format!("during the state {}", ids.join(", "))) }

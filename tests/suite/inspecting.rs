@@ -76,7 +76,7 @@ fn check_warns_and_says_what_it_cannot_decide() {
         ("salt/live.sls", "\n{{ salt['cmd.run']('id') }}: test.nop\n"),
         (
             "salt/slip.sls",
-            "/srv/a: {file.directory: [mdoe: 755]}\n/srv/b: {file.absent: [source: salt://gone]}\n",
+            "/srv/a: {file.directory: [makedir: true]}\n/srv/b: {file.absent: [source: salt://gone]}\n",
         ),
     ]);
     tree.brine(&["check"])
@@ -86,7 +86,7 @@ fn check_warns_and_says_what_it_cannot_decide() {
         .never_says("reaches 'db'")
         .never_says("reaches 'base'")
         .says("a host can give itself this pillar")
-        .says("ignores the argument `mdoe` (hosts: web1, web2)")
+        .says("ignores the argument `makedir` (hosts: web1, web2)")
         .says("could not be decided offline, because it asks the host (hosts: web1, web2)\n  ┌─ salt/live.sls:2");
 }
 

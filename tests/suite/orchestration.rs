@@ -51,7 +51,7 @@ fn the_database_is_migrated_before_the_web_hosts_and_a_failure_stops_them() {
 
     let logins = fleet.hosts[1].logins();
     let result = release(&["pillar={version: 12}", "--out=json"]).succeeds().json();
-    assert_eq!(fleet.hosts[1].logins(), logins + 1);
+    assert_eq!(fleet.hosts[1].logins(), logins + 2, "one for all steps, and one after the change");
     let times: Vec<_> = fleet.hosts.iter().map(|host| host.sh("cat /srv/v12")).collect();
     assert!(times.is_sorted(), "{times:?}");
     fleet.hosts[2].sh("test -e /srv/warmed");

@@ -47,7 +47,7 @@ fn fifty_hosts_that_all_read_the_mine_are_each_asked_once_before_any_change() {
         "{{ salt['file.file_exists']('/srv/changed') }} {{ salt['mine.get']('*', 'seen').values() | join }}";
     let mine = "mine_functions:\n  seen: [mine_function: cmd.shell, 'echo >> /srv/asked; ls /srv | grep -c changed; true']\n";
     let tree = fleet.tree(&[("salt/main.sls", sls), ("salt/peers.jinja", template), ("master", mine)]);
-    tree.brine(&["*", "state.apply", "main", "--max-procs=7"]).succeeds();
+    tree.brine(&["*", "state.apply", "main", "--max-procs=7", "--allow-lockout"]).succeeds();
     for host in &fleet.hosts {
         assert_eq!(host.sh("cat /srv/peers /srv/asked"), format!("True {}\n", "0".repeat(50)));
         assert_eq!(host.logins(), 1);
@@ -77,11 +77,17 @@ fn what_the_roster_says_needs_no_connection_and_pillar_trusts_no_host() {
     ]);
     tree.write("roster", fleet.roster_ending_with("grains: {zone: z1}") + DOWN);
     assert_eq!(ask(&tree, &["fleet.index", "zone"]), json!({"z1": ["host2"], "z9": ["down"]}));
+    assert_eq!(fleet.hosts[1].logins(), 0);
+    let by_pillar = ["host1", "fleet.index", "roles", "source=pillar"];
+    let refused = tree.brine(&by_pillar).exits(20);
+    refused.says("'roles' depends on grains that the host reports, such as 'claim'");
+    let logins = fleet.hosts[1].logins();
+    tree.write("pillar/top.sls", "base:\n  'down or host2': [db]\n");
     let both = json!(["down", "host2"]);
     assert_eq!(ask(&tree, &["fleet.index", "roles", "source=pillar"]), json!({"backup": both, "db": both}));
     let hosts = ask(&tree, &["fleet.hosts", "zone:z9", "grain", "grains=[zone]"]);
     assert_eq!(hosts, json!({"down": {"host": "127.0.0.1", "grains": {"zone": "z9"}}}));
-    assert_eq!(fleet.hosts[1].logins(), 0);
+    assert_eq!(fleet.hosts[1].logins(), logins);
 }
 
 #[test]

@@ -123,6 +123,36 @@ fn an_encrypted_plan_opens_only_with_its_identity_and_needs_no_roster() {
 /// The sample was made from [`TREE`] for the host `host1` at the SSH alias `sample`.
 #[test]
 fn a_plan_of_version_1_applies() {
+    a_stored_plan_applies("plan-1");
+}
+
+#[test]
+fn a_plan_of_version_2_applies() {
+    a_stored_plan_applies("plan-2");
+}
+
+#[test]
+fn a_plan_holds_what_a_change_destroys_or_reads() {
+    let fleet = Fleet::new(1, Kind::Plain);
+    let (host, tree) = (&fleet.hosts[0], fleet.tree(&[]));
+    for (state, meddling) in [
+        ("/srv/old: file.absent", "echo data > /srv/old/deep/new"),
+        ("/srv/old: {file.directory: [clean: true]}", "echo more >> /srv/old/deep/db"),
+        ("/srv/copy: {file.copy: [source: /srv/old]}", "echo more >> /srv/old/deep/db"),
+        ("/srv/old: {file.symlink: [target: /tmp, force: true]}", "touch /srv/old/new"),
+    ] {
+        host.sh("rm -rf /srv/*; mkdir -p /srv/old/deep; echo one > /srv/old/deep/db");
+        tree.write("salt/main.sls", format!("{state}\n'true': cmd.run"));
+        tree.brine(&["*", "state.apply", "main", "--save-plan=plan"])
+            .succeeds()
+            .says("cmd.run true (cannot be undone");
+        host.sh(meddling);
+        tree.brine(&["--plan=plan"]).exits(20).says("no longer holds");
+        assert_eq!(host.sh("ls /srv; head -1 /srv/old/deep/db"), "old\none\n", "{state}");
+    }
+}
+
+fn a_stored_plan_applies(name: &str) {
     let fleet = Fleet::new(1, Kind::Plain);
     let (host, tree) = (&fleet.hosts[0], Tree::new(TREE));
     let (key, known_hosts) = (host.key(), host.known_hosts());
@@ -135,7 +165,7 @@ fn a_plan_of_version_1_applies() {
     );
     tree.write("ssh_config", alias);
     tree.write("roster", "host1: {host: sample, user: root, ssh_config_file: ssh_config}");
-    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/plan-1");
+    let sample = &format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"));
     delete(&tree, &["salt", "pillar"]);
     tree.brine(&["--plan", sample]).succeeds();
     assert_eq!(host.sh("cd /srv; cat plain ahead late"), "plain\n8080 hunter2-hunter2\nTrue plain 1\n");

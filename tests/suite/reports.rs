@@ -66,7 +66,12 @@ fn the_files_tell_the_whole_story_and_failures_can_be_retried() {
 
     let markdown = run(&["-L", "closed,host1", "state.apply", "main", "--out=markdown"]).exits(20).stdout;
     let written = report(&tree);
-    assert_eq!(shape(&written), shape(&serde_json::from_str(&fs::read_to_string(SAMPLE).unwrap()).unwrap()));
+    let mut as_sampled = written.clone();
+    assert!(as_sampled.as_object_mut().unwrap().shift_remove("id").unwrap().is_string());
+    assert_eq!(
+        shape(&as_sampled),
+        shape(&serde_json::from_str(&fs::read_to_string(SAMPLE).unwrap()).unwrap())
+    );
     assert_eq!((&written["version"], &written["status"]), (&json!(1), &json!("finished")));
     assert_eq!(outcomes(&written), json!({"closed": "unreachable", "host1": "failed"}));
     let states = written["hosts"]["host1"]["states"].as_array().unwrap();

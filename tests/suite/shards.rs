@@ -49,7 +49,7 @@ fn shards_take_each_host_once_and_their_reports_give_one_exit_code() {
     assert_eq!(in_three_shards(&tree, &["*", "state.apply", "main"]), [0, 0, 0]);
     assert_eq!(ALL.map(|file| hosts(&tree, file)), [vec!["host1"], vec!["host2", "host3"], vec![]]);
     for host in &fleet.hosts {
-        assert_eq!((host.logins(), host.sh("cat /srv/log").as_str()), (1, "once\n"));
+        assert_eq!((host.logins(), host.sh("cat /srv/log").as_str()), (2, "once\n"));
     }
     merge(&tree, &ALL).succeeds().says("3 hosts: 0 ok, 3 changed").says("Function: cmd.run");
     let whole = read(&tree, "all.json");
@@ -107,10 +107,32 @@ fn stored_reports_are_read_with_or_without_a_shard() {
     let tree = fleet.tree(&[]);
     let [plain, second] = ["version-1", "version-1-shard"].map(|name| format!("{SAMPLES}/{name}.json"));
     tree.brine(&["--shard=1/2", "--report=1.json", "*", "test.ping"]).succeeds();
+    merge(&tree, &["1.json", &second]).exits(64).says("not of one run");
+    let mut first: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(tree.path().join("1.json")).unwrap()).unwrap();
+    (first["started"], first["ended"]) = (json!("2026-12-29T05:00:00Z"), json!("2026-12-29T05:00:01Z"));
+    tree.write("1.json", first.to_string());
     let merged = merge(&tree, &["1.json", &second, "--out=json", "--static"]).succeeds();
     assert_eq!(merged.json(), json!({"host1": true, "host2": true}));
     merge(&tree, &[&plain]).exits(20).says("1 failed, 1 unreachable").says("Connection refused");
     merge(&tree, &["1.json", &plain]).exits(64).says("not of a shard");
+}
+
+#[test]
+fn shards_of_another_tree_other_arguments_or_another_run_are_not_merged() {
+    let fleet = Fleet::new(2, Kind::Plain);
+    let tree = fleet.tree(&[("salt/main.sls", "a: test.nop"), ("salt/other.sls", "a: test.nop")]);
+    let shard = |number: u8, sls: &str, run: &str| {
+        let [shard, report] = [format!("--shard={number}/2"), format!("--report={number}.json")];
+        tree.brine(&[&shard, &report, "--shard-run", run, "*", "state.apply", sls]).succeeds();
+        merge(&tree, &["1.json", "2.json"])
+    };
+    shard(1, "main", "nightly-7");
+    shard(2, "main", "nightly-7").succeeds();
+    shard(2, "main", "nightly-8").exits(64).says("differ in the name of the run");
+    shard(2, "other", "nightly-7").exits(64).says("differ in the arguments");
+    tree.write("salt/main.sls", "b: test.nop");
+    shard(2, "main", "nightly-7").exits(64).says("differ in base:main.sls");
 }
 
 #[test]

@@ -83,9 +83,9 @@ impl Sources {
                 sources.add_directory(kind, &directory)?;
             }
             // Salt's default for `utils_dirs` is among its own copies.
-            let own_setting = format!("{}_dirs", kind.name());
-            if config.place(&own_setting).is_some() {
-                for directory in config.setting::<Vec<Utf8PathBuf>>(&own_setting)? {
+            let own = ["states_dirs", "grains_dirs", "pillar_dirs", "utils_dirs"].into_iter();
+            for setting in own.filter(|name| name.starts_with(kind.name()) && config.place(name).is_some()) {
+                for directory in config.setting::<Vec<Utf8PathBuf>>(setting)? {
                     sources.add_directory(kind, &directory)?;
                 }
             }

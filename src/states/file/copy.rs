@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::plan::{FilePlanner, Operation, Plan};
 use crate::arguments::arguments;
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::functions::file::access::{Access, Account};
 use crate::functions::file::change::require_apart;
 use crate::functions::file::path;
@@ -114,6 +114,13 @@ impl FilePlanner for Rename {
         };
         let (name, source) = (resolve(&self.name)?, resolve(&self.source)?);
         let old = on.host.entry(&name)?;
+        // Either may have been written to since, so brine removes neither.
+        if old.as_ref().is_some_and(|old| !self.force || old.is_directory())
+            && on.host.is_half_moved(&source, &name)?
+        {
+            return Err(error!("a move was cut off and now both {source} and {name} exist")
+                .hint("compare them, and remove the one that is not wanted"));
+        }
         if old.is_some() && !self.force {
             return Ok(kept(&name));
         }

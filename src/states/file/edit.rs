@@ -6,7 +6,7 @@ use super::plan::{FilePlanner, Operation, Plan};
 use super::write::Write;
 use crate::error::{Result, error};
 use crate::functions::file::access::Access;
-use crate::functions::file::edit::line::Line;
+use crate::functions::file::edit::line::{Line, Matches};
 use crate::functions::file::edit::replace::Replace;
 use crate::functions::file::path;
 use crate::functions::file::source::Payload;
@@ -137,9 +137,9 @@ impl FilePlanner for Line {
         // First, so that the new line is never readable under the old mode.
         if let Some(entry) = on.host.entry(&real)? {
             plan.ensure_access(on.host, &real.into(), &entry, &access)?;
-            return Ok(plan.then(edit.plan(on, |old| self.edit(old))?));
+            return Ok(plan.then(edit.plan(on, |old| self.edit(old, Matches::All))?));
         }
-        let mut plan = edit.plan(on, |old| self.edit(old))?;
+        let mut plan = edit.plan(on, |old| self.edit(old, Matches::All))?;
         plan.secure_new(real, &access.security);
         Ok(plan)
     }

@@ -2,12 +2,23 @@
 
 use std::io::ErrorKind;
 
+use camino::Utf8Path;
+
 use super::drafts::draft_name;
 use super::{Entry, Kind, Location, Permissions, os};
 use crate::error::{Result, error};
-use crate::system::Writer;
+use crate::system::{Reader, Writer};
 
 type Wanted<'a> = dyn Fn(&Entry) -> Permissions + 'a;
+
+const MOVING: &str = "move";
+
+impl Reader {
+    /// Whether a move between file systems was begun, and has not removed its source.
+    pub fn is_half_moved(&self, from: &Utf8Path, to: &Utf8Path) -> Result<bool> {
+        Ok(self.entry(from)?.is_some() && self.is_unfinished(&[MOVING, from.as_str(), to.as_str()])?)
+    }
+}
 
 impl Writer {
     /// Copies a file, a link or a whole directory, into one that exists too. Each copy takes `wanted(original)`.
@@ -61,7 +72,11 @@ impl Writer {
     pub fn rename(&self, from: impl Into<Location>, to: impl Into<Location>) -> Result<()> {
         let (from, to) = (from.into(), to.into());
         match self.recording_move(&from, &to, || os::rename(&from, &to))? {
-            Err(cause) if cause.kind() == ErrorKind::CrossesDevices => self.move_by_copying(&from, &to),
+            Err(cause) if cause.kind() == ErrorKind::CrossesDevices => {
+                let work = [MOVING, &from.to_string(), &to.to_string()];
+                self.begin_work(&work)?;
+                self.move_by_copying(&from, &to).and_then(|()| self.finish_work(&work))
+            }
             done => self.changed(&format!("move {from} to"), to, done),
         }
     }

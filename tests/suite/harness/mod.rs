@@ -2,7 +2,7 @@
 
 mod host;
 mod outcome;
-mod program;
+pub mod program;
 mod tree;
 mod windows;
 

@@ -104,7 +104,9 @@ fn later_runs_do_not_log_in_until_it_is_stopped() {
     tree.brine(&["--persist=10m", "*", "test.ping"]).succeeds();
     for size in [10, 5 << 20] {
         tree.write("salt/file", "x".repeat(size));
-        tree.brine(&["--persist=10m", "*", "state.apply", "main"]).succeeds().says("3 changed");
+        tree.brine(&["--persist=10m", "--allow-lockout", "*", "state.apply", "main"])
+            .succeeds()
+            .says("3 changed");
         assert_eq!(fleet.hosts[2].sh("wc -c </srv/file").trim(), size.to_string());
     }
     tree.brine(&["run", "--persist=10m", "manage.up"]).succeeds().says("host3");
@@ -123,7 +125,7 @@ fn nothing_of_one_run_is_left_for_the_next() {
     let site = persisting_site();
     site.tree.write("salt/_modules/tally.py", "import builtins\ndef up():\n    builtins.n = getattr(builtins, 'n', 0) + 1\n    return 'count=%d' % builtins.n\n");
     site.tree.write("salt/main.sls", "MODE: {environ.setenv: [value: live]}\ntest $MODE = live: cmd.run");
-    site.brine(&["web", "state.apply", "main"]).succeeds();
+    site.brine(&["--allow-lockout", "web", "state.apply", "main"]).succeeds();
     assert_eq!(site.output_of("echo mode=$MODE"), "mode=");
     site.host.sh("flock -n /run/brine.lock true");
     for _ in 0..2 {
@@ -303,7 +305,7 @@ fn a_run_that_is_interrupted_or_killed_starts_no_more_states() {
     assert_eq!(site.host.sh("cat /srv/log"), "start\n");
 
     let mut run = site.start_held();
-    assert_eq!(site.logins(), 2);
+    assert_eq!(site.logins(), 3, "the interrupted run has still tried a new login");
     run.kill().unwrap();
     run.wait().unwrap();
     site.brine(&["--persist=0", "web", "file.touch", "/srv/go"]).succeeds();

@@ -1,5 +1,7 @@
 //! Inserting, replacing or deleting one line, for the state and the function `file.line`.
 
+use std::collections::HashSet;
+
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::functions::file::access::Account;
@@ -14,7 +16,7 @@ arguments! {
         name: String,
         /// The line.
         content: Option<String>,
-        /// Text or a regular expression for the line to replace or delete; by default `content`.
+        /// Text or a regular expression for the lines to replace or delete; by default `content`.
         r#match: Option<String>,
         /// `ensure`, `insert`, `replace` or `delete`.
         mode: String,
@@ -43,6 +45,14 @@ arguments! {
     }
 }
 
+/// Which matching lines `delete` and `replace` take.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Matches {
+    First,
+    /// All that Salt's state would take, run after run, until it found nothing to do.
+    All,
+}
+
 impl Line {
     pub fn backup_suffix(&self) -> BackupSuffix {
         let dated =
@@ -50,9 +60,9 @@ impl Line {
         self.backup.then(dated).unwrap_or_default()
     }
 
-    pub fn edit(&self, old: &str) -> Result<String> {
+    pub fn edit(&self, old: &str, matches: Matches) -> Result<String> {
         if let Some(body) = old.strip_prefix('\u{feff}') {
-            return Ok(format!("\u{feff}{}", self.edit(body.trim_start_matches('\u{feff}'))?));
+            return Ok(format!("\u{feff}{}", self.edit(body.trim_start_matches('\u{feff}'), matches)?));
         }
         let mut lines: Vec<String> = old.split_inclusive('\n').map(Into::into).collect();
         let mode = self.mode.to_lowercase();
@@ -65,15 +75,20 @@ impl Line {
             .as_ref()
             .filter(|text| !text.is_empty())
             .or(self.content.as_ref().filter(|_| unplaced));
+        let limit = if matches == Matches::First { 1 } else { usize::MAX };
         match mode.as_str() {
             "delete" => {
-                if let Some(doomed) = matching(&lines, pattern)?.first().map(|&index| lines[index].clone()) {
-                    lines.retain(|line| *line != doomed);
-                }
+                let found = matching(&lines, pattern)?.into_iter().take(limit);
+                let doomed: HashSet<_> = found.map(|index| lines[index].clone()).collect();
+                lines.retain(|line| !doomed.contains(line));
             }
             "replace" => {
-                if let Some(&index) = matching(&lines, pattern)?.first() {
+                for index in matching(&lines, pattern)?.into_iter().take(limit) {
                     lines[index] = self.shaped(&lines[index]);
+                    // The next run would find this one first, and stop there.
+                    if !matching(&[format!("{}\n", lines[index])], pattern)?.is_empty() {
+                        break;
+                    }
                 }
             }
             "insert" | "ensure" => self.place(&mut lines, mode == "ensure")?,

@@ -7,7 +7,7 @@ pub(crate) mod replace;
 
 use self::block::Blockreplace;
 use self::comment::Commenting;
-use self::line::Line;
+use self::line::{Line, Matches};
 use self::replace::Replace;
 use super::text::{BackupSuffix, TextFile, diff};
 use super::{not_found, path};
@@ -50,7 +50,7 @@ functions! {
         let Some(file) = TextFile::load(host, &path)? else {
             return if edit.quiet { Ok(false.into()) } else { Err(not_found(&path)) };
         };
-        finish(host, &file, &edit.edit(&file.text)?, (!dry_run).then_some(&edit.backup_suffix()), edit.show_changes)
+        finish(host, &file, &edit.edit(&file.text, Matches::First)?, (!dry_run).then_some(&edit.backup_suffix()), edit.show_changes)
     };
 
     /// Replaces the lines between two markers, and returns the diff.

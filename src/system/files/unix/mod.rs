@@ -33,7 +33,13 @@ pub(super) fn is_trusted(uid: u32) -> bool {
 }
 
 pub(super) fn entry(at: &Location, follow: bool) -> io::Result<Entry> {
-    if follow { Anchored::followed(at) } else { Anchored::new(at) }?.entry()
+    match if follow { Anchored::followed(at) } else { Anchored::new(at) } {
+        // A look changes nothing, and a user's virtualenv links to root's Python.
+        Err(refusal) if follow && at.is_named() && refusal.kind() == io::ErrorKind::Other => {
+            Anchored::new(&at.path().canonicalize()?.as_path().into())?.entry()
+        }
+        anchored => anchored?.entry(),
+    }
 }
 
 fn open_to_read(at: &Location, flags: OFlag) -> io::Result<File> {
