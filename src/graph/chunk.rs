@@ -212,7 +212,9 @@ impl Chunk {
                     !state.signature.parameters.iter().any(|one| one.name().starts_with("**"))
                 };
                 let signature = state.filter(is_closed).map(|state| state.signature);
-                let meant = slips::meant(typed, signature, self.low.flag("template"))?;
+                let meant = slips::meant(typed, signature, self.low.flag("template")).filter(|meant| {
+                    self.low.get(typed).is_none_or(|value| !slips::is_harmless(meant, value))
+                })?;
                 let refusal = error!("`{typed}` is no argument, and without `{meant}` the state was not run");
                 Some(refusal.hint(format!("write `{meant}`, or remove it")).at(self.place_of(typed).cloned()))
             },

@@ -2,6 +2,7 @@
 
 use crate::arguments::Signature;
 use crate::states::GLOBAL_ARGUMENTS;
+use crate::value::Value;
 
 /// Those that decide whether any state runs.
 const CONDITIONS: &[&str] = &[
@@ -55,7 +56,18 @@ fn is_near(typed: &str, meant: &str) -> bool {
 /// A quick first look, which needs no state.
 pub(super) fn may_be_slip(typed: &str) -> bool {
     let known = || CONDITIONS.iter().chain(PROTECTIONS);
-    typed != "text" && !known().any(|name| *name == typed) && known().any(|name| is_near(typed, name))
+    !["text", "unmask", "use"].contains(&typed)
+        && !known().any(|name| *name == typed)
+        && known().any(|name| is_near(typed, name))
+}
+
+/// Public trees have both: `creates` takes no flag, and 755 is what a directory gets anyway.
+pub(super) fn is_harmless(meant: &str, value: &Value) -> bool {
+    match meant {
+        "creates" => matches!(value, Value::Bool(_)),
+        "dir_mode" => value.to_string().trim_start_matches('0') == "755",
+        _ => false,
+    }
 }
 
 /// What `typed` was meant to be. `signature` is missing for a state that takes any argument.
@@ -89,6 +101,8 @@ mod tests {
             ("file.managed", "mod", Some("mode")),
             ("file.managed", "create", None),
             ("file.managed", "node", None),
+            ("file.managed", "use", None),
+            ("service.dead", "unmask", None),
             ("service.running", "mod", None),
             ("user.present", "groups", None),
         ] {
@@ -102,5 +116,7 @@ mod tests {
         let managed = crate::states::find("file.managed").map(|state| state.signature);
         assert_eq!([false, true].map(|templated| meant("users", managed, templated)), [Some("user"), None]);
         assert_eq!([meant("unles", None, false), meant("mod", None, false)], [Some("unless"), None]);
+        assert!(is_harmless("creates", &true.into()) && !is_harmless("creates", &"/srv/done".into()));
+        assert!(is_harmless("dir_mode", &"0755".into()) && !is_harmless("dir_mode", &750.into()));
     }
 }
