@@ -2,6 +2,9 @@
 //!
 //! Modules are listed from the top layer down, and imports only point down the list.
 
+// All output goes through `report::Outlet`, which masks secrets.
+#![cfg_attr(not(test), deny(clippy::print_stdout, clippy::print_stderr, clippy::dbg_macro))]
+
 #[cfg(fuzzing)]
 pub mod fuzz;
 
@@ -39,6 +42,9 @@ mod transport;
 
 #[cfg(feature = "controller")]
 mod tree;
+
+#[cfg(feature = "controller")]
+mod secrets;
 
 #[cfg(feature = "controller")]
 mod profile;

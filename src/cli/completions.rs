@@ -32,6 +32,7 @@ pub(super) struct Arguments {
     shell: String,
 }
 
+#[expect(clippy::disallowed_methods, reason = "the script is the same for everyone")]
 pub(super) fn run(Arguments { shell }: &Arguments) -> Exit {
     let shells = Shells::builtins();
     let written = shells

@@ -23,6 +23,9 @@ pub(super) struct Check {
     /// An SLS to check in place of the top file, and arguments such as saltenv=prod
     #[arg(value_name = "SLS")]
     words: Vec<String>,
+    /// Stand a placeholder in for each secret, and so need no key and no Vault
+    #[arg(long)]
+    no_secrets: bool,
     #[command(flatten)]
     flags: Flags,
 }
@@ -63,7 +66,10 @@ struct Flags {
     hosts: HostFlags,
 }
 
-pub(super) fn check(Check { target, words, flags }: &Check) -> Exit {
+pub(super) fn check(Check { target, words, no_secrets, flags }: &Check) -> Exit {
+    if *no_secrets {
+        crate::secrets::stand_in::turn_on();
+    }
     flags.run(Ok(Inspection::Check), &flags.hosts.target(target), words)
 }
 

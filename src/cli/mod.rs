@@ -105,6 +105,7 @@ fn parse(words: Vec<OsString>) -> clap::error::Result<Cli> {
     program.read(&help::with_help(program.command(), shows_all).try_get_matches_from(words)?)
 }
 
+#[expect(clippy::disallowed_methods, reason = "the manual page is the same for everyone")]
 fn run() -> Exit {
     let words: Vec<_> = std::env::args_os().collect();
     if let Some(exit) = completions::answer(&words) {

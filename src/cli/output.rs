@@ -1,14 +1,12 @@
 //! The flags that shape output and logs. Each is also a setting.
 
-use std::fs::File;
-use std::io::{IsTerminal, Write};
-
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use clap::ValueEnum;
 use log::LevelFilter;
 
-use crate::error::{Error, OrFail, Result, error};
-use crate::report::{self, Detail, Format, Palette, RecordFiles, Reporter, Secrets, Style};
+use crate::error::{Error, Result, error};
+use crate::report::{self, Detail, Format, Outlet, Palette, RecordFiles, Reporter, Style};
+use crate::secrets;
 use crate::tree::{Config, expand_home};
 use crate::value::{Map, Value, map};
 
@@ -92,7 +90,7 @@ impl OutputFlags {
     /// Tells whoever reads only a report why there was no run.
     pub fn record_refusal(&self, error: &Error) {
         if self.out == Some(Format::Markdown) {
-            let _ = std::io::stdout().write_all(report::markdown_refusal(error).as_bytes());
+            let _ = Outlet::stdout().write(&report::markdown_refusal(error));
         }
         record_files(self.report.clone(), self.junit.clone(), typed_path("--retry-failed")).refused(error);
     }
@@ -100,7 +98,7 @@ impl OutputFlags {
     /// For an error that comes before the configuration is read.
     pub fn stderr_palette(&self) -> Palette {
         let forced = self.force_color.then_some(true).or(self.no_color.then_some(false));
-        Palette::choose(std::io::stderr().is_terminal(), forced)
+        Palette::choose(report::is_stderr_terminal(), forced)
     }
 }
 
@@ -154,7 +152,7 @@ fn style(config: &Config, fleet: bool) -> Result<Style> {
     detail.verbose = !is_off(config, "state_verbose")? && !is_on(config, "state_output_diff")?;
     let refused = is_on(config, "no_color")? || is_off(config, "color")?;
     let forced = is_on(config, "force_color")?.then_some(true).or(refused.then_some(false));
-    let to_terminal = std::io::stdout().is_terminal() && config.get("output_file").is_none_or(Value::is_none);
+    let to_terminal = report::is_stdout_terminal() && config.get("output_file").is_none_or(Value::is_none);
     let indent = config.get("output_indent").and_then(Value::as_int).unwrap_or(4);
     Ok(Style {
         format,
@@ -163,7 +161,7 @@ fn style(config: &Config, fleet: bool) -> Result<Style> {
         all_at_once: is_on(config, "static")? || format == Format::Markdown,
         fleet,
         stdout: Palette::choose(to_terminal, forced),
-        stderr: Palette::choose(std::io::stderr().is_terminal(), forced),
+        stderr: Palette::choose(report::is_stderr_terminal(), forced),
     })
 }
 
@@ -173,9 +171,9 @@ pub(super) fn reporter(config: &Config, fleet: bool) -> Result<Reporter> {
 
 /// Leaves the files of `--report` and `--junit` as they are.
 pub(super) fn unrecorded_reporter(config: &Config, fleet: bool) -> Result<Reporter> {
-    let output: Box<dyn Write + Send> = match config.setting::<Option<Utf8PathBuf>>("output_file")? {
-        Some(path) => Box::new(open(&path, is_on(config, "output_file_append")?)?),
-        None => Box::new(std::io::stdout()),
+    let output = match config.setting::<Option<Utf8PathBuf>>("output_file")? {
+        Some(path) => Outlet::file(&path, is_on(config, "output_file_append")?, 0o666)?,
+        None => Outlet::stdout(),
     };
     Ok(Reporter::new(style(config, fleet)?, output))
 }
@@ -185,7 +183,7 @@ pub(super) fn tell_of_gap(config: &Config, error: &Error) -> Result<()> {
     let style = style(config, true)?;
     report::print_error(error, style.stderr);
     if style.format == Format::Markdown {
-        let _ = std::io::stdout().write_all(report::markdown_gap(error).as_bytes());
+        let _ = Outlet::stdout().write(&report::markdown_gap(error));
     }
     Ok(())
 }
@@ -201,12 +199,16 @@ pub(super) fn start(config: &Config) -> Result<()> {
     if is_on(config, "show_profile")? {
         crate::profile::start();
     }
-    let shown = is_on(config, "show_secrets")?.then(Vec::new);
-    shown.or(config.setting("secret_keys")?).into_iter().for_each(Secrets::stand_under);
+    secrets::show(is_on(config, "show_secrets")?);
+    secrets::stand_under(config.setting("secret_keys")?);
+    let written = config.opts().iter().filter(|(key, _)| key.as_str() != Some("secret_keys"));
+    secrets::learn_from(&written.collect());
     let console = level(config, "log_level")?.unwrap_or(LevelFilter::Warn);
     let file_level = level(config, "log_level_logfile")?.unwrap_or(console);
-    let file =
-        config.setting::<Option<Utf8PathBuf>>("ssh_log_file")?.map(|path| open(&path, true)).transpose()?;
+    let file = config
+        .setting::<Option<Utf8PathBuf>>("ssh_log_file")?
+        .map(|path| Outlet::file(&path, true, 0o666))
+        .transpose()?;
     report::start_logging(console, file.map(|file| (file, file_level)));
     Ok(())
 }
@@ -226,14 +228,4 @@ fn level(config: &Config, key: &str) -> Result<Option<LevelFilter>> {
             );
         }
     }))
-}
-
-fn open(path: &Utf8Path, append: bool) -> Result<File> {
-    let path = expand_home(path);
-    let opened = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    let opened = opened
-        .and_then(|()| File::options().create(true).write(true).append(append).truncate(!append).open(&path));
-    opened
-        .or_fail(|| format!("cannot write {path}"))
-        .map_err(|error| error.hint("name a file that you may write"))
 }

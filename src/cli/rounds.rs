@@ -52,6 +52,7 @@ impl RoundFlags {
             if !signals::sleep(left) {
                 return Exit::Interrupted;
             }
+            crate::secrets::forget();
         }
     }
 }

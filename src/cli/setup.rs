@@ -1,7 +1,5 @@
 //! What every verb that works on a tree starts from: its configuration, and a way to run a rollout.
 
-use std::io::Write;
-
 use camino::Utf8PathBuf;
 
 use super::exit::Exit;
@@ -9,7 +7,7 @@ use super::output::{self, OutputFlags};
 use super::{saltfile, signals};
 use crate::arguments::FromValue;
 use crate::error::{Error, Result};
-use crate::report::{self, Format, Reporter};
+use crate::report::{self, Format, Masked, Outlet, Reporter};
 use crate::rollout::Venue;
 use crate::tree::{Config, ConfigKind, expand_home};
 use crate::value::{Map, map};
@@ -67,7 +65,7 @@ impl TreeFlags {
     pub fn refuse(&self, error: &Error) -> Exit {
         let has_begun = crate::rollout::has_begun();
         if !has_begun && matches!(self.output.out, Some(Format::Json | Format::Yaml)) {
-            let _ = writeln!(std::io::stdout(), "{{}}");
+            let _ = Outlet::stdout().write(&Masked::text("{}\n"));
         }
         report::print_error(error, self.output.stderr_palette());
         self.output.record_refusal(error);

@@ -16,6 +16,7 @@ pub(super) fn call(words: &[String], as_text: &[String]) -> Call {
             None => call.positional.push(yaml::command_line_value(word)),
         }
     }
+    crate::secrets::learn_from(&call.named);
     call
 }
 

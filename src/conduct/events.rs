@@ -1,17 +1,16 @@
 //! The events of a job, under Salt's tags where Salt has them, and the file that they are written to.
 
-use std::fs::File;
-use std::io::Write;
 use std::sync::Mutex;
 
 use camino::Utf8PathBuf;
 
-use crate::error::{OrFail, Result, error};
+use crate::error::{Result, error};
 use crate::inventory::Target;
-use crate::report::{self, HostReport, Outcome, Secrets};
+use crate::report::{self, HostReport, Mask, Masked, Outcome, Outlet};
 use crate::rollout::Job;
+use crate::secrets::{self, Scope};
 use crate::system::locked;
-use crate::tree::{Config, expand_home};
+use crate::tree::Config;
 use crate::value::{Map, Value, map};
 
 const VERSION: i64 = 1;
@@ -20,6 +19,24 @@ const VERSION: i64 = 1;
 pub(super) struct Fired {
     pub tag: String,
     pub data: Map,
+}
+
+impl Mask for Fired {
+    fn mask(&mut self) {
+        secrets::mask_text(&mut self.tag);
+        let is_of_states = self
+            .data
+            .text("fun")
+            .is_some_and(|function| function.starts_with("state.") && !function.contains("show"));
+        for (key, value) in self.data.iter_mut() {
+            match key.as_str().unwrap_or_default() {
+                "id" | "jid" | "minions" | "outcomes" | "_stamp" => {}
+                "return" if is_of_states => value.mask(),
+                "return" | "data" | "arg" | "fun_args" => _ = Scope::of_function().value(value),
+                _ => value.mask(),
+            }
+        }
+    }
 }
 
 pub(super) fn stamped(tag: String, mut data: Map) -> Fired {
@@ -42,12 +59,9 @@ pub(super) struct About {
 impl About {
     pub fn of(job: &Job, is_runner: bool) -> Self {
         let mut named = job.call.named.clone();
-        let mut secrets = Secrets::default();
-        secrets.learn_from(&named);
         named.take("pillar");
         let named = Some(named).filter(|named| !named.is_empty()).map(Value::from);
-        let mut arguments = job.call.positional.iter().cloned().chain(named).collect();
-        secrets.mask_value(&mut arguments);
+        let arguments: Value = job.call.positional.iter().cloned().chain(named).collect();
         let common = map! { "jid" => &job.id, "fun" => &job.function, "fun_args" => arguments, "test" => job.is_dry_run() };
         Self { is_runner, jid: job.id.clone(), common }
     }
@@ -93,19 +107,12 @@ impl About {
 }
 
 /// `--events`: a line of JSON for each event.
-pub(super) struct Stream(Option<Mutex<Result<File>>>);
+pub(super) struct Stream(Option<Mutex<Result<Outlet>>>);
 
 impl Stream {
     pub fn open(config: &Config) -> Result<Self> {
         let Some(path) = config.setting::<Option<Utf8PathBuf>>("events_file")? else { return Ok(Self(None)) };
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options.create(true).append(true).open(expand_home(&path));
-        let file = file
-            .or_fail(|| format!("cannot write {path}"))
-            .map_err(|cause| cause.hint("name a file that you may write"))?;
-        Ok(Self(Some(Mutex::new(Ok(file)))))
+        Ok(Self(Some(Mutex::new(Ok(Outlet::file(&path, true, 0o600)?)))))
     }
 
     pub fn is_open(&self) -> bool {
@@ -115,11 +122,11 @@ impl Stream {
     pub fn write(&self, event: &Fired) {
         let Some(mut stream) = self.0.as_ref().map(locked) else { return };
         let Ok(file) = &mut *stream else { return };
-        let line = serde_json::to_string(
-            &map! { "version" => VERSION, "tag" => &event.tag, "data" => event.data.clone() },
-        );
-        if let Err(cause) = line.map_err(Into::into).and_then(|line| file.write_all((line + "\n").as_bytes()))
-        {
+        let line = Masked::render(event.clone(), |event| {
+            let line = map! { "version" => VERSION, "tag" => &event.tag, "data" => event.data.clone() };
+            serde_json::to_string(&line).unwrap_or_default() + "\n"
+        });
+        if let Err(cause) = file.write(&line) {
             let failure = error!("cannot write the events: {cause}");
             report::print_error(&failure, Default::default());
             *stream = Err(failure);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use camino::Utf8Path;
 
 use crate::error::Result;
-use crate::report::{HostReport, Outcome, StateOutcome, StateReport, replace_file};
+use crate::report::{HostReport, Mask, Masked, Outcome, StateOutcome, StateReport, replace_file};
 use crate::system::locked;
 use crate::tree::expand_home;
 
@@ -19,6 +19,14 @@ struct Measured {
     drifted: usize,
     failed: usize,
     took: Duration,
+}
+
+/// Only the roster's ids and numbers.
+struct Gauges(String);
+
+impl Mask for Gauges {
+    /// A scraper would refuse a file in which a number that looks like a secret was masked.
+    fn mask(&mut self) {}
 }
 
 impl Metrics {
@@ -37,7 +45,11 @@ impl Metrics {
     }
 
     pub fn write(&self, path: &Utf8Path, succeeded: bool) -> Result<()> {
-        replace_file(&expand_home(path), &self.text(succeeded), 0o644)
+        replace_file(
+            &expand_home(path),
+            &Masked::render(Gauges(self.text(succeeded)), |gauges| gauges.0.clone()),
+            0o644,
+        )
     }
 
     fn text(&self, succeeded: bool) -> String {

@@ -59,12 +59,13 @@ impl<'a> Conductor<'a> {
 
     fn perform<T>(
         &self,
-        job: Job,
+        mut job: Job,
         audience: Audience,
         cause: &Cause,
         tell: &(dyn Fn(Event) + Sync),
         then: impl FnOnce(&Rollout) -> Result<T>,
     ) -> Result<T> {
+        job.is_passed_on |= cause.is_step || self.stream.is_open() || self.reactor.listens();
         let about = events::About::of(&job, matches!(audience, Audience::Controller));
         // A dry run must change nothing, by way of a reaction either.
         let cause = &Cause { is_dry_run: cause.is_dry_run || job.is_dry_run(), ..cause.clone() };

@@ -8,6 +8,7 @@ use crate::protocol::launch::{CACHED, Launch, PROMPT, REFUSED, RUNNING, SIGN, ST
 use crate::system::{own_process, sudo};
 
 /// Acts on the command line. Gives an exit code if this process is not the one to serve the controller.
+#[expect(clippy::disallowed_methods, reason = "the controller reads it")]
 pub(super) fn prepare() -> Option<ExitCode> {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     let outcome = match arguments.as_slice() {
@@ -55,6 +56,7 @@ fn launch(json: &[u8]) -> Result<Option<u8>> {
     }
 }
 
+#[expect(clippy::disallowed_methods, reason = "the controller reads it")]
 fn say(line: &str) -> io::Result<()> {
     writeln!(io::stdout(), "{SIGN}{line}")
 }

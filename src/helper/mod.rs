@@ -23,6 +23,7 @@ use crate::system::places::Places;
 #[global_allocator]
 static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
 
+#[expect(clippy::disallowed_methods, reason = "this is the wire")]
 pub(crate) fn main() -> ExitCode {
     #[cfg(all(target_env = "musl", not(feature = "controller")))]
     // SAFETY: no other thread has been started yet.

@@ -86,6 +86,9 @@ pub(crate) struct Step {
     pub python: bool,
     /// What the compile found odd about it, to be shown with its result.
     pub warnings: Vec<String>,
+    /// The secrets in its arguments that are too short to be known by their text alone. They stay on the controller.
+    #[serde(default)]
+    pub secrets: Vec<String>,
 }
 
 impl Step {
@@ -223,6 +226,12 @@ pub(crate) struct StateResult {
     /// Whether it may have changed the host.
     #[serde(default)]
     pub has_acted: bool,
+    /// Whether its changes tell of a file that others cannot read.
+    #[serde(default)]
+    pub is_private: bool,
+    /// In a saved plan, a digest of the changes before they were masked.
+    #[serde(default)]
+    pub fingerprint: Option<String>,
 }
 
 impl StateResult {
@@ -242,6 +251,8 @@ impl StateResult {
             stakes: None,
             caveat: None,
             has_acted: false,
+            is_private: false,
+            fingerprint: None,
         }
     }
 }

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use camino::Utf8PathBuf;
 
 use crate::error::{Error, OrFail, Result, error};
+use crate::secrets::{self, stand_in};
 use crate::system::locked;
 use crate::tree::Config;
 use crate::value::Value;
@@ -22,12 +23,6 @@ pub(super) struct Keyring {
 }
 
 impl Keyring {
-    pub fn plaintexts(&self) -> Vec<String> {
-        let blocks = locked(&self.blocks);
-        let texts = blocks.values().filter_map(|plain| str::from_utf8(plain.as_ref().ok()?).ok());
-        texts.map(|text| text.trim_end_matches('\n').to_owned()).filter(|text| !text.is_empty()).collect()
-    }
-
     /// Replaces every block in the strings of `value`. On failure `path` holds the keys that lead to the block.
     pub fn decrypt_all(&self, config: &Config, value: &mut Value, path: &mut Vec<Value>) -> Result<()> {
         let mut descend = |step: Value, inner: &mut Value| {
@@ -87,6 +82,9 @@ fn key_directory(config: &Config) -> Result<Option<Utf8PathBuf>> {
 }
 
 fn run_gpg(config: &Config, block: &str) -> Result<Vec<u8>> {
+    if stand_in::is_on() {
+        return Ok(stand_in::placeholder().to_string().into());
+    }
     let mut command = Command::new("gpg");
     if let Some(directory) = key_directory(config)? {
         command.arg("--homedir").arg(directory);
@@ -104,6 +102,7 @@ fn run_gpg(config: &Config, block: &str) -> Result<Vec<u8>> {
     let report = String::from_utf8_lossy(&output.stderr);
     // The exit code also speaks of signatures, which may be by a key that this keyring lacks.
     if report.lines().any(|line| line == "[GNUPG:] DECRYPTION_OKAY") {
+        secrets::learn_decrypted(&Value::Bytes(output.stdout.clone()));
         Ok(output.stdout)
     } else {
         Err(failure(&report))

@@ -9,6 +9,8 @@ mod pillar_doubt;
 mod pipeline;
 mod python;
 mod renderer;
+mod secrecy;
+mod sops;
 mod stateconf;
 mod tera;
 #[cfg(test)]
@@ -39,6 +41,7 @@ pub(crate) struct Library {
     templates: jinja::Cache,
     documents: documents::Documents,
     keyring: gpg::Keyring,
+    sops: sops::Sops,
     python: python::Cache,
     /// By `pillarenv`.
     pillar_doubts: Memo<Option<String>, Result<()>>,
@@ -52,6 +55,7 @@ impl Library {
             templates: jinja::Cache::default(),
             documents: documents::Documents::default(),
             keyring: gpg::Keyring::default(),
+            sops: sops::Sops::default(),
             python: python::Cache::default(),
             pillar_doubts: Memo::default(),
             config,
@@ -61,11 +65,6 @@ impl Library {
     /// Whether hosts are other machines, which are not trusted. Under `brine call` the one host is this machine.
     fn pushes(&self) -> bool {
         self.config.kind() == ConfigKind::Master
-    }
-
-    /// Every text that has been decrypted or read from Vault so far, for masking in output.
-    pub fn secrets(&self) -> Vec<String> {
-        [self.keyring.plaintexts(), self.config.secrets()].concat()
     }
 }
 
@@ -88,6 +87,9 @@ pub(crate) trait Host: Sync {
     fn state_ids(&self, _: &Renderer, _sls_names: Vec<String>) -> Result<Vec<String>> {
         Err(error!("there are no states to look at here").hint("ask from an SLS or a template"))
     }
+
+    /// Told of each short secret that an SLS file has printed into the state `id`.
+    fn note_secret(&self, _id: &str, _secret: &str) {}
 
     /// Does what the host's Python has asked for, within the host's budget.
     fn answer(&self, work: &mut dyn FnMut() -> Result<Value>) -> Result<Value> {

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use super::renderer::Purpose;
+use super::sops::Opened;
 use super::{Renderer, jinja, stateconf, tera, variables};
 use crate::arguments::FromValue;
 use crate::error::{Error, Place, Result, error};
 use crate::profile;
+use crate::secrets::{self, stand_in};
 use crate::tree::{TreeFile, top};
 use crate::value::{Map, Value, json};
 use crate::yaml::Lines;
@@ -159,11 +161,20 @@ impl Renderer<'_> {
         self.add_environment(&mut variables);
         profile::template(input.name, self.host.id(), || match engine {
             "jinja" => Ok(self.jinja(input, variables, false)?.text),
-            "tera" => tera::render(self, input.text, input.name, variables),
-            "py" => String::from_value(self.render_python(input.text, input.name, variables)?)
+            "tera" => String::from_value(self.unwatched(Stage::Tera, input, &variables)?),
+            "py" => String::from_value(self.unwatched(Stage::Python, input, &variables)?)
                 .map_err(|cause| cause.during("what run() returned").at(Place::new(input.name, 0))),
             _ => Err(error!("brine has no template engine '{engine}'").hint("use jinja, tera or py")),
         })
+    }
+
+    fn unwatched(&self, stage: Stage, input: Input<'_>, variables: &Map) -> Result<Value> {
+        let result = match stage {
+            Stage::Tera => tera::render(self, input.text, input.name, variables.clone())?.into(),
+            _ => self.render_python(input.text, input.name, variables.clone())?,
+        };
+        self.follow_whole(input.text, variables, &result);
+        Ok(result)
     }
 
     fn add_environment(&self, variables: &mut Map) {
@@ -180,7 +191,28 @@ impl Renderer<'_> {
         jinja::render(&self.library.templates, source, variables, &options, self)
     }
 
-    fn run(&self, input: Input<'_>, fallback: Option<&str>, mut variables: Map) -> Result<Data> {
+    fn run(&self, input: Input<'_>, fallback: Option<&str>, variables: Map) -> Result<Data> {
+        let origin = |lines| Origin { file: input.name.to_owned(), lines, template: None };
+        match self.library.sops.open(input.text, input.name)?.as_deref() {
+            None => self.run_stages(input, fallback, variables),
+            // No template is run on it, since a password may well hold `{{`.
+            Some(Opened::Data(document)) => Ok(Data {
+                value: document.value.clone(),
+                origin: origin(Some(Arc::new(document.lines.clone()))),
+            }),
+            Some(Opened::Text(text)) => {
+                let data = self.run_stages(Input { text, name: input.name, file: None }, fallback, variables);
+                let data = data.map_err(|cause| unquoted(&cause, input.name))?;
+                let entries = data.value.as_map().into_iter().flatten();
+                entries
+                    .filter(|(key, _)| key.as_str() != Some("include"))
+                    .for_each(|(_, value)| secrets::learn_decrypted(value));
+                Ok(Data { value: data.value, origin: origin(None) })
+            }
+        }
+    }
+
+    fn run_stages(&self, input: Input<'_>, fallback: Option<&str>, mut variables: Map) -> Result<Data> {
         let configured = || self.library.config.get("renderer")?.as_str();
         let pipeline = shebang(input.text).or(fallback).or_else(configured).unwrap_or(DEFAULT_PIPELINE);
         if let Some(arguments) = pipeline.strip_prefix("stateconf") {
@@ -192,6 +224,8 @@ impl Renderer<'_> {
         let mut origin = Origin { file: input.name.to_owned(), lines: None, template: None };
         // `None` while it is still the text that came in.
         let mut current: Option<Value> = None;
+        // Whether the file as a whole was one encrypted block.
+        let mut is_decrypted = false;
         for (name, stage) in stages {
             let input = match &current {
                 None => Ok(input),
@@ -207,25 +241,39 @@ impl Renderer<'_> {
                     origin.template = Some(rendered);
                     text.into()
                 }
-                Stage::Tera => {
-                    let input = input?;
-                    tera::render(self, input.text, input.name, variables.clone())?.into()
-                }
+                Stage::Tera => self.unwatched(stage, input?, &variables)?,
                 Stage::Python => {
-                    let input = input?;
-                    let returned = self.render_python(input.text, input.name, variables.clone())?;
+                    let returned = self.unwatched(stage, input?, &variables)?;
                     if returned.is_none() { Map::new().into() } else { returned }
                 }
+                Stage::Yaml | Stage::Json if is_decrypted && stand_in::is_on() => {
+                    stand_in::note_hidden_keys();
+                    Map::new().into()
+                }
                 Stage::Yaml => {
-                    let loaded = self.library.documents.load(input?.text, &origin.file);
-                    let (value, lines) = loaded.map_err(|error| origin.trace(error))?;
+                    let text = input?.text;
+                    let (value, lines) =
+                        self.library.documents.load(text, &origin.file).map_err(|error| {
+                            if is_decrypted { unquoted(&error, &origin.file) } else { origin.trace(error) }
+                        })?;
+                    origin
+                        .template
+                        .iter()
+                        .for_each(|rendered| self.note_short_secrets(rendered, text, &value, &lines));
                     origin.lines = Some(lines);
                     if value.is_truthy() { value } else { Map::new().into() }
                 }
                 Stage::Json => load_json(input?.text).map_err(|error| origin.trace(error))?,
                 Stage::Gpg => {
                     let mut value = match input {
-                        Ok(input) => input.text.into(),
+                        Ok(input) => {
+                            is_decrypted = input
+                                .text
+                                .lines()
+                                .find(|line| !line.starts_with('#') && !line.trim().is_empty())
+                                .is_some_and(|line| line.starts_with("-----BEGIN PGP"));
+                            input.text.into()
+                        }
                         Err(_) => current.unwrap_or_default(),
                     };
                     let mut path = Vec::new();
@@ -235,6 +283,7 @@ impl Renderer<'_> {
                 }
             });
         }
+        current.iter().filter(|_| is_decrypted).for_each(secrets::learn_decrypted);
         Ok(Data { value: current.unwrap_or_default(), origin })
     }
 
@@ -262,6 +311,14 @@ impl Renderer<'_> {
     pub fn decrypt(&self, value: &mut Value) -> Result<()> {
         self.library.keyring.decrypt_all(&self.library.config, value, &mut Vec::new())
     }
+}
+
+/// For a fault in decrypted text, of which the message might quote any part.
+fn unquoted(cause: &Error, file: &str) -> Error {
+    let line = cause.place().map(|place| format!(", at its line {}", place.line)).unwrap_or_default();
+    error!("its decrypted text does not render{line}")
+        .hint("decrypt it, and look there")
+        .at(Place::new(file, 0))
 }
 
 fn shebang(text: &str) -> Option<&str> {

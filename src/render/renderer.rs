@@ -263,6 +263,11 @@ impl jinja::World for Renderer<'_> {
         locked(&self.pillar_copies[copy as usize]).clone()
     }
 
+    fn decrypt(&self, text: &str, file: &str) -> Result<Option<Value>> {
+        let is_sealed = self.library.sops.open(text, file)?.is_some();
+        is_sealed.then(|| Ok(self.text_as_data(text, file, Some("yaml"), Map::new())?.value)).transpose()
+    }
+
     fn allow_pillar(&self) -> Result<()> {
         self.allow_pillar()
     }

@@ -1,12 +1,11 @@
 //! Errors and warnings for people: each once, with the hosts that share it and the line it is about.
 
-use camino::Utf8Path;
 use console::{Color, measure_text_width};
 use indexmap::IndexMap;
 
-use super::{HostReport, Palette, printable, progress, secrets};
-use crate::error::{Error, Place};
-use crate::tree;
+use super::{HostReport, Mask, Palette, printable, progress};
+use crate::error::Error;
+use crate::secrets;
 
 const HOSTS_NAMED: usize = 5;
 const SOURCE_COLUMNS: usize = 160;
@@ -62,8 +61,9 @@ fn name_hosts(hosts: &[String]) -> String {
 
 fn describe(label: &str, error: &Error, hosts: &str) -> String {
     // Masked first, since a secret that is cut is no longer recognised.
-    let message = secrets::mask_known(error.message());
-    let (headline, rest) = message.split_once('\n').unwrap_or((&message, ""));
+    let mut error = error.clone();
+    error.mask();
+    let (headline, rest) = error.message().split_once('\n').unwrap_or((error.message(), ""));
     let mut text = format!(": {}{hosts}", without_long_middle(headline));
     let gutter = " ".repeat(error.place().map_or(1, |place| place.line.to_string().len()));
     for line in rest.lines() {
@@ -71,7 +71,8 @@ fn describe(label: &str, error: &Error, hosts: &str) -> String {
     }
     if let Some(place) = error.place() {
         text += &format!("\n{gutter} ┌─ {place}");
-        if let Some(line) = source_line(place) {
+        if let Some(line) = secrets::source_line(place) {
+            let line: String = line.chars().take(SOURCE_COLUMNS).collect();
             text += &format!("\n{} │ {line}", place.line);
             text.extend(underline(&line, headline).map(|marks| format!("\n{gutter} │ {marks}")));
         }
@@ -79,7 +80,7 @@ fn describe(label: &str, error: &Error, hosts: &str) -> String {
     if let Some(hint) = error.next_step() {
         text += &format!("\n{gutter} = {hint}");
     }
-    format!("{label}{}", printable(&secrets::mask_known(&text)))
+    format!("{label}{}", printable(&text))
 }
 
 /// Marks the first name that the message quotes, if the line has it just once.
@@ -97,10 +98,4 @@ fn without_long_middle(line: &str) -> String {
     }
     let start = &line[..line.floor_char_boundary(HEADLINE_END_BYTES)];
     format!("{start} … {}", &line[line.ceil_char_boundary(line.len() - HEADLINE_END_BYTES)..])
-}
-
-fn source_line(place: &Place) -> Option<String> {
-    let text = tree::read_text(Utf8Path::new(&place.file)).ok()?;
-    let line = text.lines().nth((place.line as usize).checked_sub(1)?)?;
-    Some(secrets::mask_source(line).chars().take(SOURCE_COLUMNS).collect())
 }

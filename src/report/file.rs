@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use crate::error::{OrFail, Result, error};
 
 /// A reader sees the old file or the new, which on Unix has at most the permissions `mode`.
-pub(crate) fn replace_file(path: &Utf8Path, text: &str, mode: u32) -> Result<()> {
+pub(crate) fn replace_file(path: &Utf8Path, text: &super::Masked, mode: u32) -> Result<()> {
     if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
         return Err(error!("cannot write {path}: it is not a regular file").hint("name a file"));
     }
@@ -15,7 +15,7 @@ pub(crate) fn replace_file(path: &Utf8Path, text: &str, mode: u32) -> Result<()>
     let write = || -> std::io::Result<()> {
         std::fs::create_dir_all(folder)?;
         let mut file = with_mode(mode).tempfile_in(folder)?;
-        file.write_all(text.as_bytes())?;
+        file.write_all(text.as_str().as_bytes())?;
         file.as_file().sync_all()?;
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };

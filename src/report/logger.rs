@@ -1,20 +1,21 @@
 //! The log of `-l` and `--log-file`, with secrets masked.
 
-use std::fs::File;
-use std::io::Write;
+use std::sync::Mutex;
 use std::time::Instant;
 
 use log::{LevelFilter, Log, Metadata, Record};
 
-use super::{printable, progress, secrets};
+use super::{Masked, Outlet, printable, progress};
+use crate::system::locked;
 
 struct Logger {
     started: Instant,
     console: LevelFilter,
-    file: Option<(File, LevelFilter)>,
+    file: Option<(Mutex<Outlet>, LevelFilter)>,
 }
 
-pub(crate) fn start_logging(console: LevelFilter, file: Option<(File, LevelFilter)>) {
+pub(crate) fn start_logging(console: LevelFilter, file: Option<(Outlet, LevelFilter)>) {
+    let file = file.map(|(file, level)| (Mutex::new(file), level));
     log::set_max_level(file.as_ref().map_or(console, |(_, level)| console.max(*level)));
     // The first logger stays if a verb starts several runs.
     let _ = log::set_logger(Box::leak(Box::new(Logger { started: Instant::now(), console, file })));
@@ -30,7 +31,7 @@ impl Log for Logger {
         if !self.enabled(record.metadata()) {
             return;
         }
-        let text = printable(&secrets::mask_known(&record.args().to_string()));
+        let text = printable(Masked::text(&record.args().to_string()).as_str());
         if record.level() <= self.console {
             progress::say(&format!(
                 "[{:<5} {:.3}s] {text}",
@@ -41,7 +42,7 @@ impl Log for Logger {
         if let Some((file, _)) = self.file.as_ref().filter(|(_, level)| record.level() <= *level) {
             let line =
                 format!("{} [{:<5}] {text}\n", chrono::Local::now().format("%F %T%.3f"), record.level());
-            let _ = (&*file).write_all(line.as_bytes());
+            let _ = locked(file).write(&Masked::text(&line));
         }
     }
 

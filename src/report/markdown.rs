@@ -1,7 +1,7 @@
 //! `--out markdown`, for a pull request or a job's summary. All that a host or a tree wrote stands in code.
 
 use super::nested::nested;
-use super::{Body, HostReport, Outcome, Palette, StateOutcome, StateReport, Tally, printable, secrets};
+use super::{Body, HostReport, Masked, Outcome, Palette, StateOutcome, StateReport, Tally, printable};
 use crate::error::Error;
 use crate::value::Value;
 
@@ -97,7 +97,7 @@ fn block(language: &str, text: &str) -> String {
 fn tamed(text: &str, longest: usize) -> String {
     // Renderers differ on fences longer than this.
     const MOST_BACKTICKS: &str = "````````````````";
-    let text = printable(&secrets::mask_known(text)).replace(MOST_BACKTICKS, &format!("{MOST_BACKTICKS} "));
+    let text = printable(text).replace(MOST_BACKTICKS, &format!("{MOST_BACKTICKS} "));
     match text.split_at(text.floor_char_boundary(longest)) {
         (whole, "") => whole.to_owned(),
         (start, rest) => format!("{start}… ({} more bytes)", rest.len()),
@@ -105,11 +105,15 @@ fn tamed(text: &str, longest: usize) -> String {
 }
 
 /// For a run that reached no host.
-pub(crate) fn refusal(error: &Error) -> String {
-    format!("## brine did not run\n{}", block("text", &error.to_string()))
+pub(crate) fn refusal(error: &Error) -> Masked {
+    Masked::render(error.clone(), |error| {
+        format!("## brine did not run\n{}", block("text", &error.to_string()))
+    })
 }
 
 /// For merged reports that leave something out.
-pub(crate) fn gap(error: &Error) -> String {
-    format!("\n## Results are missing\n{}", block("text", &error.to_string()))
+pub(crate) fn gap(error: &Error) -> Masked {
+    Masked::render(error.clone(), |error| {
+        format!("\n## Results are missing\n{}", block("text", &error.to_string()))
+    })
 }

@@ -3,6 +3,7 @@
 mod diagnostics;
 mod file;
 mod format;
+mod gate;
 mod highstate;
 mod host;
 mod logger;
@@ -11,15 +12,14 @@ mod nested;
 mod paint;
 mod progress;
 mod record;
-mod secrets;
 mod tally;
 
-use std::io::Write;
 use std::sync::Mutex;
 
 pub(crate) use diagnostics::{print_error, print_warning};
 pub(crate) use file::replace_file;
 pub(crate) use format::{Format, Style};
+pub(crate) use gate::{Mask, Masked, Outlet, is_stderr_terminal, is_stdout_terminal};
 pub(crate) use highstate::Detail;
 pub(crate) use host::{Body, HostReport, Outcome, StateOutcome, StateReport};
 pub(crate) use logger::start_logging;
@@ -29,7 +29,6 @@ pub(crate) use progress::say;
 pub(crate) use record::{
     Record, RecordFiles, ShardRecord, interrupted, record_failure, record_instead, record_shard, record_tree,
 };
-pub(crate) use secrets::Secrets;
 pub(crate) use tally::Tally;
 
 use crate::error::{OrFail, Result};
@@ -74,7 +73,7 @@ pub(crate) struct Reporter {
 
 struct Reporting {
     style: Style,
-    output: Box<dyn Write + Send>,
+    output: gate::Results,
     output_failure: Option<std::io::Error>,
     progress: Progress,
     diagnostics: Diagnostics,
@@ -87,11 +86,11 @@ struct Reporting {
 }
 
 impl Reporter {
-    pub fn new(style: Style, output: Box<dyn Write + Send>) -> Self {
+    pub fn new(style: Style, output: Outlet) -> Self {
         let reporting = Mutex::new(Reporting {
             progress: Progress::new(style.fleet),
             style,
-            output,
+            output: gate::Results(output),
             output_failure: None,
             diagnostics: Diagnostics::default(),
             held: Vec::new(),
@@ -123,11 +122,10 @@ impl Reporter {
     }
 
     /// Prints what a runner gave, in place of hosts' results.
-    pub fn show_finding(&self, data: &Value, reports: Vec<HostReport>) {
+    pub fn show_finding(&self, data: &Value, mut reports: Vec<HostReport>) {
         let mut reporting = locked(&self.reporting);
         reporting.style.all_at_once = false;
-        let text = reporting.style.finding(data, &reports);
-        reporting.write(&text);
+        reporting.write(|output, style| output.finding(data.clone(), &mut reports, style));
         for report in reports {
             reporting.tally.add(&report);
             reporting.diagnostics.collect(&report);
@@ -145,7 +143,7 @@ impl Reporter {
         let mut held = std::mem::take(&mut reporting.held);
         if reporting.style.all_at_once {
             held.sort_by(|a, b| a.id.cmp(&b.id));
-            reporting.print(&held);
+            reporting.write(|output, style| output.reports(held, style));
         }
         reporting.diagnostics.print(reporting.style.stderr);
         crate::profile::summary().iter().for_each(|text| say(&format!("{text}\n")));
@@ -173,7 +171,7 @@ impl Reporting {
         if self.style.all_at_once {
             self.held.push(report);
         } else {
-            self.print(&[report]);
+            self.write(|output, style| output.reports(vec![report], style));
         }
     }
 
@@ -189,13 +187,8 @@ impl Reporting {
         say(&format!("Failed hosts: {}{more}", named.join(", ")));
     }
 
-    fn print(&mut self, reports: &[HostReport]) {
-        self.write(&self.style.render(reports));
-    }
-
-    fn write(&mut self, text: &str) {
-        let output = &mut self.output;
-        let written = progress::aside(|| output.write_all(text.as_bytes()).and_then(|()| output.flush()));
+    fn write(&mut self, write: impl FnOnce(&mut gate::Results, &Style) -> std::io::Result<()>) {
+        let written = progress::aside(|| write(&mut self.output, &self.style));
         self.output_failure = self.output_failure.take().or(written.err());
     }
 }

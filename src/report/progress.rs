@@ -1,13 +1,12 @@
 //! Progress on stderr: bars on a terminal, plain lines elsewhere.
 
 use std::collections::HashMap;
-use std::io::{IsTerminal, Write};
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use super::printable;
+use super::{Masked, Outlet, is_stderr_terminal, printable};
 
 /// Hosts beyond these work without a line of their own.
 const HOST_LINES: usize = 8;
@@ -22,12 +21,12 @@ pub(super) fn aside<T>(print: impl FnOnce() -> T) -> T {
 
 /// Writes a line to stderr, with its control characters spelled out.
 pub(crate) fn say(line: &str) {
-    say_painted(&printable(line));
+    say_painted(&printable(Masked::text(line).as_str()));
 }
 
 /// For a line that is printable but for its colours. If stderr is closed, there is nobody to tell.
 pub(super) fn say_painted(line: &str) {
-    let _ = aside(|| std::io::stderr().write_all(format!("{line}\n").as_bytes()));
+    let _ = aside(|| Outlet::stderr().write(&Masked::text(&format!("{line}\n"))));
 }
 
 pub(super) struct Progress {
@@ -47,7 +46,7 @@ impl Progress {
     pub fn start(&mut self, hosts: usize) {
         self.hosts = hosts;
         // A program that reads the results may print them in the midst of the bars.
-        if self.wanted && std::io::stderr().is_terminal() && !is_piped() {
+        if self.wanted && is_stderr_terminal() && !is_piped() {
             let bar = add(ProgressBar::new(hosts as u64), "{bar:24.cyan/blue} {pos}/{len} hosts, {elapsed}");
             bar.enable_steady_tick(TICK);
             crate::transport::make_room_with(|ask| aside(ask));
@@ -60,7 +59,9 @@ impl Progress {
             self.lines.insert(host.to_owned(), add(ProgressBar::no_length(), "  {wide_msg}"));
         }
         if let Some(line) = self.lines.get(host) {
-            line.set_message(printable(&format!("{host}: {task}")).replace(['\n', '\t'], " "));
+            line.set_message(
+                printable(Masked::text(&format!("{host}: {task}")).as_str()).replace(['\n', '\t'], " "),
+            );
         }
     }
 
@@ -102,5 +103,5 @@ fn is_piped() -> bool {
 
 #[cfg(windows)]
 fn is_piped() -> bool {
-    !std::io::stdout().is_terminal()
+    !super::is_stdout_terminal()
 }

@@ -123,8 +123,7 @@ impl Premise<'_> {
         let _timed = profile::phase(Phase::Pillar, &self.member.id);
         let view = View::new(self, calls);
         let (pillar, errors) = pillar::compile(self.rollout.library, &view, &self.rollout.job.pillar);
-        self.member.secrets().learn_from(&pillar.data);
-        self.rollout.learn_decrypted(self.member);
+        crate::secrets::learn_from(&pillar.data);
         CompiledPillar { pillar, errors, record: view.take_record(), stored: self.stored.clone() }
     }
 
@@ -143,7 +142,6 @@ impl Premise<'_> {
         let view = View::new(self, if pillar.errors.is_empty() { Calls::OnHost } else { Calls::Nowhere });
         let renderer = self.renderer(&view, pillar.pillar.data.clone());
         let mut gathered = job.gather(&renderer);
-        self.rollout.learn_decrypted(self.member);
 
         let is_shown = job.action == Action::ShowHigh;
         let high = if is_shown { gathered.high.clone() } else { std::mem::take(&mut gathered.high) };
@@ -153,6 +151,7 @@ impl Premise<'_> {
             graph = graph.and_then(|graph| graph.only(id).map_err(|error| errors.push(error)).ok());
         }
         let mut steps = graph.as_ref().map(Graph::steps).unwrap_or_default();
+        view.give_secrets(&mut steps);
         errors.extend(self.fill_in_defaults(&mut steps, &pillar.pillar.data).err());
         CompiledStates {
             pillar,

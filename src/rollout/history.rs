@@ -10,6 +10,7 @@ use super::walk::{Manner, Shipment, Walked};
 use crate::error::{Result, error};
 use crate::protocol::{StateResult, Status, Step};
 use crate::report::StateReport;
+use crate::secrets::Scope;
 use crate::value::Map;
 
 #[derive(Default)]
@@ -94,7 +95,9 @@ impl History {
         for result in results {
             let step = &shipment.steps[result.step];
             let mut report = report_of(step, result);
-            if let Some((run, earlier)) = self.reports.get(&report.key()) {
+            // The report's own may be masked.
+            let key = if result.listener { format!("listener_{}", step.key()) } else { step.key() };
+            if let Some((run, earlier)) = self.reports.get(&key) {
                 carry_over(&mut report.result, &earlier.result, *run >= first_run, dry_run);
             }
             if !result.listener {
@@ -102,7 +105,7 @@ impl History {
                     (Arc::clone(&shipment.pillar), shipment.depot.renderings(result.step));
                 self.ran.insert(step.key(), Ran { step: step.clone(), pillar, renderings });
             }
-            self.reports.insert(report.key(), (self.runs, report));
+            self.reports.insert(key, (self.runs, report));
             self.runs += 1;
         }
     }
@@ -134,7 +137,13 @@ pub(super) fn report_of(step: &Step, result: &StateResult) -> StateReport {
         false => (step.id.clone(), step.function.clone()),
     };
     let (sls, module, name) = (step.sls.clone(), step.module.clone(), step.name.clone());
-    StateReport { id, sls, module, function, name, result: result.clone() }
+    let mut report = StateReport { id, sls, module, function, name, result: result.clone() };
+    let scope = Scope { shorts: step.secrets.clone(), ..Scope::default() };
+    [&mut report.id, &mut report.name]
+        .into_iter()
+        .filter(|_| !step.secrets.is_empty())
+        .for_each(|text| scope.text(text));
+    report
 }
 
 /// A state that ran twice has one entry, which must hide neither a change nor a failure.

@@ -27,6 +27,8 @@ pub(crate) struct Job {
     pub shard: Option<Shard>,
     /// Whether the operator has said `test=`, which then wins over a host's own setting.
     pub is_test_given: bool,
+    /// Whether a function's value goes anywhere but to stdout, and so has to be masked.
+    pub is_passed_on: bool,
     /// Whether it is a dry run that is to be applied later.
     pub(super) saves_plan: bool,
     pub(super) task: Task,
@@ -180,6 +182,7 @@ impl Job {
     }
 
     pub fn planned(plan: Plan) -> Self {
+        plan.learn_secrets();
         let render = render::Options { saltenv: plan.saltenv.clone(), ..render::Options::default() };
         Self { function: "state.apply".into(), render, ..Self::of(Task::Planned(Box::new(plan))) }
     }
@@ -192,6 +195,7 @@ impl Job {
             pace: Pace::default(),
             shard: None,
             is_test_given: false,
+            is_passed_on: false,
             saves_plan: false,
             task,
             inspection: None,

@@ -1,7 +1,7 @@
 //! One host of the roster: what is known of it, and its connection, which opens when first needed.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::Instant;
 
 use super::Rollout;
@@ -19,7 +19,6 @@ use crate::grains::{self, Layers};
 use crate::inventory::Entry;
 use crate::profile::{self, Phase};
 use crate::protocol::{HostGrains, Identity};
-use crate::report::Secrets;
 use crate::system::places::Places;
 use crate::system::{Reader, locked};
 use crate::transport::{Failure, Login};
@@ -28,6 +27,8 @@ use crate::value::{Map, Value};
 
 /// The roster key that holds what is different about the login after this run.
 pub(super) const NEXT_LOGIN: &str = "next_login";
+
+pub(super) const LOGIN_SECRETS: &[&str] = &["passwd", "sudo_passwd", "priv_passwd", "priv_text"];
 
 pub(super) struct Member {
     pub id: String,
@@ -53,12 +54,19 @@ pub(super) struct Member {
     /// In place of `link`, if another run had changed the host by the time that this one got the lock.
     renewed: OnceLock<Link>,
     is_outdated: AtomicBool,
-    secrets: Mutex<Secrets>,
     warnings: Mutex<Vec<Error>>,
 }
 
 impl Member {
     pub fn new(entry: &Entry, config: &Config, reach: &Reach) -> Result<Self> {
+        crate::secrets::learn_from(&entry.settings);
+        // A login's own are secret whatever `secret_keys` says.
+        let logins = [Some(&entry.settings), entry.settings.get(NEXT_LOGIN).and_then(Value::as_map)];
+        let own = logins
+            .into_iter()
+            .flatten()
+            .flat_map(|login| LOGIN_SECRETS.iter().filter_map(|key| login.get(*key)));
+        own.for_each(crate::secrets::learn);
         let of_config = match config.kind() {
             ConfigKind::Master => vec![
                 config.get("ssh_minion_opts").and_then(|opts| opts.get("grains")),
@@ -91,7 +99,6 @@ impl Member {
             access: Mutex::default(),
             budget: Budget::default(),
             dry_run: OnceLock::new(),
-            secrets: Mutex::default(),
             warnings: Mutex::default(),
         })
     }
@@ -284,10 +291,6 @@ impl Member {
             all.extend(self.grain(rollout, stored, name)?.map(|value| (name.into(), value)));
         }
         Ok(all)
-    }
-
-    pub fn secrets(&self) -> MutexGuard<'_, Secrets> {
-        locked(&self.secrets)
     }
 
     pub fn warn(&self, warning: Error) {

@@ -15,6 +15,7 @@ mod job;
 mod link;
 mod lockout;
 mod look_ahead;
+mod masking;
 mod member;
 mod options;
 mod pace;
@@ -50,6 +51,7 @@ use crate::inventory::Entry;
 use crate::protocol::{Ending, Order, StateResult, Step, is_controllers_tag};
 use crate::render::Library;
 use crate::report::{Body, Event, HostReport, Outcome};
+use crate::secrets;
 use crate::tree::{Config, Matcher};
 use crate::value::{Value, map};
 use fleet::Fleet;
@@ -91,7 +93,6 @@ struct Settings {
     max_procs: usize,
     max_passes: usize,
     failhard: bool,
-    show_secrets: bool,
     /// How many journals a host keeps; 0 if it is to write none.
     journals: usize,
     /// Hosts that answers about the fleet may leave out.
@@ -109,7 +110,6 @@ impl Settings {
             max_procs: count("ssh_max_procs", 25)?,
             max_passes: count("max_passes", 5)?,
             failhard: flag("failhard")?,
-            show_secrets: flag("show_secrets")?,
             journals: if config.setting::<Option<bool>>("journal")? == Some(false) {
                 0
             } else {
@@ -121,8 +121,12 @@ impl Settings {
 }
 
 impl<'a> Rollout<'a> {
-    pub fn new(venue: &'a Venue<'a>, tell: &'a Listener<'a>, job: Job) -> Result<Self> {
+    pub fn new(venue: &'a Venue<'a>, tell: &'a Listener<'a>, mut job: Job) -> Result<Self> {
         let config = &venue.library.config;
+        let is_posted =
+            config.opts().text("output").is_some_and(|format| format.eq_ignore_ascii_case("markdown"));
+        job.is_passed_on |=
+            is_posted || ["report_file", "junit_file"].iter().any(|file| config.opts().flag(file));
         let settings = Settings::read(config)?;
         if matches!(venue.reach, Reach::Ssh) {
             // A bad setting is the command's fault, not each host's.
@@ -232,15 +236,15 @@ impl<'a> Rollout<'a> {
     }
 
     fn fire(&self, member: &Member, tag: &str, mut data: Value) {
-        member.secrets().mask_value(&mut data);
-        let tag = member.secrets().mask(tag);
+        // A reaction may hand it to another host.
+        secrets::mask_value(&mut data);
+        let tag = secrets::mask(tag);
         (self.tell)(Event::Fired { host: &member.id, tag: &tag, data: &data });
     }
 
     fn working(&self, member: &Member, task: &str) {
-        let task = member.secrets().mask(task);
         log::debug!("{}: {task}", member.id);
-        (self.tell)(Event::Working { host: &member.id, task: &task });
+        (self.tell)(Event::Working { host: &member.id, task });
     }
 
     fn report(&self, member: &Member, mut report: HostReport) {
@@ -253,8 +257,8 @@ impl<'a> Rollout<'a> {
         }
         report.errors.extend(member.budget.overrun().filter(|overrun| !report.errors.contains(overrun)));
         report.warnings.extend(member.take_warnings());
-        self.learn_decrypted(member);
-        member.secrets().mask_report(&mut report);
+        // An orchestration or a reaction may hand it on, and errors are alike only once they are masked.
+        report.mask_all_but_value();
         if let Body::States(states) = &report.body {
             for state in states {
                 let name = || format!("{}.{} {}", state.module, state.function, state.id);
@@ -264,11 +268,5 @@ impl<'a> Rollout<'a> {
         self.has_faults
             .fetch_or(!matches!(report.outcome(), Outcome::Ok | Outcome::Changed), Ordering::Relaxed);
         (self.tell)(Event::Finished(report));
-    }
-
-    fn learn_decrypted(&self, member: &Member) {
-        if !self.settings.show_secrets {
-            member.secrets().learn(self.library.secrets());
-        }
     }
 }

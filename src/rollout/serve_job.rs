@@ -23,7 +23,11 @@ impl Rollout<'_> {
         let premise = Premise { rollout: self, member, stored: None, round: Round::Settled };
         self.working(member, "starting");
         let returned = match &self.job.task {
-            Task::Raw(command) => return self.raw(member, command),
+            Task::Raw(command) => {
+                // To learn its secrets. Such a host may have no helper, and so no grains.
+                self.job.is_passed_on.then(|| premise.compile_pillar(Calls::OnControllerDistrusting));
+                return self.raw(member, command);
+            }
             Task::Planned(plan) => return plan::apply(&premise, plan),
             Task::Rollback(job) => return self.do_part(member, job),
             Task::Function(function, call) => {
@@ -101,6 +105,10 @@ fn call_function(premise: &Premise, function: &str, call: &Call) -> Result<Retur
     let reads_no_pillar = crate::functions::find(function).is_some()
         || ["grains.", "sys.", "fleet."].iter().any(|module| function.starts_with(module));
     let pillar = if reads_no_pillar { Arc::default() } else { checked_pillar(premise)? };
+    if premise.rollout.job.is_passed_on {
+        // To learn its secrets.
+        premise.pillar();
+    }
     if matches!(function, "pillar.get" | "pillar.item") {
         hint_at_missing_key(premise, call);
     }

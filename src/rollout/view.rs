@@ -1,5 +1,6 @@
 //! A host as one render sees it, and the record of what that render read.
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Mutex;
 
 use super::Rollout;
@@ -10,7 +11,7 @@ use super::member::Member;
 use crate::arguments::Call;
 use crate::error::{Error, Result, error};
 use crate::graph::{self, Selection};
-use crate::protocol::{GrainsRead, Returned};
+use crate::protocol::{GrainsRead, Returned, Step};
 use crate::render;
 use crate::system::locked;
 use crate::value::{Map, Value};
@@ -74,11 +75,23 @@ pub(super) struct View<'a> {
     record: Mutex<Record>,
     /// Since the last file ended.
     recent: Mutex<GrainsRead>,
+    /// By the id of the state that was written with them.
+    short_secrets: Mutex<HashMap<String, BTreeSet<String>>>,
 }
 
 impl<'a> View<'a> {
     pub fn new(premise: &Premise<'a>, calls: Calls) -> Self {
-        Self { premise: premise.clone(), calls, record: Mutex::default(), recent: Mutex::default() }
+        let (record, recent, short_secrets) = Default::default();
+        Self { premise: premise.clone(), calls, record, recent, short_secrets }
+    }
+
+    pub fn give_secrets(&self, steps: &mut [Step]) {
+        let by_id = locked(&self.short_secrets);
+        for step in steps.iter_mut().filter(|_| !by_id.is_empty()) {
+            // `#!stateconf` has turned `.name` into `sls::name`.
+            let own = || by_id.get(&format!(".{}", step.id.rsplit("::").next()?));
+            step.secrets.extend(by_id.get(&step.id).or_else(own).into_iter().flatten().cloned());
+        }
     }
 
     /// What has been read since the last time.
@@ -157,6 +170,10 @@ impl render::Host for View<'_> {
     fn state_ids(&self, renderer: &render::Renderer, names: Vec<String>) -> Result<Vec<String>> {
         let gathered = graph::gather(renderer, &Selection::Sls { names, exclude: Vec::new() });
         gathered.errors.into_iter().next().map_or_else(|| Ok(gathered.high.ids()), Err)
+    }
+
+    fn note_secret(&self, id: &str, secret: &str) {
+        locked(&self.short_secrets).entry(id.to_owned()).or_default().insert(secret.to_owned());
     }
 
     fn answer(&self, work: &mut dyn FnMut() -> Result<Value>) -> Result<Value> {

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use super::depot::Depot;
 use super::job::Task;
+use super::masking;
 use super::view::Premise;
 use crate::error::{Error, Result, error};
 use crate::profile::{self, Phase};
@@ -14,8 +15,6 @@ use crate::protocol::{
 };
 use crate::report::Event;
 use crate::value::{Map, Value};
-
-const HIDDEN_DIFF: &str = "<not shown: the content holds a secret; --show-secrets shows it>";
 
 /// Steps with their supplies, ready to be walked.
 pub(super) struct Shipment<'a> {
@@ -67,19 +66,27 @@ impl<'a> Shipment<'a> {
         let _timed = profile::phase(Phase::Files, &premise.member.id);
         let mut depot = Depot::with_pillar(premise, Arc::clone(&pillar));
         depot.stock(&mut steps);
+        steps.iter_mut().for_each(masking::learn_from);
         let template_grains = depot.render_ahead(&mut steps)?;
         Ok(Self { premise: premise.clone(), pillar, steps, depot, template_grains, is_first: false })
     }
 
     pub fn walk(&self, manner: Manner) -> Walked {
+        let mut walked = self.walk_unmasked(manner);
+        for result in walked.results.iter_mut().filter(|_| manner == Manner::Plan) {
+            result.fingerprint = Some(masking::fingerprint(&result.changes));
+        }
+        self.mask(&mut walked.results);
+        walked
+    }
+
+    pub fn walk_unmasked(&self, manner: Manner) -> Walked {
         let _timed = profile::phase(Phase::States, &self.premise.member.id);
         let mut heard = Heard::default();
         let stored = self
             .through_reboots(manner, &mut heard)
             .map_err(|error| self.broken_off(&mut heard, manner, error));
-        let mut results: Vec<_> = heard.results.into_values().collect();
-        self.hide_secret_diffs(&mut results);
-        Walked { results, stored }
+        Walked { results: heard.results.into_values().collect(), stored }
     }
 
     fn through_reboots(&self, manner: Manner, heard: &mut Heard) -> Result<Map> {
@@ -127,6 +134,7 @@ impl<'a> Shipment<'a> {
         if let Some(why) = rollout.lockout().filter(|_| manner == Manner::Apply && !member.has_changed()) {
             return Err(error!("nothing was changed, because {why}").hint("see that host's error"));
         }
+        let masked_ids = self.masked_ids();
         let walk = Walk {
             steps: self.steps.iter().map(for_the_host).collect(),
             dry_run: manner != Manner::Apply,
@@ -141,7 +149,7 @@ impl<'a> Shipment<'a> {
                 && (manner == Manner::Apply || matches!(rollout.job.task, Task::Planned(_))),
             witnessed: manner == Manner::Plan,
             done: heard.results.values().cloned().collect(),
-            masked_ids: self.masked_ids(),
+            masked_ids: masked_ids.clone(),
         };
         let out_of_turn = || error!("news of states out of turn");
         let wire = link.wire();
@@ -154,17 +162,19 @@ impl<'a> Shipment<'a> {
                     let step = step.ok_or_else(out_of_turn)?;
                     heard.running.insert(index, heard.started);
                     heard.started += 1;
-                    rollout.working(member, &format!("{}.{} {}", step.module, step.function, step.id));
+                    let id = masked_ids.get(&index).unwrap_or(&step.id);
+                    rollout.working(member, &format!("{}.{} {id}", step.module, step.function));
                 }
-                News::Finished(mut result) => {
+                News::Finished(result) => {
                     let number = heard.running.remove(&result.step).ok_or_else(out_of_turn)?;
                     let step = &self.steps[result.step];
                     if manner == Manner::Apply && result.has_acted {
                         member.note_change(step);
                     }
                     if manner == Manner::Apply && step.arguments.flag("fire_event") {
-                        self.hide_secret_diffs(std::slice::from_mut(&mut result));
-                        rollout.hear_of_result(member, step, &result);
+                        let mut shown = [result.clone()];
+                        self.mask(&mut shown);
+                        rollout.hear_of_result(member, step, &shown[0]);
                     }
                     heard.results.insert(number, result);
                 }
@@ -181,16 +191,6 @@ impl<'a> Shipment<'a> {
             Ok(None)
         });
         ending.inspect(|_| heard.is_underway = false)
-    }
-
-    fn masked_ids(&self) -> BTreeMap<usize, String> {
-        let secrets = self.premise.member.secrets();
-        let holds_secret = |step: &Step| {
-            let mut written = step.arguments.iter().filter(|(name, _)| !is_context(name));
-            secrets.occur_in(step.id.as_bytes()) || written.any(|(_, value)| secrets.occur_in_value(value))
-        };
-        let telling = self.steps.iter().enumerate().filter(|(_, step)| holds_secret(step));
-        telling.map(|(index, step)| (index, secrets.mask(&step.id))).collect()
     }
 
     /// Fails the states whose fate is unknown, and names in the error those that were running.
@@ -232,25 +232,6 @@ impl<'a> Shipment<'a> {
         });
         own.chain(BTreeSet::from_iter(listeners)).filter(|one| !known.contains(one)).collect()
     }
-
-    /// The old side of such a diff holds the old secret, which no mask knows.
-    fn hide_secret_diffs(&self, results: &mut [StateResult]) {
-        let templated = self.depot.steps_with_secrets();
-        let secrets = self.premise.member.secrets();
-        for result in results.iter_mut().filter(|result| !result.changes.is_empty()) {
-            let step = &self.steps[result.step];
-            let arguments =
-                step.arguments.iter().filter(|(name, _)| !is_context(name)).map(|(_, value)| value);
-            let mut written = arguments.chain(step.supplies.pillar.values());
-            let shown = Value::from(result.changes.clone());
-            if templated.contains(&result.step)
-                || written.any(|value| secrets.occur_in_value(value))
-                || secrets.occur_in_value(&shown)
-            {
-                hide_diffs(&mut result.changes);
-            }
-        }
-    }
 }
 
 /// A template's variables have done their work here, and often hold a whole formula's pillar.
@@ -258,24 +239,12 @@ fn for_the_host(step: &Step) -> Step {
     let hands_them_on = step.python || step.module == "module";
     let are_spent = step.arguments.flag("template") && !hands_them_on;
     let arguments = step.arguments.iter().filter(|(name, _)| !(are_spent && is_context(name))).collect();
-    Step { arguments, ..step.clone() }
+    Step { arguments, secrets: Vec::new(), ..step.clone() }
 }
 
 /// Whether an argument holds variables for a template.
-fn is_context(name: &Value) -> bool {
+pub(super) fn is_context(name: &Value) -> bool {
     matches!(name.as_str(), Some("context" | "defaults"))
-}
-
-fn hide_diffs(changes: &mut Map) {
-    for (name, change) in changes.iter_mut() {
-        match change {
-            Value::Str(diff) if name.as_str() == Some("diff") && diff.contains('\n') => {
-                *change = HIDDEN_DIFF.into()
-            }
-            Value::Map(inner) => hide_diffs(inner),
-            _ => {}
-        }
-    }
 }
 
 #[cfg(test)]

@@ -16,6 +16,7 @@ pub(crate) fn make_room_with(wrapper: fn(&mut dyn FnMut())) {
     MAKE_ROOM.get_or_init(|| wrapper);
 }
 
+#[expect(clippy::disallowed_methods, reason = "it writes nothing")]
 pub(super) fn is_possible() -> bool {
     stdin().is_terminal() && stderr().is_terminal()
 }

@@ -284,11 +284,6 @@ impl Config {
         self.vault.get_or_init(|| Vault::log_in(&self.setting("vault")?)).as_ref().map_err(Error::clone)
     }
 
-    /// Every text that has been read from Vault so far, for masking in output.
-    pub fn secrets(&self) -> Vec<String> {
-        self.vault.get().into_iter().flatten().flat_map(Vault::texts).collect()
-    }
-
     pub(super) fn repositories(&self) -> &Repositories {
         &self.repositories
     }

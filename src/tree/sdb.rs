@@ -2,6 +2,7 @@
 
 use super::Config;
 use crate::error::{Result, error};
+use crate::secrets::{self, stand_in};
 use crate::value::{Map, Value};
 
 const SCHEME: &str = "sdb://";
@@ -19,7 +20,8 @@ pub(crate) fn get(config: &Config, pillar: &Map, uri: &str) -> Result<Value> {
     let (name, key) = parts.ok_or_else(|| error!("{uri} names no key").hint("write sdb://profile/key"))?;
     let profile = config.get(name).or_else(|| pillar.get(name));
     match profile.and_then(|profile| profile.get("driver")?.as_str()) {
-        Some("env") => Ok(std::env::var(key).ok().into()),
+        Some("env" | "vault") if stand_in::is_on() => Ok(stand_in::placeholder()),
+        Some("env") => Ok(std::env::var(key).ok().into()).inspect(secrets::learn_decrypted),
         Some("vault") => from_vault(config, key).map_err(|error| error.during(uri)),
         Some(other) => Err(error!("brine has no sdb driver '{other}'").hint("use env or vault")),
         None => Err(error!("there is no sdb profile '{name}'").hint(format!(

@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use super::paths::expand_home;
 use super::web::{Client, Trust, path_segment};
 use crate::error::{Result, error};
+use crate::secrets::{self, stand_in};
 use crate::system::locked;
 use crate::value::json::{self, JsonOptions};
 use crate::value::{Map, Value, map};
@@ -22,6 +23,10 @@ pub(crate) struct Vault {
 impl Vault {
     /// `settings` is the `vault` block of the configuration, in its present or its older form.
     pub(super) fn log_in(settings: &Map) -> Result<Self> {
+        if stand_in::is_on() {
+            let (mounts, secrets, url) = Default::default();
+            return Ok(Self { client: Client::new(&Trust::Public, Vec::new())?, url, mounts, secrets });
+        }
         let server =
             |name: &str| settings.get("server").and_then(|server| server.get(name)).or(settings.get(name));
         let auth = |name: &str| settings.get("auth")?.get(name);
@@ -62,12 +67,17 @@ impl Vault {
         let token = token.ok_or_else(|| {
             error!("there is no token for Vault").hint("set vault:auth:token, or VAULT_TOKEN")
         })?;
+        secrets::learn_text(&token);
         client.headers.push(("X-Vault-Token".into(), token.trim().into()));
         Ok(Self { client, url, mounts: Mutex::default(), secrets: Mutex::default() })
     }
 
     /// The newest version of a secret; `None` if there is none.
     pub fn read(&self, path: &str) -> Result<Option<Map>> {
+        if stand_in::is_on() {
+            stand_in::note_hidden_keys();
+            return Ok(Some(Map::new()));
+        }
         let parts: Vec<_> =
             path.split('/').filter(|part| !part.is_empty()).map(path_segment).collect::<Result<_>>()?;
         let path = parts.join("/");
@@ -87,6 +97,7 @@ impl Vault {
                 answer.traverse(if versioned { "data:data" } else { "data" }, ":").and_then(Value::as_map);
             secret = Some(data.cloned().ok_or_else(|| error!("what Vault has at {path} is not a secret"))?);
         }
+        secrets::learn_decrypted(&secret.clone().into());
         Ok(locked(&self.secrets).entry(path).or_insert(secret).clone())
     }
 
@@ -103,22 +114,5 @@ impl Vault {
         let found = (mount.to_owned(), field("data:options:version") == Some("2"));
         mounts.push(found.clone());
         Ok(found)
-    }
-
-    /// Every string that has been read.
-    pub(super) fn texts(&self) -> Vec<String> {
-        let secrets = locked(&self.secrets);
-        let mut waiting: Vec<&Value> =
-            secrets.values().flatten().flat_map(|secret| secret.values()).collect();
-        let mut texts = Vec::new();
-        while let Some(value) = waiting.pop() {
-            match value {
-                Value::Str(text) => texts.push(text.clone()),
-                Value::List(items) => waiting.extend(items),
-                Value::Map(entries) => waiting.extend(entries.values()),
-                _ => {}
-            }
-        }
-        texts
     }
 }

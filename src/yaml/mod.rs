@@ -10,6 +10,8 @@ mod tests;
 pub(crate) use dump::{DumpOptions, dump};
 #[cfg(feature = "controller")]
 pub(crate) use lines::Lines;
+#[cfg(feature = "controller")]
+pub(crate) use load::Document;
 pub(crate) use load::load;
 #[cfg(feature = "controller")]
 pub(crate) use load::load_ordered;

@@ -1,6 +1,6 @@
 //! A mixed tree, with a kill or a full disk at random points: every later run converges or fails.
 
-use crate::harness::{Host, Kind, Outcome, Tree, program};
+use crate::harness::{Host, Kind, Outcome, Tree, brine};
 
 const MAIN: &str = "/srv/out/conf: {file.managed: [source: /srv/in/1]}
 /srv/out/copy: {file.copy: [source: /srv/in]}
@@ -53,9 +53,7 @@ fn after_any_kill_or_full_disk_success_means_the_whole_tree() {
                     .unwrap();
                 let inject = format!("inject={calls}:signal=KILL:when={}", random.u32(1..most));
                 let mut traced = host.command("env");
-                traced
-                    .args(["--chdir=/srv", "strace", "-fqqo/dev/null", "-e", &inject])
-                    .arg(program::brine());
+                traced.args(["--chdir=/srv", "strace", "-fqqo/dev/null", "-e", &inject]).arg(brine());
                 Outcome::of(traced.args(["call", "state.apply", "main"]))
             } else {
                 let free = random.u64(0..needed);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::harness::{Fleet, Host, Kind, Outcome, Tree, program};
+use crate::harness::{Fleet, Host, Kind, Outcome, Tree, brine};
 
 /// The throw-away host's sshd reads its configuration anew on this signal, as Debian's does on `reload`.
 const RELOAD: &str = "reload: {cmd.run: [name: 'pkill -HUP -f \"^sshd: .*listener\" || /usr/sbin/sshd -E /run/host/sshd.log; sleep 1', \
@@ -94,7 +94,7 @@ fn own_network(main: &str) -> Host {
 fn from_inside(host: &Host, arguments: &[&str]) -> std::process::Command {
     // The shell stays in between, since nsenter would stop itself along with its child.
     let mut command = host.command("sh");
-    command.args(["-c", "cd /srv; \"$@\"; exit $?", "sh"]).arg(program::brine()).args(arguments);
+    command.args(["-c", "cd /srv; \"$@\"; exit $?", "sh"]).arg(brine()).args(arguments);
     command
 }
 

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::json;
 
-use crate::harness::{Outcome, Tree};
+use crate::harness::{Outcome, Tree, installed};
 
 /// Serves, on loopback, whatever `answer` makes of each request's lower-case head. Gives its URL.
 fn serve(answer: fn(&str) -> (u16, &'static str)) -> String {
@@ -159,12 +159,7 @@ impl Drop for Vault {
 
 #[test]
 fn a_real_vault_gives_what_the_role_may_read() {
-    let Some(vault) = Vault::start() else {
-        assert!(std::env::var_os("CI").is_none(), "CI skips no test: install `vault` or `micromamba`");
-        // Written directly, since the test harness hides what `eprintln!` prints.
-        return writeln!(std::io::stderr(), "NOT RUN: the test against a real Vault needs `vault` on PATH")
-            .unwrap();
-    };
+    let Some(vault) = installed(&["vault"]).map(|_| Vault::start().unwrap()) else { return };
     vault.folder.write(
         "policy",
         r#"path "secret/data/roles*" { capabilities = ["read"] } path "old/*" { capabilities = ["read"] }"#,

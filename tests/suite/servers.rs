@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Host, Kind, Outcome, Tree};
+use crate::harness::{Host, Kind, Outcome, Tree, installed};
 
 fn host_with(files: &[(&str, &str)], options: &[&str]) -> Host {
     Host::with_options(&Tree::new(files), Kind::Plain, options)
@@ -268,11 +268,8 @@ fn apache_and_rsync_answer_questions_and_refuse_what_would_add_a_line() {
 
 #[test]
 fn the_real_helm_gets_its_repositories_and_keeps_secret_values() {
-    let found = Outcome::of(Command::new("sh").args(["-c", "command -v helm || true"])).stdout;
-    if found.trim().is_empty() {
-        assert!(std::env::var_os("CI").is_none(), "helm is not installed");
-        return eprintln!("helm is not installed, so this test did not run");
-    }
+    let Some(helm) = installed(&["helm"]) else { return };
+    let found = Outcome::of(Command::new("which").arg(helm)).stdout;
     let main = "
 managed: {helm.repo_managed: [present: [{name: local, url: 'http://127.0.0.1:8000'}], absent: [never], repo_update: True]}
 updated: helm.repo_updated";

@@ -1,30 +1,15 @@
 //! The examples for Terraform, Packer and CI, run by the real programs against real hosts.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::harness::{self, Fleet, Kind, Outcome, Tree};
+use crate::harness::{self, Fleet, Kind, Outcome, Tree, installed};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
-
-/// The first of these programs that is installed. Under CI, one must be.
-fn installed(names: &[&'static str]) -> Option<&'static str> {
-    let path = std::env::var_os("PATH").unwrap();
-    let found =
-        names.iter().find(|name| std::env::split_paths(&path).any(|folder| folder.join(name).exists()));
-    if found.is_none() {
-        assert!(std::env::var_os("CI").is_none(), "CI must install one of {names:?}");
-        // Written directly, since the test harness hides what `eprintln!` prints.
-        let notice = format!("NOT RUN: a test needs one of {names:?} on PATH\n");
-        std::io::stderr().write_all(notice.as_bytes()).unwrap();
-    }
-    found.copied()
-}
 
 fn copy_of(example: &str) -> Tree {
     let tree = Tree::new(&[]);

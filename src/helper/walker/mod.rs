@@ -113,6 +113,7 @@ struct Outcome {
     stakes: Option<String>,
     caveat: Option<&'static str>,
     has_acted: bool,
+    is_private: bool,
     /// Whether its change leaves a reaction still to be made.
     is_no_reaction: bool,
 }
@@ -128,6 +129,7 @@ impl Outcome {
             stakes: None,
             caveat: None,
             has_acted: false,
+            is_private: false,
             is_no_reaction: false,
         }
     }
@@ -320,6 +322,8 @@ impl<'a> Walker<'a> {
             stakes: outcome.stakes,
             caveat: outcome.caveat.map(String::from),
             has_acted: outcome.has_acted,
+            is_private: outcome.is_private,
+            fingerprint: None,
             step: index,
             listener,
             name: outcome.name.unwrap_or_else(|| step.name.clone()),

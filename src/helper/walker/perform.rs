@@ -272,6 +272,7 @@ impl<'a> Performance<'a> {
             None => Undoing::Never,
         };
         let is_no_reaction = change.notes.is_no_reaction;
+        let is_private = witness::is_private(self.step, &change.changes, host);
         if self.check_only {
             if self.is_rehearsal() {
                 host.foresee(change.notes.creates);
@@ -282,6 +283,7 @@ impl<'a> Performance<'a> {
                 caveat: undoing.remark().filter(|_| !change.changes.is_empty()),
                 changes: change.changes,
                 is_no_reaction,
+                is_private,
                 ..Outcome::new(state.foreseen_status(), change.comment)
             };
         }
@@ -291,7 +293,7 @@ impl<'a> Performance<'a> {
                 Ok(comment) => Outcome::new(Status::Succeeded, comment),
                 Err(cause) => Outcome::new(Status::Failed, cause.to_string()),
             };
-            Outcome { changes: on.changes, warnings: on.warnings, is_no_reaction, ..ended }
+            Outcome { changes: on.changes, warnings: on.warnings, is_no_reaction, is_private, ..ended }
         })
     }
 }

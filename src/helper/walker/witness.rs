@@ -8,7 +8,7 @@ use crate::protocol::Step;
 use crate::system::Reader;
 use crate::system::files::Location;
 use crate::system::journal::Depth;
-use crate::value::Value;
+use crate::value::{Map, Value};
 
 /// All that is at and below these paths, and below a source that is on the host.
 pub(super) fn of_stakes(step: &Step, stakes: &[Location], host: &Reader) -> Option<String> {
@@ -45,4 +45,23 @@ pub(super) fn of(step: &Step, host: &Reader) -> Option<String> {
         digest.update(serde_json::to_vec(&(image, behind)).ok()?);
     }
     Some(hex::encode(digest.finalize()))
+}
+
+/// Whether a change that is yet to be made tells of a file's content that others cannot read.
+pub(super) fn is_private(step: &Step, changes: &Map, host: &Reader) -> bool {
+    let is_closed = |path: &str| {
+        let real = host.real_path(path).unwrap_or_default();
+        let allows = |path: &Utf8Path, bit| {
+            host.entry(path).is_ok_and(|entry| entry.is_none_or(|entry| entry.mode.0 & bit != 0))
+        };
+        host.is_file(&real)
+            && !(allows(&real, 0o004) && real.ancestors().skip(1).all(|folder| allows(folder, 0o001)))
+    };
+    let with_diffs = changes
+        .iter()
+        .filter(|(_, change)| change.get("diff").is_some())
+        .filter_map(|(path, _)| path.as_str());
+    let has_content =
+        cfg!(unix) && (step.module == "ini" || (step.module == "file" && step.function != "directory"));
+    has_content && [step.name.as_str()].into_iter().chain(with_diffs).any(is_closed)
 }

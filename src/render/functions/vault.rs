@@ -4,6 +4,7 @@ use super::{Entry, Function, closed};
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::render::Renderer;
+use crate::secrets::stand_in;
 use crate::value::{Value, map};
 
 pub(super) const FUNCTIONS: &[Entry] =
@@ -24,6 +25,9 @@ arguments! {
 
 impl Function for ReadSecret {
     fn call(mut self, renderer: &Renderer) -> Result<Value> {
+        if stand_in::is_on() && self.key.is_some() {
+            return Ok(stand_in::placeholder());
+        }
         let secret = renderer.library.config.vault()?.read(&self.path)?;
         let found = match &self.key {
             Some(key) => secret.and_then(|mut secret| secret.take(key)),

@@ -58,7 +58,11 @@ pub(crate) trait World {
     /// Only asked for when a template uses `grains` as a whole.
     fn grains(&self) -> Result<Map>;
     fn pillar(&self, copy: PillarCopy) -> Arc<Map>;
-    /// Comes before a template reads it.
+    /// The data of a file that sops has encrypted; `None` for any other.
+    fn decrypt(&self, _text: &str, _file: &str) -> Result<Option<Value>> {
+        Ok(None)
+    }
+    /// Comes before a template reads pillar.
     fn allow_pillar(&self) -> Result<()> {
         Ok(())
     }
@@ -71,6 +75,8 @@ pub(crate) trait World {
     /// A file to import or include; `path` is normalised and relative to the roots.
     fn load(&self, env: &str, path: &str) -> Result<Option<Arc<TreeFile>>>;
 }
+
+pub(crate) use eval::texts_of;
 
 /// `variables` holds `sls`, `tpldir`, `saltenv` and the like. Relative imports start from its `tpldir`.
 pub(crate) fn render(

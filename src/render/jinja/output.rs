@@ -1,5 +1,6 @@
 //! Rendered text, with the template line that each of its lines came from.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::limits;
@@ -8,6 +9,8 @@ use crate::error::{Place, Result};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rendered {
     pub text: String,
+    /// Where short secrets were printed into it.
+    pub secrets: Vec<Range<usize>>,
     files: Vec<Arc<str>>,
     /// For each line of `text`: an index into `files`, and a line of that file.
     origins: Vec<(u32, u32)>,
@@ -27,6 +30,11 @@ impl Rendered {
 
     pub(super) fn of(file: &Arc<str>) -> Self {
         Self { files: vec![file.clone()], origins: vec![(0, 1)], ..Self::default() }
+    }
+
+    /// Comes when the text is whole, and before it is used.
+    pub(super) fn learn_secret_lines(&self) {
+        limits::hold(crate::secrets::learn_lines(&self.text, &self.secrets));
     }
 
     pub(super) fn untraced() -> Self {

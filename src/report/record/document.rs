@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Place, Result, error};
 use crate::inventory::Shard;
-use crate::report::{Body, HostReport, Outcome, StateOutcome, StateReport, Tally};
+use crate::report::{Body, HostReport, Mask, Outcome, StateOutcome, StateReport, Tally};
+use crate::secrets::{self, Scope};
 use crate::tree::read_text;
 use crate::value::{Map, Value};
 
@@ -169,6 +170,25 @@ impl Record {
     pub fn sum_up(&mut self) {
         self.summary = Tally::default();
         self.hosts.values().for_each(|host| self.summary.count(host.outcome));
+    }
+}
+
+impl Mask for Record {
+    fn mask(&mut self) {
+        let (of_function, mut texts) = (Scope::of_function(), Vec::from_iter(&mut self.error));
+        for host in self.hosts.values_mut() {
+            of_function.value(&mut host.value);
+            texts.extend(host.errors.iter_mut().chain(&mut host.warnings));
+            for state in &mut host.states {
+                Scope::default().map(&mut state.changes);
+                texts.extend(
+                    [&mut state.id, &mut state.name, &mut state.comment]
+                        .into_iter()
+                        .chain(&mut state.warnings),
+                );
+            }
+        }
+        texts.into_iter().for_each(secrets::mask_text);
     }
 }
 

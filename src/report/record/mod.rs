@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 
 pub(crate) use document::{Ending, Record, ShardRecord};
 
-use super::{Event, Outcome, Palette, Secrets, format, print_error, replace_file, secrets};
+use super::{Event, Mask, Masked, Outcome, Palette, format, print_error, replace_file};
 use crate::error::{Error, Result};
 use crate::system::locked;
 use document::HostRecord;
@@ -54,9 +54,9 @@ impl RecordFiles {
 
 /// Records a failure that is not any one host's.
 pub(crate) fn record_failure(error: &Error) {
-    write_or_say(|record| {
-        (record.status, record.error) = (Ending::Error, Some(secrets::mask_known(&error.to_string())));
-    });
+    let mut error = error.clone();
+    error.mask();
+    write_or_say(|record| (record.status, record.error) = (Ending::Error, Some(error.to_string())));
 }
 
 /// Notes that the run is one shard of several.
@@ -153,14 +153,12 @@ impl Recording {
             record.add(id, HostRecord::without_result(outcome, why));
         }
         record.sum_up();
-        // A terminal shows a function's value as it is, but these files get passed on.
-        let secrets = Secrets::of_all_hosts();
-        record.hosts.values_mut().for_each(|host| secrets.mask_value(&mut host.value));
 
         let is_spared = self.files.is_retried && record.hosts.is_empty() && record.status != Ending::Finished;
-        let replace = |path: &Utf8PathBuf, text: String| replace_file(path, &text, 0o600);
+        let replace =
+            |path: &Utf8PathBuf, render| replace_file(path, &Masked::render(record.clone(), render), 0o600);
         let json = self.files.json.as_ref().filter(|_| !is_spared);
-        let json = json.map_or(Ok(()), |path| replace(path, format::json(&record, Some(2)) + "\n"));
-        json.and(self.files.junit.as_ref().map_or(Ok(()), |path| replace(path, junit::render(&record))))
+        let json = json.map_or(Ok(()), |path| replace(path, |record| format::json(record, Some(2)) + "\n"));
+        json.and(self.files.junit.as_ref().map_or(Ok(()), |path| replace(path, junit::render)))
     }
 }

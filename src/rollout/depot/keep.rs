@@ -41,6 +41,12 @@ struct KeptTemplate {
     has_secret: bool,
 }
 
+impl KeptDepot {
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.texts.iter().map(String::as_str)
+    }
+}
+
 impl Named {
     fn of(file: &TreeFile) -> Self {
         Self(file.env.clone(), file.path.clone())

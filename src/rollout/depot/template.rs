@@ -10,6 +10,7 @@ use crate::helper::walker::is_for_walker;
 use crate::protocol::{Blob, Content, GrainsRead, Source, SourceEntry, Step};
 use crate::render::{self, Renderer};
 use crate::rollout::view::{Calls, Premise, Record, View, needed_host};
+use crate::secrets;
 use crate::states::{self, Entry};
 use crate::system::locked;
 use crate::tree::TreeFile;
@@ -146,8 +147,9 @@ impl Depot<'_> {
             Origin::Inline(text) => render::Template::Inline(text),
         };
         let text = renderer.template(source, &template.engine, variables);
-        premise.rollout.learn_decrypted(premise.member);
-        let has_secret = text.as_ref().is_ok_and(|text| premise.member.secrets().occur_in(text.as_bytes()));
+        let holds_secret =
+            |text: &String| secrets::occur_in(text) || text.lines().any(secrets::is_short_secret);
+        let has_secret = secrets::has_any() && text.as_ref().is_ok_and(holds_secret);
         let blob = text.map(|text| {
             let blob = Blob::of(text.as_bytes());
             locked(&self.blobs).insert(blob, Shelved::Text(text.into()));

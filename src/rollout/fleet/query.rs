@@ -53,7 +53,11 @@ impl Query {
             answer.depends_on.extend(record.asked.into_iter().map(|asked| asked.query));
             match said {
                 Ok(said) => by_id.extend(said.map(|value| (member.id.as_str(), value))),
-                Err(error) => answer.missing.push((member.id.clone(), member.secrets().masked(error))),
+                Err(mut error) => {
+                    // It may end up on the host that asked.
+                    crate::secrets::mask_error(&mut error);
+                    answer.missing.push((member.id.clone(), error))
+                }
             }
         }
         let value = if matches!(self.wanted, Wanted::Index { .. }) {

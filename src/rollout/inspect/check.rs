@@ -10,6 +10,7 @@ use crate::report::{Body, HostReport};
 use crate::rollout::Rollout;
 use crate::rollout::depot::is_ignored;
 use crate::rollout::walk::Shipment;
+use crate::secrets::stand_in;
 use crate::tree::Roots;
 use crate::tree::top::{Entry, Top};
 use crate::value::{Value, map};
@@ -36,7 +37,8 @@ pub(super) fn report(foresight: &Foresight) -> HostReport {
     }
     warnings.extend(chosen_by_host(foresight));
 
-    let (undecided, errors): (Vec<_>, Vec<_>) = errors.into_iter().partition(Offline::explains);
+    let (undecided, errors): (Vec<_>, Vec<_>) =
+        errors.into_iter().partition(|error| Offline::explains(error) || stand_in::explains(error));
     let undecided: Vec<_> = undecided.iter().map(as_undecided).collect();
     let texts = |found: &[Error]| found.iter().map(ToString::to_string).collect::<Value>();
     let data = map! {
@@ -51,6 +53,9 @@ pub(super) fn report(foresight: &Foresight) -> HostReport {
 }
 
 fn as_undecided(error: &Error) -> Error {
+    if !Offline::explains(error) {
+        return error.clone().during("could not be decided without the secrets");
+    }
     error!("could not be decided offline, because it asks the host")
         .at(error.place().cloned())
         .hint("state.apply test=True checks the rest of this file")

@@ -22,11 +22,10 @@ type Groups<'a> = IndexMap<&'a str, Vec<(usize, [String; 2])>>;
 pub(super) fn describe(foresight: &Foresight, drawing: Drawing) -> Result<(Value, String)> {
     let graph = foresight.compiled.graph.as_ref().filter(|_| foresight.errors.is_empty());
     let graph = graph.ok_or_else(|| error!("the states do not compile"))?;
-    let secrets = foresight.premise.member.secrets();
     let mut groups = Groups::new();
     for (index, chunk) in graph.states().enumerate() {
         // Masked here, since a secret that has been cut short or escaped would be missed later.
-        let lines = label(chunk).map(|line| shortened(&secrets.mask(&line)));
+        let lines = label(chunk).map(|line| shortened(&crate::secrets::mask(&line)));
         groups.entry(chunk.sls.as_deref().unwrap_or_default()).or_default().push((index, lines));
     }
     let text = match drawing {

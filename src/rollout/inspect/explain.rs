@@ -4,6 +4,7 @@ use super::Foresight;
 use crate::error::{Result, error};
 use crate::graph::{self, Graph};
 use crate::rollout::hints;
+use crate::secrets::{self, MASK, Scope};
 use crate::tree::top::{Entry, Top};
 use crate::value::{Map, Value, map};
 
@@ -105,10 +106,14 @@ fn pillar_key(foresight: &Foresight, key: &str) -> Result<(Value, String)> {
     origins.reverse();
 
     // What was overridden is a secret too if the key is one, and no mask has learnt it yet.
-    for origin in &origins {
-        let nested = key.rsplit(':').fold(origin.value.clone(), |inner, part| map! { part => inner }.into());
-        foresight.premise.member.secrets().learn_from(nested.as_map().unwrap_or(&Map::new()));
-    }
+    let hidden = |value: &Value| {
+        let mut nested = key.rsplit(':').fold(value.clone(), |inner, part| map! { part => inner }.into());
+        secrets::learn_from(nested.as_map().unwrap_or(&Map::new()));
+        Scope::of_function().value(&mut nested);
+        nested.traverse(key, ":").cloned().unwrap_or(MASK.into())
+    };
+    origins.iter_mut().for_each(|origin| origin.value = hidden(&origin.value));
+    let value = &hidden(value);
     let earlier =
         origins.iter().map(|origin| map! { "place" => origin.place.to_string(), "value" => &origin.value });
     let set_at = last.map(|origin| origin.place.to_string());

@@ -12,12 +12,14 @@ use serde::{Deserialize, Serialize};
 
 use super::Rollout;
 use super::depot::KeptDepot;
-use super::member::{Member, NEXT_LOGIN};
+use super::member::{LOGIN_SECRETS, Member, NEXT_LOGIN};
 use super::walk::Shipment;
 use crate::arguments::Call;
 use crate::error::{Result, error};
 use crate::inventory::Entry;
 use crate::protocol::{Blob, GrainsRead, RequisiteKind, StateResult, Step};
+use crate::render::jinja::texts_of;
+use crate::secrets;
 use crate::system::locked;
 use crate::value::{Map, Value};
 
@@ -36,7 +38,6 @@ const KEPT_SETTINGS: &[&str] = &[
     "ssh_grains",
     "ssh_minion_opts",
 ];
-const LOGIN_SECRETS: &[&str] = &["passwd", "sudo_passwd", "priv_passwd", "priv_text"];
 /// The roster keys that say which machine is changed, and as whom.
 const IDENTIFYING: &[&str] = &["host", "port", "user", "sudo", "sudo_user"];
 
@@ -46,8 +47,12 @@ pub(crate) struct Plan {
     pub(super) commit: Option<String>,
     pub(super) saltenv: Option<String>,
     pub settings: Map,
-    /// What was decrypted, so that it is masked again.
+    /// In version 1, what was decrypted.
+    #[serde(default, skip_serializing)]
     secrets: Vec<String>,
+    /// The secrets that it holds, so that they are masked again.
+    #[serde(default)]
+    known_secrets: secrets::Kept,
     files: Vec<StoredFile>,
     hosts: BTreeMap<String, HostPlan>,
     /// The hosts in the roster's order.
@@ -146,20 +151,20 @@ impl Rollout<'_> {
             Ok(StoredFile { env: file.env.clone(), path: file.path.clone(), blob: file.blob()? })
         });
         let hosts: BTreeMap<_, _> = targeted().map(of_host).collect();
-        let mut secrets = self.library.secrets();
-        // What was read from Vault for a login stays out.
-        let logins = || {
-            let entries = self.venue.roster.iter().map(|entry| &entry.settings);
-            let entries =
-                entries.flat_map(|entry| [Some(entry), entry.get(NEXT_LOGIN).and_then(Value::as_map)]);
-            entries.flatten().flat_map(|entry| LOGIN_SECRETS.iter().filter_map(|key| entry.text(key)))
-        };
-        secrets.retain(|secret| !logins().any(|login| login == secret));
+        let passes = || hosts.values().flat_map(|host| &host.passes);
+        let mut texts = Vec::new();
+        for pass in passes().filter(|_| secrets::has_any()) {
+            let of_steps = pass.steps.iter().map(|step| &step.arguments);
+            texts.extend(of_steps.chain([&pass.pillar]).flat_map(|data| data.values()).flat_map(texts_of));
+        }
+        let rendered = passes().flat_map(|pass| pass.stock.texts());
+        let known_secrets = secrets::keep(texts.iter().map(String::as_str).chain(rendered));
         Ok(Plan {
             commit: self.commit(),
             saltenv: self.job.render.saltenv.clone(),
             settings: KEPT_SETTINGS.iter().map(|key| (*key, self.library.config.get(key))).collect(),
-            secrets,
+            secrets: Vec::new(),
+            known_secrets,
             files: files.collect::<Result<_>>()?,
             hosts,
             order: targeted().map(|member| member.id.clone()).collect(),
@@ -177,6 +182,12 @@ fn without_secrets(entry: &Map) -> Map {
 }
 
 impl Plan {
+    pub(super) fn learn_secrets(&self) {
+        secrets::restore(&self.known_secrets);
+        self.secrets.iter().for_each(|secret| secrets::learn_text(secret));
+        self.hosts.values().flat_map(|host| &host.passes).for_each(|pass| secrets::learn_from(&pass.pillar));
+    }
+
     /// The plan's hosts. Logins come from today's roster where it has the host, and otherwise from `defaults`.
     pub fn roster(&self, today: &[Entry], defaults: &Map) -> Result<Vec<Entry>> {
         let today: BTreeMap<_, _> = today.iter().map(|entry| (&entry.id, entry)).collect();

@@ -9,8 +9,10 @@ use crate::protocol::{StateResult, Status};
 use crate::report::HostReport;
 use crate::rollout::depot::Depot;
 use crate::rollout::history::History;
+use crate::rollout::masking::fingerprint;
 use crate::rollout::view::Premise;
 use crate::rollout::walk::{Manner, Shipment};
+use crate::value::{Map, Value};
 
 /// The error names so many of the states that differ.
 const NAMED: usize = 5;
@@ -29,28 +31,41 @@ pub(in crate::rollout) fn prepare<'a, 'p>(
     let (first, last) =
         planned.passes.first().zip(planned.passes.last()).ok_or_else(|| error!("its plan is empty"))?;
     member.compiles.preset(last.pillar.clone());
-    if !rollout.settings.show_secrets {
-        member.secrets().learn(plan.secrets.iter().cloned());
-    }
+
     if let Some(grain) = planned.read.changed(&first.before, premise.stored_grains()?).first() {
         return Err(stale(format!("the grain '{grain}' has changed")));
     }
     rollout.working(member, "checking the plan");
     let mut shipments = Vec::new();
     for pass in &planned.passes {
-        member.secrets().learn_from(&pass.pillar);
         let (premise, pillar) = (premise.with_grains(pass.before.clone()), Arc::new(pass.pillar.clone()));
         let mut depot = Depot::from_kept(&premise, Arc::clone(&pillar), &pass.stock)?;
         depot.note_functions(&pass.steps);
         let (steps, template_grains) = (pass.steps.clone(), pass.template_grains.clone());
         let shipment =
             Shipment { premise, pillar, steps, depot, template_grains, is_first: shipments.is_empty() };
-        let walked = shipment.walk(Manner::Plan);
+        let walked = shipment.walk_unmasked(Manner::Plan);
         walked.stored?;
         compare(pass, &walked.results)?;
         shipments.push(shipment);
     }
     Ok((planned, shipments))
+}
+
+fn is_same_change(then: &StateResult, now: &Map) -> bool {
+    then.fingerprint
+        .as_ref()
+        .map_or_else(|| is_as_in_version_1(&then.changes, now), |then| *then == fingerprint(now))
+}
+
+/// Such a plan has the changes themselves, but for diffs that held a secret.
+fn is_as_in_version_1(then: &Map, now: &Map) -> bool {
+    then.len() == now.len()
+        && then.iter().all(|(key, then)| match (then, now.get(key)) {
+            (Value::Map(then), Some(Value::Map(now))) => is_as_in_version_1(then, now),
+            (Value::Str(then), Some(_)) if then.starts_with("<not shown: ") => true,
+            (then, now) => Some(then) == now,
+        })
 }
 
 fn compare(pass: &Pass, found: &[StateResult]) -> Result<()> {
@@ -79,7 +94,7 @@ fn compare(pass: &Pass, found: &[StateResult]) -> Result<()> {
                 }
                 _ if is_pending(now) && !is_pending(then) => "now has a change to make".into(),
                 _ if is_pending(then) && !is_pending(now) => "no longer has its change to make".into(),
-                (Some(then), Some(now)) if is_touched && then.changes != now.changes => {
+                (Some(then), Some(now)) if is_touched && !is_same_change(then, &now.changes) => {
                     "would now make another change".into()
                 }
                 _ => return None,

@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 
 use super::{HostPlan, Plan, known_at_apply};
 use crate::protocol::Status;
-use crate::report::printable;
 use crate::rollout::Rollout;
+use crate::rollout::history::report_of;
 use crate::value::Value;
 
 impl Rollout<'_> {
@@ -13,7 +13,7 @@ impl Rollout<'_> {
         let mut groups = IndexMap::<_, Vec<_>>::new();
         for member in &self.members {
             if let Some(planned) = plan.hosts.get(&member.id) {
-                groups.entry(member.secrets().mask(&changes(planned))).or_default().push(member.id.as_str());
+                groups.entry(changes(planned)).or_default().push(member.id.as_str());
             }
         }
         let group = |(changes, hosts): (String, Vec<&str>)| {
@@ -29,7 +29,7 @@ impl Rollout<'_> {
                 format!("{heading}:\n{changes}")
             }
         };
-        printable(&groups.into_iter().map(group).collect::<String>())
+        groups.into_iter().map(group).collect()
     }
 }
 
@@ -43,7 +43,12 @@ fn changes(planned: &HostPlan) -> String {
             let step = &pass.steps[result.step];
             let remarks = [unknown[result.step].then_some("known at apply"), result.caveat.as_deref()];
             let remark: String = remarks.iter().flatten().map(|remark| format!(" ({remark})")).collect();
-            text += &format!("  {}.{} {}{remark}\n", step.module, step.function, step.id);
+            text += &format!(
+                "  {}.{} {}{remark}\n",
+                step.module,
+                step.function,
+                report_of(step, result).id.trim_start_matches("listener_")
+            );
             for (attribute, change) in result.changes.iter().filter(|_| !unknown[result.step]) {
                 text += &match (change, change.get("old").zip(change.get("new"))) {
                     (Value::Str(diff), _) if diff.contains('\n') => {

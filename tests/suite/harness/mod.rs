@@ -2,12 +2,14 @@
 
 mod host;
 mod outcome;
-pub mod program;
+mod program;
+mod tools;
 mod tree;
 mod windows;
 
 pub use host::{Fleet, Host, Kind};
 pub use outcome::Outcome;
 pub use program::brine;
+pub use tools::installed;
 pub use tree::Tree;
 pub use windows::WindowsHost;

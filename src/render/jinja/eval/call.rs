@@ -13,7 +13,7 @@ use crate::render::jinja::{limits, methods};
 const BLIND_TO_PILLAR: [&str; 5] = ["file.", "grains.", "hashutil.", "log.", "network."];
 
 /// Functions that pass parts of their arguments through without looking at them.
-const PICK_AND_MERGE: [&str; 11] = [
+pub(super) const PICK_AND_MERGE: [&str; 11] = [
     "config.get",
     "defaults.deepcopy",
     "defaults.merge",

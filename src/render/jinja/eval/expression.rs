@@ -22,6 +22,7 @@ impl Machine<'_> {
 
     /// The result may be `grains` with some grains still unread.
     pub(super) fn evaluate_lazily(&self, expr: &Expr, frame: &Frame) -> Result<Object> {
+        let operands = self.operands.borrow().len();
         let value = match &*expr.kind {
             ExprKind::None => Ok(Object::None),
             ExprKind::Bool(flag) => Ok(Object::Bool(*flag)),
@@ -31,7 +32,7 @@ impl Machine<'_> {
             ExprKind::Variable(name) => Ok(self.variable(name, frame)),
             compound => limits::check().and_then(|()| self.compound(compound, frame)),
         };
-        value.map_err(|cause| cause.at(frame.place(expr.line)))
+        self.follow(expr, operands, value).map_err(|cause| cause.at(frame.place(expr.line)))
     }
 
     /// Each case has a function of its own, to keep this frame small.

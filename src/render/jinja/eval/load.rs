@@ -73,7 +73,11 @@ impl Machine<'_> {
 
     fn data(&self, loaded: &Loaded, format: Format, module: impl Fn() -> Result<Object>) -> Result<Object> {
         let load = || match module()?.as_special() {
-            Some(Special::Module(_, output)) => load_traced(output, format),
+            Some(Special::Module(_, output)) if format == Format::Text => load_traced(output, format),
+            Some(Special::Module(_, output)) => self
+                .world
+                .decrypt(&output.text, &loaded.template.file)?
+                .map_or_else(|| load_traced(output, format), Ok),
             _ => Ok(().into()),
         };
         if format != Format::Yaml || !loaded.template.is_plain() {
@@ -90,6 +94,7 @@ impl Machine<'_> {
         let outer = if with_context { frame.scope.snapshot() } else { self.without_context() };
         let mut output = Rendered::of(&loaded.template.file);
         let scope = self.descend(|| self.run_template(&loaded.template, &outer, &mut output))?;
+        output.learn_secret_lines();
         let module = Object::from(Special::Module(scope, output));
         Ok(if with_context { module } else { loaded.module.get_or_init(|| module).clone() })
     }

@@ -8,6 +8,7 @@ mod looping;
 mod member;
 mod pillar;
 mod scope;
+mod secrecy;
 mod special;
 mod statement;
 
@@ -45,6 +46,7 @@ pub(super) struct Machine<'w> {
     last_loaded: RefCell<Option<[String; 3]>>,
     /// Scopes that macros hold on to. They hold the macros in turn, so they are emptied at the end.
     captured: RefCell<Vec<Weak<Scope>>>,
+    operands: RefCell<Vec<secrecy::Operand>>,
     call_depth: Cell<usize>,
     pub autoescape: Cell<bool>,
 }
@@ -56,6 +58,8 @@ pub(super) struct Frame {
     template: Arc<Template>,
     page: Rc<inheritance::Page>,
 }
+
+pub(crate) use secrecy::texts_of;
 
 impl Frame {
     fn nested(&self) -> Self {
@@ -103,6 +107,7 @@ impl<'w> Machine<'w> {
             loaded: RefCell::default(),
             last_loaded: RefCell::default(),
             captured: RefCell::default(),
+            operands: RefCell::default(),
             call_depth: Cell::new(0),
             autoescape: Cell::new(false),
         }
@@ -111,6 +116,7 @@ impl<'w> Machine<'w> {
     pub fn render(&self, template: &Arc<Template>) -> Result<Rendered> {
         let mut out = Rendered::of(&template.file);
         self.run_template(template, &self.globals, &mut out)?;
+        out.learn_secret_lines();
         for pillar in [&self.sls_pillar, &self.functions_pillar] {
             pillar.publish(self.world).map_err(|cause| cause.at(Place::new(&*template.file, 0)))?;
         }
@@ -169,6 +175,7 @@ impl<'w> Machine<'w> {
     fn collect(&self, write: impl FnOnce(&mut Rendered) -> Result<()>) -> Result<Object> {
         let mut out = Rendered::untraced();
         write(&mut out)?;
+        out.learn_secret_lines();
         let text = std::mem::take(&mut out.text);
         Ok(if self.autoescape.get() { Object::markup(text) } else { text.into() })
     }

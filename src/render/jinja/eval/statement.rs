@@ -16,8 +16,10 @@ pub(super) enum Flow {
 
 impl Machine<'_> {
     pub(super) fn run(&self, body: &[Statement], frame: &Frame, out: &mut Rendered) -> Result<Flow> {
+        let operands = self.operands.borrow().len();
         for statement in body {
             let flow = self.statement(statement, frame, out);
+            self.operands.borrow_mut().truncate(operands);
             match flow.map_err(|cause| cause.at(frame.place(statement.line)))? {
                 Flow::Onward => {}
                 other => return Ok(other),
@@ -91,6 +93,9 @@ impl Machine<'_> {
             Target::Name(_) => self.evaluate_lazily(expr, frame),
             _ => self.evaluate(expr, frame),
         };
+        if let (Target::Name(name), Ok(value)) = (target, &value) {
+            super::secrecy::learn_by_name(name, value);
+        }
         assign(target, value?, frame)
     }
 
@@ -103,7 +108,8 @@ impl Machine<'_> {
         if self.autoescape.get() {
             text = escape_html(&value.with_text(text))?.into();
         }
-        out.write(&text, &frame.template.file, line, false)
+        out.write(&text, &frame.template.file, line, false)?;
+        self.follow_print(value, text.len(), out)
     }
 
     fn capture_block(&self, statement: &Statement, frame: &Frame, out: &mut Rendered) -> Result<Flow> {
@@ -118,16 +124,23 @@ impl Machine<'_> {
         if flow != Flow::Onward {
             return Ok(flow);
         }
+        captured.learn_secret_lines();
         let value = match format {
             Some(format) => filters::load_traced(&captured, *format)?.into(),
             None if self.autoescape.get() => Object::markup(captured.text.as_str()),
             None => captured.text.as_str().into(),
         };
-        let apply = |value, filter: &Applied<Filter>| self.filter(value, filter, &inner);
+        let apply = |value: Object, filter: &Applied<Filter>| {
+            let result = self.filter(value.clone(), filter, &inner)?;
+            self.follow_block(value, &result).map(|()| result)
+        };
         let value = filters.iter().try_fold(value, apply)?;
         match target {
             Some(target) => assign(target, value, frame)?,
-            None => out.write(value.text()?, &frame.template.file, statement.line, false)?,
+            None => {
+                out.write(value.text()?, &frame.template.file, statement.line, false)?;
+                self.follow_print(&value, value.text()?.len(), out)?
+            }
         }
         Ok(Flow::Onward)
     }

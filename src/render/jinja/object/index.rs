@@ -53,6 +53,12 @@ impl Object {
             Self::Undefined(_) => Vec::new(),
             Self::Str(text) | Self::Markup(text) => {
                 limits::list_size(text.chars().count())?;
+                // A loop may print a secret letter by letter.
+                if crate::secrets::occur_in(text)
+                    || (crate::secrets::has_any() && crate::secrets::is_short_secret(text))
+                {
+                    text.chars().for_each(|letter| crate::secrets::learn_text(&letter.to_string()));
+                }
                 text.chars().map(Self::from).collect()
             }
             Self::Bytes(bytes) => {

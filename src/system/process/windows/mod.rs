@@ -153,6 +153,7 @@ fn prepare(host: &Reader, command: &Command) -> Result<process::Command> {
 }
 
 /// Consumes `prepared`, which holds our copies of the pipes' writing ends.
+#[expect(clippy::disallowed_methods, reason = "it writes nothing")]
 fn start(mut prepared: process::Command) -> io::Result<Child> {
     for stream in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
         // SAFETY: it only changes a flag. A child that held our streams would keep the session open.

@@ -1,0 +1,136 @@
+//! Hides secrets in states' results, by what is known of each state.
+
+use std::collections::BTreeMap;
+
+use super::walk::{Shipment, is_context};
+use crate::protocol::{Blob, StateResult, Step};
+use crate::secrets::{self, Inputs, Scope};
+use crate::value::{Map, Value};
+
+/// The keys of their changes are names, such as that of the package `passwd`.
+const KEYED_BY_NAME: &[&str] = &["chocolatey", "group", "pip", "pkg", "salt", "service", "user"];
+
+/// Of a result's changes as they were before masking, for a saved plan to compare.
+pub(super) fn fingerprint(changes: &Map) -> String {
+    fn sorted(value: &Value) -> Value {
+        match value {
+            Value::Map(entries) => {
+                let entries: BTreeMap<_, _> =
+                    entries.iter().map(|(key, value)| (key.repr(), sorted(value))).collect();
+                entries.into_iter().collect::<Map>().into()
+            }
+            Value::List(items) => items.iter().map(sorted).collect(),
+            scalar => scalar.clone(),
+        }
+    }
+    hex::encode(&Blob::of(sorted(&changes.clone().into()).repr().as_bytes()).sha256[..8])
+}
+
+/// Learns the secrets that a step's own arguments name, and gives it the short ones that it holds.
+pub(super) fn learn_from(step: &mut Step) {
+    let mut named: Map = step.arguments.iter().filter(|(name, _)| !is_context(name)).collect();
+    // `environ.setenv`, `file.keyvalue`, `reg.present` and their like name a setting and then its value.
+    for (key, value) in [("name", "value"), ("key", "value"), ("vname", "vdata")] {
+        named.extend(
+            step.arguments
+                .text(key)
+                .zip(step.arguments.get(value))
+                .map(|(key, value)| (key.into(), value.clone())),
+        );
+    }
+    named.retain(|key, _| key.as_str() != Some("connection_pass_pillar"));
+    secrets::learn_from(&named);
+    if !secrets::has_any() {
+        return;
+    }
+    let mut own = Inputs::default();
+    named
+        .iter()
+        .filter(|(key, _)| key.as_str().is_some_and(secrets::is_secret_key))
+        .for_each(|(_, value)| own.add(value));
+    for (path, value) in &step.supplies.pillar {
+        own.add(&crate::value::map! { path.rsplit(':').next().unwrap_or_default() => value }.into());
+    }
+    let shorts = own.secrets().filter(|secret| secrets::is_short_secret(secret));
+    step.secrets.extend(shorts.map(String::from));
+}
+
+impl Shipment<'_> {
+    /// The steps that hold a secret, each with its id without one.
+    pub(super) fn masked_ids(&self) -> BTreeMap<usize, String> {
+        let telling = self
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|(_, step)| holds_secret(step) || secrets::occur_in(&step.id));
+        let masked = |step: &Step| {
+            let mut id = step.id.clone();
+            Scope { shorts: step.secrets.clone(), ..Scope::default() }.text(&mut id);
+            id
+        };
+        telling.map(|(index, step)| (index, masked(step))).collect()
+    }
+
+    pub fn mask(&self, results: &mut [StateResult]) {
+        let templated = self.depot.steps_with_secrets();
+        for result in results {
+            let step = &self.steps[result.step];
+            let mut scope = Scope { shorts: step.secrets.clone(), ..Scope::default() };
+            if !result.changes.is_empty() {
+                follow_host(step, &result.changes);
+                scope.holds_secret = templated.contains(&result.step) || holds_secret(step);
+                scope.is_private = result.is_private || step.module == "cron" || asks_for_privacy(step);
+                scope.gives_content = gives_content(step);
+                scope.has_settings = !KEYED_BY_NAME.contains(&step.module.as_str());
+                scope.map(&mut result.changes);
+            }
+            [&mut result.name, &mut result.comment]
+                .into_iter()
+                .chain(&mut result.warnings)
+                .for_each(|text| scope.text(text));
+        }
+    }
+}
+
+fn holds_secret(step: &Step) -> bool {
+    let written = step.arguments.iter().filter(|(name, _)| !is_context(name)).map(|(_, value)| value);
+    !step.secrets.is_empty()
+        || (secrets::has_any() && written.chain(step.supplies.pillar.values()).any(secrets::occur_in_value))
+}
+
+/// The host spells a secret anew when it serialises it, decodes it, or reads backslashes in it.
+fn follow_host(step: &Step, changes: &Map) {
+    if step.module != "file" || !holds_secret(step) {
+        return;
+    }
+    let mut inputs = Inputs::default();
+    step.arguments.values().chain(step.supplies.pillar.values()).for_each(|value| inputs.add(value));
+    step.secrets.iter().for_each(|short| inputs.add_text(short, true));
+    let is_respelt = |secret: &str| match step.function.as_str() {
+        "decode" => true,
+        "serialize" => !secret.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter)),
+        _ => secret.contains('\\') && step.arguments.contains_key("repl"),
+    };
+    if inputs.secrets().any(is_respelt) {
+        let lines =
+            changes.text("diff").unwrap_or_default().lines().skip_while(|line| !line.starts_with("@@ "));
+        inputs
+            .gave(&Vec::from_iter(lines.filter_map(|line| line.strip_prefix(['+', ' '])).map(String::from)));
+    }
+}
+
+fn asks_for_privacy(step: &Step) -> bool {
+    let mode =
+        step.arguments.given("file_mode").or(step.arguments.given("mode")).filter(|_| step.module == "file");
+    let closes = mode.is_some_and(|mode| mode.to_string().ends_with(['0', '1', '2', '3']));
+    closes && step.function != "directory" || step.arguments.flag("win_perms_reset")
+}
+
+fn gives_content(step: &Step) -> bool {
+    let sources = step.arguments.get("source").map_or(&[][..], Value::one_or_many);
+    let is_of_tree =
+        sources.iter().all(|source| source.as_str().is_none_or(|url| url.starts_with("salt://")));
+    ["managed", "recurse", "serialize"].contains(&step.function.as_str())
+        && is_of_tree
+        && !step.arguments.flag("merge_if_exists")
+}
