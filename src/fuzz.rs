@@ -200,3 +200,19 @@ pub fn arguments(text: &str) {
     let _ = Mode::from_value(yaml::command_line_value(text));
     let _ = (SaltUrl::parse(text, "base"), Checksum::parse(text));
 }
+
+/// The first line is a secret, and the rest is a diff, a file that does not parse, and what a filter has made.
+pub fn secrets(text: &str) {
+    use crate::secrets::{self, Inputs, MASK, Scope};
+    let [secret, rest] = parts(text);
+    secrets::forget();
+    secrets::learn_text(secret);
+    if secret.len() > MASK.len() && secret.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        assert!(!secrets::mask(&format!("{rest}{secret}{rest}")).contains(secret));
+    }
+    let mut inputs = Inputs::default();
+    inputs.add_text(secret, true);
+    inputs.gave(&[rest.to_owned()]);
+    secrets::learn_written(rest);
+    Scope { is_private: text.len() % 2 == 0, ..Scope::default() }.map(&mut map! { "diff" => rest });
+}

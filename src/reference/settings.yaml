@@ -161,7 +161,7 @@ Output:
   color: With `False`, as `--no-color`.
   no_color: As `--no-color`.
   force_color: As `--force-color`.
-  secret_keys: Wildcards for the pillar keys whose values are masked.
+  secret_keys: Wildcards for the keys whose values are masked, in place of [brine's own words](../security.md#what-is-secret).
   show_secrets: As `--show-secrets`.
   log_level: As `--log-level`.
   ssh_log_file: As `--log-file`.

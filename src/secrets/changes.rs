@@ -106,7 +106,7 @@ fn hide_all(value: &mut Value) -> bool {
         Value::Map(entries) => entries.values_mut().fold(false, |any, item| hide_all(item) | any),
         scalar => {
             let is_telling =
-                text_of(scalar).is_some_and(|text| !text.is_empty() && !forms::is_plain_word(&text));
+                text_of(scalar).is_some_and(|text| !text.is_empty() && !forms::is_plain_value(&text));
             is_telling.then(|| *scalar = MASK.into()).is_some()
         }
     }

@@ -149,8 +149,13 @@ impl<'l> New<'l> {
     }
 
     fn may_replace_secret(&self, old: &Line) -> bool {
-        let is_trifling =
-            || forms::key_of(old.text).is_some_and(|(_, value)| is_trifle(old.text[value..].trim()));
+        let is_trifling = || {
+            forms::key_of(old.text).is_some_and(|(key, value)| {
+                let is_name =
+                    old.text[key].chars().all(|letter| letter.is_ascii_lowercase() || "_.-".contains(letter));
+                is_name && is_trifle(old.text[value..].trim())
+            })
+        };
         match (old.key(), self.secret_blocks.get(&old.block).filter(|_| old.sign == "-")) {
             (Some(key), _) if self.secret_keys.contains(key) => true,
             (Some(_), Some(is_paired)) => !is_paired && !self.vouches_for(old),

@@ -31,6 +31,16 @@ pub(super) fn is_plain_word(text: &str) -> bool {
     PLAIN_WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
+/// Whether a value under a secret's key gives nothing away: a flag, or the place where the secret is.
+pub(super) fn is_plain_value(text: &str) -> bool {
+    const PLACES: &[&str] = &[
+        "salt://", "sdb://", "~/", "C:\\", "/etc/", "/home/", "/opt/", "/root/", "/run/", "/srv/", "/tmp/",
+        "/usr/", "/var/",
+    ];
+    is_plain_word(text)
+        || (PLACES.iter().any(|place| text.starts_with(place)) && !text.contains(char::is_whitespace))
+}
+
 /// The first or last line of a PEM block.
 pub(super) fn is_armour(line: &str) -> bool {
     let line = line.trim();
@@ -123,7 +133,7 @@ fn value_from(text: &str, start: usize, ends: impl Fn(char) -> bool) -> Option<R
     };
     let value = text[span.clone()].trim_end_matches([',', ';']);
     let first_word = value.split_whitespace().next().unwrap_or_default();
-    let is_plain = is_plain_word(first_word)
+    let is_plain = is_plain_value(first_word)
         || ["", "{", "[", "|", "|-", ">", ">-", MASK].contains(&value)
         || value.starts_with("[success=");
     (!is_plain).then_some(span)

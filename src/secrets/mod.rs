@@ -23,6 +23,8 @@ use base64::prelude::BASE64_STANDARD_NO_PAD;
 pub(crate) use changes::Scope;
 pub(crate) use flow::{Inputs, learn_lines};
 pub(crate) use keys::{is_secret_key, stand_under};
+#[cfg(fuzzing)]
+pub(crate) use source::learn_written;
 pub(crate) use source::{mask_error, source_line};
 pub(crate) use store::Kept;
 use store::Store;
@@ -114,7 +116,7 @@ pub(crate) fn learn_text(secret: &str) {
 /// Learns what stands under a secret's key, and private keys under any.
 pub(crate) fn learn_from(data: &Map) {
     each_entry(data, false, &mut |text, _, is_secret| match is_secret {
-        true if !forms::is_plain_word(text) => learn_text(text),
+        true if !forms::is_plain_value(text) => learn_text(text),
         _ => forms::private_keys(text).into_iter().for_each(|key| learn_text(&text[key])),
     });
     if has_any() && store().has_short() {

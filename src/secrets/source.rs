@@ -44,7 +44,7 @@ pub(crate) fn mask_error(error: &mut Error) {
     error.rewrite(|text| mask_with(text, &shorts).into_owned());
 }
 
-fn learn_written(text: &str) {
+pub(crate) fn learn_written(text: &str) {
     for (line, spans) in secret_parts(text) {
         for value in spans.into_iter().map(|span| &line[span]) {
             let bare = value.trim_matches(|sign: char| "*!&'\"[]{}@`%,".contains(sign));

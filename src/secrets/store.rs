@@ -85,6 +85,10 @@ impl Store {
     /// One line of a secret.
     pub fn add(&mut self, text: &str) {
         let text = text.trim();
+        // A command's `stdin` reads that as a line end.
+        if text.contains("\\n") {
+            text.split("\\n").filter(|part| !is_short(part.trim())).for_each(|part| self.add(part));
+        }
         if is_short(text) {
             self.short.entry(text.into()).or_default();
         }

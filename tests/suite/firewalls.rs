@@ -71,3 +71,15 @@ b: {iptables.append: [chain: INPUT, if: lo, jump: ACCEPT, save: /srv/rules]}
     host.sh("grep MASQUERADE /srv/rules");
     host.call(&["--detailed-exitcode", "state.apply", "main"]).succeeds();
 }
+
+#[test]
+fn rules_and_policies_of_iptables_are_rolled_back() {
+    let sls = "web: {iptables.append: [chain: INPUT, protocol: tcp, dport: 80, jump: ACCEPT]}
+deny: {iptables.set_policy: [chain: INPUT, policy: DROP]}";
+    let host = host_with(&[("salt/main.sls", sls)]);
+    let before = host.sh("iptables -A INPUT -i lo -j ACCEPT; iptables -S");
+    host.call(&["state.apply", "main"]).succeeds();
+    assert!(host.sh("iptables -S").contains("-P INPUT DROP"));
+    host.call(&["state.rollback"]).succeeds();
+    assert_eq!(host.sh("iptables -S"), before);
+}

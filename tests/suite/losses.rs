@@ -91,3 +91,53 @@ fn a_parameter_that_a_later_file_overrides_at_boot_is_no_success() {
     host.call(&["state.rollback"]).succeeds();
     assert_eq!(host.sh("ls /etc/sysctl.d; sysctl -n net.ipv4.ip_forward"), before + "0\n");
 }
+
+#[test]
+fn lvm_keeps_a_file_system_and_a_groups_volumes() {
+    let host = Host::with_options(&Tree::new(&[]), Kind::Plain, &["--packages=e2fsprogs"]);
+    host.receive("tests/stand-ins", "/srv/stand-ins");
+    host.sh("for name in pvdisplay pvcreate vgdisplay vgcreate lvdisplay lvcreate; do ln -s /srv/stand-ins/lvm /usr/local/sbin/$name; done
+        truncate --size 64M /dev/vdb /dev/vdc; mkfs.ext4 -q /dev/vdb; pvcreate /dev/vdc; vgcreate data /dev/vdc; lvcreate -n logs -L 8M data");
+    host.call(&["state.single", "lvm.pv_present", "/dev/vdb"]).exits(1).says("/dev/vdb holds ext4");
+    host.call(&["state.single", "lvm.vg_absent", "data"]).exits(1).says("still holds /dev/data/logs");
+}
+
+#[test]
+fn an_interface_is_edited_where_it_stands_brought_up_in_the_end_and_put_back() {
+    let sls = "near: {network.managed: [proto: static, ipaddr: 10.1.0.3, netmask: 255.255.255.0]}";
+    let host =
+        Host::with_options(&Tree::new(&[("salt/main.sls", sls)]), Kind::Plain, &["--packages=ifupdown"]);
+    host.sh(r"ip link add near type veth peer name far; cd /etc/network; mkdir -p interfaces.d
+        echo 'source /etc/network/interfaces.d/*' > interfaces
+        printf 'auto near\niface near inet static\n address 10.1.0.2\n netmask 255.255.255.0\n' > interfaces.d/near; ifup near");
+    let (apply, address) = (
+        || host.call(&["state.apply", "main"]),
+        || host.sh("ip -4 -o address show near | grep -o '10[0-9.]*/' || :"),
+    );
+    apply().succeeds();
+    assert_eq!(
+        address() + &host.sh("grep -rl 10.1.0 /etc/network"),
+        "10.1.0.3/\n/etc/network/interfaces.d/near\n"
+    );
+    host.call(&["state.rollback"]).succeeds();
+    assert_eq!(address(), "10.1.0.2/\n");
+
+    host.sh(r"printf '#!/bin/sh\nexit 1\n' | install /dev/stdin /etc/network/if-up.d/broken");
+    apply().exits(1);
+    apply().exits(1);
+    host.sh("rm /etc/network/if-up.d/broken");
+    apply().succeeds();
+    assert_eq!(address(), "10.1.0.3/\n");
+}
+
+#[test]
+fn a_known_host_key_is_not_replaced_by_whatever_is_offered() {
+    let host = host();
+    host.sh("cd /srv; for key in old new; do ssh-keygen -qt ed25519 -N '' -f $key; done
+        /usr/sbin/sshd -f /dev/null -h /srv/new; echo 127.0.0.1 $(cat old.pub) | tee known > /etc/ssh/ssh_known_hosts
+        timeout 60 sh -c 'until test -s /run/sshd.pid; do sleep 0.05; done'");
+    host.call(&["state.single", "ssh_known_hosts.present", "127.0.0.1", "enc=ssh-ed25519"])
+        .exits(1)
+        .says("offers another key");
+    host.sh("cmp /srv/known /etc/ssh/ssh_known_hosts");
+}

@@ -40,7 +40,7 @@ echo {{ secret }}; echo {{ secret }} >&2; false: cmd.run
 "#;
     let tree = fleet.tree(&[
         TOP,
-        ("pillar/data.sls", "db: {user: postgres, password: new-secret}\n"),
+        ("pillar/data.sls", "db: {user: postgres, password: new-secret, private_key: /srv/open}\n"),
         ("salt/main.sls", sls),
         ("salt/conf.jinja", "x={{ pillar['db']['password'] }}\n"),
         ("salt/broken.sls", "a: {test.nop: [require: [{{ pillar['db']['password'] }}]]}\n"),
@@ -54,6 +54,7 @@ echo {{ secret }}; echo {{ secret }} >&2; false: cmd.run
         .exits(20)
         .says("echo ********")
         .says("+postgres")
+        .says("ID: /srv/open")
         .never_says("old-secret")
         .never_says("new-secret");
     run(&["broken"]).exits(20).never_says("new-secret");

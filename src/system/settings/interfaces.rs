@@ -120,7 +120,16 @@ impl Writer {
     /// Runs `ifup` or `ifdown`.
     pub fn switch_interface(&self, name: &str, up: bool) -> Result<String> {
         check_interface(name)?;
-        Ok(self.execute(&Command::new(if up { "ifup" } else { "ifdown" }).arg(name))?.checked()?.stdout)
+        let switch = || self.execute(&Command::new(if up { "ifup" } else { "ifdown" }).arg(name));
+        let mut output = switch()?;
+        // An ifup that failed has left its address, which ifupdown does not know of and cannot add again.
+        let is_half_up =
+            ["already assigned", "File exists"].iter().any(|words| output.stderr.contains(words));
+        if up && !output.succeeded() && is_half_up && self.is_file(IFUPDOWN) {
+            self.execute(&Command::new("ifdown").args(["--force", name]))?;
+            output = switch()?;
+        }
+        Ok(output.checked()?.stdout)
     }
 }
 
