@@ -133,8 +133,9 @@ impl HostReport {
                 }
             }
             Body::Described { data, text } => {
-                secrets::mask_value(data);
-                texts.push(text);
+                let scope = Scope { has_settings: false, ..Scope::of_function() };
+                scope.value(data);
+                scope.text(text);
             }
             Body::Skipped(why) => texts.push(why),
             Body::Nothing | Body::Unreachable | Body::Value(_) => {}

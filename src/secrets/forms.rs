@@ -98,7 +98,7 @@ pub(super) fn in_any_text(text: &str) -> Vec<Range<usize>> {
             spans.extend(value);
         }
     }
-    spans.retain(|span| !span.is_empty());
+    spans.retain(|span| text[span.clone()].bytes().any(|byte| byte != b'*'));
     spans
 }
 

@@ -46,7 +46,7 @@ pub(crate) fn mask_error(error: &mut Error) {
 
 pub(crate) fn learn_written(text: &str) {
     for (line, spans) in secret_parts(text) {
-        for value in spans.into_iter().map(|span| &line[span]) {
+        for value in spans.into_iter().map(|span| &line[span]).filter(|value| !forms::is_plain_value(value)) {
             let bare = value.trim_matches(|sign: char| "*!&'\"[]{}@`%,".contains(sign));
             // A parser stops at the first sign that it does not expect, and quotes what it has.
             let start = bare.split(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter)).next();
@@ -77,6 +77,12 @@ fn secret_parts(text: &str) -> impl Iterator<Item = (&str, Vec<Range<usize>>)> {
             .trim_start_matches("- ")
             .split_once(':')
             .filter(|(_, rest)| rest.is_empty() || rest.starts_with(' '));
+        // What stands below a state's id, such as `root_password`, is no secret for that.
+        let is_function = |name: &str| {
+            name.split_once('.')
+                .is_some_and(|(module, _)| crate::states::all().any(|state| state.name.starts_with(module)))
+        };
+        below = below.filter(|_| !key.is_some_and(|(key, rest)| rest.trim().is_empty() && is_function(key)));
         let whole = match key {
             _ if is_statement || !(is_in_key || below.is_some()) => None,
             Some((_, value)) if !is_in_key => Some(line.len() - value.trim_start().len()..line.len()),
@@ -132,6 +138,9 @@ mod tests {
         let shown =
             Vec::from_iter(secret_parts(text).map(|(line, spans)| cover(line, spans).replace(MASK, "#")));
         assert_eq!(shown.join("\n"), expected);
+        assert!(
+            secret_parts("root_password:\n  cmd.run:\n    - user: root").all(|(_, spans)| spans.is_empty())
+        );
     }
 
     #[test]
