@@ -30,6 +30,7 @@ const CONTROLLER_ONLY: &[&str] = &[
     "render",
     "tree",
     "transport",
+    "secrets",
     "profile.rs",
     "memo.rs",
 ];

@@ -55,7 +55,8 @@ fn is_near(typed: &str, meant: &str) -> bool {
 
 /// A quick first look, which needs no state.
 pub(super) fn may_be_slip(typed: &str) -> bool {
-    let known = || CONDITIONS.iter().chain(PROTECTIONS);
+    let first = typed.bytes().next().map(|first| first.to_ascii_lowercase());
+    let known = || CONDITIONS.iter().chain(PROTECTIONS).filter(move |name| name.bytes().next() == first);
     !["text", "unmask", "use"].contains(&typed)
         && !known().any(|name| *name == typed)
         && known().any(|name| is_near(typed, name))

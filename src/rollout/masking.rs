@@ -28,7 +28,14 @@ pub(super) fn fingerprint(changes: &Map) -> String {
 
 /// Learns the secrets that a step's own arguments name, and gives it the short ones that it holds.
 pub(super) fn learn_from(step: &mut Step) {
-    let mut named: Map = step.arguments.iter().filter(|(name, _)| !is_context(name)).collect();
+    let may_tell = |(name, value): &(&Value, &Value)| match value {
+        Value::Map(_) | Value::List(_) => !is_context(name),
+        _ => {
+            name.as_str().is_some_and(secrets::is_secret_key)
+                || value.as_str().is_some_and(|text| text.len() > 64)
+        }
+    };
+    let mut named: Map = step.arguments.iter().filter(may_tell).collect();
     // `environ.setenv`, `file.keyvalue`, `reg.present` and their like name a setting and then its value.
     for (key, value) in [("name", "value"), ("key", "value"), ("vname", "vdata")] {
         named.extend(
@@ -38,7 +45,6 @@ pub(super) fn learn_from(step: &mut Step) {
                 .map(|(key, value)| (key.into(), value.clone())),
         );
     }
-    named.retain(|key, _| key.as_str() != Some("connection_pass_pillar"));
     secrets::learn_from(&named);
     if !secrets::has_any() {
         return;

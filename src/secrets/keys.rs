@@ -1,11 +1,14 @@
 //! Whether a key's name says that its value is secret.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{PoisonError, RwLock};
 
 use crate::pattern::wildcard;
 
 /// The setting `secret_keys`, which replaces the words below.
-static PATTERNS: RwLock<Option<Vec<String>>> = RwLock::new(None);
+static PATTERNS: RwLock<Vec<String>> = RwLock::new(Vec::new());
+/// Every host's templates ask about every key, and would otherwise all wait for that lock.
+static HAS_PATTERNS: AtomicBool = AtomicBool::new(false);
 
 /// They count anywhere in a name, and as the end of a word such as `dbpassword`.
 const STRONG: &[&str] = &[
@@ -146,15 +149,17 @@ const NOT_A_PASSWORD: &[&str] = &[
 ];
 
 pub(crate) fn stand_under(patterns: Option<Vec<String>>) {
-    let patterns = patterns.map(|all| all.iter().map(|pattern| pattern.to_lowercase()).collect());
-    *PATTERNS.write().unwrap_or_else(PoisonError::into_inner) = patterns;
+    HAS_PATTERNS.store(patterns.is_some(), Ordering::Relaxed);
+    let patterns = patterns.iter().flatten().map(|pattern| pattern.to_lowercase());
+    *PATTERNS.write().unwrap_or_else(PoisonError::into_inner) = patterns.collect();
 }
 
 pub(crate) fn is_secret_key(key: &str) -> bool {
-    match &*PATTERNS.read().unwrap_or_else(PoisonError::into_inner) {
-        Some(patterns) => patterns.iter().any(|pattern| wildcard(pattern, &key.to_lowercase())),
-        None => may_say_so(key) && says_so(key),
+    if !HAS_PATTERNS.load(Ordering::Relaxed) {
+        return may_say_so(key) && says_so(key);
     }
+    let (patterns, key) = (PATTERNS.read().unwrap_or_else(PoisonError::into_inner), key.to_lowercase());
+    patterns.iter().any(|pattern| wildcard(pattern, &key))
 }
 
 /// Every key of every pillar comes here, so most are turned away without a copy.
