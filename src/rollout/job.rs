@@ -156,7 +156,7 @@ pub(crate) fn refuse_empty_test(call: &Call) -> Result<()> {
     }
 }
 
-fn no_dry_run(what: &str) -> Error {
+pub(super) fn no_dry_run(what: &str) -> Error {
     error!("{what} has no dry run, so it was not run").hint("leave out test=True, or use state.single")
 }
 

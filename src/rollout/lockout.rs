@@ -116,7 +116,7 @@ impl Rollout<'_> {
             logins
         });
         let Err(cause) = logins.and_then(|logins| self.prove_login(member, &logins)) else { return true };
-        self.locked_out.get_or_init(|| member.id.clone());
+        self.venue.locked_out.get_or_init(|| member.id.clone());
         let (undone, sequel) = self.reopen(member);
         let Some(Suspect { name, place, .. }) = locked(&member.access).suspect.clone() else { return false };
         let error = error!("a new login fails after this run, most likely because of {name}: {}. {sequel}", cause.message())

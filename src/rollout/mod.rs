@@ -83,8 +83,8 @@ pub(crate) struct Rollout<'a> {
     /// The target that all shards have, if this is one of them.
     shared_target: OnceLock<Matcher>,
     has_faults: AtomicBool,
-    /// The first host that took no new login.
-    locked_out: OnceLock<String>,
+    /// Whether it is there to undo an earlier job that has locked brine out.
+    follows_lockout: bool,
     /// For a rollback, by host.
     parts: OnceLock<HashMap<String, rollback::Part>>,
 }
@@ -140,6 +140,7 @@ impl<'a> Rollout<'a> {
             venue,
             library: venue.library,
             tell,
+            follows_lockout: venue.locked_out.get().is_some() && matches!(job.task, Task::Rollback(_)),
             job,
             settings,
             members: members.collect::<Result<_>>()?,
@@ -147,7 +148,6 @@ impl<'a> Rollout<'a> {
             fleet: Fleet::default(),
             shared_target: OnceLock::new(),
             has_faults: AtomicBool::new(false),
-            locked_out: OnceLock::new(),
             parts: OnceLock::new(),
         })
     }
@@ -193,9 +193,14 @@ impl<'a> Rollout<'a> {
         !self.has_faults.load(Ordering::Relaxed) && !self.is_interrupted()
     }
 
-    /// Why no more hosts may be changed, whatever `--max-failures` allows.
+    /// Why no more hosts may be changed, whatever `--max-failures` allows. It holds for an orchestration's later steps too.
     fn lockout(&self) -> Option<String> {
-        self.locked_out.get().map(|host| format!("the run locked brine out of {host}"))
+        let is_held = self.job.changes_hosts() && self.controller.is_none() && !self.follows_lockout;
+        self.venue
+            .locked_out
+            .get()
+            .filter(|_| is_held)
+            .map(|host| format!("the run locked brine out of {host}"))
     }
 
     fn is_interrupted(&self) -> bool {

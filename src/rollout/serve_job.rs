@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::fleet::Round;
 use super::inspect::inspect;
-use super::job::{Action, StateJob, Task};
+use super::job::{Action, StateJob, Task, no_dry_run};
 use super::member::Member;
 use super::schedule::Turn;
 use super::view::{Calls, Premise, View};
@@ -116,7 +116,11 @@ fn call_function(premise: &Premise, function: &str, call: &Call) -> Result<Retur
     let view = View::new(premise, Calls::OnHost);
     let mut call = call.clone();
     crate::functions::cmd::mark_as_job(function, &mut call);
-    premise.renderer(&view, pillar).call(function, call).map_err(|error| vec![error])
+    let renderer = premise.renderer(&view, pillar);
+    if call.named.flag("test") && renderer.ignores_test(function) == Ok(true) {
+        return Err(vec![no_dry_run(function)]);
+    }
+    renderer.call(function, call).map_err(|error| vec![error])
 }
 
 /// An empty answer is where people get lost, so it comes with the reason if there is one to give.

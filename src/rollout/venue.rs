@@ -35,6 +35,8 @@ pub(crate) struct Venue<'a> {
     network: OnceLock<Result<Network>>,
     commit: OnceLock<Option<String>>,
     interrupted: AtomicBool,
+    /// The first host that took no new login, in any job.
+    pub(super) locked_out: OnceLock<String>,
 }
 
 impl<'a> Venue<'a> {
@@ -49,6 +51,7 @@ impl<'a> Venue<'a> {
             network: OnceLock::new(),
             commit: OnceLock::new(),
             interrupted: AtomicBool::new(false),
+            locked_out: OnceLock::new(),
         }
     }
 

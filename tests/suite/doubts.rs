@@ -65,6 +65,9 @@ fn a_dry_run_that_would_be_a_real_one_is_refused() {
         tree.brine(words).exits(64).says(cause);
     }
     assert_eq!(fleet.hosts[0].logins(), 0);
+    tree.write("salt/_modules/own.py", "def go(**kwargs):\n    open('/srv/ran', 'w')\n");
+    tree.brine(&["*", "own.go", "test=True"]).exits(20).says("own.go has no dry run");
+    assert_eq!(fleet.hosts[0].sh("ls /srv"), "");
 }
 
 #[test]

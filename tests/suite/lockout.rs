@@ -32,6 +32,17 @@ fn shutting_out_root_is_undone_and_stops_the_rollout() {
 }
 
 #[test]
+fn a_lock_out_in_one_step_holds_an_orchestrations_later_steps() {
+    let fleet = Fleet::new(2, Kind::Plain);
+    let steps = "one: {salt.state: [tgt: host1, sls: main]}\ntwo: {salt.state: [tgt: host2, sls: main]}";
+    let tree =
+        fleet.tree(&[("salt/main.sls", "/etc/ssh/authorized_keys: file.absent"), ("salt/steps.sls", steps)]);
+    tree.brine(&["run", "state.orchestrate", "steps"]).exits(20).says("the run locked brine out of host1");
+    assert_eq!(fleet.hosts[1].logins(), 0);
+    tree.brine(&["*", "test.ping"]).succeeds();
+}
+
+#[test]
 fn an_sshd_that_dies_of_a_syntax_error_is_brought_back() {
     let fleet = Fleet::new(1, Kind::Plain);
     let tree = fleet.tree(&[("salt/main.sls", &(NO_ROOT.replace("Login no", "Logni no") + RELOAD))]);

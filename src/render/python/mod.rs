@@ -59,6 +59,11 @@ impl Renderer<'_> {
         self.python().cloned().map(PythonStates)
     }
 
+    /// Whether `function` is the tree's own, and would take `test=True` into `**kwargs` and run all the same.
+    pub fn ignores_test(&self, function: &str) -> Result<bool> {
+        Ok(self.python()?.ignores_test(function))
+    }
+
     /// The grains that the tree's `_grains` give. Without any, the host is not asked.
     pub fn python_grains(&self) -> Result<Map> {
         if !self.python()?.has_any(Kind::Grains) {

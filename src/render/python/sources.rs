@@ -147,6 +147,19 @@ impl Sources {
         })
     }
 
+    pub(super) fn ignores_test(&self, function: &str) -> bool {
+        let signs = [
+            "test=",
+            "test =",
+            "kwargs.get('test'",
+            "kwargs.get(\"test\"",
+            "kwargs['test']",
+            "kwargs[\"test\"]",
+        ];
+        let reads_it = |text: &str| signs.iter().any(|sign| text.contains(sign));
+        self.defines(Kind::Modules, function) && !self.candidates(Kind::Modules, function).any(reads_it)
+    }
+
     /// Whether such a module decides for itself on which hosts it loads.
     pub(super) fn is_conditional(&self, kind: Kind, function: &str) -> bool {
         self.candidates(kind, function).any(|text| text.contains("def __virtual__"))
