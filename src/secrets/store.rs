@@ -151,20 +151,27 @@ impl Store {
 
     fn matches<'s>(&'s self, text: &'s str) -> impl Iterator<Item = (Range<usize>, Needle)> + 's {
         let mut resume = 0;
-        text.as_bytes().array_windows().enumerate().filter_map(move |(at, start)| {
+        let starts = text.as_bytes().array_windows().enumerate().filter_map(move |(at, start)| {
             let (word, bit) = slot(*start);
             if self.starts[word] & bit == 0 || at < resume || !text.is_char_boundary(at) {
                 return None;
             }
-            let (span, needle) = self.longest_at(text, at)?;
-            resume = if span.len() > LONGEST_OVERLAPPED { span.end } else { 0 };
+            let (span, needle) = self.longest_in(text, at..text.len())?;
+            let is_long = span.len() > LONGEST_OVERLAPPED && needle.context == 0;
+            resume = if is_long { span.end } else { 0 };
             Some((span, needle))
-        })
+        });
+        // A line leaves its context in the open, and a shorter secret may stand there.
+        let shorter = move |(span, needle): &(Range<usize>, Needle)| {
+            (needle.context > 0)
+                .then(|| self.longest_in(text, span.start..text.floor_char_boundary(span.end - 1)))?
+        };
+        starts.flat_map(move |longest| std::iter::successors(Some(longest), shorter))
     }
 
     /// In sorted order, a needle that a text starts with comes before it, and only others like it come between.
-    fn longest_at(&self, text: &str, at: usize) -> Option<(Range<usize>, Needle)> {
-        let mut rest = &text[at..];
+    fn longest_in(&self, text: &str, within: Range<usize>) -> Option<(Range<usize>, Needle)> {
+        let (at, mut rest) = (within.start, &text[within]);
         while rest.len() >= SHORTEST_DISTINCTIVE {
             let (known, needle) =
                 self.needles.range::<str, _>((Bound::Unbounded, Bound::Included(rest))).next_back()?;
@@ -226,5 +233,8 @@ mod tests {
         store.add_line("pin=1234", 4);
         let text = "port=1234 admin Zq7xK aZq7xK pin=1234 spin=1234 pin=12345";
         assert_eq!(store.find(text), [16..21, 33..37]);
+        store.add("hunter22");
+        store.add_line("hunter22:1234", 9);
+        assert_eq!(store.find("hunter22:1234"), [9..13, 0..8]);
     }
 }
