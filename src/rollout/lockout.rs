@@ -62,9 +62,13 @@ impl Rollout<'_> {
         is_remote && self.job.changes_hosts() && !self.job.pace.allow_lockout
     }
 
+    fn owes_login(&self, member: &Member) -> bool {
+        self.guards_login(member) && member.has_changed()
+    }
+
     /// Returns once one of `logins` has worked, and the host has been told to keep the run.
     pub(super) fn prove_login(&self, member: &Member, logins: &[Login]) -> Result<()> {
-        if !self.guards_login(member) || !member.has_changed() {
+        if !self.owes_login(member) {
             return Ok(());
         }
         if let Some(refusal) = locked(&member.access).refusal.clone() {
@@ -110,6 +114,10 @@ impl Rollout<'_> {
 
     /// Says whether the way in is safe. If not, the run is undone and `report` tells of it.
     pub(super) fn keep_way_in(&self, member: &Member, report: &mut HostReport) -> bool {
+        // A roster entry that cannot be used has changed nothing, and must not stop the other hosts.
+        if !self.owes_login(member) {
+            return true;
+        }
         let logins = member.logins(&self.library.config).map(|mut logins| {
             // A rollback may well undo the run that made the next login.
             logins.truncate(if matches!(self.job.task, Task::Rollback(_)) { 2 } else { 1 });

@@ -43,6 +43,14 @@ fn a_lock_out_in_one_step_holds_an_orchestrations_later_steps() {
 }
 
 #[test]
+fn a_bad_roster_entry_is_no_lock_out() {
+    let fleet = Fleet::new(1, Kind::Plain);
+    let tree = fleet.tree(&[("salt/main.sls", "/srv/made: file.touch")]);
+    tree.write("roster", format!("bad: {{host: 127.0.0.1, winrm: true}}\n{}", fleet.roster()));
+    apply(&tree, &["--max-procs=1"]).exits(20).says("1 changed, 1 failed").never_says("locked");
+}
+
+#[test]
 fn an_sshd_that_dies_of_a_syntax_error_is_brought_back() {
     let fleet = Fleet::new(1, Kind::Plain);
     let tree = fleet.tree(&[("salt/main.sls", &(NO_ROOT.replace("Login no", "Logni no") + RELOAD))]);
