@@ -74,7 +74,7 @@ impl Premise<'_> {
         for (states, argument, setting) in DEFAULTS {
             let is_meant = |step: &&mut Step| {
                 let named = |state: &str| state.split_once('.') == Some((&step.module, &step.function));
-                !step.python && states.split(' ').any(named) && !step.arguments.flag(argument)
+                !step.python && states.split(' ').any(named) && step.arguments.given(argument).is_none()
             };
             let mut meant = steps.iter_mut().filter(is_meant).peekable();
             let value = if meant.peek().is_some() { self.option(setting, pillar)? } else { continue };

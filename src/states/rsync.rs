@@ -46,6 +46,24 @@ impl Transfer {
         Ok(host.followed(self.name.as_str())?.is_none())
     }
 
+    /// `--delete` empties a file system that is mounted inside the destination.
+    fn refuse_mounts(&self, changes: &Map, host: &Reader) -> Result<()> {
+        let Some(deleted) = changes.text("deleted").filter(|_| self.name.starts_with('/')) else {
+            return Ok(());
+        };
+        let points = host.mounts_below(&(&self.name).into())?;
+        match points
+            .iter()
+            .find(|point| deleted.lines().any(|name| std::path::Path::new(name).starts_with(point)))
+        {
+            Some(point) => {
+                Err(error!("rsync would delete from the file system at {} in {}", point.display(), self.name)
+                    .hint("put it in `exclude`, or give it a state of its own"))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn rehearsal(&self, origin: &Origin, host: &Reader) -> Attempt<Map> {
         if self.additional_opts.iter().any(|option| is_quiet(option)) {
             return Err(error!("with --quiet, rsync does not say what it changes").hint("remove it").into());
@@ -79,6 +97,7 @@ impl State for Transfer {
             }
             // It may bring any file.
             Ok(changes) => {
+                self.refuse_mounts(&changes, on.host)?;
                 let verdict = Verdict::change(origin, "Files would be synchronised", changes);
                 verdict
                     .creating([Creation::Unknown])

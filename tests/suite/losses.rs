@@ -141,3 +141,16 @@ fn a_known_host_key_is_not_replaced_by_whatever_is_offered() {
         .says("offers another key");
     host.sh("cmp /srv/known /etc/ssh/ssh_known_hosts");
 }
+
+#[test]
+fn rsync_deletes_neither_across_a_mount_nor_against_its_own_argument() {
+    let tree = Tree::new(&[("minion", "rsync.delete: true")]);
+    let host = Host::with_options(&tree, Kind::Plain, &["--packages=rsync"]);
+    host.sh(
+        "cd /srv; mkdir -p from app/data; touch from/new; mount -t tmpfs none app/data; touch app/data/db",
+    );
+    let sync = ["state.single", "rsync.synchronized", "/srv/app", "source=/srv/from/"];
+    host.call(&sync).exits(1).says("would delete from the file system at data");
+    host.call(&[&sync[..], &["delete=False"]].concat()).succeeds();
+    host.sh("test -e /srv/app/data/db -a -e /srv/app/new");
+}
