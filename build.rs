@@ -10,7 +10,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 /// A release build embeds each of these that is installed; other builds, only this machine's.
 const TARGETS: &[&str] =
@@ -33,6 +33,7 @@ const CONTROLLER_ONLY: &[&str] = &[
     "secrets",
     "profile.rs",
     "memo.rs",
+    "terminal.rs",
 ];
 
 /// A linker script. The helper aborts on a panic, and the tables for unwinding would be a seventh of it.
@@ -43,6 +44,7 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("code_pages.rs"), code_pages())?;
+    fs::write(out.join("families.rs"), families()?)?;
     // The nested build runs this script too.
     if env::var_os("CARGO_FEATURE_CONTROLLER").is_none() {
         return Ok(());
@@ -52,23 +54,45 @@ fn main() -> Result<()> {
     if !targets.is_empty() {
         watch_sources()?;
     }
-    let mut table = String::from("&[\n");
-    for target in targets {
-        let built = build(&target, release, &out.join("helpers"))?;
-        let binary = fs::read(&built)?;
-        let mut gzip =
-            GzEncoder::new(Vec::new(), if release { Compression::best() } else { Compression::fast() });
-        gzip.write_all(&binary)?;
-        let packed = out.join(format!("{target}.gz"));
-        fs::write(&packed, gzip.finish()?)?;
-        let tighter = if target.contains("windows") { String::new() } else { pack_tighter(&built, release)? };
-        table += &format!(
-            "Helper {{ target: {target:?}, hash: {:?}, size: {}, gzip: include_bytes!({packed:?}), tighter: &[{tighter}] }},\n",
-            hex::encode(&Sha256::digest(&binary)[..16]),
-            binary.len(),
-        );
-    }
-    Ok(fs::write(out.join("helpers.rs"), table + "]\n")?)
+    let helpers = build(&targets, release, &out.join("helpers"))?;
+    let rows = std::thread::scope(|scope| {
+        let rows = targets
+            .iter()
+            .zip(&helpers)
+            .map(|(target, built)| scope.spawn(move || row(target, built, release)));
+        Vec::from_iter(rows)
+            .into_iter()
+            .map(|row| row.join().map_err(|_| "packing failed")?)
+            .collect::<Result<String>>()
+    });
+    Ok(fs::write(out.join("helpers.rs"), format!("&[\n{}]\n", rows?))?)
+}
+
+/// Packs a helper, and gives its row of the table.
+fn row(target: &str, built: &Path, release: bool) -> Result<String> {
+    let binary = fs::read(built)?;
+    let mut gzip =
+        GzEncoder::new(Vec::new(), if release { Compression::best() } else { Compression::fast() });
+    gzip.write_all(&binary)?;
+    let packed = built.with_extension("gz");
+    fs::write(&packed, gzip.finish()?)?;
+    let tighter = if target.contains("windows") { String::new() } else { pack_tighter(built, release)? };
+    Ok(format!(
+        "Helper {{ target: {target:?}, hash: {:?}, size: {}, gzip: include_bytes!({packed:?}), tighter: &[{tighter}] }},\n",
+        hex::encode(&Sha256::digest(&binary)[..16]),
+        binary.len(),
+    ))
+}
+
+/// A row for each module that the registry of states declares. rustfmt would not find modules that a macro declared.
+fn families() -> Result<String> {
+    const REGISTRY: &str = "src/states/mod.rs";
+    println!("cargo::rerun-if-changed={REGISTRY}");
+    let registry = fs::read_to_string(REGISTRY)?;
+    let names = registry
+        .lines()
+        .filter_map(|line| line.trim_start_matches("pub(crate) ").strip_prefix("mod ")?.strip_suffix(';'));
+    Ok(format!("&[{}]", names.map(|name| format!("&{name}::FAMILY, ")).collect::<String>()))
 }
 
 /// Rows of `Helper::tighter`, made by those of the programs that this machine has.
@@ -177,39 +201,51 @@ fn watch_sources() -> Result<()> {
     Ok(())
 }
 
-/// Runs Cargo on this same package and returns the path of the helper.
-fn build(target: &str, release: bool, directory: &Path) -> Result<PathBuf> {
+/// Runs Cargo on this same package, once for all targets so that their links overlap. Returns the helpers' paths.
+fn build(targets: &[String], release: bool, directory: &Path) -> Result<Vec<PathBuf>> {
     let profile = if release { "helper" } else { "helper-dev" };
-    let native = is_native(target, &env::var("HOST")?);
-    // Rust's own linker spares a cross compiler; musl targets are static already.
-    let flag = match target.ends_with("musl") && !native {
-        true => "-Clinker=rust-lld",
-        false => "-Ctarget-feature=+crt-static",
-    };
-    let mut flags = vec![flag];
-    let script = directory.with_extension("ld");
-    let use_script = format!("-Clink-arg=-T{}", script.display());
-    if release && target.ends_with("musl") {
-        fs::write(&script, WITHOUT_UNWINDING)?;
-        // A fixed address needs no relocations.
-        flags.extend([&*use_script, "-Crelocation-model=static"]);
-    }
     let mut cargo = Command::new(env::var("CARGO")?);
-    let outer_settings = ["CARGO_FEATURE_", "CARGO_CFG_", "CARGO_PROFILE_", "RUSTC_WORKSPACE_WRAPPER"];
+    let outer_settings = [
+        "CARGO_FEATURE_",
+        "CARGO_CFG_",
+        "CARGO_PROFILE_",
+        "CARGO_ENCODED_RUSTFLAGS",
+        "RUSTFLAGS",
+        "RUSTC_WORKSPACE_WRAPPER",
+    ];
     for (name, _) in env::vars_os() {
         if outer_settings.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             cargo.env_remove(name);
         }
     }
     cargo
-        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
         .env("CARGO_BUILD_BUILD_DIR", directory)
         .args(["build", "--locked", "--no-default-features", "--features=helper", "--bin=brine-helper"])
-        .args(["--profile", profile, "--target", target, "--target-dir"])
+        .args(["--profile", profile, "--target-dir"])
         .arg(directory);
-    if !cargo.status()?.success() {
-        return Err(format!("could not build the helper for {target}").into());
+    let mut helpers = Vec::new();
+    for target in targets {
+        let flags = flags(target, release, &directory.with_extension("ld"))?;
+        cargo.args(["--target", target, "--config", &format!("target.{target}.rustflags={flags:?}")]);
+        let name = if target.contains("windows") { "brine-helper.exe" } else { "brine-helper" };
+        helpers.push(directory.join(target).join(profile).join(name));
     }
-    let name = if target.contains("windows") { "brine-helper.exe" } else { "brine-helper" };
-    Ok(directory.join(target).join(profile).join(name))
+    if !targets.is_empty() && !cargo.status()?.success() {
+        return Err(format!("could not build the helper for {}", targets.join(", ")).into());
+    }
+    Ok(helpers)
+}
+
+fn flags(target: &str, release: bool, script: &Path) -> Result<Vec<String>> {
+    // Rust's own linker spares a cross compiler; musl targets are static already.
+    let mut flags = match target.ends_with("musl") && !is_native(target, &env::var("HOST")?) {
+        true => vec!["-Clinker=rust-lld".into()],
+        false => vec!["-Ctarget-feature=+crt-static".into()],
+    };
+    if release && target.ends_with("musl") {
+        fs::write(script, WITHOUT_UNWINDING)?;
+        // A fixed address needs no relocations.
+        flags.extend([format!("-Clink-arg=-T{}", script.display()), "-Crelocation-model=static".into()]);
+    }
+    Ok(flags)
 }

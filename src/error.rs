@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::creation::Creation;
+
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A message for the user. Boxed, so that a `Result` stays small in the recursive evaluators.
@@ -15,6 +17,30 @@ struct Details {
     message: String,
     place: Option<Place>,
     hint: Option<String>,
+    #[serde(default)]
+    kind: Kind,
+    /// The word of the line at `place` that is at fault.
+    #[serde(default)]
+    word: Option<String>,
+}
+
+/// What a caller may need to know of an error. Its message is only for people.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Kind {
+    #[default]
+    Other,
+    /// Something is missing on the host, which an earlier state of a dry run may make.
+    Lacks(Creation),
+    /// A render has called for the host where it cannot: ahead of its state, or offline.
+    NeedsHost,
+    /// A dictionary lacks a key.
+    NoKey,
+    /// The pillar lacks this key.
+    NoPillarKey(String),
+    /// The placeholder of a secret may be at fault.
+    Placeholder,
+    /// YAML could not be split into tokens.
+    BadToken,
 }
 
 /// A line of a file on the controller.
@@ -28,7 +54,8 @@ pub(crate) struct Place {
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self(Box::new(Details { message: message.into(), place: None, hint: None }))
+        let message = message.into();
+        Self(Box::new(Details { message, place: None, hint: None, kind: Kind::Other, word: None }))
     }
 
     /// What [`error!`] calls: one function, since thousands of copies would weigh on the helper.
@@ -51,6 +78,27 @@ impl Error {
         self
     }
 
+    pub fn of_kind(mut self, kind: Kind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    /// Says what would remove the error, if an earlier state were to make it.
+    pub fn lacking(self, creation: Creation) -> Self {
+        self.of_kind(Kind::Lacks(creation))
+    }
+
+    /// For a program or server that does not answer, which a package or a service may mend.
+    pub fn unanswered(self) -> Self {
+        self.lacking(Creation::Server)
+    }
+
+    /// Names the word to underline. The first one given is the innermost, so it is kept.
+    pub fn about(mut self, word: &str) -> Self {
+        self.0.word.get_or_insert_with(|| word.to_owned());
+        self
+    }
+
     /// Gives the next step. The first one given is the most specific, so it is kept.
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.0.hint.get_or_insert_with(|| hint.into());
@@ -64,11 +112,11 @@ impl Error {
         self
     }
 
-    /// Hints at the candidate that `typed` most looks like, if any is close.
+    /// Blames the word `typed`, and hints at the candidate that it most looks like, if any is close.
     pub fn suggest<S: AsRef<str>>(self, typed: &str, candidates: impl IntoIterator<Item = S>) -> Self {
         match closest(typed, candidates) {
-            Some(name) => self.hint(format!("did you mean '{}'?", name.as_ref())),
-            None => self,
+            Some(name) => self.about(typed).hint(format!("did you mean '{}'?", name.as_ref())),
+            None => self.about(typed),
         }
     }
 
@@ -91,7 +139,17 @@ impl Error {
     #[cfg(feature = "controller")]
     pub fn rewrite(&mut self, change: impl Fn(&str) -> String) {
         self.0.message = change(&self.0.message);
-        self.0.hint = self.0.hint.as_deref().map(change);
+        self.0.hint = self.0.hint.as_deref().map(&change);
+        self.0.word = self.0.word.as_deref().map(&change);
+    }
+
+    pub fn kind(&self) -> &Kind {
+        &self.0.kind
+    }
+
+    #[cfg(feature = "controller")]
+    pub fn word(&self) -> Option<&str> {
+        self.0.word.as_deref()
     }
 
     pub fn message(&self) -> &str {

@@ -6,17 +6,20 @@ use std::sync::{Arc, LazyLock};
 
 use crate::arguments::{Call, FromValue};
 use crate::error::{Result, error};
-use crate::functions::file::checksum::Checksum;
 use crate::graph::{Graph, High};
 use crate::pattern::{self, Flags, Regex};
 use crate::protocol::{FrameReader, ToController, ToHelper, write_frame};
 use crate::render::jinja::{self, PillarCopy, Source, World};
+use crate::states::cron::table::Table;
+use crate::states::debconf::database::Selection;
+use crate::states::file::checksum::Checksum;
+use crate::states::pip;
+use crate::system::files::Mode;
 use crate::system::machine::ReleaseFiles;
-use crate::system::{self, cron, files::Mode};
 use crate::tree::{Config, ConfigKind, Matcher, SaltUrl, Subject, TreeFile};
 use crate::value::{Map, Value, json, map};
 use crate::yaml::{self, DumpOptions};
-use crate::{grains, helper, rollout, transport};
+use crate::{grains, helper, rollout, system, transport};
 
 static CONFIG: LazyLock<Config> = LazyLock::new(|| {
     let empty = tempfile::tempdir().expect("a temporary folder");
@@ -181,14 +184,12 @@ pub fn ssh(text: &str) {
 
 /// The files and the output of programs that are read on a host.
 pub fn host_files(text: &str) {
-    let table = cron::Table::parse(text);
-    assert_eq!(
-        cron::Table::parse(&table.to_string()).jobs.len(),
-        table.jobs.len(),
-        "a rewrite keeps the jobs"
-    );
+    let table = Table::parse(text);
+    assert_eq!(Table::parse(&table.to_string()).jobs.len(), table.jobs.len(), "a rewrite keeps the jobs");
     system::packages::fuzz(text);
     system::network::fuzz(text);
+    pip::program::fuzz(text);
+    drop(Selection::parse_all(text));
     let [redhat_release, lsb_release, os_release] = parts(text).map(String::from);
     grains::distribution::grains(&ReleaseFiles { os_release, lsb_release, redhat_release }, "Linux");
     Checksum::find(text, &["app.tar"]);

@@ -52,12 +52,13 @@ mod profile;
 #[cfg(feature = "controller")]
 mod memo;
 
+#[cfg(feature = "controller")]
+mod terminal;
+
 // On the host, and on the operator's machine for `brine call` and for pillar.
 mod helper;
 
 mod states;
-
-mod functions;
 
 mod grains;
 
@@ -77,6 +78,11 @@ mod pattern;
 mod value;
 
 mod error;
+
+mod creation;
+
+mod contract;
+mod sync;
 
 use std::process::ExitCode;
 

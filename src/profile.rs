@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use crate::system::locked;
+use crate::sync::locked;
 
 /// How many states and how many templates are listed.
 const SLOWEST: usize = 10;

@@ -2,10 +2,14 @@
 
 use camino::Utf8PathBuf;
 
+use super::Supply;
 use crate::error::{Error, Result, error};
 use crate::value::{Map, Value};
 
 pub(crate) trait FromValue: Sized {
+    /// What the controller must send along with an argument of this type.
+    const SUPPLY: Supply = Supply::Nothing;
+
     fn from_value(value: Value) -> Result<Self>;
 
     /// What leaving the argument out means when it has no default; `None` makes it required.

@@ -3,12 +3,16 @@
 mod filled;
 mod from_value;
 mod names;
+mod signature;
+mod supply;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use filled::Filled;
 pub(crate) use from_value::FromValue;
 pub(crate) use names::split_names;
+pub(crate) use signature::{Parameter, Signature, parameter_name};
+pub(crate) use supply::*;
 
 use crate::error::{Result, error};
 use crate::value::{Map, Value};
@@ -60,102 +64,6 @@ impl Call {
     }
 }
 
-/// What [`arguments!`] records about a state or function.
-#[derive(Debug)]
-pub(crate) struct Signature {
-    /// The doc comment; each line starts with a space.
-    #[cfg_attr(not(feature = "controller"), expect(dead_code, reason = "only the controller documents"))]
-    pub doc: &'static str,
-    pub parameters: &'static [Parameter],
-    /// Arguments that Salt acts on and brine does not. Giving one a value is an error.
-    pub lacks: &'static [&'static str],
-}
-
-impl Signature {
-    pub fn takes(&self, name: &str) -> bool {
-        self.parameters.iter().any(|parameter| parameter.name() == name)
-    }
-
-    // These three are kept out of `Arguments`, whose code is repeated for every state and function.
-
-    #[inline(never)]
-    fn refuse_lacked(&self, call: &mut Call) -> Result<()> {
-        for name in self.lacks {
-            // Formulas pass empty values through for arguments that nobody set.
-            if call.named.take(name).is_some_and(|value| value.is_truthy()) {
-                return Err(error!("brine does not support the argument `{name}`").hint("remove it"));
-            }
-        }
-        Ok(())
-    }
-
-    /// The named arguments that nothing took.
-    #[inline(never)]
-    fn leftovers(&self, call: Call) -> Result<Map> {
-        if !call.positional.is_empty() {
-            let names: Vec<_> = self.parameters.iter().map(Parameter::name).collect();
-            return Err(error!("too many arguments").hint(format!("it takes ({})", names.join(", "))));
-        }
-        Ok(call.named)
-    }
-
-    #[inline(never)]
-    fn refuse_leftovers(&self, call: Call) -> Result<()> {
-        self.leftovers(call)?.keys().next().map_or(Ok(()), |name| {
-            Err(error!("unknown argument `{name}`")
-                .suggest(&name.to_string(), self.parameters.iter().map(Parameter::name))
-                .hint("remove it"))
-        })
-    }
-}
-
-/// Only the controller shows documentation, so the helper carries none.
-pub(crate) const fn documented(text: &'static str) -> &'static str {
-    if cfg!(feature = "controller") { text } else { "" }
-}
-
-#[derive(Debug)]
-#[cfg_attr(not(feature = "controller"), expect(dead_code, reason = "only the controller documents"))]
-pub(crate) struct Parameter {
-    name: &'static str,
-    pub doc: &'static str,
-    /// The default, as Rust source.
-    default: Option<&'static str>,
-}
-
-impl Parameter {
-    pub const fn new(field: &'static str, doc: &'static str, default: Option<&'static str>) -> Self {
-        let default = match default {
-            Some(source) => Some(documented(source)),
-            None => None,
-        };
-        Self { name: parameter_name(field), doc: documented(doc), default }
-    }
-
-    pub fn name(&self) -> &'static str {
-        self.name
-    }
-
-    /// The default, if its Rust source is a plain literal or a number of seconds.
-    #[cfg(feature = "controller")]
-    pub fn default_value(&self) -> Option<Value> {
-        let source = self.default?;
-        let wrapped = ["Some(", "Duration::from_secs("]
-            .iter()
-            .find_map(|call| source.strip_prefix(call)?.strip_suffix(')'));
-        serde_json::from_str(wrapped.unwrap_or(source).trim_end_matches("_u32")).ok()
-    }
-}
-
-/// A field that starts with `_` is an argument that is accepted and needs no action.
-pub(crate) const fn parameter_name(field: &'static str) -> &'static str {
-    match field.as_bytes() {
-        [b'r', b'#', ..] => field.split_at(2).1,
-        [b'_', ..] => parameter_name(field.split_at(1).1),
-        _ => field,
-    }
-}
-
 /// A struct declared with [`arguments!`].
 pub(crate) trait Arguments: Sized {
     const SIGNATURE: &'static Signature;
@@ -191,6 +99,8 @@ pub(crate) trait Arguments: Sized {
 ///         user: Option<String>,
 ///         /// Has a default.
 ///         force: bool = false,
+///         /// All the fields of another such struct, in this place.
+///         server: ..Server,
 ///         /// Python's `*args`.
 ///         * rest,
 ///         /// Python's `**kwargs`.
@@ -211,19 +121,21 @@ macro_rules! arguments {
     };
     (
         @fields $doc:tt $visibility:vis $name:ident $lacks:tt [] [] []
-        $($(#[doc = $field_doc:literal])* $field:ident: $type:ty $(= $default:expr)?,)*
+        $($(#[doc = $field_doc:literal])* $field:ident: $(.. $group:ident)? $($type:ty $(= $default:expr)?)?,)*
     ) => {
         $crate::arguments::arguments! {
-            @emit $doc $visibility $name $lacks [$([$($field_doc)*] $field: $type $(= $default)?,)*] [] []
+            @emit $doc $visibility $name $lacks
+            [$([$($field_doc)*] $field: $(.. $group)? $($type $(= $default)?)?,)*] [] []
         }
     };
     (
         @fields $doc:tt $visibility:vis $name:ident $lacks:tt [$($done:tt)*] $rest:tt $others:tt
-        $(#[doc = $field_doc:literal])* $field:ident: $type:ty $(= $default:expr)?, $($tail:tt)*
+        $(#[doc = $field_doc:literal])* $field:ident: $(.. $group:ident)? $($type:ty $(= $default:expr)?)?,
+        $($tail:tt)*
     ) => {
         $crate::arguments::arguments! {
-            @fields $doc $visibility $name $lacks [$($done)* [$($field_doc)*] $field: $type $(= $default)?,]
-            $rest $others $($tail)*
+            @fields $doc $visibility $name $lacks
+            [$($done)* [$($field_doc)*] $field: $(.. $group)? $($type $(= $default)?)?,] $rest $others $($tail)*
         }
     };
     (
@@ -245,43 +157,52 @@ macro_rules! arguments {
     };
     (
         @emit [$($doc:literal)*] $visibility:vis $name:ident [$($lacked:ident)*]
-        [$([$($field_doc:literal)*] $field:ident: $type:ty $(= $default:expr)?,)*]
+        [$([$($field_doc:literal)*] $field:ident: $(.. $group:ident)? $($type:ty $(= $default:expr)?)?,)*]
         [$([$($rest_doc:literal)*] $rest:ident)?]
         [$([$($others_doc:literal)*] $others:ident)?]
     ) => {
         $(#[doc = $doc])*
         $visibility struct $name {
-            $(pub $field: $type,)*
+            $(pub $field: $($group)? $($type)?,)*
             $(pub $rest: Vec<$crate::value::Value>,)?
             $(pub $others: $crate::value::Map,)?
         }
 
         impl $crate::arguments::Arguments for $name {
-            const SIGNATURE: &'static $crate::arguments::Signature = &$crate::arguments::Signature {
-                doc: $crate::arguments::documented(concat!($($doc, "\n"),*)),
-                parameters: &[
-                    $($crate::arguments::Parameter::new(
-                        stringify!($field),
-                        concat!($($field_doc),*),
-                        $crate::arguments::arguments!(@some $(stringify!($default))?),
+            const SIGNATURE: &'static $crate::arguments::Signature = &$crate::arguments::Signature::new(
+                concat!($($doc, "\n"),*),
+                &[
+                    $($crate::arguments::arguments!(
+                        @parameter [$($field_doc)*] $field: $(.. $group)? $($type $(= $default)?)?
                     ),)*
-                    $($crate::arguments::Parameter::new(concat!("*", stringify!($rest)), concat!($($rest_doc),*), None),)?
-                    $($crate::arguments::Parameter::new(concat!("**", stringify!($others)), concat!($($others_doc),*), None),)?
+                    $($crate::arguments::Parameter::any(concat!("*", stringify!($rest)), concat!($($rest_doc),*)),)?
+                    $($crate::arguments::Parameter::any(concat!("**", stringify!($others)), concat!($($others_doc),*)),)?
                 ],
-                lacks: &[$(stringify!($lacked)),*],
-            };
+                &[$(stringify!($lacked)),*],
+            );
 
             fn take_from(_call: &mut $crate::arguments::Call) -> $crate::error::Result<Self> {
                 Ok(Self {
-                    $($field: _call.take::<$type>(
+                    $($field: $(<$group as $crate::arguments::Arguments>::take_from(_call)?)? $(_call.take::<$type>(
                         const { $crate::arguments::parameter_name(stringify!($field)) },
                         $crate::arguments::arguments!(@some $(&|| $default.into())?),
-                    )?,)*
+                    )?)?,)*
                     $($rest: std::mem::take(&mut _call.positional),)?
                     $($others: std::mem::take(&mut _call.named),)?
                 })
             }
         }
+    };
+    (@parameter $doc:tt $field:ident: .. $group:ident) => {
+        $crate::arguments::Parameter::group(<$group as $crate::arguments::Arguments>::SIGNATURE)
+    };
+    (@parameter [$($doc:literal)*] $field:ident: $type:ty $(= $default:expr)?) => {
+        $crate::arguments::Parameter::new(
+            stringify!($field),
+            concat!($($doc),*),
+            $crate::arguments::arguments!(@some $(stringify!($default))?),
+            <$type as $crate::arguments::FromValue>::SUPPLY,
+        )
     };
     (@some) => { None };
     (@some $value:expr) => { Some($value) };
@@ -318,6 +239,32 @@ mod tests {
             /// Named.
             .. others,
         }
+    }
+
+    arguments! {
+        /// Has a group between its own.
+        struct Outer {
+            /// First.
+            first: i64,
+            inner: ..Example,
+            /// Last.
+            last: bool = false,
+        }
+        lacks: root
+    }
+
+    #[test]
+    fn a_group_takes_its_place_among_the_fields() {
+        let names = Vec::from_iter(Outer::SIGNATURE.parameters().into_iter().map(Parameter::name));
+        assert_eq!(names, ["first", "name", "type", "shell", "replace", "last"]);
+        assert_eq!(Outer::SIGNATURE.lacks(), ["attrs", "root"]);
+
+        let bound =
+            Outer::bind(Call { named: map! { "last" => true }, ..Call::positional(["1", "a"]) }).unwrap();
+        assert_eq!((bound.first, &*bound.inner.name, bound.last), (1, "a", true));
+        assert!(
+            Outer::bind(Call { named: map! { "attrs" => "i" }, ..Call::positional(["1", "a"]) }).is_err()
+        );
     }
 
     fn refusal(call: Call) -> String {

@@ -16,7 +16,7 @@ use crate::protocol::Blob;
 use crate::render::Library;
 use crate::report::{self, Event, Record, ShardRecord};
 use crate::rollout::{Here, Job, Reach, Rollout, Venue};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::tree::{Config, Matcher, expand_home};
 use crate::value::{Map, Value, map};
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::exit::Exit;
 use crate::report;
-use crate::system::locked;
+use crate::sync::locked;
 
 static INTERRUPTED: Mutex<bool> = Mutex::new(false);
 static CHANGED: Condvar = Condvar::new();

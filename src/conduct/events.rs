@@ -9,7 +9,7 @@ use crate::inventory::Target;
 use crate::report::{self, HostReport, Mask, Masked, Outcome, Outlet};
 use crate::rollout::Job;
 use crate::secrets::{self, Scope};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::tree::Config;
 use crate::value::{Map, Value, map};
 

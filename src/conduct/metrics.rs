@@ -8,7 +8,7 @@ use camino::Utf8Path;
 
 use crate::error::Result;
 use crate::report::{HostReport, Mask, Masked, Outcome, StateOutcome, StateReport, replace_file};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::tree::expand_home;
 
 #[derive(Default)]

@@ -19,7 +19,7 @@ use crate::error::{Result, error};
 use crate::inventory::Target;
 use crate::report::{self, Event, HostReport, Outcome};
 use crate::rollout::{Job, Rollout, Venue};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::value::{Map, map};
 use events::Stream;
 use reactor::{Cause, Reactor};

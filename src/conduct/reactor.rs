@@ -12,7 +12,7 @@ use crate::pattern::{has_wildcard, wildcard};
 use crate::protocol::JobOrder;
 use crate::render::{Data, Options, Renderer};
 use crate::report;
-use crate::system::locked;
+use crate::sync::locked;
 use crate::tree::{self, Config, SaltUrl};
 use crate::value::{Map, Value, map};
 

@@ -54,7 +54,7 @@ mod tests {
     use super::*;
 
     /// Written by a Salt 3008.4 minion.
-    const SAMPLE: &str = include_str!("../../tests/fixtures/grains/stored.yaml");
+    const SAMPLE: &str = include_str!("../../fixtures/grains/stored.yaml");
 
     #[test]
     fn a_minions_file_is_read_and_written_back_unchanged() {

@@ -208,10 +208,7 @@ impl Chunk {
             |typed| {
                 let state =
                     states::find(&format!("{}.{}", self.module, self.function)).filter(|_| !self.python);
-                let is_closed = |state: &&states::Entry| {
-                    !state.signature.parameters.iter().any(|one| one.name().starts_with("**"))
-                };
-                let signature = state.filter(is_closed).map(|state| state.signature);
+                let signature = state.map(|state| state.signature).filter(|it| !it.takes_any_name());
                 let meant = slips::meant(typed, signature, self.low.flag("template")).filter(|meant| {
                     self.low.get(typed).is_none_or(|value| !slips::is_harmless(meant, value))
                 })?;

@@ -1,7 +1,7 @@
 //! Near misses of the arguments that protect. Salt passes over them, and the state then runs unprotected.
 
 use crate::arguments::Signature;
-use crate::states::GLOBAL_ARGUMENTS;
+use crate::contract::GLOBAL_ARGUMENTS;
 use crate::value::Value;
 
 /// Those that decide whether any state runs.

@@ -10,7 +10,8 @@ use sha2::{Digest, Sha256};
 use super::controller::Controller;
 use crate::error::{Result, error};
 use crate::protocol::{Answer, Blob, CHUNK_BYTES, Question, RequestId, Step};
-use crate::system::{Reader, locked};
+use crate::sync::locked;
+use crate::system::Reader;
 
 /// Blobs up to this size are fetched together and held in memory.
 const SMALL_BYTES: u64 = 1 << 20;

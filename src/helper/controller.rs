@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use crate::error::{OrFail, Result, error};
 use crate::protocol::{Answer, Contact, News, Question, RequestId, ToController, write_frame};
-use crate::system::locked;
+use crate::sync::locked;
 
 /// The longest that news is held back.
 const HOLD: Duration = Duration::from_millis(10);

@@ -9,10 +9,12 @@ use super::self_undo::Arm;
 use crate::error::{Result, error};
 use crate::grains::{self, Layers};
 use crate::protocol::{HostGrains, Identity};
+use crate::states;
+use crate::sync::locked;
+use crate::system::Writer;
 use crate::system::journal::{Header, Retention};
 use crate::system::lock::{Attempt, RunLock, Stamp};
 use crate::system::places::Places;
-use crate::system::{Writer, locked};
 use crate::value::Map;
 
 const LOCK_POLL: Duration = Duration::from_millis(50);
@@ -42,11 +44,12 @@ pub(super) struct Host {
 }
 
 impl Host {
-    /// One that knows nothing yet.
+    /// A host whose grains have not been read yet.
     pub fn blank(places: Arc<Places>) -> Self {
+        let machine = Writer::new(Arc::clone(&places), states::journaled());
         Self {
-            machine: Writer::new(Arc::clone(&places)),
-            rehearsal: Mutex::default(),
+            rehearsal: Mutex::new(Arc::new(machine.for_rehearsal())),
+            machine,
             accumulators: Arc::default(),
             places,
             identity: Mutex::default(),
@@ -63,7 +66,6 @@ impl Host {
 
     pub fn discover(places: Arc<Places>) -> (Self, Result<HostGrains>) {
         let host = Self::blank(places);
-        host.start_afresh();
         *locked(&host.stamp) = Stamp::of(&host.machine, &host.places.lock_file);
         let grains = host.reload_grains();
         (host, grains)

@@ -11,17 +11,18 @@ use super::host::{Accumulators, Host};
 use super::walker::{self, Session};
 use super::{rollback, self_undo};
 use crate::arguments::Call;
+use crate::contract::{ActingRun, Run};
 use crate::error::{Result, error};
-use crate::functions::{self, Run};
-use crate::grains;
 use crate::protocol::{
-    Answer, Blob, Content, Ending, HostGrains, News, Order, PAUSE_AFTER, Question, Reboot, Request,
+    Answer, Blob, Content, Ending, HostGrains, JobOrder, News, Order, PAUSE_AFTER, Question, Reboot, Request,
     RequestId, RequisiteKind, Returned, Rollback, StateResult, Status, Step, Supplies, Undone, Walk,
     is_controllers_tag,
 };
+use crate::sync::locked;
+use crate::system::Writer;
 use crate::system::network::Url;
-use crate::system::{Writer, locked};
 use crate::value::{Map, Value};
+use crate::{grains, states};
 
 const CONTACT_POLL: Duration = Duration::from_millis(100);
 
@@ -142,7 +143,7 @@ struct Undoer<'a> {
 }
 
 impl rollback::Helper for Undoer<'_> {
-    fn run(&self) -> &dyn Run {
+    fn run(&self) -> &dyn ActingRun {
         &self.run
     }
 
@@ -168,7 +169,7 @@ impl Serving<'_> {
 }
 
 impl Session for Serving<'_> {
-    fn run_for(&self, step: usize) -> Box<dyn Run + '_> {
+    fn run_for(&self, step: usize) -> Box<dyn ActingRun + '_> {
         Box::new(StepRun { serving: self, step, supplies: &self.walk.steps[step].supplies })
     }
 
@@ -233,8 +234,8 @@ impl Run for StepRun<'_> {
         self.serving.stored_grains()
     }
 
-    fn store_grains(&self, host: &Writer, stored: Map) -> Result<()> {
-        self.serving.host.store_grains(host, stored)
+    fn state_id(&self) -> &str {
+        self.serving.walk.steps.get(self.step).filter(|step| !step.python).map_or("", |step| &step.id)
     }
 
     fn supplies(&self) -> &Supplies {
@@ -271,18 +272,6 @@ impl Run for StepRun<'_> {
         }
     }
 
-    fn accumulate(&self, file: &str, name: &str, text: Vec<Value>) {
-        let mut accumulators = locked(&self.serving.accumulators);
-        let of_file = accumulators.entry(file.to_owned()).or_default();
-        if let Value::List(lines) = of_file.entry(name.into()).or_insert(Value::List(Vec::new())) {
-            for line in text {
-                if !lines.contains(&line) {
-                    lines.push(line);
-                }
-            }
-        }
-    }
-
     fn accumulators(&self) -> Map {
         let file = self.serving.walk.steps.get(self.step).map(|step| &step.name);
         file.and_then(|file| locked(&self.serving.accumulators).get(file).cloned()).unwrap_or_default()
@@ -294,13 +283,6 @@ impl Run for StepRun<'_> {
         let requisites = steps.get(self.step).into_iter().flat_map(|step| &step.requisites);
         let required = requisites.filter(|one| matches!(one.kind, Require | RequireAny | Watch | WatchAny));
         required.filter_map(|one| steps.get(one.step)).collect()
-    }
-
-    fn call(&self, host: &Writer, function: &str, call: Call) -> Result<Returned> {
-        match functions::find(function) {
-            Some(entry) => functions::platform::call(entry, call, host, self),
-            None => self.ask_controller(function, call),
-        }
     }
 
     fn stop_requested(&self) -> bool {
@@ -316,6 +298,44 @@ impl Run for StepRun<'_> {
             known.insert(name.to_owned(), returned.value);
         }
         Ok(known.get(name).into())
+    }
+
+    fn ask_controller(&self, function: &str, call: Call) -> Result<Returned> {
+        let stored_grains = self.stored_grains();
+        match self.ask(Question::Call { function: function.to_owned(), call, stored_grains })? {
+            Answer::Returned(returned) => Ok(returned),
+            _ => Err(error!("the controller did not answer with a function's value")),
+        }
+    }
+
+    fn rehearse_job(&self, mut job: JobOrder) -> Result<Vec<Ending>> {
+        job.call.named.set("test", true);
+        self.conduct(Order::Job(Box::new(job)))
+    }
+}
+
+impl ActingRun for StepRun<'_> {
+    fn store_grains(&self, host: &Writer, stored: Map) -> Result<()> {
+        self.serving.host.store_grains(host, stored)
+    }
+
+    fn accumulate(&self, file: &str, name: &str, texts: Vec<Value>) {
+        let mut accumulators = locked(&self.serving.accumulators);
+        let of_file = accumulators.entry(file.to_owned()).or_default();
+        if let Value::List(lines) = of_file.entry(name.into()).or_insert(Value::List(Vec::new())) {
+            for line in texts {
+                if !lines.contains(&line) {
+                    lines.push(line);
+                }
+            }
+        }
+    }
+
+    fn call(&self, host: &Writer, function: &str, call: Call) -> Result<Returned> {
+        match states::find_function(function) {
+            Some(entry) => entry.call(call, host, self),
+            None => self.ask_controller(function, call),
+        }
     }
 
     fn fire(&self, tag: &str, data: Value) -> Result<()> {
@@ -335,14 +355,6 @@ impl Run for StepRun<'_> {
         match self.ask(Question::Conduct(order))? {
             Answer::Endings(endings) => Ok(endings),
             _ => Err(error!("the controller did not say how the step ended")),
-        }
-    }
-
-    fn ask_controller(&self, function: &str, call: Call) -> Result<Returned> {
-        let stored_grains = self.stored_grains();
-        match self.ask(Question::Call { function: function.to_owned(), call, stored_grains })? {
-            Answer::Returned(returned) => Ok(returned),
-            _ => Err(error!("the controller did not answer with a function's value")),
         }
     }
 }

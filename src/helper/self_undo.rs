@@ -10,8 +10,9 @@ use super::host::Host;
 use super::request;
 use crate::error::{OrFail, Result};
 use crate::protocol::{GIVE_UP_AFTER, HEARTBEAT, UNDO_AFTER};
+use crate::sync::locked;
+use crate::system::own_process;
 use crate::system::places::Places;
-use crate::system::{locked, own_process};
 
 const POLL: Duration = Duration::from_millis(200);
 /// How long the undo waits for a state that is still running, which may hang for lack of a network.

@@ -4,7 +4,6 @@ mod contact;
 mod frame;
 pub(crate) mod launch;
 mod orders;
-mod risk;
 mod steps;
 mod supplies;
 
@@ -16,7 +15,6 @@ pub(crate) use contact::*;
 pub(crate) use frame::body_length;
 pub(crate) use frame::{FrameReader, write_frame};
 pub(crate) use orders::*;
-pub(crate) use risk::Risk;
 pub(crate) use steps::*;
 pub(crate) use supplies::*;
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{Blob, Content, Source, SourceEntry, Supplies};
+use super::{Blob, Content, SourceEntry, Supplies, TreeSource};
 use crate::error::{Error, Place};
 use crate::value::Map;
 
@@ -141,8 +141,8 @@ impl Step {
             self.supplies.inline.values().map(|content| (name.to_owned(), content)).collect();
         for source in self.supplies.sources.values() {
             match source {
-                Source::File(file) => all.push((name.to_owned(), &file.content)),
-                Source::Directory(entries) => {
+                TreeSource::File(file) => all.push((name.to_owned(), &file.content)),
+                TreeSource::Directory(entries) => {
                     all.extend(entries.iter().filter_map(|(path, entry)| match entry {
                         SourceEntry::File(file) => Some((name.join(path), &file.content)),
                         _ => None,

@@ -43,17 +43,15 @@ impl Blob {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Supplies {
     /// Each `salt://` URL in the step's arguments that exists, spelled as it is there.
-    pub sources: BTreeMap<String, Source>,
-    /// Each `*_pillar` key that the step names and the pillar has.
+    pub sources: BTreeMap<String, TreeSource>,
+    /// Each pillar key that the step names and the pillar has.
     pub pillar: BTreeMap<String, Value>,
-    /// With `template`: each string under `contents`, `text` or `content`, or from `contents_pillar`, by its text.
+    /// The texts of its arguments and of those keys that are templates, by their text.
     pub inline: BTreeMap<String, Content>,
-    /// Only for `archive.extracted`, which files what it has extracted under it.
-    pub state_id: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Source {
+pub(crate) enum TreeSource {
     File(SourceFile),
     /// Everything below a directory, by its path from there with `/` between the parts.
     Directory(BTreeMap<String, SourceEntry>),

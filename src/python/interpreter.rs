@@ -6,8 +6,9 @@ use std::sync::Mutex;
 
 use super::json;
 use crate::error::{Error, OrFail, Result, error};
+use crate::sync::locked;
+use crate::system::Reader;
 use crate::system::machine::is_windows;
-use crate::system::{Reader, locked};
 use crate::value::{Map, map};
 
 /// Where Python may be. The last is what RHEL 8 has for its own tools.

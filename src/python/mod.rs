@@ -6,16 +6,19 @@
 mod interpreter;
 mod json;
 
+use std::cell::Cell;
+
 pub(crate) use interpreter::{end_interpreter, exchange};
 pub(crate) use json::decode;
 #[cfg(feature = "controller")]
 pub(crate) use json::encode;
 
 use crate::arguments::{Call, FromValue};
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Kind, Place, Result};
 use crate::value::{Map, Value, map};
 
 /// The function of the host's table that passes one message to Python and gives its reply.
+#[cfg(feature = "controller")]
 pub(crate) const EXCHANGE: &str = "python.exchange";
 
 /// The function of the controller's table that gives a new session its modules and settings.
@@ -46,11 +49,15 @@ pub(crate) fn converse(
     exchange: &dyn Fn(Map) -> Result<Map>,
     serve: &dyn Fn(&str, Call) -> Result<Value>,
 ) -> Result<Outcome> {
-    let mut reply = answer_calls(request, exchange, &|_| true, serve)?;
+    // Python is told only the text of a failed call, and its own failure most likely follows from that.
+    let kind = Cell::new(Kind::Other);
+    let serve =
+        |function: &str, call| serve(function, call).inspect_err(|cause| kind.set(cause.kind().clone()));
+    let mut reply = answer_calls(request, exchange, &|_| true, &serve)?;
     match reply.take("result") {
         Some(result) => Ok(Outcome::Done(result)),
         None if reply.flag("missing") => Ok(Outcome::Missing(failure(&reply))),
-        None => Err(failure(&reply)),
+        None => Err(failure(&reply).of_kind(kind.take())),
     }
 }
 

@@ -6,18 +6,18 @@ use indexmap::IndexMap;
 
 use super::{cell, in_code};
 use crate::arguments::{Parameter, Signature};
-use crate::functions::platform::Platform;
+use crate::contract::Platform;
 use crate::{conduct, render, rollout};
 
 pub(super) fn states() -> String {
     let opening = format!(
         "# States\n\n`brine call sys.state_doc NAME` prints the same. The [list of states](../state-list.md) says what each \
          was tested against.\nBesides its own arguments, every state takes [requisites](../states.md) and {}.",
-        in_code(crate::states::GLOBAL_ARGUMENTS)
+        in_code(crate::contract::GLOBAL_ARGUMENTS)
     );
     let entries = crate::states::all().map(|state| {
         let reacts = if state.reacts { "Reacts to `watch` and `listen`." } else { "" };
-        (state.name.to_owned(), describe(state.signature, &[platform(state.name), reacts]))
+        (state.name.to_owned(), describe(state.signature, &[platform(state.platform()), reacts]))
     });
     page(&opening, entries.collect())
 }
@@ -26,9 +26,9 @@ pub(super) fn functions() -> String {
     let opening = "# Functions\n\nFor the command line, `salt[...]` in templates, and `module.run`. Arguments may be given by \
                    position, in the order shown.\n`brine call sys.doc NAME` prints the same.";
     let built_in = render::functions::signatures().map(|(name, signature)| {
-        let needs_host = render::functions::find(name).is_none()
-            && crate::functions::find(name).is_some_and(|entry| entry.pure.is_none());
-        (name.to_owned(), describe(signature, &[if needs_host { platform(name) } else { "" }]))
+        let on_host = crate::states::find_function(name)
+            .filter(|entry| entry.needs_host() && render::functions::find(name).is_none());
+        (name.to_owned(), describe(signature, &[on_host.map_or("", |entry| platform(entry.platform()))]))
     });
     let jobs = rollout::state_functions().map(|(name, signature)| (name, describe(signature, &[])));
     page(opening, built_in.chain(jobs).collect())
@@ -39,8 +39,8 @@ pub(super) fn runners() -> String {
     page("# Runners\n\nFor `brine run`, `salt.runner` and reactions.", entries.collect())
 }
 
-fn platform(name: &str) -> &'static str {
-    match Platform::of(name) {
+fn platform(platform: Platform) -> &'static str {
+    match platform {
         Platform::Unix => "",
         Platform::Windows => "Only on Windows.",
         Platform::Both => "Also on Windows.",
@@ -66,19 +66,19 @@ fn describe(signature: &Signature, notes: &[&str]) -> String {
     let lines = signature.doc.lines().chain(notes.iter().copied().filter(|note| !note.is_empty()));
     let mut text: String = lines.flat_map(|line| [line.trim(), "\n"]).collect();
     let is_explained = |parameter: &Parameter| !parameter.doc.is_empty();
-    if signature.parameters.iter().any(is_explained) {
+    if signature.parameters().into_iter().any(is_explained) {
         text += "\n| Argument | Default | Meaning |\n|---|---|---|\n";
         text.extend(
-            signature.parameters.iter().map(|it| {
+            signature.parameters().into_iter().map(|it| {
                 format!("| `{}` | {} | {} |\n", name(it), cell(&in_code(default(it))), cell(it.doc))
             }),
         );
-    } else if !signature.parameters.is_empty() {
+    } else if !signature.parameters().is_empty() {
         let spelled = |it| name(it) + &default(it).map(|value| format!("={value}")).unwrap_or_default();
-        text += &format!("\nArguments: {}.\n", in_code(signature.parameters.iter().map(spelled)));
+        text += &format!("\nArguments: {}.\n", in_code(signature.parameters().into_iter().map(spelled)));
     }
-    if !signature.lacks.is_empty() {
-        text += &format!("\nNot supported: {}.\n", in_code(signature.lacks));
+    if !signature.lacks().is_empty() {
+        text += &format!("\nNot supported: {}.\n", in_code(signature.lacks()));
     }
     text
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use sha2::{Digest, Sha256};
 
 use crate::error::Result;
-use crate::system::locked;
+use crate::sync::locked;
 use crate::value::Value;
 use crate::yaml::{self, Lines};
 

@@ -9,7 +9,7 @@ use camino::Utf8PathBuf;
 
 use crate::error::{Error, OrFail, Result, error};
 use crate::secrets::{self, stand_in};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::tree::Config;
 use crate::value::Value;
 

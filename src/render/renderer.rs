@@ -9,7 +9,7 @@ use crate::arguments::Call;
 use crate::error::{Error, Result, error};
 use crate::protocol::Returned;
 use crate::python::Outcome;
-use crate::system::locked;
+use crate::sync::locked;
 use crate::tree::{Roots, Subject, TreeFile};
 use crate::value::{Map, Value};
 
@@ -140,8 +140,9 @@ impl<'a> Renderer<'a> {
 
     pub fn has_function(&self, name: &str) -> Result<bool> {
         // Templates test for these to learn whether the client is installed yet.
-        if let Some(client) = crate::functions::database::client_of(name)
-            && !self.host.call("cmd.has_exec", Call::positional([client]))?.value.is_truthy()
+        let mut programs = crate::states::families().flat_map(|family| family.programs);
+        if let Some((_, client)) = programs.find(|(module, _)| name.split('.').next() == Some(module))
+            && !self.host.call("cmd.has_exec", Call::positional([*client]))?.value.is_truthy()
         {
             return self.python_has(name);
         }
@@ -168,7 +169,7 @@ impl<'a> Renderer<'a> {
     /// As [`Renderer::call`]. salt-ssh gives a shell to the commands of the templates that it renders for a host.
     pub(super) fn call_from_template(&self, function: &str, mut call: Call) -> Result<Value> {
         if self.purpose == Purpose::States && self.library.pushes() {
-            crate::functions::cmd::mark_as_job(function, &mut call);
+            crate::states::find_function(function).inspect(|entry| entry.mark_as_job(&mut call));
         }
         Ok(self.call(function, call)?.value)
     }
@@ -183,8 +184,8 @@ impl<'a> Renderer<'a> {
         if functions::is_for_fleet(function) {
             return self.host.ask_fleet(function, call).map(Returned::from);
         }
-        match crate::functions::find(function) {
-            Some(crate::functions::Entry { pure: Some(compute), .. }) => compute(call),
+        match crate::states::find_function(function).map(|entry| entry.body) {
+            Some(crate::contract::Body::Pure(compute)) => compute(call),
             Some(_) => self.host.call(function, call),
             None => Err(unknown_function(function)),
         }

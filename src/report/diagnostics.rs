@@ -74,7 +74,12 @@ fn describe(label: &str, error: &Error, hosts: &str) -> String {
         if let Some(line) = secrets::source_line(place) {
             let line: String = line.chars().take(SOURCE_COLUMNS).collect();
             text += &format!("\n{} │ {line}", place.line);
-            text.extend(underline(&line, headline).map(|marks| format!("\n{gutter} │ {marks}")));
+            text.extend(
+                error
+                    .word()
+                    .and_then(|word| underline(&line, word))
+                    .map(|marks| format!("\n{gutter} │ {marks}")),
+            );
         }
     }
     if let Some(hint) = error.next_step() {
@@ -83,11 +88,10 @@ fn describe(label: &str, error: &Error, hosts: &str) -> String {
     format!("{label}{}", printable(&text))
 }
 
-/// Marks the first name that the message quotes, if the line has it just once.
-fn underline(line: &str, message: &str) -> Option<String> {
-    let name =
-        message.split('\'').nth(1).filter(|name| !name.is_empty() && line.matches(name).count() == 1)?;
-    let (before, _) = line.split_once(name).filter(|(before, _)| !before.contains('\t'))?;
+/// Marks `name`, if the line has it just once.
+fn underline(line: &str, name: &str) -> Option<String> {
+    let is_single = !name.is_empty() && line.matches(name).count() == 1;
+    let (before, _) = line.split_once(name).filter(|(before, _)| is_single && !before.contains('\t'))?;
     Some(" ".repeat(measure_text_width(before)) + &"^".repeat(measure_text_width(name)))
 }
 

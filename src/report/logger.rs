@@ -6,7 +6,7 @@ use std::time::Instant;
 use log::{LevelFilter, Log, Metadata, Record};
 
 use super::{Masked, Outlet, printable, progress};
-use crate::system::locked;
+use crate::sync::locked;
 
 struct Logger {
     started: Instant,

@@ -32,7 +32,7 @@ pub(crate) use record::{
 pub(crate) use tally::Tally;
 
 use crate::error::{OrFail, Result};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::value::Value;
 use diagnostics::Diagnostics;
 use progress::Progress;
@@ -188,7 +188,7 @@ impl Reporting {
     }
 
     fn write(&mut self, write: impl FnOnce(&mut gate::Results, &Style) -> std::io::Result<()>) {
-        let written = progress::aside(|| write(&mut self.output, &self.style));
+        let written = crate::terminal::aside(|| write(&mut self.output, &self.style));
         self.output_failure = self.output_failure.take().or(written.err());
     }
 }

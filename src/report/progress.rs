@@ -1,23 +1,16 @@
 //! Progress on stderr: bars on a terminal, plain lines elsewhere.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Masked, Outlet, is_stderr_terminal, printable};
+use crate::terminal::{BARS, aside};
 
 /// Hosts beyond these work without a line of their own.
 const HOST_LINES: usize = 8;
 const TICK: Duration = Duration::from_millis(120);
-
-static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
-
-/// Runs `print` with the bars out of the way.
-pub(super) fn aside<T>(print: impl FnOnce() -> T) -> T {
-    BARS.suspend(print)
-}
 
 /// Writes a line to stderr, with its control characters spelled out.
 pub(crate) fn say(line: &str) {
@@ -49,7 +42,6 @@ impl Progress {
         if self.wanted && is_stderr_terminal() && !is_piped() {
             let bar = add(ProgressBar::new(hosts as u64), "{bar:24.cyan/blue} {pos}/{len} hosts, {elapsed}");
             bar.enable_steady_tick(TICK);
-            crate::transport::make_room_with(|ask| aside(ask));
             self.overall = Some(bar);
         }
     }

@@ -11,7 +11,7 @@ use crate::pillar::{self, Pillar};
 use crate::profile::{self, Phase};
 use crate::protocol::Step;
 use crate::render::Renderer;
-use crate::system::locked;
+use crate::sync::locked;
 use crate::value::Map;
 
 /// One host's compiles so far.

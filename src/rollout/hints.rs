@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::error::{Error, Place, closest, error};
+use crate::error::{Error, Kind, Place, closest, error};
 use crate::pillar::Pillar;
 use crate::render::Library;
 use crate::tree::TreeFile;
@@ -16,8 +16,8 @@ pub(super) fn missing_pillar_key(library: &Library, pillar: &Pillar, key: &str) 
 
 /// Gives an error about a missing key of the pillar a better hint, where there is one.
 pub(super) fn explain_error(library: &Library, pillar: &Pillar, error: &Error) -> Error {
-    let key = error.message().split_once("pillar has no key '").and_then(|(_, rest)| rest.strip_suffix('\''));
-    match key.and_then(|key| reason(library, pillar, key)) {
+    let Kind::NoPillarKey(key) = error.kind() else { return error.clone() };
+    match reason(library, pillar, key) {
         Some(hint) => error.clone().hint_instead(hint),
         None => error.clone(),
     }

@@ -41,7 +41,7 @@ impl History {
         for index in 0..shipment.steps.len() {
             let key = shipment.steps[index].key();
             // A grain state that went away and came back has a grain to put right, which is how a flip shows.
-            let is_back = shipment.steps[index].module == "grains"
+            let is_back = crate::states::holds(&shipment.steps[index], |it| it.predict.is_some())
                 && !self.previous.contains(&key)
                 && shipment.premise.predict([&shipment.steps[index]]).ok().as_ref()
                     != shipment.premise.stored.as_ref();

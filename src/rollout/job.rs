@@ -12,7 +12,7 @@ use crate::inventory::Shard;
 use crate::pillar;
 use crate::protocol::Rollback;
 use crate::render::{self, Renderer};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::tree::Config;
 use crate::value::{Map, Value};
 
@@ -162,9 +162,11 @@ pub(super) fn no_dry_run(what: &str) -> Error {
 
 /// Many functions take any argument, and would run for real.
 fn refuse_dry_run(function: &str, call: &Call) -> Result<()> {
-    let acts = |entry: &crate::functions::Entry| entry.pure.is_none() && !entry.signature.takes("test");
+    let acts = |entry: &crate::contract::FunctionEntry| {
+        entry.needs_host() && !entry.family.is_harmless && !entry.signature.takes("test")
+    };
     let is_asked = call.named.get("test").is_some_and(|test| bool::from_value(test.clone()) != Ok(false));
-    let would_act = crate::functions::find(function).is_some_and(acts) && !function.starts_with("test.");
+    let would_act = crate::states::find_function(function).is_some_and(acts);
     if is_asked && would_act { Err(no_dry_run(function)) } else { Ok(()) }
 }
 

@@ -7,7 +7,7 @@ use crate::error::{Result, error};
 use crate::grains;
 use crate::memo::Memo;
 use crate::protocol::{HostGrains, Identity, News, Request};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::value::{Map, Value};
 
 pub(super) struct Link {

@@ -8,10 +8,12 @@ use super::job::Task;
 use super::member::Member;
 use super::venue::Reach;
 use super::wire::{Wire, no_answers};
+use crate::contract::Risk;
 use crate::error::{Error, Place, Result, error};
-use crate::protocol::{HEARTBEAT, Request, Risk, Rollback, Status, Step, UNDO_AFTER};
+use crate::protocol::{HEARTBEAT, Request, Rollback, Status, Step, UNDO_AFTER};
 use crate::report::{Body, HostReport, StateReport};
-use crate::system::locked;
+use crate::states;
+use crate::sync::locked;
 use crate::transport::Login;
 
 /// What a run has done to one host's way in.
@@ -35,7 +37,7 @@ struct Suspect {
 impl Member {
     /// The step may have changed the host.
     pub(super) fn note_change(&self, step: &Step) {
-        self.suspect(step.risk(), format!("the state '{}'", step.id), step.place.clone());
+        self.suspect(states::risk(step), format!("the state '{}'", step.id), step.place.clone());
     }
 
     /// Something may have changed the host, and no one state stands for it.

@@ -81,7 +81,7 @@ impl Setters {
 
 /// The top-level grain that a step may set, where that can be told before it runs.
 pub(super) fn grain_of(step: &Step) -> Option<&str> {
-    let sets = step.module == "grains" && step.function != "exists" && !step.arguments.flag("test");
+    let sets = states::holds(step, |it| it.predict.is_some()) && !step.arguments.flag("test");
     let delimiter = step.arguments.text("delimiter").filter(|text| !text.is_empty()).unwrap_or(":");
     step.name.split(delimiter).next().filter(|_| sets && !has_slots(&step.arguments))
 }
@@ -140,7 +140,9 @@ impl Premise<'_> {
         let mut stored = self.stored_grains()?.clone();
         for step in steps.into_iter().filter(|step| grain_of(step).is_some()) {
             let all = self.member.cheap_grains(self.rollout, Some(&stored))?;
-            stored = states::grains::predict(&step.function, step.arguments.clone(), &stored, &all)
+            let predict = states::of_step(step).and_then(|entry| entry.predict);
+            stored = predict
+                .and_then(|predict| predict(step.arguments.clone(), &stored, &all).ok())
                 .unwrap_or(stored);
         }
         Ok(stored)

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::walk::{Shipment, is_context};
+use crate::contract::{Family, StateEntry, Writes};
 use crate::protocol::{Blob, StateResult, Step};
 use crate::secrets::{self, Inputs, Scope};
+use crate::states;
 use crate::value::{Map, Value};
-
-/// The keys of their changes are names, such as that of the package `passwd`.
-const KEYED_BY_NAME: &[&str] = &["chocolatey", "group", "pip", "pkg", "salt", "service", "user"];
 
 /// Of a result's changes as they were before masking, for a saved plan to compare.
 pub(super) fn fingerprint(changes: &Map) -> String {
@@ -83,11 +82,15 @@ impl Shipment<'_> {
             let step = &self.steps[result.step];
             let mut scope = Scope { shorts: step.secrets.clone(), ..Scope::default() };
             if !result.changes.is_empty() {
-                follow_host(step, &result.changes);
+                // A tree's own Python may stand in for one of brine's states, and give the same changes.
+                let entry = states::find(&step.full_function());
+                let (writes, family) =
+                    entry.map_or((Writes::NoContent, &Family::DEFAULT), |it| (it.writes, it.family));
+                entry.inspect(|entry| follow_host(step, entry, &result.changes));
                 scope.holds_secret = templated.contains(&result.step) || holds_secret(step);
-                scope.is_private = result.is_private || step.module == "cron" || asks_for_privacy(step);
-                scope.gives_content = gives_content(step);
-                scope.has_settings = !KEYED_BY_NAME.contains(&step.module.as_str());
+                scope.is_private = result.is_private || family.is_private || asks_for_privacy(step, writes);
+                scope.gives_content = writes == Writes::WholeFile && has_own_content(step);
+                scope.has_settings = !family.keys_changes_by_name;
                 scope.map(&mut result.changes);
             }
             [&mut result.name, &mut result.comment]
@@ -105,19 +108,14 @@ fn holds_secret(step: &Step) -> bool {
 }
 
 /// The host spells a secret anew when it serialises it, decodes it, or reads backslashes in it.
-fn follow_host(step: &Step, changes: &Map) {
-    if step.module != "file" || !holds_secret(step) {
+fn follow_host(step: &Step, entry: &StateEntry, changes: &Map) {
+    if entry.writes == Writes::NoContent || !holds_secret(step) {
         return;
     }
     let mut inputs = Inputs::default();
     step.arguments.values().chain(step.supplies.pillar.values()).for_each(|value| inputs.add(value));
     step.secrets.iter().for_each(|short| inputs.add_text(short, true));
-    let is_respelt = |secret: &str| match step.function.as_str() {
-        "decode" => true,
-        "serialize" => !secret.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter)),
-        _ => secret.contains('\\') && step.arguments.contains_key("repl"),
-    };
-    if inputs.secrets().any(is_respelt) {
+    if inputs.secrets().any(|secret| (entry.respells)(secret, &step.arguments)) {
         let lines =
             changes.text("diff").unwrap_or_default().lines().skip_while(|line| !line.starts_with("@@ "));
         inputs
@@ -125,18 +123,16 @@ fn follow_host(step: &Step, changes: &Map) {
     }
 }
 
-fn asks_for_privacy(step: &Step) -> bool {
-    let mode =
-        step.arguments.given("file_mode").or(step.arguments.given("mode")).filter(|_| step.module == "file");
+fn asks_for_privacy(step: &Step, writes: Writes) -> bool {
+    let mode = step.arguments.given("file_mode").or(step.arguments.given("mode"));
     let closes = mode.is_some_and(|mode| mode.to_string().ends_with(['0', '1', '2', '3']));
-    closes && step.function != "directory" || step.arguments.flag("win_perms_reset")
+    closes && writes != Writes::NoContent || step.arguments.flag("win_perms_reset")
 }
 
-fn gives_content(step: &Step) -> bool {
+/// Whether none of the content comes from the host or the web.
+fn has_own_content(step: &Step) -> bool {
     let sources = step.arguments.get("source").map_or(&[][..], Value::one_or_many);
     let is_of_tree =
         sources.iter().all(|source| source.as_str().is_none_or(|url| url.starts_with("salt://")));
-    ["managed", "recurse", "serialize"].contains(&step.function.as_str())
-        && is_of_tree
-        && !step.arguments.flag("merge_if_exists")
+    is_of_tree && !step.arguments.flag("merge_if_exists")
 }

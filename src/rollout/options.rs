@@ -3,25 +3,13 @@
 use super::job::Task;
 use super::view::Premise;
 use crate::arguments::{Call, FromValue};
+use crate::contract::FunctionEntry;
 use crate::error::{Result, error};
 use crate::pattern::wildcard;
 use crate::protocol::Step;
 use crate::states;
 use crate::tree::ConfigKind;
 use crate::value::{Map, Value};
-
-/// Settings that give an argument to the states that leave it out: the states, the argument, the setting.
-const DEFAULTS: &[(&str, &str, &str)] = &[
-    ("file.managed file.recurse file.serialize", "backup", "backup_mode"),
-    ("rsync.synchronized", "delete", "rsync.delete"),
-    ("rsync.synchronized", "force", "rsync.force"),
-    ("rsync.synchronized", "update", "rsync.update"),
-    ("rsync.synchronized", "passwordfile", "rsync.passwordfile"),
-    ("rsync.synchronized", "exclude", "rsync.exclude"),
-    ("rsync.synchronized", "excludefrom", "rsync.excludefrom"),
-    ("rsync.synchronized", "dryrun", "rsync.dryrun"),
-    ("virtualenv.managed virtualenv.manage", "venv_bin", "venv_bin"),
-];
 
 impl Premise<'_> {
     /// From the roster and the configuration alone.
@@ -71,19 +59,17 @@ impl Premise<'_> {
     }
 
     pub fn fill_in_defaults(&self, steps: &mut [Step], pillar: &Map) -> Result<()> {
-        for (states, argument, setting) in DEFAULTS {
-            let is_meant = |step: &&mut Step| {
-                let named = |state: &str| state.split_once('.') == Some((&step.module, &step.function));
-                !step.python && states.split(' ').any(named) && step.arguments.given(argument).is_none()
-            };
-            let mut meant = steps.iter_mut().filter(is_meant).peekable();
-            let value = if meant.peek().is_some() { self.option(setting, pillar)? } else { continue };
-            for step in meant.filter(|_| value.is_truthy()) {
-                match states::find(&step.full_function()).is_some_and(|state| state.signature.takes(argument))
+        for step in steps {
+            for (argument, setting) in states::of_step(step).map_or(&[][..], |state| state.defaults) {
+                if step.arguments.given(argument).is_none()
+                    && let Some(value) = Some(self.option(setting, pillar)?).filter(Value::is_truthy)
                 {
-                    true => step.arguments.set(*argument, &value),
-                    false => {
-                        step.refusal = Some(error!("brine does not support '{setting}'").hint("remove it"))
+                    match states::of_step(step).is_some_and(|state| state.signature.takes(argument)) {
+                        true => step.arguments.set(*argument, value),
+                        false => {
+                            step.refusal =
+                                Some(error!("brine does not support '{setting}'").hint("remove it"))
+                        }
                     }
                 }
             }
@@ -93,16 +79,8 @@ impl Premise<'_> {
 
     /// `cmd_blacklist_glob` and `cmd_whitelist_glob`, which bind the commands of a command line.
     pub fn allow_command(&self, function: &str, call: &Call) -> Result<()> {
-        let given = ["cmd", "source", "code"].iter().find_map(|name| call.named.get(*name));
-        let is_command = function.starts_with("cmd.")
-            && !["cmd.which", "cmd.which_bin", "cmd.has_exec"].contains(&function);
-        let Some(command) = given
-            .or(call.positional.last().filter(|_| function.starts_with("cmd.exec_code")))
-            .or(call.positional.first())
-            .filter(|_| is_command)
-        else {
-            return Ok(());
-        };
+        let given = |entry: &FunctionEntry| entry.signature.by_name(call).take(entry.command?);
+        let Some(command) = states::find_function(function).and_then(given) else { return Ok(()) };
         let command = Vec::from_iter(command.one_or_many().iter().map(Value::to_string)).join(" ");
         let config = &self.rollout.library.config;
         let patterns = |name: &str| {

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::error::{Error, error};
+use crate::error::{Error, Result, error};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Pace {

@@ -45,9 +45,8 @@ pub(super) fn checked_outlook(
 /// The look-ahead cannot see a grain state in a file that needs that very grain to render.
 fn with_hint_on_grain_states(error: &Error, compiled: &CompiledStates) -> Error {
     let text = error.place().and_then(|place| tree::read_text(place.file.as_ref()).ok()).unwrap_or_default();
-    let sets_grains = ["grains.present:", "grains.append:", "grains.list_present:"]
-        .iter()
-        .any(|state| text.contains(state));
+    let sets_grains = crate::states::all()
+        .any(|state| state.predict.is_some() && text.contains(&format!("{}:", state.name)));
     if !sets_grains || !compiled.pillar.errors.is_empty() || compiled.gathered.errors.is_empty() {
         return error.clone();
     }

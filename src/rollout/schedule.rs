@@ -5,7 +5,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, Scope};
 
 use crate::error::{Result, error};
-use crate::system::locked;
+use crate::sync::locked;
 
 /// Templates recurse deeply, and only the pages that are touched cost memory.
 pub(crate) const RENDER_STACK_BYTES: usize = 16 << 20;

@@ -102,7 +102,7 @@ fn checked_pillar(premise: &Premise) -> Result<Arc<Map>, Vec<Error>> {
 }
 
 fn call_function(premise: &Premise, function: &str, call: &Call) -> Result<Returned, Vec<Error>> {
-    let reads_no_pillar = crate::functions::find(function).is_some()
+    let reads_no_pillar = crate::states::find_function(function).is_some()
         || ["grains.", "sys.", "fleet."].iter().any(|module| function.starts_with(module));
     let pillar = if reads_no_pillar { Arc::default() } else { checked_pillar(premise)? };
     if premise.rollout.job.is_passed_on {
@@ -115,7 +115,7 @@ fn call_function(premise: &Premise, function: &str, call: &Call) -> Result<Retur
     premise.allow_command(function, call).map_err(|error| vec![error])?;
     let view = View::new(premise, Calls::OnHost);
     let mut call = call.clone();
-    crate::functions::cmd::mark_as_job(function, &mut call);
+    crate::states::find_function(function).inspect(|entry| entry.mark_as_job(&mut call));
     let renderer = premise.renderer(&view, pillar);
     if call.named.flag("test") && renderer.ignores_test(function) == Ok(true) {
         return Err(vec![no_dry_run(function)]);

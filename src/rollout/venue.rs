@@ -10,7 +10,7 @@ use super::{Here, Offline};
 use crate::error::Result;
 use crate::inventory::Entry;
 use crate::render::Library;
-use crate::system::locked;
+use crate::sync::locked;
 use crate::transport::{Network, persistence};
 
 const INTERRUPTION_POLL: Duration = Duration::from_millis(50);

@@ -9,11 +9,11 @@ use super::fleet::{Asked, Round};
 use super::job::Task;
 use super::member::Member;
 use crate::arguments::Call;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Kind, Result, error};
 use crate::graph::{self, Selection};
 use crate::protocol::{GrainsRead, Returned, Step};
 use crate::render;
-use crate::system::locked;
+use crate::sync::locked;
 use crate::value::{Map, Value};
 
 /// All that a compile depends on, apart from the tree.
@@ -101,12 +101,8 @@ impl<'a> View<'a> {
     }
 }
 
-const NEEDS_HOST: &str = "it needs the host, so it is rendered when its state runs";
-
-/// Whether rendering ahead stopped at a call, rather than failed. It goes by the text, which is all that is left
-/// of an error that has passed through Python.
-pub(super) fn needed_host(error: &Error) -> bool {
-    error.message().contains(NEEDS_HOST)
+fn needs_host() -> Error {
+    error!("it needs the host, so it is rendered when its state runs").of_kind(Kind::NeedsHost)
 }
 
 impl render::Host for View<'_> {
@@ -139,7 +135,7 @@ impl render::Host for View<'_> {
             Calls::OnHost | Calls::Late => on_host(call),
             Calls::OnHostOnce => rollout.fleet.once(member, function, &call, || on_host(call.clone())),
             Calls::OnController | Calls::OnControllerDistrusting => rollout.venue.here.call(function, call),
-            Calls::Nowhere => Err(error!("{NEEDS_HOST}")),
+            Calls::Nowhere => Err(needs_host()),
         }
     }
 
@@ -148,7 +144,7 @@ impl render::Host for View<'_> {
             && !matches!(self.calls, Calls::OnHost | Calls::Late)
         {
             return Err(match self.calls {
-                Calls::Nowhere => error!("{NEEDS_HOST}"),
+                Calls::Nowhere => needs_host(),
                 _ => {
                     error!("{function} cannot be called from pillar or the mine").hint("call it from a state")
                 }

@@ -8,12 +8,14 @@ use super::depot::Depot;
 use super::job::Task;
 use super::masking;
 use super::view::Premise;
+use crate::contract::Effect;
 use crate::error::{Error, Result, error};
 use crate::profile::{self, Phase};
 use crate::protocol::{
     GrainsRead, HostGrains, News, Reboot, Request, RequisiteKind, StateResult, Status, Step, Walk,
 };
 use crate::report::Event;
+use crate::states;
 use crate::value::{Map, Value};
 
 /// Steps with their supplies, ready to be walked.
@@ -110,7 +112,7 @@ impl<'a> Shipment<'a> {
                     continue;
                 }
             };
-            let is_reboot = |step: &Step| step.module == "system" && step.function == "reboot";
+            let is_reboot = |step: &Step| states::holds(step, |it| it.effect == Effect::Reboot);
             let mut latest = heard.results.range_mut(earlier..).map(|(_, result)| result);
             let asking = latest
                 .rfind(|result| is_reboot(&self.steps[result.step]))
@@ -236,7 +238,7 @@ impl<'a> Shipment<'a> {
 
 /// A template's variables have done their work here, and often hold a whole formula's pillar.
 fn for_the_host(step: &Step) -> Step {
-    let hands_them_on = step.python || step.module == "module";
+    let hands_them_on = step.python || states::holds(step, |it| it.calls_functions);
     let are_spent = step.arguments.flag("template") && !hands_them_on;
     let arguments = step.arguments.iter().filter(|(name, _)| !(are_spent && is_context(name))).collect();
     Step { arguments, secrets: Vec::new(), ..step.clone() }
@@ -254,13 +256,19 @@ mod tests {
 
     #[test]
     fn a_context_travels_only_to_states_that_read_it_on_the_host() {
-        let travels = |module: &str, python| {
+        let travels = |module: &str, function: &str, python| {
             let arguments = map! { "template" => "jinja", "context" => map! { "port" => 80 } };
-            let step = Step { module: module.into(), python, arguments, ..Step::default() };
+            let step = Step {
+                module: module.into(),
+                function: function.into(),
+                python,
+                arguments,
+                ..Step::default()
+            };
             for_the_host(&step).arguments.flag("context")
         };
-        assert!(!travels("file", false));
-        assert!(travels("site", true));
-        assert!(travels("module", false));
+        assert!(!travels("file", "managed", false));
+        assert!(travels("site", "deployed", true));
+        assert!(travels("module", "run", false));
     }
 }

@@ -16,7 +16,7 @@ use crate::protocol::{
     Answer, Contact, FrameReader, HEARTBEAT, HostGrains, Identity, News, Question, Request, RequestId,
     Returned, Supplies, ToController, ToHelper, write_frame,
 };
-use crate::system::locked;
+use crate::sync::locked;
 use crate::system::places::Places;
 use crate::transport::{Ending, Failure, Streams};
 use crate::value::Value;

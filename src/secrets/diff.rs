@@ -186,7 +186,7 @@ impl<'l> New<'l> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::functions::file::text::diff;
+    use crate::states::file::text::diff;
 
     #[test]
     fn plain_lines_show_and_old_secrets_do_not() {

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use super::{cover, forms, is_secret_key, is_shown, learn_text, mask_with, store};
 use crate::error::{Error, Place};
-use crate::system::locked;
+use crate::sync::locked;
 
 /// An error's own numbers, such as an exit code, are shorter.
 const SHORTEST_IN_ERRORS: usize = 4;

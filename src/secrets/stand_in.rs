@@ -2,13 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::error::Error;
+use crate::error::{Error, Kind};
 use crate::value::Value;
 
 /// It is base64 too, for the templates that decode a secret.
 const PLACEHOLDER: &str = "cGxhY2Vob2xkZXIh";
-/// What an error says if it may be the placeholder's fault.
-pub(crate) const DOUBT: &str = "with a placeholder for a secret";
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
 static HIDES_KEYS: AtomicBool = AtomicBool::new(false);
@@ -31,9 +29,21 @@ pub(crate) fn note_hidden_keys() {
     HIDES_KEYS.store(true, Ordering::Relaxed);
 }
 
+/// For the error of an operation that was given a placeholder.
+pub(crate) fn blame(error: Error) -> Error {
+    match error.kind() {
+        Kind::NeedsHost => error,
+        _ => error.during("with a placeholder for a secret").of_kind(Kind::Placeholder),
+    }
+}
+
 /// Whether the real secrets might not give this error.
 pub(crate) fn explains(error: &Error) -> bool {
-    let says = |words: &&str| error.message().contains(words);
-    let lacks_key = ["has no key", "has no value at"].iter().any(says) && HIDES_KEYS.load(Ordering::Relaxed);
-    is_on() && (lacks_key || [DOUBT, PLACEHOLDER].iter().any(says))
+    is_on()
+        && match error.kind() {
+            Kind::Placeholder => true,
+            Kind::NoKey | Kind::NoPillarKey(_) if HIDES_KEYS.load(Ordering::Relaxed) => true,
+            // It quotes the value that it could not use.
+            _ => error.message().contains(PLACEHOLDER),
+        }
 }

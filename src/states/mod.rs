@@ -1,25 +1,28 @@
-//! States: a file or folder for each family.
+//! The registry of families. Each is a folder with its states, its functions and the driver that only it uses.
 
+// `build.rs` makes the table of families from these lines.
 mod alias;
 mod alternatives;
 mod apache;
 mod archive;
 mod chocolatey;
 mod cmd;
-mod computer_name;
-mod contract;
-mod cron;
+mod cp;
+pub(crate) mod cron;
+mod database;
 mod ddns;
-mod debconf;
+pub(crate) mod debconf;
+mod disk;
 mod docker;
 mod environ;
 mod event;
-mod file;
+pub(crate) mod file;
 mod firewalld;
 mod git;
-pub(crate) mod grains;
+mod grains;
 mod group;
 mod helm;
+mod history;
 mod host;
 mod http;
 mod ini;
@@ -30,108 +33,160 @@ mod lvm;
 mod lxd;
 mod module;
 mod mount;
-mod mysql;
 mod network;
 mod nftables;
-mod pip;
+pub(crate) mod pip;
 mod pkg;
 mod pkgrepo;
-mod planned;
-mod postgres;
+mod python;
 mod rabbitmq;
-mod reboot;
 mod reg;
 mod rsync;
 mod salt;
 mod selinux;
 mod service;
 mod ssh;
+mod status;
 mod sysctl;
+mod system;
 mod test;
 mod timezone;
 mod user;
 mod virtualenv;
-mod waiting;
 mod webutil;
 mod win_path;
 mod win_pki;
 
-pub(crate) use contract::*;
+use std::sync::LazyLock;
 
-/// One line for each family.
-static FAMILIES: &[&[Entry]] = &[
-    alias::STATES,
-    alternatives::STATES,
-    apache::STATES,
-    archive::STATES,
-    chocolatey::STATES,
-    cmd::STATES,
-    computer_name::STATES,
-    cron::STATES,
-    ddns::STATES,
-    debconf::STATES,
-    docker::STATES,
-    environ::STATES,
-    event::STATES,
-    file::STATES,
-    firewalld::STATES,
-    git::STATES,
-    grains::STATES,
-    group::STATES,
-    helm::STATES,
-    host::STATES,
-    http::STATES,
-    ini::STATES,
-    iptables::STATES,
-    kmod::STATES,
-    locale::STATES,
-    lvm::STATES,
-    lxd::STATES,
-    module::STATES,
-    mount::STATES,
-    mysql::STATES,
-    network::STATES,
-    nftables::STATES,
-    pip::STATES,
-    pkg::STATES,
-    pkgrepo::STATES,
-    postgres::STATES,
-    rabbitmq::STATES,
-    reboot::STATES,
-    reg::STATES,
-    rsync::STATES,
-    salt::STATES,
-    selinux::STATES,
-    service::STATES,
-    ssh::STATES,
-    sysctl::STATES,
-    test::STATES,
-    timezone::STATES,
-    user::STATES,
-    virtualenv::STATES,
-    webutil::STATES,
-    win_path::STATES,
-    win_pki::STATES,
-];
+use crate::contract::{Family, FunctionEntry, Risk, StateEntry};
+use crate::protocol::Step;
+use crate::system::Reader;
+use crate::system::journal::{Kinds, Setting};
 
-pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
-    FAMILIES.iter().copied().flatten()
+static FAMILIES: &[&Family] = include!(concat!(env!("OUT_DIR"), "/families.rs"));
+
+/// Sorted by name.
+static STATES: LazyLock<Vec<StateEntry>> = LazyLock::new(|| {
+    let rows =
+        families().flat_map(|family| family.states.iter().map(move |row| StateEntry { family, ..*row }));
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_unstable_by_key(|row| row.name);
+    rows
+});
+
+/// Sorted by name.
+static FUNCTIONS: LazyLock<Vec<FunctionEntry>> = LazyLock::new(|| {
+    let rows = families()
+        .flat_map(|family| family.functions.iter().copied().flatten().map(move |row| row.of_family(family)));
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_unstable_by_key(|row| row.name);
+    rows
+});
+
+pub(crate) fn families() -> impl Iterator<Item = &'static Family> {
+    FAMILIES.iter().copied()
+}
+
+pub(crate) fn all() -> impl Iterator<Item = &'static StateEntry> {
+    STATES.iter()
 }
 
 /// Finds a state by its full name, such as `file.managed`.
-pub(crate) fn find(name: &str) -> Option<&'static Entry> {
-    all().find(|entry| entry.name == name)
+pub(crate) fn find(name: &str) -> Option<&'static StateEntry> {
+    STATES.binary_search_by_key(&name, |row| row.name).ok().map(|index| &STATES[index])
+}
+
+/// The state that a step runs, unless the tree's Python gives it or nothing does.
+pub(crate) fn of_step(step: &Step) -> Option<&'static StateEntry> {
+    find(&step.full_function()).filter(|_| !step.python)
+}
+
+/// Whether a fact holds for the state that a step runs.
+pub(crate) fn holds(step: &Step, fact: fn(&StateEntry) -> bool) -> bool {
+    of_step(step).is_some_and(fact)
+}
+
+pub(crate) fn risk(step: &Step) -> Risk {
+    Risk::of(step, of_step(step))
+}
+
+pub(crate) fn all_functions() -> impl Iterator<Item = &'static FunctionEntry> {
+    FUNCTIONS.iter()
+}
+
+pub(crate) fn find_function(name: &str) -> Option<&'static FunctionEntry> {
+    FUNCTIONS.binary_search_by_key(&name, |row| row.name).ok().map(|index| &FUNCTIONS[index])
+}
+
+/// What the journal may hold besides files and services.
+pub(crate) fn journaled() -> Kinds {
+    Kinds {
+        settings: families().flat_map(|family| family.journaled).copied().collect(),
+        chores: families().flat_map(|family| family.chores).copied().collect(),
+    }
+}
+
+/// The tables of every firewall that the host has.
+pub(crate) fn firewall_tables(host: &Reader) -> Vec<Setting> {
+    families().filter_map(|family| family.firewall_tables).flat_map(|tables| tables(host)).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::functions;
+    use super::*;
+    use crate::arguments::Call;
+    use crate::value::{Map, map};
 
     #[test]
-    fn every_name_with_a_platform_exists() {
-        let names = super::all().map(|state| state.name).chain(functions::all().map(|it| it.name));
-        let names: Vec<_> = names.flat_map(|name| [name, name.split('.').next().unwrap()]).collect();
-        let listed = functions::platform::names_with_platform();
-        assert_eq!(Vec::from_iter(listed.filter(|it| !names.contains(it))), [""; 0]);
+    fn no_name_hides_another() {
+        let Kinds { settings, chores } = journaled();
+        for mut names in [
+            Vec::from_iter(all().map(|row| row.name)),
+            Vec::from_iter(all_functions().map(|row| row.name)),
+            Vec::from_iter(settings.iter().map(|kind| kind.name)),
+            Vec::from_iter(chores.iter().map(|kind| kind.name)),
+        ] {
+            names.sort_unstable();
+            assert_eq!(names.windows(2).find(|pair| pair[0] == pair[1]), None);
+        }
+    }
+
+    #[test]
+    fn the_risk_follows_from_the_family_and_the_name() {
+        let risk_of = |state: &str, name: &str, arguments| {
+            let (module, function) = state.split_once('.').unwrap();
+            let (module, function, python) = (module.into(), function.into(), find(state).is_none());
+            risk(&Step { module, function, name: name.into(), arguments, python, ..Step::default() })
+        };
+        for (state, name, risk) in [
+            ("file.managed", "/srv/motd", Risk::Remote),
+            ("cmd.run", "make install", Risk::Command),
+            ("file.managed", "/root/.ssh/authorized_keys", Risk::Login),
+            ("file.managed", "/etc/pam.d/common-auth", Risk::Login),
+            ("user.present", "deploy", Risk::Login),
+            ("ssh_auth.absent", "AAAA", Risk::Login),
+            ("service.running", "sshd.service", Risk::Connection),
+            ("sysctl.present", "net.ipv4.conf.all.rp_filter", Risk::Connection),
+            ("network.managed", "eth0", Risk::Connection),
+            ("cmd.run", "/usr/sbin/nft -f /srv/rules", Risk::Firewall),
+            ("iptables.set_policy", "default-deny", Risk::Firewall),
+            ("ufw.enabled", "on", Risk::Firewall),
+        ] {
+            assert_eq!(risk_of(state, name, Map::new()), risk, "{state} {name}");
+        }
+        assert_eq!(risk_of("module.run", "a", map! { "iptables.flush" => () }), Risk::Firewall);
+    }
+
+    #[test]
+    fn a_job_gets_a_shell_unless_it_declines() {
+        let marked = |function, named| {
+            let mut call = Call { positional: vec!["true".into()], named };
+            find_function(function).unwrap().mark_as_job(&mut call);
+            call.named
+        };
+        assert_eq!(marked("cmd.run_all", map! {}), map! { "python_shell" => true });
+        assert_eq!(marked("cmd.run", map! { "python_shell" => false }), map! { "python_shell" => false });
+        assert_eq!(marked("cmd.which", map! {}), map! {});
     }
 }

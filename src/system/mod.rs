@@ -1,13 +1,9 @@
-//! The only code that knows an operating system: files, processes, accounts, packages, services.
+//! What many families share: files, processes, accounts, packages, services and the journal.
 //!
 //! Each subject adds its queries to [`Reader`] and its changes to [`Writer`].
 
 pub(crate) mod accounts;
-pub(crate) mod archive;
-pub(crate) mod certificates;
-pub(crate) mod cron;
 pub(crate) mod files;
-pub(crate) mod firewall;
 pub(crate) mod journal;
 pub(crate) mod lock;
 pub(crate) mod machine;
@@ -26,53 +22,54 @@ pub(crate) mod socket_http;
 pub(crate) mod storage;
 pub(crate) mod sudo;
 pub(crate) mod text;
+pub(crate) mod time;
 mod umask;
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use camino::Utf8PathBuf;
 
+use crate::creation::Creation;
 use crate::error::Result;
+use crate::sync::locked;
 use places::Places;
 
-/// Something that a state in a dry run would have made, which later states may count on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Creation {
-    User(String),
-    Group(String),
-    Directory(Utf8PathBuf),
-    File(Utf8PathBuf),
-    /// Anything else, such as a chain or a database, as its kind and its name.
-    Named(&'static str, String),
-    /// A service that would be started, and may then answer.
-    Server,
-    /// A mount point that would be freed.
-    Unmounting,
-    /// A package or a command, which may bring any account, file or service with it.
-    Unknown,
-}
-
-impl Creation {
-    /// Windows knows a path or an account whatever its case.
-    fn folded(self) -> Self {
-        let path = |path: Utf8PathBuf| Utf8PathBuf::from(&*files::folded(path).to_string_lossy());
-        match self {
-            _ if !cfg!(windows) => self,
-            Self::User(name) => Self::User(name.to_uppercase()),
-            Self::Group(name) => Self::Group(name.to_uppercase()),
-            Self::Directory(at) => Self::Directory(path(at)),
-            Self::File(at) => Self::File(path(at)),
-            other => other,
-        }
+/// Windows knows a path or an account whatever its case.
+fn folded(creation: Creation) -> Creation {
+    let path = |path: Utf8PathBuf| Utf8PathBuf::from(&*files::folded(path).to_string_lossy());
+    match creation {
+        _ if !cfg!(windows) => creation,
+        Creation::User(name) => Creation::User(name.to_uppercase()),
+        Creation::Group(name) => Creation::Group(name.to_uppercase()),
+        Creation::Directory(at) => Creation::Directory(path(at)),
+        Creation::File(at) => Creation::File(path(at)),
+        other => other,
     }
 }
 
 /// A handle on this machine that cannot change it.
 #[derive(Default)]
 pub(crate) struct Reader {
+    shared: Arc<Shared>,
+    /// The state whose changes go through this handle.
+    acting: journal::Acting,
+}
+
+impl Deref for Reader {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.shared
+    }
+}
+
+/// What the handles of all the states of a run have in common.
+#[derive(Default)]
+pub(crate) struct Shared {
+    kinds: journal::Kinds,
     /// `None` for a handle that keeps nothing on the host.
     places: Option<Arc<Places>>,
     /// A dry run reads what is kept there, and adds nothing to it.
@@ -86,7 +83,7 @@ pub(crate) struct Reader {
 }
 
 /// The handle that every change goes through.
-#[derive(Default)]
+#[cfg_attr(test, derive(Default))]
 pub(crate) struct Writer(Reader);
 
 impl Deref for Writer {
@@ -111,12 +108,12 @@ impl Reader {
 
     /// Notes what a state would have made, had this not been a dry run.
     pub fn foresee(&self, creations: impl IntoIterator<Item = Creation>) {
-        locked(&self.forecast).extend(creations.into_iter().map(Creation::folded));
+        locked(&self.forecast).extend(creations.into_iter().map(folded));
     }
 
     /// Whether an earlier state of this dry run would have made exactly this. Never true in a real run.
     pub fn foresees(&self, creation: &Creation) -> bool {
-        locked(&self.forecast).contains(&creation.clone().folded())
+        locked(&self.forecast).contains(&folded(creation.clone()))
     }
 
     /// Whether an earlier state of this dry run would, or for all we know could, have made this.
@@ -126,22 +123,26 @@ impl Reader {
 }
 
 impl Writer {
-    pub fn new(places: Arc<Places>) -> Self {
-        Self(Reader { places: Some(places), ..Reader::default() })
+    pub fn new(places: Arc<Places>, kinds: journal::Kinds) -> Self {
+        Self::sharing(Shared { places: Some(places), kinds, ..Shared::default() })
     }
 
     /// Another handle on the same host, for dry runs.
     pub fn for_rehearsal(&self) -> Self {
-        Self(Reader { places: self.places.clone(), is_rehearsal: true, ..Reader::default() })
+        let (places, kinds) = (self.places.clone(), self.kinds.clone());
+        Self::sharing(Shared { places, kinds, is_rehearsal: true, ..Shared::default() })
+    }
+
+    fn sharing(shared: Shared) -> Self {
+        Self(Reader { shared: Arc::new(shared), acting: journal::Acting::default() })
+    }
+
+    fn acting_as(&self, acting: journal::Acting) -> Self {
+        Self(Reader { shared: Arc::clone(&self.shared), acting })
     }
 
     /// Drops every cached fact, after something that may have changed them.
     pub fn forget(&self) {
         locked(&self.caches).clear();
     }
-}
-
-/// Locks a mutex whose data stays usable even if another holder panicked.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -25,16 +25,15 @@ impl Writer {
         else {
             return Ok(());
         };
-        let write = |file| self.replace_file(file, text.as_bytes(), Permissions::mode(0o600));
-        self.unrecorded(|| {
-            if let Some(folder) = lasting.parent().filter(|_| makes_folder && !text.is_empty()) {
-                let _ = self.make_dirs(folder, Permissions::mode(0o700));
-            }
-            match if text.is_empty() { self.remove(&lasting) } else { write(&lasting) } {
-                Ok(()) if self.entry(&transient)?.is_none_or(|entry| !entry.is_trusted()) => Ok(()),
-                Ok(()) => self.remove(&transient),
-                Err(cause) => write(&transient).map_err(|_| cause),
-            }
-        })
+        let host = self.unrecorded();
+        let write = |file| host.replace_file(file, text.as_bytes(), Permissions::mode(0o600));
+        if let Some(folder) = lasting.parent().filter(|_| makes_folder && !text.is_empty()) {
+            let _ = host.make_dirs(folder, Permissions::mode(0o700));
+        }
+        match if text.is_empty() { host.remove(&lasting) } else { write(&lasting) } {
+            Ok(()) if host.entry(&transient)?.is_none_or(|entry| !entry.is_trusted()) => Ok(()),
+            Ok(()) => host.remove(&transient),
+            Err(cause) => write(&transient).map_err(|_| cause),
+        }
     }
 }

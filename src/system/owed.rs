@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::journal::Chore;
-use super::{Reader, Writer, locked};
+use super::{Reader, Writer};
 use crate::error::{OrFail, Result, error};
+use crate::sync::locked;
 
 const NOTE: &str = "owed";
 const MAGIC: &str = "brine-owed ";
@@ -109,7 +110,7 @@ impl Reader {
     }
 
     pub fn owes(&self, chore: &Chore) -> Result<bool> {
-        self.is_unfinished(&chore.name())
+        self.is_unfinished(&chore.name(self))
     }
 
     /// Whether the state with this digest has left work unfinished.
@@ -148,7 +149,7 @@ impl Writer {
     /// Comes before the change that calls for `chore`, which is then owed until [`Self::do_chore`] succeeds.
     pub fn owe(&self, chore: &Chore) -> Result<()> {
         self.record_chore(chore)?;
-        self.begin_work(&chore.name())
+        self.begin_work(&chore.name(self))
     }
 }
 
@@ -158,7 +159,7 @@ mod tests {
 
     #[test]
     fn both_versions_are_read_and_a_later_one_is_refused() {
-        assert_eq!(Owed::parse(include_str!("../../tests/fixtures/owed-1")).unwrap().of_version_1.len(), 3);
+        assert_eq!(Owed::parse(include_str!("../../fixtures/owed-1")).unwrap().of_version_1.len(), 3);
         assert!(Owed::parse("brine-owed 3\n{}").err().unwrap().message().contains("version 3"));
         assert!(Owed::parse("brine-owed 2\n{").is_err());
     }

@@ -14,7 +14,7 @@ use super::connection::{Link, Refusal, Setback, explain};
 use super::endpoint::Forward;
 use super::known_hosts::{Known, KnownHosts, Policy, Strictness, Verdict};
 use super::remote::excerpt;
-use crate::system::locked;
+use crate::sync::locked;
 
 pub(super) struct Client {
     pub link: Arc<Link>,

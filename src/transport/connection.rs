@@ -22,7 +22,7 @@ use super::known_hosts::KnownHosts;
 use super::remote::excerpt;
 use super::socket::Socket;
 use crate::error::{Error, Result, error};
-use crate::system::locked;
+use crate::sync::locked;
 
 /// More than a channel's window, so that a write never keeps the session from reading or from noticing silence.
 const RELAY_BYTES: usize = 4 << 20;

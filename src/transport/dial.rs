@@ -16,7 +16,7 @@ use super::known_hosts::{KnownHosts, describe};
 use super::prompt;
 use super::socket::{self, Socket};
 use crate::error::{Error, Result, error};
-use crate::system::locked;
+use crate::sync::locked;
 
 /// By default sshd starts to drop connections when ten are waiting to log in.
 const LOGINS_AT_ONCE: usize = 8;

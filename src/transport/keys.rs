@@ -11,7 +11,7 @@ use super::endpoint::Endpoint;
 use super::prompt;
 use super::ssh_config::read_file;
 use crate::error::{Result, error};
-use crate::system::locked;
+use crate::sync::locked;
 
 pub(super) struct Key {
     /// What to call it in a message.

@@ -41,7 +41,7 @@ use tokio::sync::{oneshot, watch};
 pub(crate) use helpers::embedded_helpers;
 pub(crate) use login::Login;
 pub(crate) use persist::{serve_as_keeper, stop_keepers};
-pub(crate) use prompt::{ask_password, make_room_with};
+pub(crate) use prompt::ask_password;
 pub(crate) use streams::{Ending, Streams};
 pub(crate) use time::length_of_time;
 
@@ -52,7 +52,7 @@ use self::remote::Remote;
 use crate::error::{Error, OrFail, Result, error};
 use crate::profile::{self, Phase};
 use crate::protocol::launch::Launch;
-use crate::system::locked;
+use crate::sync::locked;
 use crate::tree::Config;
 use crate::value::Value;
 

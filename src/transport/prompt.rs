@@ -6,15 +6,10 @@ use std::sync::{Mutex, OnceLock};
 use console::Term;
 
 use crate::error::{OrFail, Result, error};
-use crate::system::locked;
+use crate::sync::locked;
+use crate::terminal::aside;
 
 static TURN: Mutex<()> = Mutex::new(());
-static MAKE_ROOM: OnceLock<fn(&mut dyn FnMut())> = OnceLock::new();
-
-/// Has each question asked inside `wrapper`, which keeps progress bars from drawing over it.
-pub(crate) fn make_room_with(wrapper: fn(&mut dyn FnMut())) {
-    MAKE_ROOM.get_or_init(|| wrapper);
-}
 
 #[expect(clippy::disallowed_methods, reason = "it writes nothing")]
 pub(super) fn is_possible() -> bool {
@@ -28,16 +23,8 @@ pub(super) fn ask(question: &str, echo: bool) -> Result<String> {
     }
     let _turn = locked(&TURN);
     let terminal = Term::stderr();
-    let mut answer = Ok(String::new());
-    let mut converse = || {
-        let read = || if echo { terminal.read_line() } else { terminal.read_secure_line() };
-        answer = terminal.write_str(question).and_then(|()| read());
-    };
-    match MAKE_ROOM.get() {
-        Some(make_room) => make_room(&mut converse),
-        None => converse(),
-    }
-    answer.or_fail(|| "cannot read from the terminal")
+    let read = || if echo { terminal.read_line() } else { terminal.read_secure_line() };
+    aside(|| terminal.write_str(question).and_then(|()| read())).or_fail(|| "cannot read from the terminal")
 }
 
 /// Asks once, however many rounds the command runs.

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use super::connection::{Connection, Link, Service};
 use super::{Failure, RawOutput};
 use crate::error::{Error, OrFail, error};
-use crate::system::locked;
+use crate::sync::locked;
 
 const BUFFER_BYTES: usize = 4 << 20;
 const PACKET_BYTES: usize = 32 << 10;

@@ -10,7 +10,7 @@ use super::options::Setting;
 use super::target::{Target, expand_home, local_user};
 use crate::error::{OrFail, Place, Result};
 use crate::pattern::wildcard;
-use crate::system::locked;
+use crate::sync::locked;
 
 /// As in ssh.
 const MAX_INCLUDE_DEPTH: usize = 16;

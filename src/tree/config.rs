@@ -12,7 +12,7 @@ use super::vault::Vault;
 use super::{read_text, sdb};
 use crate::arguments::FromValue;
 use crate::error::{Error, OrFail, Place, Result, error};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::value::merge::{Strategy, merge};
 use crate::value::{Map, Value, map};
 use crate::yaml;

@@ -7,7 +7,7 @@ use super::paths::expand_home;
 use super::web::{Client, Trust, path_segment};
 use crate::error::{Result, error};
 use crate::secrets::{self, stand_in};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::value::json::{self, JsonOptions};
 use crate::value::{Map, Value, map};
 

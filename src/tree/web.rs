@@ -33,13 +33,19 @@ pub(crate) struct Answer {
     url: String,
 }
 
+/// ureq is built without a provider of its own.
+#[expect(deprecated, reason = "ring has no post-quantum key exchange")]
+pub(crate) fn tls() -> ureq::tls::TlsConfigBuilder {
+    TlsConfig::builder().unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into())
+}
+
 impl Client {
     pub fn new(trust: &Trust, headers: Vec<(String, String)>) -> Result<Self> {
         let authorities = match trust {
             Trust::Authorities(path) => Some(path.clone()),
             _ => std::env::var("SSL_CERT_FILE").ok().filter(|path| !path.is_empty()).map(Utf8PathBuf::from),
         };
-        let mut tls = TlsConfig::builder().disable_verification(matches!(trust, Trust::Anyone));
+        let mut tls = tls().disable_verification(matches!(trust, Trust::Anyone));
         if let Some(path) = authorities {
             let mut certificates = Vec::new();
             for item in parse_pem(&read_bytes(&path)?) {

@@ -8,7 +8,7 @@ use libyaml_safer::{Encoding, Event, EventData, Mark, Parser, ScalarStyle};
 
 use super::lines::{Inside, Lines};
 use super::scalar::{self, TAG_PREFIX};
-use crate::error::{Error, Place, Result, error};
+use crate::error::{Error, Kind, Place, Result, error};
 use crate::value::{MAX_DEPTH, MAX_VALUES, Map, Value};
 
 const MAX_TEXT_BYTES: usize = 64 << 20;
@@ -46,7 +46,7 @@ fn read(text: &str, file: &str, ordered: bool) -> Result<Document> {
     // The parser panics on a tag that a comma follows, as in `[!, a]`. With another mark there, it reports it.
     if let Some(marked) = commas_after_tags_marked(text)
         && let Err(error) = parse(&marked, file, ordered)
-        && error.message().contains("while scanning a")
+        && *error.kind() == Kind::BadToken
     {
         return Err(error);
     }
@@ -159,7 +159,9 @@ impl Loader<'_> {
             Some(':') => "check the indentation, and put a value that holds ': ' in quotes",
             _ => "check the indentation, quotes and brackets here and on the line before",
         };
-        Error::new(message).at(self.place(line)).hint(hint)
+        let is_of_scanner = cause.kind() == libyaml_safer::ErrorKind::Scanner;
+        let kind = if is_of_scanner { Kind::BadToken } else { Kind::Other };
+        Error::new(message).at(self.place(line)).hint(hint).of_kind(kind)
     }
 
     /// Text after a key on the same line cannot have been meant as a key, so it may hold any space.

@@ -14,6 +14,7 @@ mod containers;
 mod crashes;
 mod debts;
 mod doubts;
+mod engine;
 mod files;
 mod firewalls;
 mod first_steps;

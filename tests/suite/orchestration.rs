@@ -121,7 +121,7 @@ fn events_are_written_and_reacted_to_and_a_loop_is_cut_off() {
         .succeeds()
         .says("Reacted to app/deployed");
     assert_eq!(fleet.hosts[1].sh("cat /srv/log"), "host1 7\n");
-    let sample: Value = serde_json::from_str(include_str!("../fixtures/event-1.json")).unwrap();
+    let sample: Value = serde_json::from_str(include_str!("../../fixtures/event-1.json")).unwrap();
     let events = fs::read_to_string(tree.path().join("events")).unwrap();
     let mut sent: Value = serde_json::from_str(events.lines().nth(1).unwrap()).unwrap();
     for pointer in ["/data/_stamp", "/data/jid"] {

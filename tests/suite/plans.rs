@@ -165,7 +165,7 @@ fn a_stored_plan_applies(name: &str) {
     );
     tree.write("ssh_config", alias);
     tree.write("roster", "host1: {host: sample, user: root, ssh_config_file: ssh_config}");
-    let sample = &format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"));
+    let sample = &format!("{}/fixtures/{name}", env!("CARGO_MANIFEST_DIR"));
     delete(&tree, &["salt", "pillar"]);
     tree.brine(&["--plan", sample]).succeeds();
     assert_eq!(host.sh("cd /srv; cat plain ahead late"), "plain\n8080 hunter2-hunter2\nTrue plain 1\n");

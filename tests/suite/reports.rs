@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Fleet, Kind, Outcome, Tree};
 
-const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/reports/version-1.json");
+const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/reports/version-1.json");
 
 const MAIN: &str = r#"
 fine: test.nop

@@ -145,7 +145,7 @@ listener: {cmd.wait: [name: echo listen >> /srv/log, listen: [file: /srv/out/con
 
     assert_ne!(apply(&host).code, Some(0));
     let left = host.sh("cat /var/lib/brine/owed");
-    for owed in [&left, include_str!("../fixtures/owed-1"), include_str!("../fixtures/owed-2")] {
+    for owed in [&left, include_str!("../../fixtures/owed-1"), include_str!("../../fixtures/owed-2")] {
         host.sh(&format!("rm -f /srv/log; printf %s '{owed}' > /var/lib/brine/owed"));
         apply(&host).succeeds();
         apply(&host).succeeds();
@@ -176,7 +176,7 @@ fn retention_is_bounded_secrets_stay_out_and_the_journal_can_be_turned_off() {
 #[test]
 fn a_journal_of_version_1_is_rolled_back() {
     let host = host("", Kind::Plain);
-    host.receive("tests/fixtures/journal-1", "/var/lib/brine/journal/000001-20261225-120000-0a1b");
+    host.receive("fixtures/journal-1", "/var/lib/brine/journal/000001-20261225-120000-0a1b");
     host.sh("cd /srv/out; echo new > conf; mkdir made; ln -s conf link");
     host.call(&["state.history"]).succeeds().says("ops@laptop");
     host.call(&["state.rollback", "partial=True"]).succeeds().says("'migrate' cannot be undone");
@@ -186,8 +186,8 @@ fn a_journal_of_version_1_is_rolled_back() {
 #[test]
 fn a_journal_of_version_2_is_rolled_back() {
     let host = host("", Kind::Plain);
-    let run = include_str!("../fixtures/journal-2/journal.jsonl").split("\"run\":\"").nth(1).unwrap();
-    host.receive("tests/fixtures/journal-2", &format!("/var/lib/brine/journal/000001-{}", &run[..20]));
+    let run = include_str!("../../fixtures/journal-2/journal.jsonl").split("\"run\":\"").nth(1).unwrap();
+    host.receive("fixtures/journal-2", &format!("/var/lib/brine/journal/000001-{}", &run[..20]));
     host.sh("echo new > /srv/out/conf; groupadd -g 4242 staging");
     host.call(&["state.rollback"]).succeeds();
     assert_eq!(host.sh("cat /srv/out/conf /srv/out/loaded; ! getent group staging"), "old\nold\n");

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{self, Fleet, Host, Kind, Outcome, Tree};
 
-const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/reports");
+const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/reports");
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/shards");
 const ALL: [&str; 3] = ["1.json", "2.json", "3.json"];
 

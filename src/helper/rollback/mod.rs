@@ -10,8 +10,8 @@ mod trail;
 
 use std::collections::{HashMap, HashSet};
 
+use crate::contract::ActingRun;
 use crate::error::{Result, error};
-use crate::functions::Run;
 use crate::protocol::{PastRuns, Rollback, StateResult, Status, Step, Undone};
 use crate::system::journal::{Act, Content, Image, Past, Subject};
 use crate::system::{Reader, Writer};
@@ -22,7 +22,7 @@ use trail::{Item, Thing};
 
 /// What a rollback needs of the request that it serves.
 pub(super) trait Helper {
-    fn run(&self) -> &dyn Run;
+    fn run(&self) -> &dyn ActingRun;
 
     /// Has a state react, as it does to `listen`.
     fn replay(&self, step: Step) -> Result<StateResult>;
@@ -49,8 +49,8 @@ pub(super) fn past_runs(host: &Reader) -> Result<PastRuns> {
     })
 }
 
-/// It is told its line in the rollback's own journal.
-type Action<'a> = Box<dyn FnOnce(Option<usize>) -> Result<()> + 'a>;
+/// Its handle writes to the rollback's own journal.
+type Action<'a> = Box<dyn FnOnce(&Writer) -> Result<()> + 'a>;
 
 enum Undo<'a> {
     Nothing,
@@ -179,14 +179,15 @@ impl<'a> Undoing<'a> {
             Subject::RegistryValue(key, name) => {
                 ("reg", format!("{key}: {name}"), self.in_registry(key, Some(name), thing))
             }
-            Subject::Setting(setting) => ("setting", setting.to_string(), self.setting(setting, thing)),
+            Subject::Setting(setting) => {
+                ("setting", setting.describe(self.host), self.setting(setting, thing))
+            }
         };
         self.carry_out((kind, &name), &thing.states, undo);
     }
 
     fn change(&self, changes: Map, action: impl FnOnce(&Writer) -> Result<()> + 'a) -> Undo<'a> {
-        let host = self.host;
-        Undo::Change(changes, Box::new(move |_| action(host)))
+        Undo::Change(changes, Box::new(action))
     }
 
     /// Whether a thing that is like `now` is to be put back. It is an error if it may not be.
@@ -208,11 +209,11 @@ impl<'a> Undoing<'a> {
                 let (function, packages) = (format!("rollback.{kind}"), kind == "pkg");
                 let act =
                     Act { id: name.to_owned(), function, undoable: true, packages, ..self.call_for(states) };
-                let work = |line| {
-                    self.owe_chores(states);
-                    action(line)
+                let work = |host: Writer| {
+                    self.owe_chores(&host, states);
+                    action(&host)
                 };
-                if self.dry_run { Ok(()) } else { self.host.acting(act, work).flatten() }.map(|()| changes)
+                if self.dry_run { Ok(()) } else { self.host.acting(act).and_then(work) }.map(|()| changes)
             }
             Err(cause) => Err(cause),
         };

@@ -5,17 +5,18 @@ use std::collections::BTreeMap;
 use super::{Undo, Undoing};
 use crate::arguments::Call;
 use crate::error::{Result, error};
+use crate::system::Writer;
 use crate::system::journal::Record;
 use crate::value::{Map, Value, map};
 
 impl<'a> Undoing<'a> {
     pub(super) fn packages(&self, versions: &BTreeMap<String, (String, String)>) -> Result<Undo<'a>> {
-        let (host, run) = (self.host, self.helper.run());
-        let call = move |function, call| match run.call(host, function, call)? {
+        let run = self.helper.run();
+        let call = move |host: &Writer, function, call| match run.call(host, function, call)? {
             returned if returned.succeeded => Ok(returned.value),
             returned => Err(error!("{function} failed: {}", returned.value)),
         };
-        let installed = call("pkg.list_pkgs", Call::default())?;
+        let installed = call(self.host, "pkg.list_pkgs", Call::default())?;
         let (mut undone, mut to_remove, mut to_install) = (BTreeMap::new(), Vec::new(), Vec::new());
         for (name, (old, new)) in versions {
             let now = installed.get(name).map(Value::to_string).unwrap_or_default();
@@ -34,13 +35,13 @@ impl<'a> Undoing<'a> {
         if changes.is_empty() {
             return Ok(Undo::Nothing);
         }
-        let action = move |line: Option<usize>| {
+        let action = move |host: &Writer| {
             for (function, pkgs) in [("pkg.install", to_install), ("pkg.remove", to_remove)] {
                 if !pkgs.is_empty() {
-                    call(function, Call::named(map! { "pkgs" => pkgs }))?;
+                    call(host, function, Call::named(map! { "pkgs" => pkgs }))?;
                 }
             }
-            line.inspect(|&state| host.record(&Record::Packages { state, versions: undone }));
+            host.record(|state| Record::Packages { state, versions: undone });
             Ok(())
         };
         Ok(Undo::Change(changes, Box::new(action)))

@@ -9,9 +9,9 @@ use indexmap::IndexMap;
 use super::Undoing;
 use crate::error::{Result, error};
 use crate::protocol::{Status, Step};
-use crate::system::Reader;
 use crate::system::journal::{Act, Chore, Past, Record, Watcher};
 use crate::system::owed::{Debt, Standing, digest};
+use crate::system::{Reader, Writer};
 use crate::value::map;
 
 #[derive(Clone)]
@@ -53,10 +53,10 @@ impl<'a> Reactions<'a> {
         let (mut chores, mut due_chores) = (IndexMap::<_, (_, Vec<_>)>::new(), HashSet::new());
         for (_, record) in &past.records {
             let Record::Chore { state, chore } = record else { continue };
-            chores.entry(chore.name()).or_insert((chore, Vec::new())).1.push(*state);
+            chores.entry(chore.name(host)).or_insert((chore, Vec::new())).1.push(*state);
             let has_switched =
                 matches!(chore, Chore::SwitchInterface { name, up } if host.is_up(name)? != *up);
-            due_chores.extend((has_switched || host.owes(chore)?).then(|| chore.name()));
+            due_chores.extend((has_switched || host.owes(chore)?).then(|| chore.name(host)));
         }
         let undone = host.owed()?.reactions.into_iter().filter(|(_, standing)| *standing == Standing::Undone);
         let due = undone.map(|(debt, _)| debt.watcher).collect();
@@ -84,7 +84,7 @@ impl Undoing<'_> {
         }
         debts.retain(|debt| reactions.all.contains_key(&debt.watcher));
         let may_cut = acts().any(|act| act.may_cut);
-        let chores = Vec::from_iter(reactions.chores_of(states).map(Chore::name));
+        let chores = Vec::from_iter(reactions.chores_of(states).map(|chore| chore.name(self.host)));
         reactions.due_chores.extend(chores);
         reactions.due.extend(debts.iter().map(|debt| debt.watcher.clone()));
         if !self.dry_run && !debts.is_empty() {
@@ -95,8 +95,8 @@ impl Undoing<'_> {
         Act { watchers: Vec::from_iter(watchers), debts: Vec::from_iter(debts), may_cut, ..Act::default() }
     }
 
-    pub(super) fn owe_chores(&self, states: &[usize]) {
-        self.reactions.chores_of(states).for_each(|chore| drop(self.host.owe(chore)));
+    pub(super) fn owe_chores(&self, host: &Writer, states: &[usize]) {
+        self.reactions.chores_of(states).for_each(|chore| drop(host.owe(chore)));
     }
 
     /// Only the new files tell ifdown which addresses and routes to remove.
@@ -116,10 +116,10 @@ impl Undoing<'_> {
                     may_cut: true,
                     ..Act::default()
                 };
-                let _ = self.host.acting(act, |_| {
-                    let _ = self.host.owe(&now);
-                    self.host.covered(|| self.host.switch_interface(interface, false))
-                });
+                if let Ok(host) = self.host.acting(act) {
+                    let _ = host.owe(&now);
+                    let _ = host.covered().switch_interface(interface, false);
+                }
             }
         }
     }

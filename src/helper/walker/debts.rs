@@ -5,8 +5,9 @@ use std::sync::Mutex;
 
 use crate::error::Result;
 use crate::protocol::{RequisiteKind, Step};
+use crate::sync::locked;
+use crate::system::Writer;
 use crate::system::owed::{Debt, Owed, Standing, digest};
-use crate::system::{Writer, locked};
 
 /// A step that reacts when another changes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

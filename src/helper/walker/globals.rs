@@ -3,13 +3,10 @@
 use std::time::Duration;
 
 use crate::arguments::{Arguments, Call, FromValue, Signature, arguments};
+use crate::contract::{GLOBAL_ARGUMENTS, StateEntry};
 use crate::error::{Result, error};
 use crate::protocol::Step;
-use crate::states::GLOBAL_ARGUMENTS;
 use crate::value::{Map, Value};
-
-/// Families whose states start no process of their own, so that `runas` concerns only their guards.
-const RUN_NO_COMMANDS: &[&str] = &["file", "grains", "test"];
 
 pub(super) struct Globals {
     pub retry: Option<Retry>,
@@ -46,7 +43,9 @@ impl Retry {
 }
 
 impl Globals {
-    pub fn split(step: &Step, signature: &Signature) -> Result<Self> {
+    /// `entry` is missing for a state that is written in Python.
+    pub fn split(step: &Step, entry: Option<&StateEntry>) -> Result<Self> {
+        let signature = entry.map_or(super::python::SIGNATURE, |entry| entry.signature);
         let own = |name: &str| step.arguments.given(name).filter(|_| !signature.takes(name));
         for name in ["beacon", "provider"] {
             if own(name).is_some_and(Value::is_truthy) {
@@ -54,7 +53,7 @@ impl Globals {
             }
         }
         if own("runas").is_some_and(|user| user.is_truthy() && user.as_str() != Some("root"))
-            && !RUN_NO_COMMANDS.contains(&step.module.as_str())
+            && entry.is_none_or(|entry| entry.family.runs_commands)
         {
             return Err(error!("{}.{} cannot run its commands as another user", step.module, step.function)
                 .hint("remove `runas`, or use cmd.run"));

@@ -5,9 +5,10 @@ use camino::Utf8Path;
 use super::debts::key;
 use super::slots;
 use crate::arguments::Call;
+use crate::contract::ActingRun;
 use crate::error::{Result, error};
-use crate::functions::Run;
 use crate::protocol::Step;
+use crate::states;
 use crate::system::Writer;
 use crate::value::{Map, Value, map};
 
@@ -18,7 +19,7 @@ pub(super) const COMMAND_OPTIONS: &[&str] =
 pub(super) struct Guards<'a> {
     pub step: &'a Step,
     pub host: &'a Writer,
-    pub run: &'a dyn Run,
+    pub run: &'a dyn ActingRun,
 }
 
 impl Guards<'_> {
@@ -88,11 +89,11 @@ impl Guards<'_> {
     fn command_options(&self) -> Map {
         let arguments = &self.step.arguments;
         let excluded = arguments.get("cmd_opts_exclude").map_or(&[][..], Value::one_or_many);
+        let own = states::find(&self.step.full_function()).map_or(&[][..], |entry| entry.not_for_guards);
         COMMAND_OPTIONS
             .iter()
             .filter(|&&name| !excluded.contains(&name.into()))
-            // An account's login shell, often nologin, is not meant for its guards.
-            .filter(|&&name| !(name == "shell" && self.step.module == "user"))
+            .filter(|name| !own.contains(name))
             .filter_map(|&name| Some((name, arguments.given(name)?)))
             .collect()
     }

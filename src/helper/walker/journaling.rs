@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use super::debts::key;
 use super::{Outcome, Walker};
+use crate::contract::Effect;
+use crate::contract::Risk;
 use crate::error::Result;
-use crate::protocol::{Risk, Status, Step, Supplies};
-use crate::states::Effect;
-use crate::system::firewall::recording_rules;
+use crate::protocol::{Status, Step, Supplies};
+use crate::states::{self, risk};
+use crate::system::Writer;
 use crate::system::journal::{Act, Record, Replay, Watcher};
 use crate::value::{Map, Value};
 
@@ -61,7 +63,7 @@ impl Walker<'_> {
     pub(super) fn prepare_to_act(&self, index: usize) -> Result<()> {
         self.session.about_to_act();
         self.host.require_writable_journal()?;
-        if self.walk.steps[index].risk() >= Risk::Connection {
+        if risk(&self.walk.steps[index]) >= Risk::Connection {
             self.session.arm_undo()?;
         }
         self.debts.incur(self.debts.watching(index))
@@ -72,24 +74,32 @@ impl Walker<'_> {
         &self,
         index: usize,
         (foreseen, undoing): (&Map, Undoing),
-        work: impl FnOnce() -> Outcome,
+        work: impl FnOnce(&Writer) -> Outcome,
     ) -> Outcome {
         let step = &self.walk.steps[index];
         let act = self.act(index, foreseen, undoing);
         // The firewall's own states say which tables they change, and a file changes none.
-        let may_change_rules = step.risk() == Risk::Firewall
-            && (!act.undoable || act.replay.is_some() || step.module == "service");
+        let may_change_rules = risk(step) == Risk::Firewall
+            && (!act.undoable
+                || act.replay.is_some()
+                || states::holds(step, |it| it.family.controls_services));
         let has_packages = act.packages;
         let acted = self.prepare_to_act(index).and_then(|()| {
-            self.host.acting(act, |line| {
-                let outcome = if may_change_rules { recording_rules(self.host, work)? } else { work() };
-                if let Some(state) = line.filter(|_| has_packages) {
-                    self.host.record(&Record::Packages { state, versions: versions(&outcome.changes) });
+            let host = self.host.acting(act)?;
+            let outcome = match may_change_rules {
+                true => {
+                    host.recording_settings(|| Ok(states::firewall_tables(&host)), |host| Ok(work(host)))?
                 }
-                let is_idle = outcome.status == Status::Succeeded && outcome.changes.is_empty();
-                line.filter(|_| is_idle).inspect(|&state| self.host.record(&Record::Idle { state }));
-                Ok(Outcome { has_acted: !is_idle, ..outcome })
-            })?
+                false => work(&host),
+            };
+            if has_packages {
+                host.record(|state| Record::Packages { state, versions: versions(&outcome.changes) });
+            }
+            let is_idle = outcome.status == Status::Succeeded && outcome.changes.is_empty();
+            if is_idle {
+                host.record(|state| Record::Idle { state });
+            }
+            Ok(Outcome { has_acted: !is_idle, ..outcome })
         });
         let mut outcome = match acted {
             Ok(outcome) => outcome,
@@ -103,7 +113,7 @@ impl Walker<'_> {
     fn act(&self, index: usize, foreseen: &Map, undoing: Undoing) -> Act {
         let step = &self.walk.steps[index];
         let watching = self.debts.watching(index).map(|watch| &self.walk.steps[watch.watcher]);
-        let services = watching.filter(|step| step.module == "service" && step.function == "running");
+        let services = watching.filter(|step| states::holds(step, |it| it.restarts_service));
         let watcher = |step: &Step| Watcher {
             service: step.name.clone(),
             reload: step.arguments.flag("reload"),
@@ -118,7 +128,7 @@ impl Walker<'_> {
             key: key(step),
             debts: self.debts.watching(index).map(|watch| self.debts.debt(watch)).collect(),
             packages: matches!(undoing, Undoing::Packages),
-            may_cut: step.risk() >= Risk::Connection,
+            may_cut: risk(step) >= Risk::Connection,
             replay: if let Undoing::Replay(replay) = undoing { Some(replay) } else { None },
         }
     }

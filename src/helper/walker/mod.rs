@@ -28,9 +28,10 @@ pub(crate) use slots::occur_in as has_slots;
 #[cfg(feature = "controller")]
 pub(crate) use vet::vet;
 
+use crate::contract::ActingRun;
 use crate::error::Result;
-use crate::functions::Run;
 use crate::protocol::{Requisite, RequisiteKind, StateResult, Status, Step, Walk};
+use crate::states;
 use crate::system::Writer;
 use crate::system::owed::Standing;
 use crate::value::Map;
@@ -41,7 +42,7 @@ use perform::Purpose;
 /// The run that a walk belongs to.
 pub(crate) trait Session: Sync {
     /// What the step with this index may ask of the run.
-    fn run_for(&self, step: usize) -> Box<dyn Run + '_>;
+    fn run_for(&self, step: usize) -> Box<dyn ActingRun + '_>;
 
     /// Always followed by one `finished`. Parallel steps start in order, but may finish in any.
     fn started(&self, step: usize);
@@ -166,9 +167,7 @@ impl<'a> Walker<'a> {
         self.debts.incur(watches.filter(|watch| is_to_run(watch.watcher)))?;
         for result in self.walk.done.iter().filter(|result| !result.listener) {
             let Some(step) = self.walk.steps.get(result.step) else { continue };
-            // What these two did was only in the memory of the helper that is gone.
-            let name = (step.module.as_str(), step.function.as_str());
-            if matches!(name, ("file", "accumulated") | ("environ", "setenv"))
+            if states::holds(step, |it| it.lives_in_memory)
                 && result.status == Status::Succeeded
                 && matches!(self.gate(result.step), Gate::Open { .. })
             {

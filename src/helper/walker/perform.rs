@@ -7,13 +7,12 @@ use std::time::{Duration, Instant};
 use super::globals::Globals;
 use super::guards::Guards;
 use super::journaling::{Occasion, Undoing};
-use super::python::{self, PythonState};
+use super::python::PythonState;
 use super::{Outcome, Walker, slots, vet, witness};
+use crate::contract::{ActingRun, Apply, Bound, Deferred, Inspect, StateEntry, Verdict};
+use crate::creation::Creation;
 use crate::error::{Error, Result, error};
-use crate::functions::Run;
 use crate::protocol::{RequisiteKind, Status, Step};
-use crate::states::{Apply, Bound, Deferred, Entry, Inspect, Verdict};
-use crate::system::Creation;
 use crate::value::Map;
 
 /// How often a pause between attempts looks for a stop request.
@@ -49,24 +48,29 @@ struct Performance<'a> {
     walker: &'a Walker<'a>,
     index: usize,
     step: &'a Step,
-    run: &'a dyn Run,
+    run: &'a dyn ActingRun,
     purpose: Purpose<'a>,
     /// `None` for a state written in Python.
-    entry: Option<&'static Entry>,
+    entry: Option<&'static StateEntry>,
     globals: Globals,
     check_only: bool,
 }
 
 impl<'a> Performance<'a> {
-    fn prepare(walker: &'a Walker<'a>, index: usize, run: &'a dyn Run, purpose: Purpose<'a>) -> Result<Self> {
+    fn prepare(
+        walker: &'a Walker<'a>,
+        index: usize,
+        run: &'a dyn ActingRun,
+        purpose: Purpose<'a>,
+    ) -> Result<Self> {
         let step = &walker.walk.steps[index];
         let entry = vet::entry_of(step)?;
         if matches!(purpose, Purpose::Listen(_))
-            && let Some(Entry { name, reacts: false, .. }) = entry
+            && let Some(StateEntry { name, reacts: false, .. }) = entry
         {
             return Err(error!("{name} has no reaction for `listen` to call").hint("use `onchanges`"));
         }
-        let globals = Globals::split(step, entry.map_or(python::SIGNATURE, |entry| entry.signature))?;
+        let globals = Globals::split(step, entry)?;
         vet::check_host(entry, &globals)?;
         let check_only = walker.walk.dry_run || globals.test || purpose == Purpose::Foretell;
         Ok(Self { walker, index, step, run, purpose, entry, globals, check_only })
@@ -222,7 +226,7 @@ impl<'a> Performance<'a> {
         match check_only || (outcome.changes.is_empty() && outcome.status == Status::Succeeded) {
             true => outcome,
             false => {
-                self.walker.journaled(self.index, (&outcome.changes.clone(), Undoing::Never), || outcome)
+                self.walker.journaled(self.index, (&outcome.changes.clone(), Undoing::Never), |_| outcome)
             }
         }
     }
@@ -264,6 +268,10 @@ impl<'a> Performance<'a> {
         let change = match verdict {
             Err(cause) => return Outcome::new(Status::Failed, cause.to_string()),
             Ok(Verdict::InPlace(why)) => return Outcome::new(Status::Succeeded, why),
+            Ok(Verdict::Accumulate { file, name, texts }) => {
+                self.run.accumulate(&file, &name, texts);
+                return Outcome::new(Status::Succeeded, format!("Collected for {file}"));
+            }
             Ok(Verdict::Change(change)) => change,
         };
         let host = self.walker.host;
@@ -287,9 +295,9 @@ impl<'a> Performance<'a> {
                 ..Outcome::new(state.foreseen_status(), change.comment)
             };
         }
-        self.walker.journaled(self.index, (&change.changes, undoing), || {
+        self.walker.journaled(self.index, (&change.changes, undoing), |host| {
             let mut on = Apply { host, run: self.run, changes: Map::new(), warnings: Vec::new() };
-            let ended = match (change.action)(&mut on) {
+            let ended = match (change.change)(&mut on) {
                 Ok(comment) => Outcome::new(Status::Succeeded, comment),
                 Err(cause) => Outcome::new(Status::Failed, cause.to_string()),
             };

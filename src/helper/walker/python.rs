@@ -2,12 +2,11 @@
 
 use super::Outcome;
 use crate::arguments::{Arguments, Call, FromValue, Signature, arguments};
+use crate::contract::{ActingRun, Bound};
 use crate::error::{Error, Result, error};
-use crate::functions::Run;
-use crate::functions::platform::check_platform;
 use crate::protocol::{Status, Step};
 use crate::python::{self, STATE_PREFIX};
-use crate::states::{self, Bound};
+use crate::states;
 use crate::system::Writer;
 use crate::value::{Map, Value, map};
 
@@ -26,7 +25,7 @@ pub(super) const SIGNATURE: &Signature = Passed::SIGNATURE;
 pub(super) struct PythonState<'a> {
     pub step: &'a Step,
     pub host: &'a Writer,
-    pub run: &'a dyn Run,
+    pub run: &'a dyn ActingRun,
     pub check_only: bool,
     pub umask: Option<u32>,
     /// Checks one of brine's own states, and applies it unless this is only a check.
@@ -87,13 +86,12 @@ impl PythonState<'_> {
     /// Serves `__states__[name](...)`.
     fn built_in(&self, name: &str, Call { positional, mut named }: Call) -> Result<Value> {
         let entry = states::find(name).ok_or_else(|| error!("brine has no such state"))?;
-        check_platform(entry.name)?;
-        if positional.len() > entry.signature.parameters.len() {
+        entry.check_platform()?;
+        let parameters = entry.signature.parameters();
+        if positional.len() > parameters.len() {
             return Err(error!("too many arguments").hint("give them by name"));
         }
-        named.extend(
-            entry.signature.parameters.iter().map(|parameter| parameter.name().into()).zip(positional),
-        );
+        named.extend(parameters.iter().map(|parameter| parameter.name().into()).zip(positional));
         let state_name = named.get("name").cloned();
         let Outcome { status, comment, changes, .. } = (self.perform)(&*(entry.bind)(named)?.0);
         let result = (status != Status::Pending).then_some(status == Status::Succeeded);

@@ -1,8 +1,8 @@
 //! Slots: arguments such as `__slot__:salt:user.info(www).home ~ /site`, filled as their state runs.
 
 use crate::arguments::Call;
+use crate::contract::ActingRun;
 use crate::error::{Result, error};
-use crate::functions::Run;
 use crate::system::Writer;
 use crate::value::{Map, Value};
 
@@ -15,7 +15,7 @@ pub(crate) fn occur_in(arguments: &Map) -> bool {
 }
 
 /// Fills slots as deep as Salt looks: an argument, its items or values, and the values of its items.
-pub(super) fn fill(arguments: &mut Map, host: &Writer, run: &dyn Run) -> Result<()> {
+pub(super) fn fill(arguments: &mut Map, host: &Writer, run: &dyn ActingRun) -> Result<()> {
     let fill_one = |value: &mut Value| -> Result<()> {
         if let Some(text) = value.as_str().and_then(|text| text.strip_prefix(MARK)) {
             *value = Slot::parse(text)?.evaluate(host, run)?;
@@ -56,7 +56,7 @@ impl<'a> Slot<'a> {
         parsed.ok_or_else(|| error!("it is malformed").hint("write __slot__:salt:module.function(arguments)"))
     }
 
-    fn evaluate(self, host: &Writer, run: &dyn Run) -> Result<Value> {
+    fn evaluate(self, host: &Writer, run: &dyn ActingRun) -> Result<Value> {
         let mut value = run.call(host, self.function, self.call)?.value;
         if let Some(path) = self.path {
             value = value.traverse(path, ".").cloned().unwrap_or_default();

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicUsize;
 
 use super::*;
 use crate::arguments::Call;
+use crate::contract::Run;
 use crate::error::{Result, error};
 use crate::protocol::{Blob, Content, Returned, Supplies};
 use crate::value::{Value, map};
@@ -21,7 +22,7 @@ struct Recorder {
 }
 
 impl Session for Recorder {
-    fn run_for(&self, _: usize) -> Box<dyn Run + '_> {
+    fn run_for(&self, _: usize) -> Box<dyn ActingRun + '_> {
         Box::new(self)
     }
 
@@ -51,8 +52,8 @@ impl Run for &Recorder {
         Map::new()
     }
 
-    fn store_grains(&self, _: &Writer, _: Map) -> Result<()> {
-        Err(error!("no grains here"))
+    fn state_id(&self) -> &str {
+        ""
     }
 
     fn supplies(&self) -> &Supplies {
@@ -73,6 +74,12 @@ impl Run for &Recorder {
 
     fn required(&self) -> Vec<&Step> {
         Vec::new()
+    }
+}
+
+impl ActingRun for &Recorder {
+    fn store_grains(&self, _: &Writer, _: Map) -> Result<()> {
+        Err(error!("no grains here"))
     }
 
     fn accumulate(&self, _: &str, _: &str, _: Vec<Value>) {}

@@ -7,10 +7,10 @@ use super::guards::COMMAND_OPTIONS;
 #[cfg(feature = "controller")]
 use super::slots;
 use crate::arguments::Parameter;
+use crate::contract::{Effect, GLOBAL_ARGUMENTS, StateEntry};
 use crate::error::{Error, Result, error};
-use crate::functions::platform::check_platform;
 use crate::protocol::Step;
-use crate::states::{self, Effect, Entry, GLOBAL_ARGUMENTS};
+use crate::states;
 use crate::system::Reader;
 use crate::system::machine::require_unix;
 use crate::value::Map;
@@ -19,7 +19,7 @@ use crate::value::Map;
 #[cfg(feature = "controller")]
 pub(crate) fn vet(step: &Step) -> Result<Vec<Error>> {
     let Some(entry) = entry_of(step)? else { return Ok(Vec::new()) };
-    let globals = Globals::split(step, entry.signature)?;
+    let globals = Globals::split(step, Some(entry))?;
     let mut warnings: Vec<_> = step.warnings.iter().chain(&globals.warnings).map(Error::new).collect();
     if !slots::occur_in(&globals.arguments) {
         warnings.extend(unread_warnings(step, entry, &(entry.bind)(globals.arguments)?.1));
@@ -28,13 +28,13 @@ pub(crate) fn vet(step: &Step) -> Result<Vec<Error>> {
 }
 
 /// Refuses what is not for this host's operating system. Unlike [`vet`], it is only ever asked on the host.
-pub(super) fn check_host(entry: Option<&Entry>, globals: &Globals) -> Result<()> {
-    entry.map_or(Ok(()), |entry| check_platform(entry.name))?;
+pub(super) fn check_host(entry: Option<&StateEntry>, globals: &Globals) -> Result<()> {
+    entry.map_or(Ok(()), StateEntry::check_platform)?;
     globals.umask.map_or(Ok(()), |_| require_unix("`umask`"))
 }
 
 /// A program follows any link in a path that it is given, so the paths are looked at first.
-pub(super) fn check_paths(entry: &Entry, arguments: &Map, host: &Reader) -> Result<()> {
+pub(super) fn check_paths(entry: &StateEntry, arguments: &Map, host: &Reader) -> Result<()> {
     let names: &[_] = match entry.effect {
         Effect::Lasting => &["name", "target", "bin_env", "device", "directory"],
         Effect::Recorded => &["home"],
@@ -46,7 +46,7 @@ pub(super) fn check_paths(entry: &Entry, arguments: &Map, host: &Reader) -> Resu
 }
 
 /// `None` for a state written in Python.
-pub(super) fn entry_of(step: &Step) -> Result<Option<&'static Entry>> {
+pub(super) fn entry_of(step: &Step) -> Result<Option<&'static StateEntry>> {
     if let Some(refusal) = &step.refusal {
         return Err(refusal.clone());
     }
@@ -59,15 +59,16 @@ pub(super) fn entry_of(step: &Step) -> Result<Option<&'static Entry>> {
     if step.python { Ok(None) } else { states::find(&name).ok_or_else(unknown).map(Some) }
 }
 
-pub(super) fn unread_warnings(step: &Step, entry: &Entry, unread: &Map) -> Vec<Error> {
+pub(super) fn unread_warnings(step: &Step, entry: &StateEntry, unread: &Map) -> Vec<Error> {
     let guarded = ["onlyif", "unless"].iter().any(|guard| step.arguments.flag(guard));
-    let parameters = entry.signature.parameters;
+    let parameters = entry.signature.parameters();
     unread
         .keys()
         .map(ToString::to_string)
         .filter(|name| name != "name" && !(guarded && COMMAND_OPTIONS.contains(&name.as_str())))
         .map(|name| {
-            let known = parameters.iter().map(Parameter::name).chain(GLOBAL_ARGUMENTS.iter().copied());
+            let known =
+                parameters.iter().copied().map(Parameter::name).chain(GLOBAL_ARGUMENTS.iter().copied());
             let rest = if step.arguments.flag("template") { ", which only its template sees" } else { "" };
             error!("{} ignores the argument `{name}`{rest}", entry.name).suggest(&name, known)
         })

@@ -3,19 +3,26 @@
 use camino::Utf8Path;
 use sha2::{Digest, Sha256};
 
-use crate::functions::file::source::local_path;
+use crate::arguments::Supply;
+use crate::contract::{Effect, Writes};
 use crate::protocol::Step;
+use crate::states;
 use crate::system::Reader;
-use crate::system::files::Location;
+use crate::system::files::{Location, local_path};
 use crate::system::journal::Depth;
-use crate::value::{Map, Value};
+use crate::value::Map;
 
 /// All that is at and below these paths, and below a source that is on the host.
 pub(super) fn of_stakes(step: &Step, stakes: &[Location], host: &Reader) -> Option<String> {
-    let named = ["source", "sources"]
-        .iter()
-        .filter_map(|name| step.arguments.get(*name))
-        .flat_map(Value::one_or_many);
+    // Some states read a `source` that can only be on the host.
+    let is_source = |name: &str| {
+        let parameter = states::of_step(step).and_then(|entry| entry.signature.parameter(name));
+        name == "source"
+            || parameter
+                .is_some_and(|it| matches!(it.supply, Supply::Source | Supply::Sources | Supply::Folder))
+    };
+    let named = step.arguments.iter().filter(|(name, _)| name.as_str().is_some_and(is_source));
+    let named = named.flat_map(|(_, value)| value.one_or_many());
     let sources =
         named.filter_map(|source| host.real_path(local_path(source.as_str()?)?).ok()).map(Location::from);
     let mut digest = Sha256::new();
@@ -32,7 +39,7 @@ pub(super) fn of_stakes(step: &Step, stakes: &[Location], host: &Reader) -> Opti
 
 pub(super) fn of(step: &Step, host: &Reader) -> Option<String> {
     let name = Utf8Path::new(&step.name);
-    if !name.is_absolute() || step.module == "cmd" {
+    if !name.is_absolute() || states::holds(step, |it| it.effect == Effect::Command) {
         return None;
     }
     let mut digest = Sha256::new();
@@ -62,6 +69,6 @@ pub(super) fn is_private(step: &Step, changes: &Map, host: &Reader) -> bool {
         .filter(|(_, change)| change.get("diff").is_some())
         .filter_map(|(path, _)| path.as_str());
     let has_content =
-        cfg!(unix) && (step.module == "ini" || (step.module == "file" && step.function != "directory"));
+        cfg!(unix) && states::find(&step.full_function()).is_some_and(|it| it.writes != Writes::NoContent);
     has_content && [step.name.as_str()].into_iter().chain(with_diffs).any(is_closed)
 }

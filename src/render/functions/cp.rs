@@ -109,7 +109,8 @@ impl Function for GetFileStr {
 
 fn download(url: &str) -> Result<String> {
     const PATIENCE: Duration = Duration::from_secs(60);
-    let mut response = (ureq::get(url).config().timeout_global(Some(PATIENCE)).build().call())
+    let settings = ureq::Agent::config_builder().tls_config(crate::tree::web::tls().build());
+    let mut response = (settings.timeout_global(Some(PATIENCE)).build().new_agent().get(url).call())
         // What comes before an @ or after a ? may be a secret.
         .or_fail(|| {
             format!(

@@ -93,7 +93,7 @@ pub(crate) fn find(name: &str) -> Option<&'static Entry> {
 
 /// The functions that a tree may call. Where one comes twice, the later is the one that answers.
 pub(crate) fn signatures() -> impl Iterator<Item = (&'static str, &'static Signature)> {
-    let hosts = crate::functions::all().map(|entry| (entry.name, entry.signature));
+    let hosts = crate::states::all_functions().map(|entry| (entry.name, entry.signature));
     let own = hosts
         .chain(fleet::SIGNATURES.iter().copied())
         .chain(all().map(|entry| (entry.name, entry.signature)));
@@ -103,11 +103,11 @@ pub(crate) fn signatures() -> impl Iterator<Item = (&'static str, &'static Signa
 /// The names of all of brine's own functions, the host's included. Some come twice.
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     let own = all().map(|entry| entry.name).chain(fleet::SIGNATURES.iter().map(|(name, _)| *name));
-    own.chain(crate::functions::all().map(|entry| entry.name))
+    own.chain(crate::states::all_functions().map(|entry| entry.name))
 }
 
 pub(crate) fn is_built_in(name: &str) -> bool {
-    find(name).is_some() || crate::functions::find(name).is_some() || is_for_fleet(name)
+    find(name).is_some() || crate::states::find_function(name).is_some() || is_for_fleet(name)
 }
 
 /// Whether the answer comes from other hosts.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Entry, Function, closed, lookup, open};
 use crate::arguments::{FromValue, arguments};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Kind, Result, error};
 use crate::render::Renderer;
 use crate::value::merge::{Strategy, merge};
 use crate::value::{Map, Value};
@@ -42,6 +42,7 @@ impl FromValue for Fallback {
 
 fn missing(pillar: &Map, key: &str) -> Error {
     error!("pillar has no key '{key}'")
+        .of_kind(Kind::NoPillarKey(key.into()))
         .suggest(key, pillar.keys().map(Value::to_string))
         .hint("set it in pillar")
 }

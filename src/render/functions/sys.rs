@@ -97,22 +97,22 @@ fn docs(catalogue: Catalogue) -> Value {
 fn describe(signature: &Signature) -> String {
     let mut text: String = signature.doc.lines().flat_map(|line| [line.trim(), "\n"]).collect();
     // Writing to a `String` cannot fail.
-    for parameter in signature.parameters {
+    for parameter in signature.parameters() {
         let _ = write!(text, "\n{}", parameter.name().replace("*_", "*"));
         if let Some(default) = parameter.default_value() {
             let _ = write!(text, " (default: {})", default.repr());
         }
         let _ = write!(text, "\n    {}", parameter.doc.trim());
     }
-    if !signature.lacks.is_empty() {
-        let _ = write!(text, "\n\nNot supported: {}.", signature.lacks.join(", "));
+    if !signature.lacks().is_empty() {
+        let _ = write!(text, "\n\nNot supported: {}.", signature.lacks().join(", "));
     }
     text.trim_end().to_owned()
 }
 
 fn argspecs(catalogue: Catalogue) -> Value {
     let argspec = |signature: &Signature| {
-        let names = || signature.parameters.iter().map(|parameter| parameter.name());
+        let names = || signature.parameters().into_iter().map(|parameter| parameter.name());
         map! {
             "args" => names().filter(|name| !name.starts_with('*')).collect::<Value>(),
             "varargs" => names().any(|name| name.starts_with('*') && !name.starts_with("**")).then_some(true),

@@ -14,7 +14,7 @@ use super::{Library, Renderer, functions};
 use crate::arguments::{Call, FromValue};
 use crate::error::{Error, Result, error};
 use crate::python::{self, Outcome};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::value::{Map, Value, map};
 
 /// The tree's Python, for each environment that a run has asked for.

@@ -15,7 +15,7 @@ pub(crate) use document::{Ending, Record, ShardRecord};
 
 use super::{Event, Mask, Masked, Outcome, Palette, format, print_error, replace_file};
 use crate::error::{Error, Result};
-use crate::system::locked;
+use crate::sync::locked;
 use document::HostRecord;
 
 static RECORDING: Mutex<Option<Recording>> = Mutex::new(None);

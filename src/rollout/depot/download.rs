@@ -9,7 +9,7 @@ use tempfile::TempPath;
 use super::{Depot, Shelved};
 use crate::error::{OrFail, Result, error};
 use crate::protocol::Blob;
-use crate::system::locked;
+use crate::sync::locked;
 use crate::system::network::Url;
 use crate::tree::web::{Client, Trust};
 

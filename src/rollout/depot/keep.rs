@@ -9,7 +9,7 @@ use super::{Depot, Shelved};
 use crate::error::{Result, error};
 use crate::protocol::Blob;
 use crate::rollout::view::Premise;
-use crate::system::locked;
+use crate::sync::locked;
 use crate::system::network::Url;
 use crate::tree::TreeFile;
 use crate::value::Map;
@@ -21,7 +21,6 @@ pub(in crate::rollout) struct KeptDepot {
     texts: Vec<String>,
     templates: Vec<KeptTemplate>,
     /// What the controller may fetch for the host, and whether it checks the certificate.
-    #[serde(default)]
     downloads: Vec<(String, bool)>,
 }
 

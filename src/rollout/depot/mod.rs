@@ -16,7 +16,6 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_bytes::ByteBuf;
 
 pub(super) use keep::KeptDepot;
-pub(super) use stock::is_ignored;
 pub(super) use template::Rendering;
 
 use super::passes::may_be_skipped;
@@ -25,7 +24,8 @@ use crate::arguments::{Call, FromValue};
 use crate::error::{Error, OrFail, Result, error};
 use crate::profile::{self, Phase};
 use crate::protocol::{Answer, Blob, CHUNK_BYTES, Question, Request, Returned, Step};
-use crate::system::locked;
+use crate::states;
+use crate::sync::locked;
 use crate::tree::TreeFile;
 use crate::value::merge::{Strategy, merge};
 use crate::value::{Map, Value};
@@ -33,9 +33,6 @@ use template::Template;
 
 /// The most that one answer of whole blobs may hold.
 const BATCH_BYTES: u64 = 32 << 20;
-
-/// Those that states and functions on the host read.
-const SETTINGS: &[&str] = &["aliases.file", "hosts.file", "iptables.save_filters"];
 
 pub(super) struct Depot<'a> {
     premise: Premise<'a>,
@@ -80,20 +77,19 @@ impl<'a> Depot<'a> {
         let link = member.link(rollout)?;
         let _timed = profile::phase(Phase::Calls, &member.id);
         log::debug!("{}: calling {function}", member.id);
-        if function.starts_with("cmd.script") {
+        let entry = states::find_function(function);
+        let signature = entry.map(|entry| entry.signature);
+        // Salt's functions that run a script render it with this pillar.
+        if entry.is_some_and(|entry| entry.command.is_some() && entry.signature.takes("template")) {
             self.override_pillar(call.named.take("pillar"))?;
         }
-        let mut arguments = call.named.clone();
-        arguments.set("name", call.positional.clone());
-        let parameters = crate::functions::find(function).map_or(&[][..], |entry| entry.signature.parameters);
-        let by_position =
-            parameters.iter().zip(&call.positional).find(|(given, _)| given.name() == "saltenv");
-        let environment = by_position.and_then(|(_, value)| value.as_str()).map(String::from);
-        arguments.set("__env__", environment.or_else(|| rollout.job.render.saltenv.clone()));
-        let mut step = Step { function: function.to_owned(), arguments, ..Step::default() };
-        self.stock(std::slice::from_mut(&mut step));
-        let python_grains = function.starts_with("grains.").then(|| member.python_grains(rollout).cloned());
-        let (function, supplies) = (function.to_owned(), step.supplies);
+        let arguments = signature.map_or_else(|| call.named.clone(), |signature| signature.by_name(&call));
+        let environment =
+            arguments.text("saltenv").or(rollout.job.render.saltenv.as_deref()).unwrap_or("base");
+        let supplies = self.stock_call(signature, &arguments, environment)?;
+        let python_grains =
+            entry.filter(|it| it.family.reads_grains).map(|_| member.python_grains(rollout).cloned());
+        let function = function.to_owned();
         let request = Request::Call { function, call, supplies, python_grains: python_grains.transpose()? };
         link.wire()
             .value(request, &|question| self.answer(question), &|tag, data| rollout.hear(member, &tag, data))
@@ -127,7 +123,7 @@ impl<'a> Depot<'a> {
 
     fn work_out(&self, question: Question) -> Result<Answer> {
         match question {
-            Question::Setting(name) if SETTINGS.contains(&name.as_str()) => {
+            Question::Setting(name) if states::families().any(|it| it.settings.contains(&name.as_str())) => {
                 Ok(Answer::Returned(self.premise.option(&name, &*self.pillar()?)?.into()))
             }
             Question::Setting(_) | Question::Armed => {

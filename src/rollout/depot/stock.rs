@@ -7,29 +7,61 @@ use rayon::prelude::*;
 
 use super::template::Origin;
 use super::{Depot, Shelved};
-use crate::arguments::FromValue;
+use crate::arguments::{Engine, FromValue, Signature, Supply};
 use crate::error::{Result, error};
-use crate::protocol::{Content, Source, SourceEntry, SourceFile, Step, Supplies};
-use crate::system::locked;
+use crate::protocol::{Content, SourceEntry, SourceFile, Step, Supplies, TreeSource};
+use crate::sync::locked;
 use crate::system::network::Url;
 use crate::tree::{SaltUrl, TreeFile};
-use crate::value::Value;
+use crate::value::{Map, Value};
 use crate::{render, states};
 
-/// Arguments that are data, in which a `salt://` is only text.
-const DATA: &[&str] = &["context", "defaults", "dataset", "env", "repl", "contents", "content", "text"];
-/// The files under these are what `template` applies to.
-const SOURCES: &[&str] = &["source", "sources", "name"];
-/// Web addresses under these are content, which the controller may fetch for a host that cannot.
-const DOWNLOADS: &[&str] = &["source", "sources", "source_hash", "source_hashes", "key_url"];
-/// The strings under these are templates too.
-const INLINE: &[&str] = &["contents", "content", "text"];
-
-/// The step that is being stocked.
+/// The state or the call whose supplies are being collected.
 pub(super) struct Stocking<'a> {
     pub index: usize,
-    pub step: &'a Step,
-    pub engine: Option<&'a str>,
+    /// `None` for a call.
+    step: Option<&'a Step>,
+    /// `None` for a tree's own Python.
+    pub signature: Option<&'static Signature>,
+    pub arguments: &'a Map,
+    pub environment: &'a str,
+    pub engine: Option<String>,
+}
+
+impl<'a> Stocking<'a> {
+    fn new(signature: Option<&'static Signature>, arguments: &'a Map, environment: &'a str) -> Self {
+        let mut stocking = Self { index: 0, step: None, signature, arguments, environment, engine: None };
+        if stocking.supply("template") == Supply::Engine {
+            let default = || signature?.parameter("template")?.default_value();
+            let given = arguments.get("template").cloned().or_else(default);
+            stocking.engine = given.and_then(|given| Engine::from_value(given).ok()?.0);
+        }
+        stocking
+    }
+
+    fn name(&self) -> &'a str {
+        self.step.map_or("", |step| &step.name)
+    }
+
+    fn declares(&self, argument: &str) -> bool {
+        self.signature.is_some_and(|signature| signature.takes(argument))
+    }
+
+    /// Formulas switch a state to `absent` and leave its `source`, which must then be neither rendered nor missed.
+    fn supply(&self, argument: &str) -> Supply {
+        match self.signature.and_then(|signature| signature.parameter(argument)) {
+            Some(parameter) => parameter.supply,
+            None if is_guard(argument) || self.signature.is_none_or(Signature::takes_any_name) => {
+                Supply::by_custom(argument)
+            }
+            None => Supply::Nothing,
+        }
+    }
+}
+
+/// A guard may call any function.
+fn is_guard(argument: &str) -> bool {
+    matches!(argument, "unless" | "onlyif")
 }
 
 impl Depot<'_> {
@@ -37,20 +69,30 @@ impl Depot<'_> {
     pub fn stock(&mut self, steps: &mut [Step]) {
         self.note_functions(steps);
         for (index, step) in steps.iter_mut().enumerate() {
-            let engine = engine(step);
-            match self.supplies(&Stocking { index, step, engine }) {
+            let signature = states::of_step(step).map(|state| state.signature);
+            let stocking = Stocking::new(signature, &step.arguments, step.environment());
+            match self.supplies(&Stocking { index, step: Some(step), ..stocking }) {
                 Ok(supplies) => step.supplies = supplies,
                 Err(error) => step.refusal = step.refusal.take().or(Some(error)),
             }
         }
     }
 
+    pub(super) fn stock_call(
+        &mut self,
+        signature: Option<&'static Signature>,
+        arguments: &Map,
+        environment: &str,
+    ) -> Result<Supplies> {
+        self.supplies(&Stocking::new(signature, arguments, environment))
+    }
+
     /// Opens to the host the functions that its slots, guards and `module` states name.
     pub fn note_functions(&mut self, steps: &[Step]) {
         for step in steps {
-            let calls_any = step.python || step.module == "module";
+            let calls_any = step.python || states::holds(step, |it| it.calls_functions);
             for (name, value) in &step.arguments {
-                let calls = calls_any || matches!(name.as_str(), Some("unless" | "onlyif"));
+                let calls = calls_any || name.as_str().is_some_and(is_guard);
                 let texts = [name, value]
                     .into_iter()
                     .flat_map(strings)
@@ -64,53 +106,55 @@ impl Depot<'_> {
     }
 
     fn supplies(&mut self, stocking: &Stocking) -> Result<Supplies> {
-        let arguments = &stocking.step.arguments;
-        let mut supplies = Supplies::default();
-        if stocking.step.module == "archive" {
-            supplies.state_id = stocking.step.id.clone();
-        }
-        let verifies =
-            arguments.get("verify_ssl").is_none_or(|flag| bool::from_value(flag.clone()) != Ok(false));
-        for (name, value) in arguments {
-            let Some(name) = name.as_str().filter(|name| !DATA.contains(name)) else { continue };
-            if name.ends_with("_pillar") {
-                let delimiter = arguments.text("contents_delimiter").unwrap_or(":");
-                for key in strings(value) {
-                    let found = self.pillar()?.traverse(key, delimiter).cloned();
-                    supplies.pillar.extend(found.map(|found| (key.to_owned(), found)));
+        let (mut supplies, mut texts) = (Supplies::default(), Vec::new());
+        for (name, value) in stocking.arguments {
+            let Some(name) = name.as_str() else { continue };
+            match stocking.supply(name) {
+                Supply::Nothing | Supply::Engine => {}
+                Supply::InlineTemplate => texts.extend(strings(value)),
+                Supply::PillarKey => {
+                    let delimiter = stocking.arguments.text("contents_delimiter").unwrap_or(":");
+                    for key in strings(value) {
+                        let found = self.pillar()?.traverse(key, delimiter).cloned();
+                        supplies.pillar.extend(found.map(|found| (key.to_owned(), found)));
+                    }
                 }
-                continue;
-            }
-            if SOURCES.contains(&name) && is_ignored(stocking.step, name) {
-                continue;
-            }
-            if DOWNLOADS.contains(&name)
-                || (["name", "path", "paths"].contains(&name) && names_content(stocking.step))
-            {
-                let urls = strings(value).into_iter().filter_map(|text| Url::parse(text.trim(), verifies));
-                urls.for_each(|url| self.allow_download(url));
-            }
-            for spelled in strings(value) {
-                let Some(url) = SaltUrl::parse(spelled, stocking.step.environment()) else { continue };
-                let Some(source) = self.source(stocking, name, spelled, &url)? else { continue };
-                supplies.sources.insert(spelled.to_owned(), source);
-                // A list under `source` gives alternatives, and the first that exists is the one.
-                if name == "source" && !arguments.flag("merge") {
-                    break;
-                }
+                _ => supplies.sources.extend(self.sources(stocking, name, value)?),
             }
         }
-        if stocking.engine.is_some() && !adds_text(stocking.step) && !is_ignored(stocking.step, "template") {
-            let written = INLINE.iter().filter_map(|name| arguments.get(*name));
-            let texts: Vec<_> =
-                written.chain(supplies.pillar.values()).flat_map(strings).map(String::from).collect();
-            for text in texts {
-                let content =
-                    self.add_template(stocking, Origin::Inline(text.clone()), &stocking.step.name, None);
-                supplies.inline.insert(text, content);
-            }
+        texts.extend(supplies.pillar.values().flat_map(strings));
+        for text in texts.into_iter().filter(|_| stocking.engine.is_some()) {
+            let content = self.add_template(stocking, Origin::Inline(text.into()), stocking.name(), None);
+            supplies.inline.insert(text.into(), content);
         }
         Ok(supplies)
+    }
+
+    /// What one argument names in the tree, by its spelling there.
+    fn sources(
+        &mut self,
+        stocking: &Stocking,
+        argument: &str,
+        value: &Value,
+    ) -> Result<Vec<(String, TreeSource)>> {
+        let (arguments, supply) = (stocking.arguments, stocking.supply(argument));
+        // An address that is no content, as that of a query, is for the host alone to reach.
+        if supply != Supply::Anything && (stocking.declares(argument) || argument != "name") {
+            let verifies =
+                arguments.get("verify_ssl").is_none_or(|flag| bool::from_value(flag.clone()) != Ok(false));
+            let urls = strings(value).into_iter().filter_map(|text| Url::parse(text.trim(), verifies));
+            urls.for_each(|url| self.allow_download(url));
+        }
+        let mut found = Vec::new();
+        for spelled in strings(value) {
+            let Some(url) = SaltUrl::parse(spelled, stocking.environment) else { continue };
+            let Some(source) = self.source(stocking, argument, spelled, &url)? else { continue };
+            found.push((spelled.to_owned(), source));
+            if supply == Supply::Source || (supply == Supply::Folder && !arguments.flag("merge")) {
+                break;
+            }
+        }
+        Ok(found)
     }
 
     fn source(
@@ -119,13 +163,16 @@ impl Depot<'_> {
         argument: &str,
         spelled: &str,
         url: &SaltUrl,
-    ) -> Result<Option<Source>> {
+    ) -> Result<Option<TreeSource>> {
         let roots = &self.premise.rollout.library.states;
+        let supply = stocking.supply(argument);
         if let Some(file) = roots.find(&url.env, &url.path)? {
-            let templated = SOURCES.contains(&argument).then_some((stocking.step.name.as_str(), spelled));
-            return Ok(Some(Source::File(self.file(stocking, file, templated))));
+            let may_be_template = !matches!(supply, Supply::Checksums | Supply::Anything);
+            let templated = may_be_template.then_some((stocking.name(), spelled));
+            return Ok(Some(TreeSource::File(self.file(stocking, file, templated))));
         }
-        if !may_take_directory(stocking.step) {
+        // A slip must not have a whole directory hashed.
+        if supply != Supply::Folder && stocking.declares(argument) {
             return Ok(None);
         }
         let folder = url.path.trim_matches('/');
@@ -135,7 +182,7 @@ impl Depot<'_> {
             |path: &String| path.strip_prefix(&prefix).filter(|rest| !rest.is_empty()).map(String::from);
 
         let mut entries = BTreeMap::new();
-        if stocking.step.arguments.flag("keep_symlinks") {
+        if stocking.arguments.flag("keep_symlinks") {
             let links = listing.links.iter().filter_map(|(path, to)| Some((below(path)?, to)));
             entries.extend(links.map(|(path, to)| (path, SourceEntry::Link(to.clone()))));
         }
@@ -155,16 +202,15 @@ impl Depot<'_> {
             let file = roots
                 .find(&url.env, path)?
                 .ok_or_else(|| error!("salt://{path} vanished").hint("run again"))?;
-            let destination = format!("{}/{rest}", stocking.step.name.trim_end_matches('/'));
+            let destination = format!("{}/{rest}", stocking.name().trim_end_matches('/'));
             let file = self.file(stocking, file, Some((&destination, &format!("salt://{path}"))));
             entries.insert(rest, SourceEntry::File(file));
         }
         let exists = !entries.is_empty() || roots.list(&url.env, folder)?.directories.contains(folder);
-        let step = stocking.step;
+        let arguments = stocking.arguments;
         let makes_folders =
-            step.arguments.flag("include_empty") && !step.arguments.flag("clean") && !entries.is_empty();
-        let copies = !step.python && ["file.recurse", "rsync.synchronized"].contains(&&*step.full_function());
-        if copies
+            arguments.flag("include_empty") && !arguments.flag("clean") && !entries.is_empty();
+        if let Some(step) = stocking.step.filter(|_| stocking.declares(argument))
             && exists
             && !makes_folders
             && entries.values().all(|entry| *entry == SourceEntry::Directory)
@@ -175,7 +221,7 @@ impl Depot<'_> {
             self.doubts.push((stocking.index, doubt.clone()));
             return Err(doubt);
         }
-        Ok(exists.then_some(Source::Directory(entries)))
+        Ok(exists.then_some(TreeSource::Directory(entries)))
     }
 
     /// `templated` gives the destination and the URL, where `template` would apply to this file.
@@ -201,40 +247,6 @@ impl Depot<'_> {
 
 fn is_at_or_below(path: &str, tops: &HashSet<String>) -> bool {
     tops.contains(path) || path.match_indices('/').any(|(end, _)| tops.contains(&path[..end]))
-}
-
-/// Whether its first argument is something to fetch. That of `http.query` is for the host alone to reach.
-fn names_content(step: &Step) -> bool {
-    let starts = ["cp.", "archive.", "cmd.script"];
-    ["cached", "script", "wait_script"].contains(&&*step.function)
-        || starts.iter().any(|start| step.function.starts_with(start))
-}
-
-/// Of `file` and `cp`, only three do, and the rest must not have a whole directory hashed for a slip.
-fn may_take_directory(step: &Step) -> bool {
-    let is_about_files = step.module == "file" || step.function.starts_with("cp.");
-    step.python || !is_about_files || ["recurse", "cp.get_dir", "cp.cache_dir"].contains(&&*step.function)
-}
-
-/// These states render their sources with Jinja unless told otherwise, and never their own text.
-fn adds_text(step: &Step) -> bool {
-    step.module == "file" && matches!(step.function.as_str(), "append" | "prepend" | "blockreplace")
-}
-
-fn engine(step: &Step) -> Option<&str> {
-    match step.arguments.get("template") {
-        None => adds_text(step).then_some("jinja"),
-        Some(given) => given.as_str().filter(|engine| !engine.is_empty()),
-    }
-}
-
-/// Formulas switch a state to `absent` and leave its `source`, which must then be neither rendered nor missed.
-pub(in crate::rollout) fn is_ignored(step: &Step, argument: &str) -> bool {
-    let state = states::find(&step.full_function()).filter(|_| !step.python);
-    state.is_some_and(|state| {
-        let passes_on = state.signature.parameters.iter().any(|given| given.name().starts_with("**"));
-        !passes_on && !state.signature.takes(argument)
-    })
 }
 
 /// Every string in a value, keys included.

@@ -5,16 +5,16 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::stock::Stocking;
 use super::{Depot, Shelved};
-use crate::error::{Error, Result, error};
+use crate::arguments::Signature;
+use crate::error::{Error, Kind, Result, error};
 use crate::helper::walker::is_for_walker;
-use crate::protocol::{Blob, Content, GrainsRead, Source, SourceEntry, Step};
+use crate::protocol::{Blob, Content, GrainsRead, SourceEntry, Step, TreeSource};
 use crate::render::{self, Renderer};
-use crate::rollout::view::{Calls, Premise, Record, View, needed_host};
-use crate::secrets;
-use crate::states::{self, Entry};
-use crate::system::locked;
+use crate::rollout::view::{Calls, Premise, Record, View};
+use crate::sync::locked;
 use crate::tree::TreeFile;
 use crate::value::{Map, Value, map};
+use crate::{secrets, states};
 
 pub(super) struct Template {
     pub step: usize,
@@ -71,21 +71,21 @@ impl Depot<'_> {
         name: &str,
         url: Option<&str>,
     ) -> Content {
-        let arguments = &stocking.step.arguments;
+        let arguments = stocking.arguments;
         let same_step = self.templates.last().filter(|last| last.step == stocking.index);
         let context = match same_step.map_or_else(|| context(arguments), |last| Ok(Arc::clone(&last.context)))
         {
             Ok(context) => context,
             Err(error) => return Content::Failed(error),
         };
-        let mut about = map! { "name" => name, "source" => url, "saltenv" => stocking.step.environment() };
-        about.extend(extra_variables(stocking.step));
+        let mut about = map! { "name" => name, "source" => url, "saltenv" => stocking.environment };
+        about.extend(stocking.signature.map(|it| extra_variables(it, arguments)).unwrap_or_default());
         for key in ["user", "group", "attrs"] {
             about.set(key, arguments.get(key));
         }
         let mode = arguments.given("mode").or(arguments.given("file_mode"));
         about.set("mode", mode.map(|mode| format!("{:0>4}", mode.to_string().trim_start_matches('0'))));
-        let engine = stocking.engine.unwrap_or_default().to_owned();
+        let engine = stocking.engine.clone().unwrap_or_default();
         self.templates.push(Template::new(stocking.index, origin, engine, about, context));
         Content::Template { number: self.templates.len() as u32 - 1, ahead: None }
     }
@@ -94,7 +94,7 @@ impl Depot<'_> {
     pub fn render_ahead(&self, steps: &mut [Step]) -> Result<GrainsRead> {
         let view = View::new(&self.premise, Calls::Nowhere);
         let renderer = self.premise.renderer(&view, self.pillar()?);
-        let accumulates = steps.iter().any(|step| step.function == "accumulated");
+        let accumulates = steps.iter().any(|step| states::holds(step, |it| it.accumulates));
         for content in steps.iter_mut().flat_map(contents) {
             let Content::Template { number, ahead } = content else { continue };
             let template = &self.templates[*number as usize];
@@ -105,7 +105,7 @@ impl Depot<'_> {
                     template.failure.get_or_init(|| error.clone());
                     let last = locked(&template.last).take();
                     let read_grains = last.is_some_and(|last| last.record.grains != GrainsRead::default());
-                    if !(needed_host(&error) || read_grains || accumulates) {
+                    if !(*error.kind() == Kind::NeedsHost || read_grains || accumulates) {
                         *content = Content::Failed(error);
                     }
                 }
@@ -201,19 +201,20 @@ fn contents(step: &mut Step) -> Vec<&mut Content> {
     let mut all: Vec<_> = step.supplies.inline.values_mut().collect();
     for source in step.supplies.sources.values_mut() {
         match source {
-            Source::File(file) => all.push(&mut file.content),
-            Source::Directory(entries) => all.extend(entries.values_mut().filter_map(|entry| match entry {
-                SourceEntry::File(file) => Some(&mut file.content),
-                _ => None,
-            })),
+            TreeSource::File(file) => all.push(&mut file.content),
+            TreeSource::Directory(entries) => {
+                all.extend(entries.values_mut().filter_map(|entry| match entry {
+                    SourceEntry::File(file) => Some(&mut file.content),
+                    _ => None,
+                }))
+            }
         }
     }
     all
 }
 
 /// Salt hands a template the arguments that its state does not know, and the apache formula counts on that.
-fn extra_variables(step: &Step) -> Map {
-    let Some(Entry { signature, .. }) = states::find(&step.full_function()) else { return Map::new() };
-    let is_extra = |name: &str| !signature.takes(name) && !is_for_walker(name, signature);
-    step.arguments.iter().filter(|(name, _)| name.as_str().is_some_and(is_extra)).collect()
+fn extra_variables(signature: &Signature, arguments: &Map) -> Map {
+    let is_extra = |name: &str| name != "*" && !signature.takes(name) && !is_for_walker(name, signature);
+    arguments.iter().filter(|(name, _)| name.as_str().is_some_and(is_extra)).collect()
 }

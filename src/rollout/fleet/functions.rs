@@ -11,7 +11,7 @@ use crate::pattern::wildcard;
 use crate::profile::{self, Phase};
 use crate::render::functions::fleet::{Hosts, Index, MineGet, MineSend, MineUpdate, Runner};
 use crate::rollout::view::{Calls, Premise, View};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::value::{Map, Value};
 
 /// Hosts named in one error; the rest are counted.
@@ -100,6 +100,7 @@ impl Premise<'_> {
                 ids.join(", "),
                 why.message()
             )
+            .of_kind(why.kind().clone())
             .hint(format!(
                 "mend that host, or accept the gap with --allow-missing {first} or allow_missing=True"
             )));

@@ -5,7 +5,7 @@ use crate::arguments::Call;
 use crate::error::{Result, error};
 use crate::render::{Host, Renderer};
 use crate::rollout::view::{Calls, Premise, View};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::tree::flattened;
 use crate::value::{Map, Value};
 
@@ -97,7 +97,7 @@ impl Premise<'_> {
         let view = View::new(self, Calls::OnHostOnce);
         for (name, written) in definitions(self, pillar) {
             if let Ok(Definition { function, call }) = Definition::read(&name.to_string(), &written)
-                && crate::functions::find(&function).is_some()
+                && crate::states::find_function(&function).is_some()
             {
                 // The outcome is kept, failure and all, for whoever asks.
                 let _ = view.call(&function, call);

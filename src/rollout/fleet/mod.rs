@@ -20,7 +20,7 @@ use crate::arguments::Call;
 use crate::error::{Error, Result, error};
 use crate::memo::Memo;
 use crate::protocol::{GrainsRead, Returned};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::value::{Map, Value};
 use peer::Prospect;
 use query::Query;

@@ -9,7 +9,7 @@ use crate::rollout::Rollout;
 use crate::rollout::compile::CompiledPillar;
 use crate::rollout::member::Member;
 use crate::rollout::view::{Calls, Premise, Record};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::tree::Subject;
 use crate::value::{Map, Value};
 

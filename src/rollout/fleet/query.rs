@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::rollout::Rollout;
 use crate::rollout::member::Member;
 use crate::rollout::schedule::map_in_parallel;
-use crate::system::locked;
+use crate::sync::locked;
 use crate::tree::{Matcher, Subject};
 use crate::value::{Map, Value, map};
 

@@ -2,15 +2,16 @@
 
 use std::collections::HashSet;
 
-use super::{Foresight, Offline};
-use crate::error::{Error, Place, Result, error};
+use super::Foresight;
+use crate::arguments::Supply;
+use crate::error::{Error, Kind, Place, Result, error};
 use crate::helper::walker::vet;
 use crate::protocol::Step;
 use crate::report::{Body, HostReport};
 use crate::rollout::Rollout;
-use crate::rollout::depot::is_ignored;
 use crate::rollout::walk::Shipment;
 use crate::secrets::stand_in;
+use crate::states;
 use crate::tree::Roots;
 use crate::tree::top::{Entry, Top};
 use crate::value::{Value, map};
@@ -38,7 +39,7 @@ pub(super) fn report(foresight: &Foresight) -> HostReport {
     warnings.extend(chosen_by_host(foresight));
 
     let (undecided, errors): (Vec<_>, Vec<_>) =
-        errors.into_iter().partition(|error| Offline::explains(error) || stand_in::explains(error));
+        errors.into_iter().partition(|error| *error.kind() == Kind::NeedsHost || stand_in::explains(error));
     let undecided: Vec<_> = undecided.iter().map(as_undecided).collect();
     let texts = |found: &[Error]| found.iter().map(ToString::to_string).collect::<Value>();
     let data = map! {
@@ -53,7 +54,7 @@ pub(super) fn report(foresight: &Foresight) -> HostReport {
 }
 
 fn as_undecided(error: &Error) -> Error {
-    if !Offline::explains(error) {
+    if *error.kind() != Kind::NeedsHost {
         return error.clone().during("could not be decided without the secrets");
     }
     error!("could not be decided offline, because it asks the host")
@@ -66,9 +67,10 @@ fn has_source(step: &Step) -> Result<()> {
     let sources = step.arguments.get("source").map_or(&[][..], Value::one_or_many);
     let in_tree = |source: &Value| source.as_str().is_some_and(|url| url.starts_with("salt://"));
     let is_supplied = |source: &Value| step.supplies.sources.contains_key(&source.to_string());
+    // Formulas switch a state to `absent` and leave its `source`.
+    let parameter = states::of_step(step).and_then(|state| state.signature.parameter("source"));
     if sources.is_empty()
-        || step.python
-        || is_ignored(step, "source")
+        || parameter.is_none_or(|source| source.supply == Supply::Nothing)
         || !sources.iter().all(in_tree)
         || sources.iter().any(is_supplied)
     {

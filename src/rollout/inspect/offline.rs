@@ -2,13 +2,12 @@
 
 use camino::Utf8Path;
 
-use crate::error::{Error, Place, Result, error};
+use crate::error::{Error, Kind, Place, Result, error};
 use crate::protocol::HostGrains;
 use crate::value::{Map, Value, map};
 use crate::{grains, tree, yaml};
 
 const PROFILE: &str = include_str!("debian12.yaml");
-const NO_HOST: &str = "it needs a connection to the host";
 
 pub(crate) struct Offline {
     by_host: Map,
@@ -50,12 +49,7 @@ impl Offline {
     }
 
     pub(in crate::rollout) fn refusal() -> Error {
-        error!("{NO_HOST}")
-    }
-
-    /// Whether an error says only that there is no host to ask.
-    pub(super) fn explains(error: &Error) -> bool {
-        error.message().contains(NO_HOST) || crate::rollout::view::needed_host(error)
+        error!("it needs a connection to the host").of_kind(Kind::NeedsHost)
     }
 }
 

@@ -20,7 +20,7 @@ use crate::inventory::Entry;
 use crate::protocol::{Blob, GrainsRead, RequisiteKind, StateResult, Step};
 use crate::render::jinja::texts_of;
 use crate::secrets;
-use crate::system::locked;
+use crate::sync::locked;
 use crate::value::{Map, Value};
 
 /// The settings that decide what states and late templates do. The others may hold secrets.

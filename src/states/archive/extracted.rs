@@ -2,21 +2,22 @@
 
 use camino::{Utf8Component, Utf8Path};
 
+use super::formats::{Archive, Listing, Shape};
+use super::functions::Trim;
 use super::options::Options;
 use super::receipt::Receipt;
 use super::survey::{Survey, content_differs, misowned};
 use super::work::{Opened, Unpacking, Work};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{Checksums, Filled, Source, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::archive::Trim;
-use crate::functions::file::access::{Access, Account};
-use crate::functions::file::path;
-use crate::functions::file::source::{Payload, Request};
-use crate::states::{Apply, Inspect, State, Verdict};
-use crate::system::archive::{Archive, Listing, Shape};
+use crate::states::file::access::{Access, Account};
+use crate::states::file::path;
+use crate::states::file::source::{Payload, Request};
+use crate::system::Reader;
 use crate::system::files::{Entry, Location};
 use crate::system::machine::require_unix;
-use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
 
 arguments! {
@@ -25,9 +26,9 @@ arguments! {
         /// The directory's absolute path.
         name: String,
         /// A `salt://` URL, a path on the host or an HTTP(S) URL; of a list, the first that exists.
-        source: Vec<Value>,
+        source: Source<Vec<Value>>,
         /// For a download: `sha256=DIGEST`, a bare digest, or the location of a file of checksums.
-        source_hash: Option<String>,
+        source_hash: Checksums<Option<String>>,
         /// The name to look for in that file of checksums.
         source_hash_name: Option<String>,
         /// Extract again when the archive is another than last time.
@@ -82,7 +83,7 @@ arguments! {
 
 impl State for Extracted {
     /// `None` only in a dry run.
-    type Action = Option<Work>;
+    type Change = Option<Work>;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Option<Work>>> {
         let name = path::absolute(on.host, &self.name)?;
@@ -127,7 +128,7 @@ impl State for Extracted {
 impl Extracted {
     /// By which the host notes that unpacking has begun.
     fn work(&self, on: &Inspect) -> [String; 3] {
-        ["archive".into(), on.run.supplies().state_id.clone(), self.name.clone()]
+        ["archive".into(), on.run.state_id().into(), self.name.clone()]
     }
 
     fn validate(&self) -> Result<()> {
@@ -171,7 +172,7 @@ impl Extracted {
         mut payload: Payload,
         is_unfinished: bool,
     ) -> Result<Verdict<Work>> {
-        let place = Receipt::place(&on.run.supplies().state_id, name)?;
+        let place = Receipt::place(on.run.state_id(), name)?;
         let (last, checksum) = (Receipt::load(on.host, &place), payload.checksum(on.host, on.run)?);
         let digest = checksum.to_string();
         // Without a receipt, or with one that was made in another way, only the files can tell what is there.

@@ -1,11 +1,20 @@
 //! `archive.extracted`.
 
 mod extracted;
+mod formats;
+mod functions;
 mod options;
 mod receipt;
 mod survey;
 mod work;
 
-use super::{Entry, undoable};
+use crate::contract::{Family, Platform, StateEntry, undoable};
 
-pub(super) static STATES: &[Entry] = &[undoable::<extracted::Extracted>("archive.extracted")];
+pub(super) static FAMILY: Family = Family {
+    states: STATES,
+    functions: &[functions::FUNCTIONS],
+    platform: Platform::Both,
+    ..Family::DEFAULT
+};
+
+static STATES: &[StateEntry] = &[undoable::<extracted::Extracted>("archive.extracted")];

@@ -1,7 +1,7 @@
 //! The options of tar and unzip that trees pass, read by brine, which runs neither program.
 
+use super::formats::{Manner, Selection};
 use crate::error::{Error, Result, error};
-use crate::system::archive::{Manner, Selection};
 
 /// These ask for what brine does anyway, or name a compression, which the content tells.
 const IDLE_TAR_LETTERS: &str = "xvfzjJap";

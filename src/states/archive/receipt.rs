@@ -3,9 +3,9 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
+use super::formats::Listing;
 use crate::error::{OrFail, Result};
 use crate::protocol::Blob;
-use crate::system::archive::Listing;
 use crate::system::files::{Permissions, folded};
 use crate::system::places::Places;
 use crate::system::{Reader, Writer};

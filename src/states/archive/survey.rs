@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use camino::Utf8Path;
 
+use super::formats::{Archive, Content, Listing, Selection, Shape};
 use crate::error::{OrFail, Result};
-use crate::functions::file::access::Access;
+use crate::states::file::access::Access;
 use crate::system::Reader;
-use crate::system::archive::{Archive, Content, Listing, Selection, Shape};
 use crate::system::files::{Algorithm, Entry, Location};
 
 #[derive(Default)]

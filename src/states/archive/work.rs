@@ -2,14 +2,14 @@
 
 use camino::Utf8PathBuf;
 
+use super::formats::{Archive, Manner};
 use super::options::Options;
 use super::receipt::Receipt;
 use super::survey::misowned;
+use crate::contract::Apply;
 use crate::error::Result;
-use crate::functions::file::access::Access;
-use crate::functions::file::source::OnDisk;
-use crate::states::Apply;
-use crate::system::archive::{Archive, Manner};
+use crate::states::file::access::Access;
+use crate::states::file::source::OnDisk;
 use crate::system::files::{Location, Permissions};
 use crate::value::Value;
 

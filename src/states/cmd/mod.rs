@@ -1,32 +1,45 @@
 //! `cmd.*`: commands and scripts. What they do cannot be known, so each is a change unless it is `stateful`.
 
+mod functions;
+pub(crate) mod options;
+mod powershell;
+pub(crate) mod script;
 mod stateful;
+mod words;
 
 use stateful::Stateful;
 
-use super::waiting::{CanWait, Waiting};
-use super::{Apply, Effect, Entry, Inspect, State, Verdict, entry};
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, Engine, Source, arguments};
+use crate::contract::{
+    Apply, CanWait, Effect, Family, Inspect, Platform, State, StateEntry, Verdict, Waiting, state,
+};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::cmd::{self, Report, command_arguments, given};
-use crate::system::Creation;
 use crate::system::process::{Command, OUTPUT_LIMIT, Output};
 use crate::value::{Map, Value, map};
+use options::{CommandOptions, Report};
 
-pub(super) static STATES: &[Entry] = &[
-    entry::<RunCommand>("cmd.run").with(Effect::Command),
-    entry::<Waiting<RunCommand>>("cmd.wait").with(Effect::Command),
-    entry::<Waiting<RunCommand>>("cmd.watch").with(Effect::Command),
-    entry::<RunScript>("cmd.script").with(Effect::Command),
-    entry::<Waiting<RunScript>>("cmd.wait_script").with(Effect::Command),
+pub(super) static FAMILY: Family = Family {
+    states: STATES,
+    functions: &[functions::FUNCTIONS, powershell::FUNCTIONS, script::FUNCTIONS],
+    platform: Platform::Both,
+    ..Family::DEFAULT
+};
+
+static STATES: &[StateEntry] = &[
+    state::<RunCommand>("cmd.run").with(Effect::Command),
+    state::<Waiting<RunCommand>>("cmd.wait").with(Effect::Command),
+    state::<Waiting<RunCommand>>("cmd.watch").with(Effect::Command),
+    state::<RunScript>("cmd.script").with(Effect::Command),
+    state::<Waiting<RunScript>>("cmd.wait_script").with(Effect::Command),
 ];
 
-command_arguments! {
+arguments! {
     /// Runs a command through a shell.
     struct RunCommand {
         /// The command.
         name: String,
-    } and {
+        options: ..CommandOptions,
         /// The command reports its own changes, as JSON or as a last line such as `changed=yes comment=done`.
         stateful: Stateful = Stateful::default(),
         /// Count a timeout as success.
@@ -41,11 +54,15 @@ impl Launch for RunCommand {
     }
 
     fn command(&self, name: &str, _: &Inspect) -> Result<Command> {
-        self.configure(cmd::parse(&name.into(), self.python_shell != Some(false), &self.shell)?)
+        self.options.configure(words::parse(
+            &name.into(),
+            self.options.python_shell != Some(false),
+            &self.options.shell,
+        )?)
     }
 
     fn judge(&self, output: Output) -> Report {
-        let mut report = self.report(output);
+        let mut report = self.options.report(output);
         if report.timed_out && self.ignore_timeout {
             report.retcode = Some(0);
         }
@@ -53,22 +70,22 @@ impl Launch for RunCommand {
     }
 }
 
-command_arguments! {
+arguments! {
     /// Fetches a script, runs it and removes it.
     struct RunScript {
         /// The script, unless `source` is given; then the words after the first are the default `args`.
-        name: String,
+        name: Source<String>,
         /// A `salt://` or web URL, or a path on the host.
-        source: Option<String>,
+        source: Source<Option<String>>,
         /// The script's arguments, as a list or as text to split.
         args: Option<Value>,
         /// Render the script with this engine first.
-        template: Option<String>,
+        template: Engine,
         /// Variables for the template.
         _context: Option<Map>,
         /// Variables for the template, where `context` has none.
         _defaults: Option<Map>,
-    } and {
+        options: ..CommandOptions,
         /// The script reports its own changes, as JSON or as a last line such as `changed=yes comment=done`.
         stateful: Stateful = Stateful::default(),
     }
@@ -84,11 +101,11 @@ impl Launch for RunScript {
         let in_name = self.source.as_ref().and(name.split_once(' ')).map(|(_, rest)| Value::from(rest));
         let args = self.args.as_ref().filter(|args| args.is_truthy()).or(in_name.as_ref());
         let source = self.source.as_deref().unwrap_or(name);
-        self.configure(cmd::script_command(source, args, given(&self.template).is_some(), on.host, on.run)?)
+        self.options.configure(script::script_command(source, args, self.template.is_on(), on.host, on.run)?)
     }
 
     fn judge(&self, output: Output) -> Report {
-        self.report(output)
+        self.options.report(output)
     }
 }
 
@@ -103,7 +120,7 @@ trait Launch: Arguments + Send + Sync + 'static {
 }
 
 impl<L: Launch> State for L {
-    type Action = ();
+    type Change = ();
     const REACTS: bool = true;
 
     fn check(&self, _: &Inspect) -> Result<Verdict<()>> {

@@ -1,8 +1,9 @@
 //! What a `stateful` command says about its own changes.
 
+use super::options::Report;
+use super::words::split_words;
 use crate::arguments::FromValue;
 use crate::error::{Error, Result, error};
-use crate::functions::cmd::{Report, split_words};
 use crate::value::{Map, Value, json};
 
 #[derive(Default)]

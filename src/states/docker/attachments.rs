@@ -1,7 +1,7 @@
 //! The networks that a container is on.
 
+use super::engine::{Engine, field, place};
 use crate::error::{Result, error};
-use crate::functions::docker::engine::{Engine, field, place};
 use crate::system::Writer;
 use crate::value::{Map, Value, map};
 

@@ -1,12 +1,11 @@
 //! `docker_container.stopped` and `docker_container.absent`
 
+use super::engine::{Engine, field};
+use super::functions::state_of;
 use crate::arguments::arguments;
-use crate::error::error;
-use crate::functions::Run;
-use crate::functions::docker::engine::{Engine, field};
-use crate::functions::docker::state_of;
-use crate::functions::plan::{Attempt, Plan, Planner, old_and_new};
-use crate::system::Reader;
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
+use crate::error::{Result, error};
 use crate::value::map;
 
 arguments! {
@@ -25,23 +24,23 @@ arguments! {
     }
 }
 
-impl Planner for Stopped {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Stopped {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let names =
             if self.containers.is_empty() { std::slice::from_ref(&self.name) } else { &self.containers };
         let (engine, timeout) = (Engine::find(host)?, self.shutdown_timeout);
-        let mut plan = Plan::new(format!("Container {}", names.join(", ")));
+        let mut plan = Steps::new(format!("Container {}", names.join(", ")));
         let mut is_removed = false;
         for name in names {
             let container = engine.inspect(host, "containers", name)?;
             let state = match container.as_ref().map(state_of) {
                 None if self.error_on_absent => {
-                    return Err(error!("there is no container {name}")
-                        .hint("set `error_on_absent: False`")
-                        .into());
+                    return Err(error!("there is no container {name}").hint("set `error_on_absent: False`"));
                 }
                 Some("paused") if !self.unpause => {
-                    return Err(error!("container {name} is paused").hint("set `unpause: True`").into());
+                    return Err(error!("container {name} is paused").hint("set `unpause: True`"));
                 }
                 None | Some("stopped") => continue,
                 Some(state) => state,
@@ -58,7 +57,11 @@ impl Planner for Stopped {
             });
         }
         // One that removes itself cannot be looked at again.
-        Ok(plan.repeating(is_removed))
+        plan.repeating(is_removed).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -72,15 +75,21 @@ arguments! {
     }
 }
 
-impl Planner for Absent {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Absent {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let (engine, name) = (Engine::find(host)?, self.name.clone());
-        let plan = Plan::new(format!("Container {name}"));
-        let Some(mut container) = engine.inspect(host, "containers", &name)? else { return Ok(plan) };
+        let plan = Steps::new(format!("Container {name}"));
+        let Some(mut container) = engine.inspect(host, "containers", &name)? else { return plan.verdict() };
         if state_of(&container) != "stopped" && !self.force {
-            return Err(error!("container {name} is running").hint("set `force: True`").into());
+            return Err(error!("container {name} is running").hint("set `force: True`"));
         }
         let changes = map! { "removed" => vec![container.take("Id")] };
-        Ok(plan.step("removed", changes, move |host| engine.remove_container(host, &name, None)))
+        plan.step("removed", changes, move |host| engine.remove_container(host, &name, None)).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

@@ -1,13 +1,11 @@
 //! `docker_image.*`
 
-use crate::arguments::{Filled, arguments};
+use super::engine::{Engine, place, pull, with_tag};
+use crate::arguments::{Filled, Source, arguments};
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Result, error};
-use crate::functions::Run;
-use crate::functions::docker::engine::{Engine, place, pull, with_tag};
-use crate::functions::file::source::Payload;
-use crate::functions::plan::{Attempt, OrError, Plan, Planner, old_and_new};
-use crate::states::planned::awaiting;
-use crate::states::{Apply, Inspect, State, Verdict};
+use crate::states::file::source::Payload;
 use crate::system::Reader;
 use crate::system::process::Command;
 use crate::value::{Map, Value, map};
@@ -22,7 +20,7 @@ arguments! {
         /// Build it from this directory on the host.
         build: Filled<String>,
         /// Load it from this archive: a path, or a `salt://` or web address.
-        load: Filled<String>,
+        load: Source<Filled<String>>,
         /// Pull, build or load it even if it is there. It is a change only if another image results.
         force: bool = false,
         /// The Dockerfile's path within `build`.
@@ -49,7 +47,7 @@ impl Present {
         let image = self.image();
         let old = match Engine::find(host) {
             Ok(engine) => engine.image_id(host, &image)?,
-            Err(obstacle) => return awaiting(obstacle, host, None),
+            Err(cause) => return Err(cause),
         };
         if old.is_some() && !force {
             return Ok(Verdict::in_place(format!("Image {image} is there")));
@@ -96,22 +94,22 @@ impl Present {
 
 impl State for Present {
     /// The image's id before.
-    type Action = Option<String>;
+    type Change = Option<String>;
 
     const REACTS: bool = true;
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
+    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Change>> {
         self.verdict(on.host, self.force)
     }
 
-    fn react(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
+    fn react(&self, on: &Inspect) -> Result<Verdict<Self::Change>> {
         self.verdict(on.host, true)
     }
 
-    fn apply(&self, old: Self::Action, on: &mut Apply) -> Result<String> {
+    fn apply(&self, old: Self::Change, on: &mut Apply) -> Result<String> {
         let (image, deed) = (self.image(), self.deed());
         self.obtain(on)?;
-        let new = Engine::find(on.host).or_error()?.image_id(on.host, &image)?;
+        let new = Engine::find(on.host)?.image_id(on.host, &image)?;
         if new.is_none() {
             return Err(error!("what was {deed} is not called {image}").hint("check `name` and `tag`"));
         }
@@ -141,10 +139,12 @@ fn id_or_tagged(name: &str) -> String {
     if is_id { name.to_owned() } else { with_tag(name, None) }
 }
 
-impl Planner for Absent {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Absent {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let names = if self.images.is_empty() { std::slice::from_ref(&self.name) } else { &self.images };
-        let (engine, mut plan) = (Engine::find(host)?, Plan::new(format!("Image {}", names.join(", "))));
+        let (engine, mut plan) = (Engine::find(host)?, Steps::new(format!("Image {}", names.join(", "))));
         for name in names.iter().map(|name| id_or_tagged(name)) {
             let Some(id) = engine.image_id(host, &name)? else { continue };
             let (engine, path) = (engine.clone(), format!("{}?force={}", place("images", &name), self.force));
@@ -152,7 +152,11 @@ impl Planner for Absent {
                 engine.delete(host, &path)
             });
         }
-        Ok(plan)
+        plan.verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 

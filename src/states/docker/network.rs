@@ -1,12 +1,12 @@
 //! `docker_network.*`
 
 use super::attachments::{connect, disconnect, networks_of};
+use super::engine::{Engine, field, place};
+use super::settings::dictionary;
 use crate::arguments::{Filled, arguments};
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Result, error};
-use crate::functions::Run;
-use crate::functions::docker::engine::{Engine, field, place};
-use crate::functions::docker::settings::dictionary;
-use crate::functions::plan::{Attempt, Plan, Planner, old_and_new};
 use crate::system::socket_http::escaped;
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
@@ -113,12 +113,14 @@ fn remove(engine: &Engine, host: &Writer, network: &str) -> Result<()> {
     engine.delete(host, &place("networks", network))
 }
 
-impl Planner for Present {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Present {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let (request, engine, name) = (self.request()?, Engine::find(host)?, self.name.clone());
         let network = engine.inspect(host, "networks", &name)?;
         let held = if network.is_some() { members(&engine, host, &name)? } else { Vec::new() };
-        let mut plan = Plan::new(format!("Network {name}"));
+        let mut plan = Steps::new(format!("Network {name}"));
         let mut differences = Map::new();
         for (key, wanted) in &request {
             let actual = network.as_ref().and_then(|network| network.get(key)).unwrap_or(&Value::None);
@@ -149,11 +151,16 @@ impl Planner for Present {
             });
         }
         if joining.is_empty() {
-            return Ok(plan);
+            return plan.verdict();
         }
-        Ok(plan.step("given its containers", map! { "connected" => joining.clone() }, move |host| {
+        plan.step("given its containers", map! { "connected" => joining.clone() }, move |host| {
             joining.iter().try_for_each(|container| connect(&engine, host, &name, container, &Value::None))
-        }))
+        })
+        .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -165,13 +172,19 @@ arguments! {
     }
 }
 
-impl Planner for Absent {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Absent {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let (engine, name) = (Engine::find(host)?, self.name.clone());
-        let plan = Plan::new(format!("Network {name}"));
+        let plan = Steps::new(format!("Network {name}"));
         if engine.inspect(host, "networks", &name)?.is_none() {
-            return Ok(plan);
+            return plan.verdict();
         }
-        Ok(plan.step("removed", map! { "removed" => true }, move |host| remove(&engine, host, &name)))
+        plan.step("removed", map! { "removed" => true }, move |host| remove(&engine, host, &name)).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

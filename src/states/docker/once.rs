@@ -1,13 +1,11 @@
 //! `docker_container.run`
 
+use super::engine::place;
+use super::functions::state_of;
 use super::recipe::Recipe;
 use crate::arguments::{FromValue, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
-use crate::functions::docker::engine::place;
-use crate::functions::docker::state_of;
-use crate::functions::plan::{Attempt, OrError};
-use crate::states::planned::awaiting;
-use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::Reader;
 use crate::value::{Value, map};
 
@@ -46,7 +44,7 @@ impl RunOnce {
         Ok(self.auto_remove || bool::from_value(self.settings.get("rm").into())?)
     }
 
-    fn recipe(&self, host: &Reader) -> Attempt<Recipe> {
+    fn recipe(&self, host: &Reader) -> Result<Recipe> {
         let mut settings = self.settings.clone();
         settings.take("rm");
         // The engine may remove only a container whose output will not be read.
@@ -58,12 +56,12 @@ impl RunOnce {
 }
 
 impl State for RunOnce {
-    type Action = ();
+    type Change = ();
 
     fn check(&self, on: &Inspect) -> Result<Verdict<()>> {
         let engine = match self.recipe(on.host) {
             Ok(recipe) => recipe.engine,
-            Err(obstacle) => return awaiting(obstacle, on.host, ()),
+            Err(cause) => return Err(cause),
         };
         let name = &self.name;
         match engine.inspect(on.host, "containers", name)?.as_ref().map(state_of) {
@@ -82,7 +80,7 @@ impl State for RunOnce {
     }
 
     fn apply(&self, (): (), on: &mut Apply) -> Result<String> {
-        let recipe = self.recipe(on.host).or_error()?;
+        let recipe = self.recipe(on.host)?;
         let Recipe { engine, name, settings, .. } = &recipe;
         on.changed("Id", recipe.make(on.host, None)?);
         engine.control(on.host, name, "start")?;

@@ -1,10 +1,10 @@
 //! Making a container, and telling how one differs from what would be made.
 
 use super::attachments::{Attachments, require_network};
+use super::engine::{Engine, place, pull};
+use super::settings::Settings;
+use crate::contract::old_and_new;
 use crate::error::Result;
-use crate::functions::docker::engine::{Engine, place, pull};
-use crate::functions::docker::settings::Settings;
-use crate::functions::plan::{Attempt, old_and_new};
 use crate::system::socket_http::escaped;
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
@@ -20,7 +20,7 @@ pub(super) struct Recipe {
 
 impl Recipe {
     /// The arguments are judged first, so that a mistake in them does not wait for the engine.
-    pub fn new(host: &Reader, name: &str, image: &str, settings: &Map, networks: &[Value]) -> Attempt<Self> {
+    pub fn new(host: &Reader, name: &str, image: &str, settings: &Map, networks: &[Value]) -> Result<Self> {
         let (settings, networks) = (Settings::from_arguments(settings)?, Attachments::parse(networks)?);
         Ok(Self { engine: Engine::find(host)?, name: name.into(), image: image.into(), settings, networks })
     }

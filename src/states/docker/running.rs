@@ -1,14 +1,14 @@
 //! `docker_container.running`
 
 use super::attachments::{disconnect, networks_of, require_network};
+use super::engine::{Engine, field};
+use super::functions::state_of;
 use super::recipe::Recipe;
 use crate::arguments::arguments;
+use crate::contract::old_and_new;
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
-use crate::functions::docker::engine::{Engine, field};
-use crate::functions::docker::state_of;
-use crate::functions::plan::{Attempt, Plan, old_and_new};
-use crate::states::planned::{follow, judge};
-use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::Reader;
 use crate::value::{Value, map};
 
@@ -42,11 +42,11 @@ arguments! {
 }
 
 impl Running {
-    fn plan(&self, host: &Reader, force: bool) -> Attempt<Plan> {
+    fn plan(&self, host: &Reader, force: bool) -> Result<Steps> {
         let recipe = Recipe::new(host, &self.name, &self.image, &self.settings, &self.networks)?;
         let (engine, name) = (recipe.engine.clone(), self.name.clone());
         let container = engine.inspect(host, "containers", &name)?;
-        let mut plan = Plan::new(format!("Container {name}"));
+        let mut plan = Steps::new(format!("Container {name}"));
         let mut differences = match &container {
             Some(container) => recipe.differences(host, container)?,
             None => map! { "name" => old_and_new((), &name) },
@@ -92,31 +92,28 @@ impl Running {
         }))
     }
 
-    fn signal(&self, host: &Reader) -> Attempt<Plan> {
+    fn signal(&self, host: &Reader) -> Result<Steps> {
         let (engine, name, signal) = (Engine::find(host)?, self.name.clone(), self.watch_action.clone());
-        let plan = Plan::new(format!("Container {name}"));
+        let plan = Steps::new(format!("Container {name}"));
         let (deed, changes) = (format!("sent {signal}"), map! { "signal" => &signal });
         Ok(plan.step(deed, changes, move |host| engine.signal(host, &name, &signal)))
     }
 }
 
 impl State for Running {
-    type Action = Plan;
+    type Change = Steps;
 
     const REACTS: bool = true;
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
-        judge(self.plan(on.host, self.force), on.host)
+    fn check(&self, on: &Inspect) -> Result<Verdict<Steps>> {
+        self.plan(on.host, self.force)?.verdict()
     }
 
-    fn react(&self, on: &Inspect) -> Result<Verdict<Plan>> {
-        judge(
-            if self.watch_action == "force" { self.plan(on.host, true) } else { self.signal(on.host) },
-            on.host,
-        )
+    fn react(&self, on: &Inspect) -> Result<Verdict<Steps>> {
+        if self.watch_action == "force" { self.plan(on.host, true) } else { self.signal(on.host) }?.verdict()
     }
 
-    fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
-        follow(plan, on, &|on| self.plan(on.host, false))
+    fn apply(&self, plan: Steps, on: &mut Apply) -> Result<String> {
+        plan.apply_until(on, &|on| self.plan(on.host, false))
     }
 }

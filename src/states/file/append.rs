@@ -1,77 +1,82 @@
 //! `file.append` and `file.prepend`.
 
 use super::edit::{Edit, IfMissing, TextSources};
-use super::plan::{FilePlanner, Plan};
+use super::plan::FileChange;
+use super::text::{line_ending, prepended, terminated};
 use crate::arguments::arguments;
+use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
-use crate::functions::file::text::{line_ending, prepended, terminated};
-use crate::states::Inspect;
 use crate::system::files::Permissions;
 use crate::value::Value;
 
-/// Declares a state with the arguments that both have, and one of its own.
-macro_rules! adds_text {
-    (#[doc = $doc:literal] $name:ident, #[doc = $own_doc:literal] $own:ident = $default:literal) => {
-        arguments! {
-            #[doc = $doc]
-            pub(super) struct $name {
-                /// The file, which is made if it is missing.
-                name: String,
-                /// Text, or a list of texts that are each added unless present.
-                text: Vec<Value>,
-                /// Make missing parent directories.
-                makedirs: bool = false,
-                /// Take the text from this file.
-                source: Option<String>,
-                /// Its hash, if it is a download.
-                source_hash: Option<String>,
-                /// Take a text from each of these files.
-                sources: Vec<String>,
-                /// Their hashes, in the same order.
-                source_hashes: Vec<String>,
-                /// The engine that renders the sources.
-                template: Value = "jinja",
-                /// Variables for the templates.
-                _defaults: Option<Value>,
-                /// Variables for the templates, which override `defaults`.
-                _context: Option<Value>,
-                /// Report a diff.
-                show_changes: bool = true,
-                #[doc = $own_doc]
-                $own: bool = $default,
-            }
-        }
-
-        impl FilePlanner for $name {
-            fn plan(&self, on: &Inspect) -> Result<Plan> {
-                let sources = TextSources {
-                    source: (&self.source, &self.source_hash),
-                    sources: (&self.sources, &self.source_hashes),
-                    template: &self.template,
-                };
-                let texts = texts(sources.read(on)?, &self.text)?;
-                let if_missing =
-                    IfMissing::Create { makedirs: self.makedirs, permissions: Permissions::KEEP };
-                let edit =
-                    Edit { name: &self.name, if_missing, show_changes: self.show_changes, ..Edit::default() };
-                edit.plan(on, |old| Ok(self.edit(old, &texts)))
-            }
-        }
-    };
+arguments! {
+    /// What both states take.
+    pub(super) struct Addition {
+        /// The file, which is made if it is missing.
+        name: String,
+        /// Text, or a list of texts that are each added unless present.
+        text: Vec<Value>,
+        /// Make missing parent directories.
+        makedirs: bool = false,
+        sources: ..TextSources,
+        /// Report a diff.
+        show_changes: bool = true,
+    }
 }
 
-adds_text! {
+impl Addition {
+    fn check(
+        &self,
+        on: &Inspect,
+        add: impl FnOnce(&str, &[String]) -> String,
+    ) -> Result<Verdict<FileChange>> {
+        let texts = texts(self.sources.read(on)?, &self.text)?;
+        let if_missing = IfMissing::Create { makedirs: self.makedirs, permissions: Permissions::KEEP };
+        let edit = Edit { name: &self.name, if_missing, show_changes: self.show_changes, ..Edit::default() };
+        edit.plan(on, |old| Ok(add(old, &texts)))?.verdict(on.host)
+    }
+}
+
+arguments! {
     /// Adds text to the end of a file, unless the file has it anywhere.
-    Append,
-    /// Count text that differs only in spacing as present.
-    ignore_whitespace = true
+    pub(super) struct Append {
+        addition: ..Addition,
+        /// Count text that differs only in spacing as present.
+        ignore_whitespace: bool = true,
+    }
 }
 
-adds_text! {
+impl State for Append {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
+        self.addition.check(on, |old, texts| self.edit(old, texts))
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
+    }
+}
+
+arguments! {
     /// Adds text to the start of a file, unless the file has it anywhere.
-    Prepend,
-    /// Count the text as present only if the file starts with it.
-    header = false
+    pub(super) struct Prepend {
+        addition: ..Addition,
+        /// Count the text as present only if the file starts with it.
+        header: bool = false,
+    }
+}
+
+impl State for Prepend {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
+        self.addition.check(on, |old, texts| self.edit(old, texts))
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
+    }
 }
 
 impl Append {

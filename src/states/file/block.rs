@@ -1,11 +1,13 @@
 //! `file.blockreplace`, and `file.accumulated`, which feeds it and templates.
 
-use super::edit::{Edit, TextSources};
-use super::plan::{FilePlanner, Plan};
+use std::convert::Infallible;
+
+use super::edit::Edit;
+use super::functions::edit::block::Blockreplace;
+use super::plan::FileChange;
 use crate::arguments::arguments;
+use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
-use crate::functions::file::edit::block::Blockreplace;
-use crate::states::Inspect;
 use crate::value::Value;
 
 arguments! {
@@ -20,30 +22,38 @@ arguments! {
     }
 }
 
-impl FilePlanner for Accumulated {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Accumulated {
+    type Change = Infallible;
+
+    fn check(&self, _: &Inspect) -> Result<Verdict<Infallible>> {
         if self.text.is_none() {
             return Err(error!("`text` is empty").hint("quote a line that starts with `#`"));
         }
-        on.run.accumulate(&self.filename, &self.name, self.text.one_or_many().to_vec());
-        Ok(Plan::idle(format!("Collected for {}", self.filename)))
+        let (file, name) = (self.filename.clone(), self.name.clone());
+        Ok(Verdict::Accumulate { file, name, texts: self.text.one_or_many().to_vec() })
+    }
+
+    fn apply(&self, never: Infallible, _: &mut Apply) -> Result<String> {
+        match never {}
     }
 }
 
-impl FilePlanner for Blockreplace {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
-        let sources = TextSources {
-            source: (&self.source, &self.source_hash),
-            sources: (&self.sources, &self.source_hashes),
-            template: &self.template,
-        };
+impl State for Blockreplace {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let edit = Edit {
             name: &self.name,
             backup: self.backup.clone(),
             show_changes: self.show_changes,
             ..Edit::default()
         };
-        edit.plan(on, |old| self.edit(old, &(self.own_content(on) + &sources.read(on)?.concat())))
+        edit.plan(on, |old| self.edit(old, &(self.own_content(on) + &self.sources.read(on)?.concat())))?
+            .verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 

@@ -1,23 +1,23 @@
 //! `file.cached` and `file.not_cached`.
 
-use super::plan::{FilePlanner, Operation, Plan};
+use super::access::Access;
+use super::plan::{FileChange, Operation};
+use super::source::{Payload, Request};
 use super::write::Manner;
-use crate::arguments::arguments;
+use crate::arguments::{Checksums, Source, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::Result;
-use crate::functions::cp::place_in_cache;
-use crate::functions::file::access::Access;
-use crate::functions::file::source::{Payload, Request, local_path};
-use crate::states::Inspect;
-use crate::system::files::Permissions;
+use crate::states::cp::place_in_cache;
+use crate::system::files::{Permissions, local_path};
 use crate::value::map;
 
 arguments! {
     /// Keeps a copy of a file in the host's cache, where `cp.is_cached` finds it.
     pub(super) struct Cached {
         /// A `salt://` or web address. A path on the host is only checked.
-        name: String,
+        name: Source<String>,
         /// For a download: `sha256=DIGEST`, a bare digest, or the location of a file of checksums.
-        source_hash: Option<String>,
+        source_hash: Checksums<Option<String>>,
         /// The name to look for in that file of checksums.
         source_hash_name: Option<String>,
         /// Download without a `source_hash`, on every run.
@@ -30,8 +30,10 @@ arguments! {
     lacks: source_hash_sig, signed_by_any, signed_by_all
 }
 
-impl FilePlanner for Cached {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Cached {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let request = Request {
             sources: &[self.name.as_str().into()],
             hash: self.source_hash.as_deref(),
@@ -40,23 +42,28 @@ impl FilePlanner for Cached {
             skip_certificate: false,
         };
         if let Some(awaited) = request.awaited(on.host, on.run)? {
-            return Plan::awaiting(on.host, &awaited);
+            return FileChange::awaiting(on.host, &awaited)?.verdict(on.host);
         }
         let mut payload = request.require(on.host, on.run)?.payload;
         if matches!(payload, Payload::Local(..)) {
             return payload
                 .fetch(on.host, on.run)
-                .map(|()| Plan::idle(format!("{} is on the host", self.name)));
+                .map(|()| FileChange::idle(format!("{} is on the host", self.name)))?
+                .verdict(on.host);
         }
         let (place, new) =
             (place_in_cache(&self.name, self.saltenv.as_deref())?, payload.checksum(on.host, on.run)?);
         let entry = on.host.entry(&place)?;
         let old = entry.as_ref().map(|_| on.host.digest(&place, new.algorithm)).transpose()?;
-        let mut plan = Plan::new(&place);
+        let mut plan = FileChange::new(&place);
         plan.ensure_parent(on.host, &place, Some(Permissions::mode(0o700)))?;
         Manner::default().ensure(&mut plan, on, (&place.into(), entry), payload, &Access::default())?;
         plan.report_only(map! { "hash" => map! { "old" => old, "new" => new.hex } });
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
@@ -70,15 +77,21 @@ arguments! {
     }
 }
 
-impl FilePlanner for NotCached {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for NotCached {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let place = place_in_cache(&self.name, self.saltenv.as_deref())?;
         if local_path(&self.name).is_some() || !on.host.is_file(&place) {
-            return Ok(Plan::idle("The file is not in the cache".into()));
+            return FileChange::idle("The file is not in the cache".into()).verdict(on.host);
         }
-        let mut plan = Plan::new(&place);
+        let mut plan = FileChange::new(&place);
         plan.verb = "removed";
         plan.add(Operation::Remove(place.into()), map! { "deleted" => true });
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }

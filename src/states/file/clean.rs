@@ -5,12 +5,12 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use camino::Utf8Path;
 
+use super::path;
 use crate::arguments::FromValue;
+use crate::contract::Inspect;
 use crate::error::Result;
-use crate::functions::file::path;
 use crate::pattern::{Flags, Regex, wildcard};
-use crate::protocol::Source;
-use crate::states::Inspect;
+use crate::protocol::TreeSource;
 use crate::system::files::{Location, folded};
 use crate::system::machine::is_windows;
 use crate::value::Value;
@@ -54,8 +54,8 @@ pub(super) fn strays<'a>(
     for step in on.run.required().into_iter().filter(|step| step.module == "file") {
         let name = path::expand(on.host, &step.name)?.into_std_path_buf();
         let copied = step.supplies.sources.values().filter_map(|source| match source {
-            Source::Directory(entries) => Some(entries.keys().map(|relative| name.join(relative))),
-            Source::File(_) => None,
+            TreeSource::Directory(entries) => Some(entries.keys().map(|relative| name.join(relative))),
+            TreeSource::File(_) => None,
         });
         let inside = |path: PathBuf| folded(path).strip_prefix(folded(top)).ok().map(Path::to_owned);
         kept.extend(copied.flatten().chain([name.clone()]).filter_map(inside));

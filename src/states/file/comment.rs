@@ -1,12 +1,12 @@
 //! `file.comment` and `file.uncomment`.
 
 use super::edit::Edit;
-use super::plan::{FilePlanner, Plan};
+use super::functions::edit::comment::Commenting;
+use super::plan::FileChange;
+use super::text::BackupSuffix;
 use crate::arguments::arguments;
+use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
-use crate::functions::file::edit::comment::Commenting;
-use crate::functions::file::text::BackupSuffix;
-use crate::states::Inspect;
 use crate::value::map;
 
 arguments! {
@@ -25,14 +25,21 @@ arguments! {
     }
 }
 
-impl FilePlanner for Comment {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Comment {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         rewrite(
             on,
             (&self.name, &self.backup),
             &Commenting::new(&self.regex, &self.char, true)?,
             self.ignore_missing,
-        )
+        )?
+        .verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
@@ -50,9 +57,16 @@ arguments! {
     }
 }
 
-impl FilePlanner for Uncomment {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
-        rewrite(on, (&self.name, &self.backup), &Commenting::new(&self.regex, &self.char, false)?, false)
+impl State for Uncomment {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
+        rewrite(on, (&self.name, &self.backup), &Commenting::new(&self.regex, &self.char, false)?, false)?
+            .verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
@@ -61,7 +75,7 @@ fn rewrite(
     (name, backup): (&str, &BackupSuffix),
     commenting: &Commenting,
     may_lack: bool,
-) -> Result<Plan> {
+) -> Result<FileChange> {
     let edit = Edit { name, backup: backup.clone(), show_changes: true, ..Edit::default() };
     let mut plan = edit.plan(on, |old| {
         let new = commenting.edit(old)?;

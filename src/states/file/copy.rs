@@ -2,17 +2,18 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::plan::{FilePlanner, Operation, Plan};
+use super::access::{Access, Account};
+use super::functions::change::require_apart;
+use super::path;
+use super::plan::{FileChange, Operation};
+use super::source::Payload;
 use crate::arguments::arguments;
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::file::access::{Access, Account};
-use crate::functions::file::change::require_apart;
-use crate::functions::file::path;
-use crate::functions::file::source::Payload;
-use crate::states::Inspect;
+use crate::system::Reader;
 use crate::system::files::{Entry, Mode, Permissions};
 use crate::system::machine::{is_windows, require_unix};
-use crate::system::{Creation, Reader};
 use crate::value::{Map, map};
 
 arguments! {
@@ -41,8 +42,10 @@ arguments! {
     }
 }
 
-impl FilePlanner for CopyPath {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for CopyPath {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let (mut name, source) = (path::absolute(on.host, &self.name)?, path::expand(on.host, &self.source)?);
         self.dir_mode.map_or(Ok(()), |_| require_unix("`dir_mode`"))?;
         let from = on.host.real_path(path::through_link(on.host, &source)?)?;
@@ -50,13 +53,13 @@ impl FilePlanner for CopyPath {
             name.extend(source.file_name());
         }
         let Some(original) = on.host.entry(&from)? else {
-            let mut plan = Plan::awaiting(on.host, &source)?;
+            let mut plan = FileChange::awaiting(on.host, &source)?;
             plan.creates(Creation::File, name);
-            return Ok(plan);
+            return plan.verdict(on.host);
         };
         let old = on.host.entry(&name)?;
         if old.is_some() && !self.force {
-            return Ok(kept(&name));
+            return kept(&name).verdict(on.host);
         }
         require_apart(&from, &in_real_parent(on.host, &name)?)?;
         let access = if self.preserve {
@@ -65,14 +68,16 @@ impl FilePlanner for CopyPath {
             Access::new(on.host, &self.user, &self.group, self.mode)?.or_default_owner(on.host)?
         };
         let wanted = access.permissions.or(Permissions::of(&original));
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         let mut changes = map! { &name => source };
         match &old {
             Some(old) if old.is_file() && original.is_file() => {
                 if (is_windows() || Permissions::of(old) == wanted)
                     && Payload::Local(from.clone(), None).is_at(on.host, on.run, &(&name).into())?
                 {
-                    return plan.secure(on.host, &(&name).into(), &access.security).and(Ok(plan));
+                    return plan
+                        .secure(on.host, &(&name).into(), &access.security)
+                        .and(plan.verdict(on.host));
                 }
             }
             Some(_) => plan.add(Operation::Remove((&name).into()), Map::new()),
@@ -88,7 +93,11 @@ impl FilePlanner for CopyPath {
         plan.add(Operation::Copy { from: from.into(), to: (&name).into(), owner }, changes);
         plan.add(Operation::SetPermissions((&name).into(), wanted), Map::new());
         plan.secure_new(name, &access.security);
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
@@ -106,8 +115,10 @@ arguments! {
     }
 }
 
-impl FilePlanner for Rename {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Rename {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let resolve = |text: &str| {
             let text = with_variables(text, |name| on.host.variable(name));
             path::absolute(on.host, &if is_windows() { on.host.expand_variables(&text) } else { text })
@@ -122,18 +133,18 @@ impl FilePlanner for Rename {
                 .hint("compare them, and remove the one that is not wanted"));
         }
         if old.is_some() && !self.force {
-            return Ok(kept(&name));
+            return kept(&name).verdict(on.host);
         }
         let Some(original) = on.host.entry(&source)? else {
             let foreseen = on.host.foresees(&Creation::File(source.clone()));
             return if foreseen {
-                Plan::awaiting(on.host, &source)
+                FileChange::awaiting(on.host, &source)?.verdict(on.host)
             } else {
-                Ok(Plan::idle(format!("{source} is gone already")))
+                FileChange::idle(format!("{source} is gone already")).verdict(on.host)
             };
         };
         require_apart(&in_real_parent(on.host, &source)?, &in_real_parent(on.host, &name)?)?;
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         match old {
             // A rename replaces anything else in one step.
             Some(old)
@@ -147,7 +158,11 @@ impl FilePlanner for Rename {
         plan.verb = "moved into place";
         foresee(&mut plan, &name, &original);
         plan.add(Operation::Rename { from: (&source).into(), to: (&name).into() }, map! { name => source });
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
@@ -167,12 +182,12 @@ fn with_variables(text: &str, value_of: impl Fn(&str) -> Option<String>) -> Stri
     expanded + rest
 }
 
-fn kept(name: &Utf8Path) -> Plan {
-    Plan::idle(format!("{name} exists, and `force` is off"))
+fn kept(name: &Utf8Path) -> FileChange {
+    FileChange::idle(format!("{name} exists, and `force` is off"))
 }
 
 /// A directory may bring any path with it.
-fn foresee(plan: &mut Plan, name: &Utf8Path, original: &Entry) {
+fn foresee(plan: &mut FileChange, name: &Utf8Path, original: &Entry) {
     plan.creates(if original.is_file() { Creation::File } else { |_| Creation::Unknown }, name);
 }
 

@@ -3,16 +3,15 @@
 use base64::Engine;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::formats;
-use super::plan::{FilePlanner, Plan};
+use super::access::{Access, Account};
+use super::plan::FileChange;
+use super::source::Payload;
+use super::text::{self, TextFile};
 use super::write::Manner;
-use crate::arguments::{Arguments, Call, FromValue, arguments};
+use super::{formats, path};
+use crate::arguments::{Arguments, Call, FromValue, PillarKey, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{OrFail, Result, error};
-use crate::functions::file::access::{Access, Account};
-use crate::functions::file::path;
-use crate::functions::file::source::Payload;
-use crate::functions::file::text::{self, TextFile};
-use crate::states::Inspect;
 use crate::system::files::{Algorithm, Mode};
 use crate::value::json::{self, JsonOptions};
 use crate::value::merge::{Strategy, merge};
@@ -27,7 +26,7 @@ arguments! {
         /// The data.
         dataset: Option<Value>,
         /// The pillar key that holds the data.
-        dataset_pillar: Option<String>,
+        dataset_pillar: PillarKey<Option<String>>,
         /// `yaml`, the default, `json`, `toml` or `configparser`.
         serializer: Option<String>,
         /// Another name for `serializer`.
@@ -87,16 +86,18 @@ arguments! {
     }
 }
 
-impl FilePlanner for Serialize {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Serialize {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let name = path::absolute(on.host, &self.name)?;
         let real = path::through_link(on.host, &name)?;
         let old = on.host.entry(&real)?;
         if old.is_none() && !self.create {
-            return Ok(Plan::idle(format!("{name} is missing, and `create` is off")));
+            return FileChange::idle(format!("{name} is missing, and `create` is off")).verdict(on.host);
         }
         let access = Access::new(on.host, &self.user, &self.group, self.mode)?;
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         let parents = access.with_mode(self.mode.map(Mode::searchable)).permissions;
         plan.ensure_parent(on.host, &real, self.makedirs.then_some(parents))?;
         let manner = Manner {
@@ -113,7 +114,11 @@ impl FilePlanner for Serialize {
             &self.encoding_errors,
         )?);
         manner.ensure(&mut plan, on, (&real.into(), old), payload, &access)?;
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
@@ -207,7 +212,7 @@ arguments! {
         /// The text.
         encoded_data: Option<String>,
         /// The pillar key that holds the text.
-        contents_pillar: Option<String>,
+        contents_pillar: PillarKey<Option<String>>,
         /// Only `base64`.
         encoding_type: String = "base64",
         /// The kind of digest that is reported as `old` and `new`.
@@ -215,9 +220,11 @@ arguments! {
     }
 }
 
-impl FilePlanner for Decode {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
-        let mut encoded = match (&self.encoded_data, &self.contents_pillar, self.encoding_type.as_str()) {
+impl State for Decode {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
+        let mut encoded = match (&self.encoded_data, &*self.contents_pillar, self.encoding_type.as_str()) {
             (Some(text), None, "base64") => text.clone(),
             (None, Some(key), "base64") => super::pillar_value(on, key)?.to_string(),
             _ => {
@@ -234,11 +241,15 @@ impl FilePlanner for Decode {
         let algorithm = Algorithm::from_value(self.checksum.as_str().into())?;
         let new = algorithm.digest(bytes.as_slice()).or_fail(|| "cannot hash the content")?;
         let old = on.host.is_file(&real).then(|| on.host.digest(&real, algorithm)).transpose()?;
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         plan.ensure_parent(on.host, &real, None)?;
         let place = (&(&real).into(), on.host.entry(&real)?);
         Manner::default().ensure(&mut plan, on, place, Payload::Bytes(bytes), &Access::default())?;
         plan.report_only(map! { "old" => old, "new" => new });
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }

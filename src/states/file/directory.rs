@@ -2,17 +2,18 @@
 
 use camino::Utf8Path;
 
+use super::access::{Access, Account};
 use super::clean::{PathPattern, strays};
-use super::plan::{FilePlanner, Operation, Plan, in_the_way};
+use super::path;
+use super::plan::{FileChange, Operation, in_the_way};
+use super::security::WindowsAccess;
 use crate::arguments::arguments;
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::file::access::{Access, Account};
-use crate::functions::file::path;
-use crate::states::Inspect;
-use crate::system::Creation;
 use crate::system::files::{Entry, Location, Mode};
 use crate::system::machine::require_unix;
-use crate::value::{Map, Value, map};
+use crate::value::{Value, map};
 
 const RECURSE_WORDS: [&str; 6] = ["user", "group", "mode", "ignore_files", "ignore_dirs", "silent"];
 
@@ -53,21 +54,16 @@ arguments! {
         backupname: Option<String>,
         /// Accept a link to a directory.
         allow_symlink: bool = true,
-        /// On Windows, the owner.
-        win_owner: Option<String>,
-        /// On Windows, the `perms` to grant each account and, for a directory, what that `applies_to`.
-        win_perms: Option<Map>,
-        /// The same, to deny.
-        win_deny_perms: Option<Map>,
-        /// On Windows, whether to take entries from the directory above too; by default that stays as it is.
-        win_inheritance: Option<bool>,
+        windows: ..WindowsAccess,
         /// On Windows, remove every other entry that is not inherited.
         win_perms_reset: bool = false,
     }
 }
 
-impl FilePlanner for Directory {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Directory {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let name = path::absolute(on.host, &self.name)?;
         if self.clean && self.max_depth.is_some() {
             return Err(error!("`clean` and `max_depth` exclude each other").hint("keep one"));
@@ -75,14 +71,13 @@ impl FilePlanner for Directory {
         let recurse = self.recurse_words()?;
         self.file_mode.map_or(Ok(()), |_| require_unix("`file_mode`"))?;
         let unix = (self.user.or(&self.owner), &self.group, self.dir_mode.or(self.mode));
-        let access =
-            Access::with_windows(on.host, unix, super::asked_on_windows!(self, reset: self.win_perms_reset))?;
-        let mut plan = Plan::new(&name);
+        let access = Access::with_windows(on.host, unix, self.windows.asked(self.win_perms_reset))?;
+        let mut plan = FileChange::new(&name);
         let accepts_link = || self.allow_symlink && !self.force && on.host.is_directory(&name);
         match on.host.entry(&name)? {
             Some(entry) if entry.is_directory() || accepts_link() => {
                 self.adjust(&mut plan, on, (&name, entry), &access, &recurse)?;
-                return Ok(plan);
+                return plan.verdict(on.host);
             }
             Some(entry) => match &self.backupname {
                 Some(backup) => {
@@ -102,7 +97,11 @@ impl FilePlanner for Directory {
         let changes = map! { &name => map! { "directory" => "new" } };
         plan.add(Operation::MakeDirectories(name.clone(), access.permissions), changes);
         plan.secure_new(name, &access.security);
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
@@ -122,7 +121,7 @@ impl Directory {
     /// Plans for a directory that exists.
     fn adjust(
         &self,
-        plan: &mut Plan,
+        plan: &mut FileChange,
         on: &Inspect,
         (name, entry): (&Utf8Path, Entry),
         access: &Access,
@@ -167,7 +166,7 @@ impl Directory {
 
     fn ensure_access(
         &self,
-        plan: &mut Plan,
+        plan: &mut FileChange,
         on: &Inspect,
         at: Location,
         entry: Entry,

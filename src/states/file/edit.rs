@@ -2,17 +2,18 @@
 
 use camino::Utf8Path;
 
-use super::plan::{FilePlanner, Operation, Plan};
+use super::access::Access;
+use super::functions::edit::line::{Line, Matches};
+use super::functions::edit::replace::Replace;
+use super::path;
+use super::plan::{FileChange, Operation};
+use super::source::Payload;
+use super::text::{BackupSuffix, HIDDEN_DIFF, TextFile, diff};
 use super::write::Write;
+use crate::arguments::{Checksums, Engine, Source, Sources, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::file::access::Access;
-use crate::functions::file::edit::line::{Line, Matches};
-use crate::functions::file::edit::replace::Replace;
-use crate::functions::file::path;
-use crate::functions::file::source::Payload;
-use crate::functions::file::text::{BackupSuffix, HIDDEN_DIFF, TextFile, diff};
-use crate::states::Inspect;
-use crate::system::Creation;
 use crate::system::files::Permissions;
 use crate::value::{Map, Value, map};
 
@@ -38,12 +39,12 @@ pub(super) struct Edit<'a> {
 }
 
 impl Edit<'_> {
-    pub fn plan(self, on: &Inspect, edit: impl FnOnce(&str) -> Result<String>) -> Result<Plan> {
+    pub fn plan(self, on: &Inspect, edit: impl FnOnce(&str) -> Result<String>) -> Result<FileChange> {
         let name = path::absolute(on.host, self.name)?;
         let Some(file) = TextFile::load_as(on.host, &name, self.encoding)? else {
             return self.plan_missing(on, &name, edit);
         };
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         let new = edit(&file.text)?;
         if new != file.text {
             let changes = self.changes(&file.text, &new);
@@ -57,14 +58,15 @@ impl Edit<'_> {
         on: &Inspect,
         name: &Utf8Path,
         edit: impl FnOnce(&str) -> Result<String>,
-    ) -> Result<Plan> {
+    ) -> Result<FileChange> {
         match self.if_missing {
             IfMissing::Skip if !on.host.foresees(&Creation::File(name.to_owned())) => {
-                Ok(Plan::idle(format!("{name} is missing, which is allowed")))
+                Ok(FileChange::idle(format!("{name} is missing, which is allowed")))
             }
-            IfMissing::Fail | IfMissing::Skip => Plan::awaiting(on.host, name),
+            IfMissing::Fail | IfMissing::Skip => FileChange::awaiting(on.host, name),
             IfMissing::Create { makedirs, permissions } => {
-                let (mut plan, real, new) = (Plan::new(name), path::through_link(on.host, name)?, edit("")?);
+                let (mut plan, real, new) =
+                    (FileChange::new(name), path::through_link(on.host, name)?, edit("")?);
                 plan.ensure_parent(on.host, &real, makedirs.then_some(Permissions::KEEP))?;
                 (plan.verb, plan.foreseen) = ("created", map! { "new" => name });
                 plan.creates(Creation::File, name);
@@ -80,17 +82,30 @@ impl Edit<'_> {
     }
 }
 
-/// The `source` or `sources` of a state that adds text to a file.
-pub(super) struct TextSources<'a> {
-    pub source: (&'a Option<String>, &'a Option<String>),
-    pub sources: (&'a [String], &'a [String]),
-    pub template: &'a Value,
+arguments! {
+    /// The `source` or `sources` of a state that adds text to a file.
+    pub(super) struct TextSources {
+        /// Take the text from this file.
+        source: Source<Option<String>>,
+        /// Its hash, if it is a download.
+        source_hash: Checksums<Option<String>>,
+        /// Take a text from each of these files.
+        sources: Sources<Vec<String>>,
+        /// Their hashes, in the same order.
+        source_hashes: Checksums<Vec<String>>,
+        /// The engine that renders the sources.
+        template: Engine = "jinja",
+        /// Variables for the templates.
+        _defaults: Option<Value>,
+        /// Variables for the templates, which override `defaults`.
+        _context: Option<Value>,
+    }
 }
 
-impl TextSources<'_> {
+impl TextSources {
     pub fn read(&self, on: &Inspect) -> Result<Vec<String>> {
-        let (source, hash) = (self.source.0.as_ref().filter(|source| !source.is_empty()), self.source.1);
-        let (sources, hashes) = self.sources;
+        let (source, hash) = (self.source.as_ref().filter(|source| !source.is_empty()), &self.source_hash);
+        let (sources, hashes) = (&self.sources, &self.source_hashes);
         if source.is_some() && !sources.is_empty() {
             return Err(error!("`source` and `sources` exclude each other").hint("keep one"));
         }
@@ -98,7 +113,7 @@ impl TextSources<'_> {
         let read = |(source, hash): (&String, Option<&String>)| {
             let mut payload = Payload::at(on.host, on.run, source, hash.map(String::as_str))?;
             let text = payload.text(on.host, on.run)?;
-            if self.template.is_truthy() && !payload.is_from_tree() && super::has_markup(&text) {
+            if self.template.is_on() && !payload.is_from_tree() && super::has_markup(&text) {
                 return Err(super::template_outside_tree());
             }
             Ok(text)
@@ -107,8 +122,10 @@ impl TextSources<'_> {
     }
 }
 
-impl FilePlanner for Replace {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Replace {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let if_missing = if self.ignore_if_missing { IfMissing::Skip } else { IfMissing::Fail };
         let edit = Edit {
             name: &self.name,
@@ -117,12 +134,18 @@ impl FilePlanner for Replace {
             show_changes: self.show_changes,
             encoding: self.encoding.as_deref(),
         };
-        edit.plan(on, |old| self.edit(old))
+        edit.plan(on, |old| self.edit(old))?.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
-impl FilePlanner for Line {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Line {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let access = Access::new(on.host, &self.user, &self.group, self.file_mode)?;
         let create = IfMissing::Create { makedirs: false, permissions: access.permissions };
         let edit = Edit {
@@ -133,14 +156,18 @@ impl FilePlanner for Line {
             encoding: None,
         };
         let name = path::absolute(on.host, &self.name)?;
-        let (mut plan, real) = (Plan::new(&name), path::through_link(on.host, &name)?);
+        let (mut plan, real) = (FileChange::new(&name), path::through_link(on.host, &name)?);
         // First, so that the new line is never readable under the old mode.
         if let Some(entry) = on.host.entry(&real)? {
             plan.ensure_access(on.host, &real.into(), &entry, &access)?;
-            return Ok(plan.then(edit.plan(on, |old| self.edit(old, Matches::All))?));
+            return plan.then(edit.plan(on, |old| self.edit(old, Matches::All))?).verdict(on.host);
         }
         let mut plan = edit.plan(on, |old| self.edit(old, Matches::All))?;
         plan.secure_new(real, &access.security);
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }

@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 
 use super::edit::{Edit, IfMissing};
-use super::plan::{FilePlanner, Plan};
+use super::plan::FileChange;
+use super::text::{line_ending, prepended, terminated};
 use crate::arguments::arguments;
+use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
-use crate::functions::file::text::{line_ending, prepended, terminated};
-use crate::states::Inspect;
 use crate::system::files::Permissions;
 use crate::value::{Map, Value, map};
 
@@ -55,8 +55,10 @@ struct Setting {
     lines: i64,
 }
 
-impl FilePlanner for Keyvalue {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Keyvalue {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let wanted = match (self.key.as_ref().zip(self.value.as_ref()), &self.key_values) {
             (Some((key, value)), None) => map! { key => value },
             (None, Some(pairs)) if !pairs.is_empty() => pairs.clone(),
@@ -74,7 +76,11 @@ impl FilePlanner for Keyvalue {
         let edit = Edit { name: &self.name, if_missing, show_changes: self.show_changes, ..Edit::default() };
         let mut plan = edit.plan(on, |old| Ok(self.edit(old, &wanted)))?;
         plan.foresee_as_real();
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 

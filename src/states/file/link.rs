@@ -2,15 +2,17 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::plan::{FilePlanner, Operation, Plan, in_the_way};
+use super::access::{Access, Account};
+use super::path;
+use super::plan::{FileChange, Operation, in_the_way};
+use super::security::WindowsAccess;
 use crate::arguments::arguments;
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::file::access::{Access, Account};
-use crate::functions::file::path;
-use crate::states::Inspect;
+use crate::system::Reader;
 use crate::system::files::{Entry, Location, Mode, Permissions, folded};
 use crate::system::machine::require_unix;
-use crate::system::{Creation, Reader};
 use crate::value::{Map, map};
 
 arguments! {
@@ -38,22 +40,17 @@ arguments! {
         inherit_user_and_group: bool = false,
         /// Octal permissions for the parents that `makedirs` makes.
         mode: Option<Mode>,
-        /// On Windows, the owner.
-        win_owner: Option<String>,
-        /// On Windows, the `perms` to grant each account and, for a directory, what that `applies_to`.
-        win_perms: Option<Map>,
-        /// The same, to deny.
-        win_deny_perms: Option<Map>,
-        /// On Windows, whether to take entries from the directory above too; by default that stays as it is.
-        win_inheritance: Option<bool>,
+        windows: ..WindowsAccess,
         /// No effect: a link that leads nowhere always counts as there.
         _follow_symlinks: bool = true,
     }
     lacks: disallow_copy_and_unlink
 }
 
-impl FilePlanner for Symlink {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Symlink {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let name = path::absolute(on.host, &self.name)?;
         if name.parent().is_some_and(|parent| parent.join(&self.target) == name) {
             return Err(error!("{name} would be a link to itself").hint("check `target`"));
@@ -61,14 +58,14 @@ impl FilePlanner for Symlink {
         let mut old = on.host.entry(&name)?;
         let old_link = old.as_ref().filter(|entry| entry.link_target().is_some());
         self.mode.map_or(Ok(()), |_| require_unix("`mode`"))?;
-        let asked = super::asked_on_windows!(self, reset: false);
+        let asked = self.windows.asked(false);
         let mut owner = Access::with_windows(on.host, (self.user.or(&self.owner), &self.group, None), asked)?;
         match old_link.filter(|_| self.inherit_user_and_group) {
             Some(link) => owner.permissions = owner.permissions.or(Permissions::of(link)),
             None => owner = owner.or_default_owner(on.host)?,
         }
         let owner = owner.with_mode(None);
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         plan.ensure_parent(on.host, &name, self.makedirs.then_some(owner.with_mode(self.mode).permissions))?;
         if let Some(backup) = self.backupname.as_ref().filter(|_| old.is_some() && old_link.is_none()) {
             plan.move_aside(on.host, &name, backup, self.force)?;
@@ -80,13 +77,17 @@ impl FilePlanner for Symlink {
             // Any path may then exist below the link.
             plan.creates(|_| Creation::Unknown, &name);
         }
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
 /// Plans whatever makes `at`, where `old` is now, a link to `target`.
 pub(super) fn ensure(
-    plan: &mut Plan,
+    plan: &mut FileChange,
     host: &Reader,
     (at, old): (&Location, Option<Entry>),
     target: &Utf8Path,
@@ -140,19 +141,23 @@ arguments! {
     }
 }
 
-impl FilePlanner for Hardlink {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Hardlink {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let name = path::absolute(on.host, &self.name)?;
         let target = path::through_link(on.host, &path::absolute(on.host, &self.target)?)?;
-        let Some(file) = on.host.entry(&target)? else { return Plan::awaiting(on.host, &target) };
+        let Some(file) = on.host.entry(&target)? else {
+            return FileChange::awaiting(on.host, &target)?.verdict(on.host);
+        };
         if file.is_directory() || on.host.is_directory(&name) {
             return Err(error!("a directory cannot be either end of a hard link").hint("use file.symlink"));
         }
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         let mut changes = map! { "new" => &name };
         plan.foreseen = changes.clone();
         match on.host.entry(&name)? {
-            Some(entry) if entry.identity == file.identity => return Ok(plan),
+            Some(entry) if entry.identity == file.identity => return plan.verdict(on.host),
             Some(entry) if entry.names > 1 => plan.foreseen = map! { "change" => &name },
             Some(entry) if self.force => changes.set("forced", format!("Replaces {}", entry.noun())),
             Some(entry) => return Err(in_the_way(&name, &entry)),
@@ -164,6 +169,10 @@ impl FilePlanner for Hardlink {
         plan.verb = "linked";
         plan.creates(Creation::File, &name);
         plan.add_unforeseen(Operation::HardLink { at: name.into(), target }, changes);
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }

@@ -2,20 +2,21 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::access::{Access, Account};
 use super::attributes::Attributes;
-use super::plan::{FilePlanner, Operation, Plan};
+use super::plan::{FileChange, Operation};
+use super::security::WindowsAccess;
+use super::source::{Found, Payload, Request};
 use super::write::{FileMode, Manner, Write};
-use crate::arguments::arguments;
+use super::{path, text};
+use crate::arguments::{Checksums, Engine, InlineTemplate, PillarKey, Source, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::file::access::{Access, Account};
-use crate::functions::file::source::{Found, Payload, Request};
-use crate::functions::file::{path, text};
-use crate::states::Inspect;
-use crate::system::Creation;
 use crate::system::files::{Location, Mode};
 use crate::system::machine::require_unix;
 use crate::system::network::Url;
-use crate::value::{Map, Value, map};
+use crate::value::{Value, map};
 
 arguments! {
     /// Gives a file its content, owner and mode.
@@ -23,9 +24,9 @@ arguments! {
         /// The file's absolute path.
         name: String,
         /// A `salt://` URL, a path on the host or an HTTP(S) URL; of a list, the first that exists.
-        source: Vec<Value>,
+        source: Source<Vec<Value>>,
         /// For a download: `sha256=DIGEST`, a bare digest, or the location of a file of checksums.
-        source_hash: Option<String>,
+        source_hash: Checksums<Option<String>>,
         /// The name to look for in that file of checksums.
         source_hash_name: Option<String>,
         /// Download without a `source_hash`, on every run.
@@ -35,9 +36,9 @@ arguments! {
         /// Has no effect: sources are never cached on the host.
         _keep_source: bool = true,
         /// The content itself: text, or a list of lines.
-        contents: Option<Value>,
+        contents: InlineTemplate<Option<Value>>,
         /// The pillar key that holds the content, or a list of keys.
-        contents_pillar: Vec<String>,
+        contents_pillar: PillarKey<Vec<String>>,
         /// The grain that holds the content, or a list of grains.
         contents_grains: Vec<String>,
         /// End those contents with a newline.
@@ -51,7 +52,7 @@ arguments! {
         /// What becomes of a letter that it lacks: `strict`, `ignore` or `replace`.
         encoding_errors: String = "strict",
         /// Render the source or the contents with this engine, such as `jinja`.
-        template: Option<String>,
+        template: Engine,
         /// Variables for the template.
         _defaults: Option<Value>,
         /// Variables for the template, which override `defaults`.
@@ -92,34 +93,35 @@ arguments! {
         tmp_ext: Option<String>,
         /// The same as `skip_verify`, where there is no `source_hash`.
         use_etag: bool = false,
-        /// On Windows, the owner.
-        win_owner: Option<String>,
-        /// On Windows, the `perms` to grant each account and, for a directory, what that `applies_to`.
-        win_perms: Option<Map>,
-        /// The same, to deny.
-        win_deny_perms: Option<Map>,
-        /// On Windows, whether to take entries from the directory above too; by default that stays as it is.
-        win_inheritance: Option<bool>,
+        windows: ..WindowsAccess,
         /// On Windows, remove every other entry that is not inherited.
         win_perms_reset: bool = false,
     }
     lacks: ignore_ordering, ignore_whitespace, ignore_comment_characters, selinux, signature, source_hash_sig, signed_by_any, signed_by_all
 }
 
-impl FilePlanner for Managed {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
-        self.decide(on).or_else(|cause| {
-            let is_download =
-                self.sources().iter().any(|source| Url::parse(&source.to_string(), true).is_some());
-            let awaits_curl =
-                is_download && on.host.foresees(&Creation::Unknown) && !on.host.has_downloader();
-            if awaits_curl { Plan::awaiting(on.host, "curl".into()) } else { Err(cause) }
-        })
+impl State for Managed {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
+        self.decide(on)
+            .or_else(|cause| {
+                let is_download =
+                    self.sources().iter().any(|source| Url::parse(&source.to_string(), true).is_some());
+                let awaits_curl =
+                    is_download && on.host.foresees(&Creation::Unknown) && !on.host.has_downloader();
+                if awaits_curl { FileChange::awaiting(on.host, "curl".into()) } else { Err(cause) }
+            })?
+            .verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
 impl Managed {
-    fn decide(&self, on: &Inspect) -> Result<Plan> {
+    fn decide(&self, on: &Inspect) -> Result<FileChange> {
         let name = path::absolute(on.host, &self.name)?;
         if self.name.ends_with(std::path::is_separator) {
             return Err(error!("{} ends in a slash, so it names no file", self.name)
@@ -129,17 +131,17 @@ impl Managed {
         let real = if self.follow_symlinks { path::through_link(on.host, &name)? } else { name.clone() };
         let (at, old) = (Location::from(&real), on.host.entry(&real)?);
         if old.is_none() && !self.create && !on.host.foresees(&Creation::File(name.clone())) {
-            return Ok(Plan::idle(format!("{name} is missing, and `create` is off")));
+            return Ok(FileChange::idle(format!("{name} is missing, and `create` is off")));
         }
         if on.host.is_directory(&name) {
             return Err(error!("{name} is a directory").hint("remove it first, or use file.directory"));
         }
         let fixed_mode = self.mode.and_then(|mode| mode.given(None));
         self.dir_mode.map_or(Ok(()), |_| require_unix("`dir_mode`"))?;
-        let asked = super::asked_on_windows!(self, reset: self.win_perms_reset);
+        let asked = self.windows.asked(self.win_perms_reset);
         let access =
             Access::with_windows(on.host, (self.user.or(&self.owner), &self.group, fixed_mode), asked)?;
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         let has_content = inline.is_some() || !self.sources().is_empty();
         if let Some(entry) = old.as_ref().filter(|_| !(self.replace && has_content)) {
             plan.ensure_access(on.host, &at, entry, &access)?;
@@ -150,7 +152,7 @@ impl Managed {
             None if has_content => match self.find_source(on, &name)? {
                 Ok(found) => Some(found),
                 Err(awaited) => {
-                    plan = Plan::awaiting(on.host, &awaited)?;
+                    plan = FileChange::awaiting(on.host, &awaited)?;
                     plan.creates(Creation::File, &name);
                     return Ok(plan);
                 }
@@ -176,7 +178,7 @@ impl Managed {
     }
 
     /// They come last, since a rewritten file has none and an immutable one takes no other change.
-    fn with_attributes(&self, on: &Inspect, mut plan: Plan, file: &Utf8Path) -> Result<Plan> {
+    fn with_attributes(&self, on: &Inspect, mut plan: FileChange, file: &Utf8Path) -> Result<FileChange> {
         let Some(wanted) = &self.attrs else { return Ok(plan) };
         let old = match on.host.entry(file)? {
             Some(entry) if entry.is_file() => Attributes::of(on.host, file)?,
@@ -195,10 +197,6 @@ impl Managed {
     /// Formulas pass an empty `source` for none.
     fn sources(&self) -> &[Value] {
         if self.source.iter().any(Value::is_truthy) { &self.source } else { &[] }
-    }
-
-    fn is_template(&self) -> bool {
-        self.template.as_deref().is_some_and(|engine| !matches!(engine, "" | "False"))
     }
 
     fn manner(&self) -> Manner {
@@ -225,7 +223,7 @@ impl Managed {
             return Ok(Err(awaited));
         }
         let found = request.require(on.host, on.run)?;
-        if self.is_template() && !found.payload.is_from_tree() {
+        if self.template.is_on() && !found.payload.is_from_tree() {
             return Err(super::template_outside_tree());
         }
         Ok(Ok(found))
@@ -274,11 +272,11 @@ impl Managed {
             value.ok_or_else(|| error!("there is no grain '{key}'").hint("check `contents_grains`"))
         });
         let from_pillar = pillar.iter().map(|key| super::pillar_value(on, key).cloned());
-        from_pillar.chain(from_grains).chain(self.contents.clone().map(Ok)).collect()
+        from_pillar.chain(from_grains).chain(self.contents.given.clone().map(Ok)).collect()
     }
 
     fn rendered(&self, on: &Inspect, part: &str) -> Result<String> {
-        if !self.is_template() {
+        if !self.template.is_on() {
             return Ok(part.to_owned());
         }
         match on.run.supplies().inline.get(part) {

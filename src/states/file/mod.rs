@@ -1,9 +1,11 @@
-//! The `file.*` states. Each but `patch` reads the machine into a [`plan::Plan`], which is applied in one place.
+//! The `file.*` states. Most of them read the machine into a [`plan::FileChange`], which is applied in one place.
 
+pub(crate) mod access;
 mod append;
 mod attributes;
 mod block;
 mod cache;
+pub(crate) mod checksum;
 mod clean;
 mod comment;
 mod copy;
@@ -11,63 +13,102 @@ mod data;
 mod directory;
 mod edit;
 mod formats;
+pub(crate) mod functions;
 mod keyvalue;
 mod link;
 mod managed;
 mod node;
 mod patch;
+pub(crate) mod path;
 mod plan;
 mod presence;
 mod recurse;
 mod retention;
+mod security;
 mod shortcut;
+pub(crate) mod source;
+pub(crate) mod text;
 mod tidy;
 mod write;
 
-use plan::{FilePlanner, FileState};
+use camino::Utf8Path;
 
-use super::{Entry, Inspect, undoable};
+use crate::contract::{Family, Inspect, Platform, State, StateEntry, Writes, undoable};
 use crate::error::{Error, Result, error};
-use crate::functions::file::edit::block::Blockreplace;
-use crate::functions::file::edit::line::Line;
-use crate::functions::file::edit::replace::Replace;
-use crate::value::Value;
+use crate::system::process::Output;
+use crate::value::{Map, Value, map};
+use functions::edit::block::Blockreplace;
+use functions::edit::line::Line;
+use functions::edit::replace::Replace;
 
-pub(super) const STATES: &[Entry] = &[
-    file_state::<presence::Absent>("file.absent"),
-    file_state::<block::Accumulated>("file.accumulated"),
-    file_state::<append::Append>("file.append"),
-    file_state::<Blockreplace>("file.blockreplace"),
-    file_state::<cache::Cached>("file.cached"),
-    file_state::<comment::Comment>("file.comment"),
-    file_state::<copy::CopyPath>("file.copy"),
-    file_state::<data::Decode>("file.decode"),
-    file_state::<directory::Directory>("file.directory"),
-    file_state::<presence::Exists>("file.exists"),
-    file_state::<link::Hardlink>("file.hardlink"),
-    file_state::<keyvalue::Keyvalue>("file.keyvalue"),
-    file_state::<Line>("file.line"),
-    file_state::<managed::Managed>("file.managed"),
-    file_state::<presence::Missing>("file.missing"),
-    file_state::<node::Mknod>("file.mknod"),
-    file_state::<cache::NotCached>("file.not_cached"),
-    undoable::<patch::Patch>("file.patch"),
-    file_state::<append::Prepend>("file.prepend"),
-    file_state::<retention::Pruned>("file.pruned"),
-    file_state::<recurse::Recurse>("file.recurse"),
-    file_state::<copy::Rename>("file.rename"),
-    file_state::<Replace>("file.replace"),
-    file_state::<retention::RetentionSchedule>("file.retention_schedule"),
-    file_state::<data::Serialize>("file.serialize"),
-    file_state::<shortcut::Shortcut>("file.shortcut"),
-    file_state::<link::Symlink>("file.symlink"),
-    file_state::<tidy::Tidied>("file.tidied"),
-    file_state::<presence::Touch>("file.touch"),
-    file_state::<comment::Uncomment>("file.uncomment"),
+pub(super) static FAMILY: Family = Family {
+    states: STATES,
+    functions: &[
+        functions::backup::FUNCTIONS,
+        functions::change::FUNCTIONS,
+        functions::edit::FUNCTIONS,
+        functions::find::FUNCTIONS,
+        functions::inspect::FUNCTIONS,
+        functions::names::FUNCTIONS,
+        functions::node::FUNCTIONS,
+        functions::windows::FUNCTIONS,
+    ],
+    platform: Platform::Both,
+    runs_commands: false,
+    ..Family::DEFAULT
+};
+
+static STATES: &[StateEntry] = &[
+    editing::<presence::Absent>("file.absent"),
+    StateEntry {
+        lives_in_memory: true,
+        accumulates: true,
+        ..undoable::<block::Accumulated>("file.accumulated")
+    },
+    editing::<append::Append>("file.append"),
+    editing::<Blockreplace>("file.blockreplace"),
+    editing::<cache::Cached>("file.cached"),
+    editing::<comment::Comment>("file.comment"),
+    editing::<copy::CopyPath>("file.copy"),
+    StateEntry { respells: |_, _| true, ..editing::<data::Decode>("file.decode") },
+    undoable::<directory::Directory>("file.directory"),
+    editing::<presence::Exists>("file.exists"),
+    editing::<link::Hardlink>("file.hardlink"),
+    editing::<keyvalue::Keyvalue>("file.keyvalue"),
+    editing::<Line>("file.line"),
+    writing::<managed::Managed>("file.managed"),
+    editing::<presence::Missing>("file.missing"),
+    editing::<node::Mknod>("file.mknod"),
+    editing::<cache::NotCached>("file.not_cached"),
+    editing::<patch::Patch>("file.patch"),
+    editing::<append::Prepend>("file.prepend"),
+    editing::<retention::Pruned>("file.pruned"),
+    writing::<recurse::Recurse>("file.recurse"),
+    editing::<copy::Rename>("file.rename"),
+    editing::<Replace>("file.replace"),
+    editing::<retention::RetentionSchedule>("file.retention_schedule"),
+    StateEntry {
+        respells: |secret, _| {
+            !secret.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))
+        },
+        ..writing::<data::Serialize>("file.serialize")
+    },
+    editing::<shortcut::Shortcut>("file.shortcut"),
+    editing::<link::Symlink>("file.symlink"),
+    editing::<tidy::Tidied>("file.tidied"),
+    editing::<presence::Touch>("file.touch"),
+    editing::<comment::Uncomment>("file.uncomment"),
 ];
 
-const fn file_state<P: FilePlanner>(name: &'static str) -> Entry {
-    undoable::<FileState<P>>(name)
+/// It edits a file, and the host reads backslashes in a replacement.
+const fn editing<S: State>(name: &'static str) -> StateEntry {
+    let respells = |secret: &str, arguments: &Map| secret.contains('\\') && arguments.contains_key("repl");
+    StateEntry { respells, ..undoable::<S>(name).writing(Writes::Lines) }
+}
+
+/// It gives a file all of its content, and keeps a backup as the settings say.
+const fn writing<S: State>(name: &'static str) -> StateEntry {
+    StateEntry { defaults: &[("backup", "backup_mode")], ..undoable::<S>(name).writing(Writes::WholeFile) }
 }
 
 /// The value of a `*_pillar` key of the current state.
@@ -88,16 +129,12 @@ fn template_outside_tree() -> Error {
         .hint("move it under salt://")
 }
 
-/// The `win_*` arguments of a state.
-macro_rules! asked_on_windows {
-    ($state:expr, reset: $reset:expr) => {
-        $crate::functions::file::security::Asked {
-            owner: $state.win_owner.as_deref().filter(|name| !name.is_empty()),
-            grants: $state.win_perms.as_ref(),
-            denials: $state.win_deny_perms.as_ref(),
-            inheritance: $state.win_inheritance,
-            reset: $reset,
-        }
-    };
+pub(crate) fn not_found(path: &Utf8Path) -> Error {
+    error!("{path} does not exist").hint("check the path, or make it in an earlier state")
 }
-use asked_on_windows;
+
+/// How a program that did the work ended.
+pub(crate) fn report(output: &Output) -> Map {
+    let (stdout, stderr) = (output.stdout.trim_end(), output.stderr.trim_end());
+    map! { "pid" => output.pid, "retcode" => output.code, "stdout" => stdout, "stderr" => stderr }
+}

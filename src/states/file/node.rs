@@ -1,13 +1,13 @@
 //! `file.mknod`.
 
-use super::plan::{FilePlanner, Operation, Plan};
+use super::access::{Access, Account};
+use super::functions::node::NodeKind;
+use super::path;
+use super::plan::{FileChange, Operation};
 use crate::arguments::arguments;
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::file::access::{Access, Account};
-use crate::functions::file::node::NodeKind;
-use crate::functions::file::path;
-use crate::states::Inspect;
-use crate::system::Creation;
 use crate::system::files::{Kind, Location, Mode};
 use crate::value::map;
 
@@ -31,12 +31,14 @@ arguments! {
     }
 }
 
-impl FilePlanner for Mknod {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Mknod {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let name = path::absolute(on.host, &self.name)?;
         let (at, kind, numbers) = (Location::from(&name), self.ntype.0.clone(), (self.major, self.minor));
         let access = Access::new(on.host, &self.user, &self.group, Some(self.mode))?;
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         match on.host.entry(&at)? {
             Some(entry)
                 if entry.kind == kind && (kind == Kind::Pipe || on.host.device_numbers(&at)? == numbers) =>
@@ -58,6 +60,10 @@ impl FilePlanner for Mknod {
                 );
             }
         }
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }

@@ -2,14 +2,15 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::arguments::{Filled, arguments};
+use super::source::{OnDisk, Request};
+use super::{not_found, path, report};
+use crate::arguments::{Checksums, Engine, Source, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{OrFail, Result, error};
-use crate::functions::file::source::{OnDisk, Request};
-use crate::functions::file::{not_found, path, report};
-use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::Reader;
 use crate::system::files::Permissions;
 use crate::system::process::Command;
-use crate::system::{Creation, Reader};
 use crate::value::{Map, Value};
 
 /// Options that would take the decision, or the writing, out of this state's hands.
@@ -21,15 +22,15 @@ arguments! {
         /// The absolute path of the file or directory.
         name: String,
         /// The patch: a `salt://` URL, a path on the host or an HTTP(S) URL; of a list, the first that exists.
-        source: Vec<Value>,
+        source: Source<Vec<Value>>,
         /// For a download: `sha256=DIGEST`, a bare digest, or the location of a file of checksums.
-        source_hash: Option<String>,
+        source_hash: Checksums<Option<String>>,
         /// The name to look for in that file of checksums.
         source_hash_name: Option<String>,
         /// Download without a `source_hash`.
         skip_verify: bool = false,
         /// Render the patch with this engine, such as `jinja`.
-        template: Filled<String>,
+        template: Engine,
         /// Variables for the template, which override `defaults`.
         _context: Option<Value>,
         /// Variables for the template.
@@ -81,7 +82,7 @@ impl Patch {
 
 impl State for Patch {
     /// `None` only in a dry run.
-    type Action = Option<Work>;
+    type Change = Option<Work>;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Option<Work>>> {
         let name = path::absolute(on.host, &self.name)?;

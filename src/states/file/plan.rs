@@ -4,24 +4,19 @@ use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::access::Access;
 use super::attributes::Attributes;
+use super::not_found;
+use super::path::may_appear;
+use super::security::Security;
+use super::text::{BackupSuffix, TextFile};
 use super::write::Write;
-use crate::arguments::{Arguments, Call, Signature};
+use crate::contract::{Apply, Verdict};
+use crate::creation::Creation;
 use crate::error::{Error, Result, error};
-use crate::functions::file::access::Access;
-use crate::functions::file::not_found;
-use crate::functions::file::path::may_appear;
-use crate::functions::file::security::Security;
-use crate::functions::file::text::{BackupSuffix, TextFile};
-use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::Reader;
 use crate::system::files::{Entry, Kind, Location, Permissions, folded};
-use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
-
-/// A state whose `check` is a [`Plan`].
-pub(super) trait FilePlanner: Arguments + Send + Sync + 'static {
-    fn plan(&self, on: &Inspect) -> Result<Plan>;
-}
 
 #[allow(clippy::large_enum_variant, reason = "most operations are the large one")]
 pub(super) enum Operation {
@@ -115,7 +110,7 @@ struct Step {
     under: Option<String>,
 }
 
-pub(super) struct Plan {
+pub(super) struct FileChange {
     subject: String,
     /// What happens to the subject, as in "was updated".
     pub verb: &'static str,
@@ -129,7 +124,7 @@ pub(super) struct Plan {
     undecided: bool,
 }
 
-impl Plan {
+impl FileChange {
     pub fn new(subject: impl ToString) -> Self {
         Self {
             subject: subject.to_string(),
@@ -290,7 +285,7 @@ impl Plan {
         Ok(())
     }
 
-    fn verdict(mut self, host: &Reader) -> Result<Verdict<Self>> {
+    pub fn verdict(mut self, host: &Reader) -> Result<Verdict<Self>> {
         let remark = self.remark.take();
         if self.steps.is_empty() && !self.undecided {
             return Ok(Verdict::in_place(
@@ -310,7 +305,7 @@ impl Plan {
         Ok(Verdict::change(self, comment, changes).creating(creates).staking(stakes).lasting(is_lasting))
     }
 
-    fn apply(mut self, on: &mut Apply) -> Result<String> {
+    pub fn apply(mut self, on: &mut Apply) -> Result<String> {
         // Content that is refused must leave nothing behind, not even its parent directory.
         for step in &mut self.steps {
             if let Operation::Write(write) = &mut step.operation {
@@ -342,27 +337,4 @@ fn gather(all: &mut Map, changes: Map) {
 
 pub(super) fn in_the_way(path: impl std::fmt::Display, entry: &Entry) -> Error {
     error!("{} is in the way at {path}", entry.noun()).hint("remove it, or set `force: True`")
-}
-
-/// Makes a [`FilePlanner`] a state.
-pub(super) struct FileState<P>(P);
-
-impl<P: FilePlanner> Arguments for FileState<P> {
-    const SIGNATURE: &'static Signature = P::SIGNATURE;
-
-    fn take_from(call: &mut Call) -> Result<Self> {
-        P::take_from(call).map(Self)
-    }
-}
-
-impl<P: FilePlanner> State for FileState<P> {
-    type Action = Plan;
-
-    fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
-        self.0.plan(on)?.verdict(on.host)
-    }
-
-    fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
-        plan.apply(on)
-    }
 }

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::plan::{FilePlanner, Operation, Plan};
+use super::functions::change::moment;
+use super::path;
+use super::plan::{FileChange, Operation};
 use super::write::Write;
 use crate::arguments::arguments;
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::file::change::moment;
-use crate::functions::file::path;
-use crate::states::Inspect;
-use crate::system::Creation;
 use crate::system::files::Permissions;
 use crate::value::{Map, map};
 
@@ -21,19 +21,25 @@ arguments! {
     }
 }
 
-impl FilePlanner for Absent {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Absent {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let name = path::absolute(on.host, &self.name)?;
         if name.file_name().is_none() {
             return Err(error!("brine will not remove {name}").hint("look for an empty variable in the path"));
         }
         if on.host.entry(&name)?.is_none() && !on.host.foresees(&Creation::File(name.clone())) {
-            return Ok(Plan::idle(format!("{name} is already absent")));
+            return FileChange::idle(format!("{name} is already absent")).verdict(on.host);
         }
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         plan.verb = "removed";
         plan.add(Operation::Remove((&name).into()), map! { "removed" => name });
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
@@ -51,18 +57,20 @@ arguments! {
     }
 }
 
-impl FilePlanner for Touch {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Touch {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let name = path::absolute(on.host, &self.name)?;
         let real = path::through_link(on.host, &name)?;
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         let mut changes = Map::new();
         let is = |wanted: Option<Duration>, now: i64| {
             wanted.is_some_and(|time| Ok(time.as_secs()) == now.try_into())
         };
         match on.host.entry(&real)? {
             Some(entry) if is(self.atime, entry.accessed) && is(self.mtime, entry.modified) => {
-                return Ok(plan);
+                return plan.verdict(on.host);
             }
             Some(_) => changes.set("touched", &name),
             None => {
@@ -74,7 +82,11 @@ impl FilePlanner for Touch {
         plan.verb = "touched";
         let (accessed, modified) = (moment(self.atime)?, moment(self.mtime)?);
         plan.add(Operation::SetTimes { at: real.into(), accessed, modified }, changes);
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
@@ -86,13 +98,19 @@ arguments! {
     }
 }
 
-impl FilePlanner for Exists {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Exists {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let name = path::expand(on.host, &self.name)?;
         match on.host.followed(&name)? {
-            Some(_) => Ok(Plan::idle(format!("{name} exists"))),
-            None => Plan::awaiting(on.host, &name),
+            Some(_) => FileChange::idle(format!("{name} exists")).verdict(on.host),
+            None => FileChange::awaiting(on.host, &name)?.verdict(on.host),
         }
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
@@ -104,12 +122,18 @@ arguments! {
     }
 }
 
-impl FilePlanner for Missing {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Missing {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let name = path::expand(on.host, &self.name)?;
         match on.host.followed(&name)? {
             Some(entry) => Err(error!("there is {} at {name}", entry.noun())),
-            None => Ok(Plan::idle(format!("{name} does not exist"))),
+            None => FileChange::idle(format!("{name} does not exist")).verdict(on.host),
         }
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }

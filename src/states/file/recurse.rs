@@ -4,17 +4,18 @@ use std::collections::{BTreeMap, HashMap};
 
 use camino::{Utf8Component, Utf8Path};
 
+use super::access::{Access, Account};
 use super::clean::{PathPattern, any_matches, strays};
-use super::plan::{FilePlanner, Operation, Plan};
+use super::path;
+use super::plan::{FileChange, Operation};
+use super::security::WindowsAccess;
+use super::source::Payload;
 use super::write::{FileMode, Manner};
-use crate::arguments::arguments;
+use crate::arguments::{Engine, Folder, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::file::access::{Access, Account};
-use crate::functions::file::path;
-use crate::functions::file::source::Payload;
-use crate::protocol::{Source, SourceEntry, SourceFile};
-use crate::states::Inspect;
-use crate::system::Creation;
+use crate::protocol::{SourceEntry, SourceFile, TreeSource};
 use crate::system::files::{Entry, Location, Mode};
 use crate::value::{Map, Value, map};
 
@@ -24,7 +25,7 @@ arguments! {
         /// The directory's absolute path on the host.
         name: String,
         /// A `salt://` directory; of a list, the first that exists.
-        source: Vec<String>,
+        source: Folder<Vec<String>>,
         /// Use every source of the list; for each path the earliest wins.
         merge: bool = false,
         /// Has no effect: sources are never cached on the host.
@@ -44,7 +45,7 @@ arguments! {
         /// Has no effect: a link has no mode of its own.
         _sym_mode: Option<Value>,
         /// Render every file with this engine, such as `jinja`.
-        _template: Option<Value>,
+        _template: Engine,
         /// Variables for the templates.
         _defaults: Option<Value>,
         /// Variables for the templates, which override `defaults`.
@@ -71,14 +72,7 @@ arguments! {
         backup: Option<String>,
         /// Report diffs.
         show_changes: bool = true,
-        /// On Windows, the owner.
-        win_owner: Option<String>,
-        /// On Windows, the `perms` to grant each account and, for a directory, what that `applies_to`.
-        win_perms: Option<Map>,
-        /// The same, to deny.
-        win_deny_perms: Option<Map>,
-        /// On Windows, whether to take entries from the directory above too; by default that stays as it is.
-        win_inheritance: Option<bool>,
+        windows: ..WindowsAccess,
     }
     lacks: mode, selinux, encoding, ignore_ordering, ignore_whitespace, ignore_comment_characters,
         signature, source_hash_sig, signed_by_any, signed_by_all, win_perms_reset, tmp_dir
@@ -109,22 +103,25 @@ impl Place {
     }
 }
 
-impl FilePlanner for Recurse {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Recurse {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         if !self.follow_symlinks {
             return Err(error!("brine does not support `follow_symlinks: False` here").hint("remove it"));
         }
         let name = path::absolute(on.host, &self.name)?;
         let unix = (self.user.or(&self.owner), &self.group, self.dir_mode);
-        let whole = Access::with_windows(on.host, unix, super::asked_on_windows!(self, reset: false))?;
+        let whole = Access::with_windows(on.host, unix, self.windows.asked(false))?;
         // What is inside gets the top's access list by inheritance.
         let mut access = whole.clone();
         access.security = whole.security.only_owner();
         let entries = self.chosen(on)?;
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         let mut places = HashMap::<&str, Place>::new();
         for (directory, is_managed) in Self::directories(&entries) {
-            let mut part = Plan::new(name.join(directory).as_str().trim_end_matches(std::path::is_separator));
+            let mut part =
+                FileChange::new(name.join(directory).as_str().trim_end_matches(std::path::is_separator));
             let place = match split(directory).and_then(|(parent, own)| Some((places.get(parent)?, own))) {
                 Some((parent, own)) => {
                     self.directory(&mut part, on, parent.follow(on, own)?, &access, is_managed)?
@@ -140,7 +137,7 @@ impl FilePlanner for Recurse {
             else {
                 continue;
             };
-            let mut part = Plan::new(name.join(relative).components().collect::<camino::Utf8PathBuf>());
+            let mut part = FileChange::new(name.join(relative).components().collect::<camino::Utf8PathBuf>());
             match source {
                 SourceEntry::File(file) => {
                     let (at, old) = parent.follow(on, own)?;
@@ -169,7 +166,11 @@ impl FilePlanner for Recurse {
                 plan.remove_listed(stray);
             }
         }
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
@@ -186,8 +187,8 @@ impl Recurse {
         }
         let run = on.run;
         let found = self.source.iter().filter_map(|source| match run.supplies().sources.get(source)? {
-            Source::Directory(entries) => Some(entries),
-            Source::File(_) => None,
+            TreeSource::Directory(entries) => Some(entries),
+            TreeSource::File(_) => None,
         });
         let found: Vec<_> = found.take(if self.merge { usize::MAX } else { 1 }).collect();
         if found.is_empty() {
@@ -231,7 +232,7 @@ impl Recurse {
     }
 
     fn top(
-        part: &mut Plan,
+        part: &mut FileChange,
         on: &Inspect,
         name: &Utf8Path,
         access: &Access,
@@ -263,7 +264,7 @@ impl Recurse {
 
     fn directory(
         &self,
-        part: &mut Plan,
+        part: &mut FileChange,
         on: &Inspect,
         (at, old): (Location, Option<Entry>),
         access: &Access,
@@ -296,7 +297,7 @@ impl Recurse {
 
     fn file(
         &self,
-        part: &mut Plan,
+        part: &mut FileChange,
         on: &Inspect,
         (at, mut old): (Location, Option<Entry>),
         file: &SourceFile,

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::format::{Parsed, StrftimeItems, parse};
 use chrono::{DateTime, Local, NaiveDateTime};
 
-use super::plan::{FilePlanner, Operation, Plan};
+use super::functions::change::empty_directories;
+use super::path;
+use super::plan::{FileChange, Operation};
 use crate::arguments::{FromValue, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
-use crate::functions::file::change::empty_directories;
-use crate::functions::file::path;
-use crate::states::Inspect;
 use crate::system::files::Location;
 use crate::value::{Map, map};
 
@@ -54,8 +54,10 @@ fn time_in(name: &str, format: &str) -> Option<NaiveDateTime> {
     parts.to_naive_datetime_with_offset(0).ok()
 }
 
-impl FilePlanner for RetentionSchedule {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for RetentionSchedule {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let name = path::through_link(on.host, &path::absolute(on.host, &self.name)?)?;
         if self.retain.is_empty() {
             return Err(
@@ -63,7 +65,7 @@ impl FilePlanner for RetentionSchedule {
             );
         }
         if on.host.entry(&name)?.is_none() {
-            return Plan::awaiting(on.host, &name);
+            return FileChange::awaiting(on.host, &name)?.verdict(on.host);
         }
         let (top, mut dated, mut ignored) = (Location::from(&name), Vec::new(), Vec::new());
         for file in on.host.list(&top)? {
@@ -83,14 +85,18 @@ impl FilePlanner for RetentionSchedule {
         let retained = self.retained(&mut dated)?;
         let deleted: BTreeSet<_> =
             dated.into_iter().map(|(_, file)| file).filter(|file| !retained.contains(file)).collect();
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         plan.verb = "thinned out";
         let mut kept = map! { "retained" => Vec::from_iter(retained.iter().rev()), "ignored" => ignored };
         for file in deleted.iter().rev() {
             kept.set("deleted", vec![file]);
             plan.add(Operation::Remove(top.child(file)), std::mem::take(&mut kept));
         }
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 
@@ -135,18 +141,20 @@ arguments! {
     }
 }
 
-impl FilePlanner for Pruned {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Pruned {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let name = path::absolute(on.host, &self.name)?;
         if !on.host.entry(&name)?.is_some_and(|entry| entry.is_directory()) {
-            return Ok(Plan::idle(format!("There is no directory {name}")));
+            return FileChange::idle(format!("There is no directory {name}")).verdict(on.host);
         }
         let recurse = self.recurse || self.ignore_errors;
         let (empty, occupied) = empty_directories(on.host, &name, recurse, self.older_than)?;
         if let Some(at) = occupied.first().filter(|_| !self.ignore_errors) {
             return Err(error!("{at} is not empty").hint("set `ignore_errors: True`, or use file.absent"));
         }
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         plan.verb = "pruned";
         for at in empty {
             let changes = if recurse {
@@ -156,6 +164,10 @@ impl FilePlanner for Pruned {
             };
             plan.add(Operation::RemoveEmpty(at), changes);
         }
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }

@@ -1,13 +1,13 @@
 //! `file.shortcut`.
 
-use super::plan::{FilePlanner, Operation, Plan, in_the_way};
+use super::access::{Access, Account};
+use super::path;
+use super::plan::{FileChange, Operation, in_the_way};
+use super::source::Payload;
 use super::write::Manner;
 use crate::arguments::arguments;
+use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
-use crate::functions::file::access::{Access, Account};
-use crate::functions::file::path;
-use crate::functions::file::source::Payload;
-use crate::states::Inspect;
 use crate::system::files::{self, Location, Permissions, folded};
 use crate::system::machine::require_windows;
 use crate::value::map;
@@ -38,11 +38,13 @@ arguments! {
     }
 }
 
-impl FilePlanner for Shortcut {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Shortcut {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         require_windows("file.shortcut")?;
         let name = path::absolute(on.host, &self.name)?;
-        let (at, mut plan) = (Location::from(&name), Plan::new(&name));
+        let (at, mut plan) = (Location::from(&name), FileChange::new(&name));
         let access = Access::new(on.host, &self.user, &Account::default(), None)?;
         let mut old = on.host.entry(&at)?;
         if let Some(entry) = old.take_if(|entry| !entry.is_file()) {
@@ -66,7 +68,11 @@ impl FilePlanner for Shortcut {
                 plan.report_only(map! { "new" => name });
             }
         }
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 

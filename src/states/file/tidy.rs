@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use chrono::{DateTime, Local};
 
-use super::plan::{FilePlanner, Plan};
+use super::path;
+use super::plan::FileChange;
 use crate::arguments::{FromValue, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
-use crate::functions::file::path;
 use crate::pattern::{Flags, Regex};
-use crate::states::Inspect;
 use crate::system::files::Entry;
 use crate::value::Value;
 
@@ -63,18 +63,20 @@ impl FromValue for Size {
     }
 }
 
-impl FilePlanner for Tidied {
-    fn plan(&self, on: &Inspect) -> Result<Plan> {
+impl State for Tidied {
+    type Change = FileChange;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let name = path::absolute(on.host, &self.name)?;
         if on.host.entry(path::through_link(on.host, &name)?)?.is_none() {
-            return Plan::awaiting(on.host, &name);
+            return FileChange::awaiting(on.host, &name)?.verdict(on.host);
         }
         let compile = |patterns: &[String]| -> Result<Vec<_>> {
             patterns.iter().map(|pattern| Regex::new(pattern, Flags::NONE)).collect()
         };
         let (matches, exclude) =
             (compile(self.matches.as_deref().unwrap_or(&[String::new()]))?, compile(&self.exclude)?);
-        let mut plan = Plan::new(&name);
+        let mut plan = FileChange::new(&name);
         plan.verb = "tidied";
         let mounts = on.host.mounts_below(&(&name).into())?;
         let mut occupied = HashSet::<_>::from_iter(mounts.iter().map(|point| name.as_std_path().join(point)));
@@ -94,7 +96,11 @@ impl FilePlanner for Tidied {
                 occupied.extend(path.parent().map(ToOwned::to_owned));
             }
         }
-        Ok(plan)
+        plan.verdict(on.host)
+    }
+
+    fn apply(&self, change: FileChange, on: &mut Apply) -> Result<String> {
+        change.apply(on)
     }
 }
 

@@ -4,16 +4,16 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::plan::{Operation, Plan};
+use super::access::Access;
+use super::functions::backup::keep_backup;
+use super::plan::{FileChange, Operation};
+use super::security::Security;
+use super::source::Payload;
+use super::text::{HIDDEN_DIFF, diff};
 use crate::arguments::FromValue;
+use crate::contract::{Apply, Inspect};
+use crate::creation::Creation;
 use crate::error::{OrFail, Result, error};
-use crate::functions::file::access::Access;
-use crate::functions::file::backup::keep_backup;
-use crate::functions::file::security::Security;
-use crate::functions::file::source::Payload;
-use crate::functions::file::text::{HIDDEN_DIFF, diff};
-use crate::states::{Apply, Inspect};
-use crate::system::Creation;
 use crate::system::files::{Entry, Location, Mode, Permissions};
 use crate::system::machine::{is_windows, require_unix};
 use crate::system::process::Command;
@@ -73,7 +73,7 @@ impl Manner {
     /// Plans whatever gives `at`, where `old` is now, this content and access.
     pub fn ensure(
         &self,
-        plan: &mut Plan,
+        plan: &mut FileChange,
         on: &Inspect,
         (at, old): (&Location, Option<Entry>),
         mut payload: Payload,
@@ -169,7 +169,7 @@ impl Write {
                 false => shlex::try_quote(&path).or_fail(|| "bad `tmp_dir` or `tmp_ext`")?,
             };
             let command = Command::shell(format!("{} {word}", line.trim_end())).merge_stderr(true);
-            let output = on.host.covered(|| on.host.execute(&command))?;
+            let output = on.host.covered().execute(&command)?;
             if !output.succeeded() {
                 let said = if self.manner.show_changes { output.stdout.trim_end() } else { "" };
                 return Err(error!(

@@ -4,11 +4,12 @@ use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 
 use crate::arguments::{Filled, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::Reader;
 use crate::system::process::Command;
-use crate::system::{Creation, Reader};
-use crate::value::{Map, Value, map};
+use crate::value::{Map, Value};
 
 /// One of git's configuration files.
 struct Config<'a> {
@@ -87,23 +88,35 @@ impl ConfigSet {
     }
 }
 
-impl State for ConfigSet {
-    type Action = Map;
+pub(super) struct Replacement {
+    old: Vec<String>,
+    new: Vec<String>,
+}
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Map>> {
+impl Replacement {
+    fn changes(&self) -> Map {
+        old_and_new(Some(self.old.clone()).filter(|old| !old.is_empty()), self.new.clone())
+    }
+}
+
+impl State for ConfigSet {
+    type Change = Replacement;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Replacement>> {
         let (old, new) = (self.config().read(on.host, "--get-all", [&*self.name])?, self.values()?);
         if old == new {
             return Ok(Verdict::in_place(format!("{} already has this value", self.name)));
         }
-        let changes = map! { "old" => Some(old).filter(|old| !old.is_empty()), "new" => new };
-        Ok(Verdict::change(changes.clone(), format!("{} would be set", self.name), changes))
+        let replacement = Replacement { old, new };
+        let changes = replacement.changes();
+        Ok(Verdict::change(replacement, format!("{} would be set", self.name), changes))
     }
 
-    fn apply(&self, changes: Map, on: &mut Apply) -> Result<String> {
-        for (index, value) in self.values()?.iter().enumerate() {
+    fn apply(&self, replacement: Replacement, on: &mut Apply) -> Result<String> {
+        for (index, value) in replacement.new.iter().enumerate() {
             let command = self.config().command(&[if index == 0 { "--replace-all" } else { "--add" }])?;
             on.host.execute(&command.args([&self.name, value]))?.checked()?;
-            on.changed(&self.name, changes.clone());
+            on.changed(&self.name, replacement.changes());
         }
         Ok(format!("{} was set", self.name))
     }
@@ -135,9 +148,10 @@ impl ConfigUnset {
 }
 
 impl State for ConfigUnset {
-    type Action = Map;
+    /// The keys to take out, with their values.
+    type Change = IndexMap<String, Vec<String>>;
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Map>> {
+    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Change>> {
         let pattern = format!("^{}$", self.name.trim_start_matches('^').trim_end_matches('$'));
         let words = [&*pattern].into_iter().chain(self.value_regex.as_deref());
         let mut matches = IndexMap::<String, Vec<String>>::new();
@@ -151,14 +165,13 @@ impl State for ConfigUnset {
         if matches.is_empty() {
             return Ok(Verdict::in_place("No such key is set"));
         }
-        let changes: Map = matches.into_iter().collect();
-        Ok(Verdict::change(changes.clone(), format!("{} would be unset", self.name), changes))
+        let changes: Map = matches.clone().into_iter().collect();
+        Ok(Verdict::change(matches, format!("{} would be unset", self.name), changes))
     }
 
-    fn apply(&self, matches: Map, on: &mut Apply) -> Result<String> {
+    fn apply(&self, matches: Self::Change, on: &mut Apply) -> Result<String> {
         for (key, values) in matches {
-            let command =
-                self.config().command(&["--unset-all"])?.arg(key.to_string()).args(&self.value_regex);
+            let command = self.config().command(&["--unset-all"])?.arg(&key).args(&self.value_regex);
             on.host.execute(&command)?.checked()?;
             on.changed(key, values);
         }

@@ -1,12 +1,11 @@
 //! `git.latest`.
 
+use super::client::{Refs, operand};
 use super::site::{Request, Site, decided, is_commit_name, pending, tagged};
 use super::update::Update;
-use crate::arguments::{Filled, FromValue, arguments};
+use crate::arguments::{Filled, FromValue, Sources, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Result, error};
-use crate::functions::git::client::{Refs, operand};
-use crate::functions::plan::old_and_new;
-use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::Reader;
 use crate::value::{Map, Value};
 
@@ -48,7 +47,7 @@ arguments! {
         /// Clone only this many commits.
         depth: Filled<u32>,
         /// Private keys for SSH: paths on the host, or `salt://` addresses.
-        identity: Vec<String>,
+        identity: Sources<Vec<String>>,
         /// The user for an HTTPS address.
         https_user: Filled<String>,
         /// Its password, which is not stored on the host.
@@ -93,7 +92,7 @@ pub(super) struct Work {
 }
 
 impl State for Latest {
-    type Action = Option<Work>;
+    type Change = Option<Work>;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Option<Work>>> {
         for name in [&self.rev, &self.remote].into_iter().chain(&self.branch.0) {

@@ -1,19 +1,32 @@
 //! The `git.*` states, through the host's git.
 
+mod address;
+mod client;
 mod config;
+mod functions;
 mod latest;
+mod report;
+mod session;
+mod setup;
 mod simple;
 mod site;
 mod update;
 
-use super::{Entry, entry};
+use crate::contract::{Family, Platform, StateEntry, state};
 
-pub(super) static STATES: &[Entry] = &[
-    entry::<simple::Cloned>("git.cloned"),
-    entry::<config::ConfigSet>("git.config"),
-    entry::<config::ConfigSet>("git.config_set"),
-    entry::<config::ConfigUnset>("git.config_unset"),
-    entry::<simple::Detached>("git.detached"),
-    entry::<latest::Latest>("git.latest"),
-    entry::<simple::Present>("git.present"),
+pub(super) static FAMILY: Family = Family {
+    states: STATES,
+    functions: &[functions::FUNCTIONS, setup::FUNCTIONS],
+    platform: Platform::Both,
+    ..Family::DEFAULT
+};
+
+static STATES: &[StateEntry] = &[
+    state::<simple::Cloned>("git.cloned"),
+    state::<config::ConfigSet>("git.config"),
+    state::<config::ConfigSet>("git.config_set"),
+    state::<config::ConfigUnset>("git.config_unset"),
+    state::<simple::Detached>("git.detached"),
+    state::<latest::Latest>("git.latest"),
+    state::<simple::Present>("git.present"),
 ];

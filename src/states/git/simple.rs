@@ -1,12 +1,11 @@
 //! The states that follow no branch: `git.present`, `git.cloned` and `git.detached`.
 
+use super::client::operand;
+use super::setup::init_options;
 use super::site::{Request, Site, decided, is_commit_name, pending, tagged};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{Filled, Sources, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Result, error};
-use crate::functions::git::client::operand;
-use crate::functions::git::init_options;
-use crate::functions::plan::old_and_new;
-use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::Reader;
 use crate::value::{Map, Value, map};
 
@@ -32,7 +31,7 @@ arguments! {
 }
 
 impl State for Present {
-    type Action = Option<Site>;
+    type Change = Option<Site>;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Option<Site>>> {
         let request = Request {
@@ -84,7 +83,7 @@ arguments! {
         /// The user to run git as.
         user: Filled<String>,
         /// Private keys for SSH: paths on the host, or `salt://` addresses.
-        identity: Vec<String>,
+        identity: Sources<Vec<String>>,
         /// The user for an HTTPS address.
         https_user: Filled<String>,
         /// Its password, which is not stored on the host.
@@ -94,7 +93,7 @@ arguments! {
 }
 
 impl State for Cloned {
-    type Action = Option<Site>;
+    type Change = Option<Site>;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Option<Site>>> {
         let request = Request {
@@ -172,7 +171,7 @@ arguments! {
         /// Keep submodules at their recorded commits.
         submodules: bool = false,
         /// Private keys for SSH: paths on the host, or `salt://` addresses.
-        identity: Vec<String>,
+        identity: Sources<Vec<String>>,
         /// The user for an HTTPS address.
         https_user: Filled<String>,
         /// Its password, which is not stored on the host.
@@ -209,7 +208,7 @@ impl Detached {
 }
 
 impl State for Detached {
-    type Action = Option<Site>;
+    type Change = Option<Site>;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Option<Site>>> {
         operand(&self.rev).and(operand(&self.remote))?;

@@ -2,15 +2,16 @@
 
 use camino::Utf8PathBuf;
 
+use super::address::{Address, without_login};
+use super::client::{Git, Refs, operand};
 use crate::arguments::Filled;
+use crate::contract::old_and_new;
+use crate::contract::{Apply, Inspect, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::file::path;
-use crate::functions::git::address::{Address, without_login};
-use crate::functions::git::client::{Git, Refs, operand};
-use crate::functions::plan::old_and_new;
-use crate::states::{Apply, Inspect, Verdict};
+use crate::states::file::path;
+use crate::system::Reader;
 use crate::system::files::Location;
-use crate::system::{Creation, Reader};
 use crate::value::{Map, map};
 
 /// The arguments that say where from, where to and as whom.

@@ -1,12 +1,12 @@
 //! Bringing the checkout of `git.latest` to its goal, without losing work unless told to.
 
+use super::client::Refs;
 use super::latest::{Goal, Latest, Reset};
 use super::site::Site;
+use crate::contract::Apply;
+use crate::contract::old_and_new;
 use crate::error::{Result, error};
-use crate::functions::git::client::Refs;
-use crate::functions::plan::old_and_new;
 use crate::pattern::wildcard;
-use crate::states::Apply;
 use crate::system::Reader;
 use crate::value::{Map, map};
 

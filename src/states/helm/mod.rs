@@ -1,27 +1,31 @@
 //! `helm.*`: chart repositories here, and releases in a file of their own.
 
+mod functions;
+mod invocation;
 mod release;
 
-use super::Entry;
-use super::planned::planned;
 use crate::arguments::arguments;
-use crate::error::error;
-use crate::functions::Run;
-use crate::functions::helm::invocation::{Invocation, Options, repositories};
-use crate::functions::plan::{Attempt, Obstacle, Plan, Planner, in_server, without_password};
+use crate::contract::steps::{Steps, in_server};
+use crate::contract::{Apply, Family, Inspect, Run, State, StateEntry, Verdict, state};
+use crate::error::{Result, error};
 use crate::system::Reader;
+use crate::system::network::url::without_password;
 use crate::value::{Map, Value, map};
+use invocation::{Invocation, Options, repositories};
 
-pub(super) static STATES: &[Entry] = &[
-    planned::<release::Absent>("helm.release_absent"),
-    planned::<release::Present>("helm.release_present"),
-    planned::<Repositories>("helm.repo_managed"),
-    planned::<Updated>("helm.repo_updated"),
+pub(super) static FAMILY: Family =
+    Family { states: STATES, functions: &[functions::FUNCTIONS], ..Family::DEFAULT };
+
+static STATES: &[StateEntry] = &[
+    state::<release::Absent>("helm.release_absent"),
+    state::<release::Present>("helm.release_present"),
+    state::<Repositories>("helm.repo_managed"),
+    state::<Updated>("helm.repo_updated"),
 ];
 
 const REPOSITORIES: &str = "Helm's list of repositories";
 
-fn with_step(plan: Plan, deed: String, changes: Map, helm: Invocation) -> Plan {
+fn with_step(plan: Steps, deed: String, changes: Map, helm: Invocation) -> Steps {
     plan.step(deed, changes, |host| helm.execute(host).map(drop))
 }
 
@@ -45,22 +49,20 @@ arguments! {
     }
 }
 
-impl Planner for Repositories {
-    fn plan(&self, host: &Reader, run: &dyn Run) -> Attempt<Plan> {
+impl State for Repositories {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, run }: &Inspect) -> Result<Verdict<Steps>> {
         let options = Options::new(&self.flags, self.kvflags.as_ref());
         let listed = repositories(&options, host, run)?;
         let urls: Map = listed.one_or_many().iter().map(|it| (it.get("name"), it.get("url"))).collect();
-        let (mut plan, mut added, mut removed) = (Plan::new(REPOSITORIES), Vec::new(), Vec::new());
+        let (mut plan, mut added, mut removed) = (Steps::new(REPOSITORIES), Vec::new(), Vec::new());
         for repository in &self.present {
             let (Some(name), Some(url)) = (repository.text("name"), repository.text("url")) else {
-                return Err(error!("an item of `present` lacks its `name` or its `url`")
-                    .hint("give both")
-                    .into());
+                return Err(error!("an item of `present` lacks its `name` or its `url`").hint("give both"));
             };
             if self.absent.iter().any(|absent| absent == name) {
-                return Err(error!("{name} is in both `present` and `absent`")
-                    .hint("take it out of one")
-                    .into());
+                return Err(error!("{name} is in both `present` and `absent`").hint("take it out of one"));
             }
             if urls.text(name).map(|it| it.trim_end_matches('/')) != Some(url.trim_end_matches('/')) {
                 let add = Invocation::new(
@@ -93,11 +95,15 @@ impl Planner for Repositories {
                 update(&options.global(), host, run)?,
             );
         }
-        Ok(plan)
+        plan.verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
-fn update(options: &Options, host: &Reader, run: &dyn Run) -> Attempt<Invocation> {
+fn update(options: &Options, host: &Reader, run: &dyn Run) -> Result<Invocation> {
     // Without it, helm 3 reports success for a repository that it cannot reach.
     let version = Invocation::new(
         &["version"],
@@ -123,14 +129,20 @@ arguments! {
     }
 }
 
-impl Planner for Updated {
-    fn plan(&self, host: &Reader, run: &dyn Run) -> Attempt<Plan> {
+impl State for Updated {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, run }: &Inspect) -> Result<Verdict<Steps>> {
         let options = Options::new(&self.flags, self.kvflags.as_ref());
         if !repositories(&options, host, run)?.is_truthy() {
             let cause = error!("helm has no repositories").hint("add one with helm.repo_managed");
-            return Err(Obstacle::lacking(in_server(REPOSITORIES.into()), cause));
+            return Err(cause.lacking(in_server(REPOSITORIES)));
         }
-        let plan = Plan::new(REPOSITORIES).repeating(true).creating_it();
-        Ok(with_step(plan, "updated".into(), Map::new(), update(&options, host, run)?))
+        let plan = Steps::new(REPOSITORIES).repeating(true).creating_it();
+        with_step(plan, "updated".into(), Map::new(), update(&options, host, run)?).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

@@ -3,14 +3,15 @@
 
 use indexmap::IndexSet;
 
+use super::invocation::{Invocation, Options};
 use super::{REPOSITORIES, with_step};
-use crate::arguments::arguments;
-use crate::error::{OrFail, Result, error};
-use crate::functions::Run;
-use crate::functions::helm::invocation::{Invocation, Options};
-use crate::functions::plan::{Attempt, Obstacle, Plan, Planner, in_server, old_and_new};
+use crate::arguments::{Sources, arguments};
+use crate::contract::steps::{Steps, in_server};
+use crate::contract::{Apply, Inspect, Run, State, Verdict, old_and_new};
+use crate::creation::Creation;
+use crate::error::{Error, OrFail, Result, error};
+use crate::system::Reader;
 use crate::system::files::Algorithm;
-use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
 
 fn subject(release: &str) -> String {
@@ -18,12 +19,12 @@ fn subject(release: &str) -> String {
 }
 
 /// The release's line of `helm list`, which tells a missing release from a cluster that does not answer.
-fn find(release: &str, options: &Options, host: &Reader, run: &dyn Run) -> Attempt<Option<Map>> {
+fn find(release: &str, options: &Options, host: &Reader, run: &dyn Run) -> Result<Option<Map>> {
     let options = options.global().switched(&["deployed", "failed", "pending", "uninstalling"]);
     let options =
         options.with("filter", format!("^{}$", crate::pattern::escape(release))).with("output", "json");
     let listed =
-        Invocation::new(&["list"], &[], &options, host, run)?.read(host).map_err(Obstacle::unanswered)?;
+        Invocation::new(&["list"], &[], &options, host, run)?.read(host).map_err(Error::unanswered)?;
     Ok(listed
         .one_or_many()
         .iter()
@@ -40,7 +41,7 @@ arguments! {
         /// `REPOSITORY/CHART`, an address, or an absolute path on the host.
         chart: String,
         /// Files of values on the host or in the tree, or a dictionary; or a list of those.
-        values: Option<Value>,
+        values: Sources<Option<Value>>,
         /// The chart's version; by default the latest.
         version: Option<String>,
         /// The namespace.
@@ -50,7 +51,7 @@ arguments! {
         /// Switches for `helm upgrade --install`, such as `wait`.
         flags: Vec<String>,
         /// Its options with values, such as `kubeconfig`.
-        kvflags: Option<Map>,
+        kvflags: Sources<Option<Map>>,
     }
 }
 
@@ -103,14 +104,14 @@ impl Present {
         options: &Options,
         host: &Reader,
         run: &dyn Run,
-    ) -> Attempt<Map> {
+    ) -> Result<Map> {
         let status = options.global().with("output", "json");
         let current = Invocation::new(&["status"], &[&self.name], &status, host, run)?.read(host)?;
         let rehearsal =
             options.clone().without("dependency-update").switched(&["dry-run"]).with("output", "json");
         let wanted =
             Invocation::new(&["upgrade"], &[&self.name, &self.chart], &rehearsal, host, run)?.read(host);
-        let wanted = wanted.map_err(|cause| Obstacle::lacking(in_server(REPOSITORIES.into()), cause))?;
+        let wanted = wanted.map_err(|cause| cause.lacking(in_server(REPOSITORIES)))?;
 
         let text = |value: &Value, path| value.traverse(path, ":").map(Value::to_string).unwrap_or_default();
         let chart =
@@ -132,18 +133,18 @@ impl Present {
     }
 }
 
-impl Planner for Present {
-    fn plan(&self, host: &Reader, run: &dyn Run) -> Attempt<Plan> {
+impl State for Present {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, run }: &Inspect) -> Result<Verdict<Steps>> {
         let mut options = Options::new(&self.flags, self.kvflags.as_ref())
             .switched(&["install"])
-            .with("values", self.values.clone())
+            .with("values", self.values.given.clone())
             .with("version", self.version.clone())
             .with("namespace", self.namespace.clone())
             .with("set", self.set.clone());
         if options.has("dry-run") {
-            return Err(error!("with the flag `dry-run` nothing would be installed")
-                .hint("use `test=True`")
-                .into());
+            return Err(error!("with the flag `dry-run` nothing would be installed").hint("use `test=True`"));
         }
         let is_pending = |path: &str| {
             host.foresees(&Creation::File(path.into())) || host.foresees(&Creation::Directory(path.into()))
@@ -155,7 +156,7 @@ impl Planner for Present {
             } else {
                 Creation::Directory
             };
-            return Err(Obstacle::lacking(awaited(path.into()), error!("{path} is yet to be written")));
+            return Err(error!("{path} is yet to be written").lacking(awaited(path.into())));
         }
         let mark = self.local_mark(&options, host)?;
         if let Some(mark) = &mark {
@@ -167,12 +168,16 @@ impl Planner for Present {
             None => ("installed", map! { "name" => &self.name, "chart" => old_and_new((), &self.chart) }),
             Some(listed) => ("upgraded", self.differences(&listed, mark.as_deref(), &options, host, run)?),
         };
-        let plan = Plan::new(subject(&self.name));
+        let plan = Steps::new(subject(&self.name));
         if changes.is_empty() {
-            return Ok(plan);
+            return plan.verdict();
         }
         let upgrade = Invocation::new(&["upgrade"], &[&self.name, &self.chart], &options, host, run)?;
-        Ok(with_step(plan, deed.into(), changes, upgrade))
+        with_step(plan, deed.into(), changes, upgrade).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -186,19 +191,25 @@ arguments! {
         /// Switches for `helm uninstall`, such as `keep-history`.
         flags: Vec<String>,
         /// Its options with values, such as `kubeconfig`.
-        kvflags: Option<Map>,
+        kvflags: Sources<Option<Map>>,
     }
 }
 
-impl Planner for Absent {
-    fn plan(&self, host: &Reader, run: &dyn Run) -> Attempt<Plan> {
+impl State for Absent {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, run }: &Inspect) -> Result<Verdict<Steps>> {
         let options =
             Options::new(&self.flags, self.kvflags.as_ref()).with("namespace", self.namespace.clone());
-        let plan = Plan::new(subject(&self.name));
+        let plan = Steps::new(subject(&self.name));
         if find(&self.name, &options, host, run)?.is_none() {
-            return Ok(plan);
+            return plan.verdict();
         }
         let uninstall = Invocation::new(&["uninstall"], &[&self.name], &options, host, run)?;
-        Ok(with_step(plan, "uninstalled".into(), map! { "absent" => &self.name }, uninstall))
+        with_step(plan, "uninstalled".into(), map! { "absent" => &self.name }, uninstall).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

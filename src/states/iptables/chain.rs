@@ -1,11 +1,12 @@
 //! Whole chains.
 
-use super::{Act, EMPTIED, MADE, Plan, THINNED, no_chain, note};
+use super::spelling::Rule;
+use super::table::{IpVersion, Table};
+use super::{Act, EMPTIED, MADE, RuleChanges, THINNED, no_chain, note};
 use crate::arguments::{Filled, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::iptables::rule::Rule;
-use crate::states::{Apply, Inspect, State, Verdict};
-use crate::system::firewall::iptables::{Family, Table};
 use crate::value::Value;
 
 arguments! {
@@ -16,17 +17,18 @@ arguments! {
         /// Its table.
         table: String = "filter",
         /// `ipv4` or `ipv6`.
-        family: Family,
+        family: IpVersion,
     }
 }
 
 impl State for Present {
-    type Action = Plan;
+    type Change = RuleChanges;
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
-        let (name, table, mut plan) = (&self.name, Table::new(self.family, &self.table), Plan::default());
+    fn check(&self, on: &Inspect) -> Result<Verdict<RuleChanges>> {
+        let (name, table, mut plan) =
+            (&self.name, Table::new(self.family, &self.table), RuleChanges::default());
         if let Err(lack) = self.family.require(on.host) {
-            return Verdict::awaiting(on.host, lack);
+            return Err(lack.lacking(Creation::Unknown));
         }
         if !table.chains(on.host)?.contains_key(name) {
             plan.add(&table, Some(name), Act::Command("-N", Vec::new()), format!("make the chain {name}"));
@@ -35,7 +37,7 @@ impl State for Present {
         Ok(plan.verdict(name, format!("The chain {name} exists")))
     }
 
-    fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+    fn apply(&self, plan: RuleChanges, on: &mut Apply) -> Result<String> {
         plan.apply(&self.name, on)
     }
 }
@@ -48,17 +50,18 @@ arguments! {
         /// Its table.
         table: String = "filter",
         /// `ipv4` or `ipv6`.
-        family: Family,
+        family: IpVersion,
     }
 }
 
 impl State for Absent {
-    type Action = Plan;
+    type Change = RuleChanges;
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
-        let (name, table, mut plan) = (&self.name, Table::new(self.family, &self.table), Plan::default());
+    fn check(&self, on: &Inspect) -> Result<Verdict<RuleChanges>> {
+        let (name, table, mut plan) =
+            (&self.name, Table::new(self.family, &self.table), RuleChanges::default());
         if let Err(lack) = self.family.require(on.host) {
-            return Verdict::awaiting(on.host, lack);
+            return Err(lack.lacking(Creation::Unknown));
         }
         let chains = table.chains(on.host)?;
         // Both are refused before the flush, which would otherwise empty a chain that then stays.
@@ -79,7 +82,7 @@ impl State for Absent {
         Ok(plan.verdict(name, format!("There is no chain {name}")))
     }
 
-    fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+    fn apply(&self, plan: RuleChanges, on: &mut Apply) -> Result<String> {
         plan.apply(&self.name, on)
     }
 }
@@ -92,7 +95,7 @@ arguments! {
         /// The table.
         table: String = "filter",
         /// `ipv4` or `ipv6`.
-        family: Family,
+        family: IpVersion,
         /// The chain.
         chain: String,
         /// `ACCEPT` or `DROP`.
@@ -103,16 +106,17 @@ arguments! {
 }
 
 impl State for SetPolicy {
-    type Action = Plan;
+    type Change = RuleChanges;
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
-        let (chain, table, mut plan) = (&self.chain, Table::new(self.family, &self.table), Plan::default());
+    fn check(&self, on: &Inspect) -> Result<Verdict<RuleChanges>> {
+        let (chain, table, mut plan) =
+            (&self.chain, Table::new(self.family, &self.table), RuleChanges::default());
         let new = self.policy.to_uppercase();
         if !["ACCEPT", "DROP"].contains(&new.as_str()) {
             return Err(error!("{new} cannot be a policy").hint("use ACCEPT or DROP"));
         }
         if let Err(lack) = self.family.require(on.host) {
-            return Verdict::awaiting(on.host, lack);
+            return Err(lack.lacking(Creation::Unknown));
         }
         let old =
             table.chains(on.host)?.swap_remove(chain).and_then(|chain| chain.policy).ok_or_else(|| {
@@ -127,7 +131,7 @@ impl State for SetPolicy {
         Ok(plan.verdict(&self.name, format!("The policy of {chain} is {old}")))
     }
 
-    fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+    fn apply(&self, plan: RuleChanges, on: &mut Apply) -> Result<String> {
         plan.apply(&self.name, on)
     }
 }
@@ -140,25 +144,25 @@ arguments! {
         /// The table.
         table: String = "filter",
         /// `ipv4` or `ipv6`.
-        family: Family,
+        family: IpVersion,
         /// The chain; by default all.
         chain: Filled<String>,
     }
 }
 
 impl State for Flush {
-    type Action = Plan;
+    type Change = RuleChanges;
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
-        let (table, mut plan) = (Table::new(self.family, &self.table), Plan::default());
+    fn check(&self, on: &Inspect) -> Result<Verdict<RuleChanges>> {
+        let (table, mut plan) = (Table::new(self.family, &self.table), RuleChanges::default());
         if let Err(lack) = self.family.require(on.host) {
-            return Verdict::awaiting(on.host, lack);
+            return Err(lack.lacking(Creation::Unknown));
         }
         let (chains, only) = (table.chains(on.host)?, self.chain.0.as_deref());
         if let Some(chain) = only.filter(|chain| !chains.contains_key(*chain))
             && !on.host.foresees(&note(MADE, &table, chain))
         {
-            return Verdict::awaiting(on.host, no_chain(&table, chain));
+            return Err(no_chain(&table, chain).lacking(Creation::Unknown));
         }
         let concerned = chains.iter().filter(|(name, _)| only.is_none_or(|only| only == *name));
         let count: usize = concerned.map(|(_, chain)| chain.rules.len()).sum();
@@ -170,7 +174,7 @@ impl State for Flush {
         Ok(plan.verdict(&self.name, "There are no rules to remove".into()))
     }
 
-    fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+    fn apply(&self, plan: RuleChanges, on: &mut Apply) -> Result<String> {
         plan.apply(&self.name, on)
     }
 }

@@ -1,21 +1,34 @@
 //! `iptables.*`
 
 mod chain;
+mod functions;
 mod rule;
+mod saved;
+mod spelling;
+pub(crate) mod table;
 
 use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
 
-use super::{Apply, Entry, Inspect, Verdict, undoable};
 use crate::arguments::FromValue;
+use crate::contract::{Apply, Family, Inspect, Risk, StateEntry, Verdict, undoable};
+use crate::creation::Creation;
 use crate::error::{Error, Result, error};
-use crate::functions::iptables::saved;
-use crate::system::Creation;
-use crate::system::firewall::iptables::{Family, Table, parse};
 use crate::value::{Value, map};
+use table::{IpVersion, Table, parse};
 
-pub(super) static STATES: &[Entry] = &[
+pub(super) static FAMILY: Family = Family {
+    states: STATES,
+    functions: &[functions::FUNCTIONS],
+    risk: Risk::Firewall,
+    settings: &["iptables.save_filters"],
+    journaled: &[&table::TABLE],
+    firewall_tables: Some(table::all_tables),
+    ..Family::DEFAULT
+};
+
+static STATES: &[StateEntry] = &[
     undoable::<rule::Append>("iptables.append"),
     undoable::<chain::Absent>("iptables.chain_absent"),
     undoable::<chain::Present>("iptables.chain_present"),
@@ -32,7 +45,7 @@ const EMPTIED: &str = "iptables flush";
 const THINNED: &str = "iptables deletion";
 
 fn note(kind: &'static str, table: &Table, chain: &str) -> Creation {
-    Creation::Named(kind, format!("{} {} {chain}", table.family.program(), table.name))
+    Creation::named(kind, &format!("{} {} {chain}", table.family.program(), table.name))
 }
 
 fn no_chain(table: &Table, chain: &str) -> Error {
@@ -70,19 +83,19 @@ enum Act {
 
 /// What any of these states has to do.
 #[derive(Default)]
-struct Plan {
+struct RuleChanges {
     steps: Vec<Step>,
-    saves: Vec<(Family, Utf8PathBuf)>,
+    saves: Vec<(IpVersion, Utf8PathBuf)>,
     notes: Vec<Creation>,
 }
 
-impl Plan {
+impl RuleChanges {
     fn add(&mut self, table: &Table, chain: Option<&str>, act: Act, shown: String) {
         self.steps.push(Step { table: table.clone(), chain: chain.map(String::from), act, shown });
     }
 
     /// Acts on `save`, which is a switch or a file: after a change, or if the file is out of date.
-    fn save(&mut self, on: &Inspect, save: &Value, family: Family) -> Result<()> {
+    fn save(&mut self, on: &Inspect, save: &Value, family: IpVersion) -> Result<()> {
         let named = match bool::from_value(save.clone()) {
             Ok(false) => return Ok(()),
             Ok(true) => None,

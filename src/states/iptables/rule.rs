@@ -1,11 +1,12 @@
 //! Single rules.
 
-use super::{Act, EMPTIED, MADE, Plan, THINNED, no_chain, note};
+use super::spelling::Rule;
+use super::table::{IpVersion, Table};
+use super::{Act, EMPTIED, MADE, RuleChanges, THINNED, no_chain, note};
 use crate::arguments::{Arguments, Call, Filled, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Error, Result, error};
-use crate::functions::iptables::rule::Rule;
-use crate::states::{Apply, Inspect, State, Verdict};
-use crate::system::firewall::iptables::{Family, Table};
 use crate::value::{Map, Value};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -19,7 +20,7 @@ arguments! {
     /// One rule, and where it belongs.
     struct Placed {
         table: String = "filter",
-        family: Family,
+        family: IpVersion,
         chain: String,
         position: Filled<i64>,
         save: Value = false,
@@ -27,52 +28,78 @@ arguments! {
     }
 }
 
-macro_rules! rule_state {
-    ($(#[doc = $doc:literal])* $state:ident) => {
-        arguments! {
-            $(#[doc = $doc])*
-            pub(super) struct $state {
-                /// Any name.
-                name: String,
-                /// Several rules, each a dictionary of the arguments below.
-                rules: Option<Vec<Map>>,
-                /// `table`, `family`, `chain`, `position`, `save`, and any option of iptables without its dashes.
-                .. rule,
-            }
-        }
-
-        impl State for $state {
-            type Action = Plan;
-
-            fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
-                check(on, Verb::$state, &self.name, self.rules.as_deref(), &self.rule)
-            }
-
-            fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
-                plan.apply(&self.name, on)
-            }
-        }
-    };
+arguments! {
+    /// What the three states take.
+    pub(super) struct Rules {
+        /// Any name.
+        name: String,
+        /// Several rules, each a dictionary of the arguments below.
+        rules: Option<Vec<Map>>,
+        /// `table`, `family`, `chain`, `position`, `save`, and any option of iptables without its dashes.
+        .. rule,
+    }
 }
 
-rule_state! {
+arguments! {
     /// Ensures that an iptables chain has a rule, adding it at the end.
-    Append
+    pub(super) struct Append {
+        given: ..Rules,
+    }
 }
 
-rule_state! {
+impl State for Append {
+    type Change = RuleChanges;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<RuleChanges>> {
+        check(on, Verb::Append, &self.given)
+    }
+
+    fn apply(&self, plan: RuleChanges, on: &mut Apply) -> Result<String> {
+        plan.apply(&self.given.name, on)
+    }
+}
+
+arguments! {
     /// Ensures that an iptables chain has a rule, adding it at `position`.
-    Insert
+    pub(super) struct Insert {
+        given: ..Rules,
+    }
 }
 
-rule_state! {
+impl State for Insert {
+    type Change = RuleChanges;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<RuleChanges>> {
+        check(on, Verb::Insert, &self.given)
+    }
+
+    fn apply(&self, plan: RuleChanges, on: &mut Apply) -> Result<String> {
+        plan.apply(&self.given.name, on)
+    }
+}
+
+arguments! {
     /// Ensures that an iptables chain does not have a rule.
-    Delete
+    pub(super) struct Delete {
+        given: ..Rules,
+    }
 }
 
-fn check(on: &Inspect, verb: Verb, name: &str, several: Option<&[Map]>, own: &Map) -> Result<Verdict<Plan>> {
-    let mut plan = Plan::default();
-    for given in several.unwrap_or(std::slice::from_ref(own)) {
+impl State for Delete {
+    type Change = RuleChanges;
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<RuleChanges>> {
+        check(on, Verb::Delete, &self.given)
+    }
+
+    fn apply(&self, plan: RuleChanges, on: &mut Apply) -> Result<String> {
+        plan.apply(&self.given.name, on)
+    }
+}
+
+fn check(on: &Inspect, verb: Verb, Rules { name, rules, rule: own }: &Rules) -> Result<Verdict<RuleChanges>> {
+    let mut plan = RuleChanges::default();
+    for given in rules.as_deref().unwrap_or(std::slice::from_ref(own)) {
         let mut given = given.clone();
         for key in ["table", "family", "chain", "save"] {
             if let Some(shared) = own.get(key) {
@@ -80,7 +107,7 @@ fn check(on: &Inspect, verb: Verb, name: &str, several: Option<&[Map]>, own: &Ma
             }
         }
         if let Some(lack) = Placed::bind(Call::named(given))?.plan(on, verb, &mut plan)? {
-            return Verdict::awaiting(on.host, lack);
+            return Err(lack.lacking(Creation::Unknown));
         }
     }
     Ok(plan.verdict(name, format!("The rule is {}", if verb == Verb::Delete { "absent" } else { "there" })))
@@ -88,7 +115,7 @@ fn check(on: &Inspect, verb: Verb, name: &str, several: Option<&[Map]>, own: &Ma
 
 impl Placed {
     /// Adds to the plan, or returns what the host lacks.
-    fn plan(self, on: &Inspect, verb: Verb, plan: &mut Plan) -> Result<Option<Error>> {
+    fn plan(self, on: &Inspect, verb: Verb, plan: &mut RuleChanges) -> Result<Option<Error>> {
         let (host, chain, table) = (on.host, self.chain.as_str(), Table::new(self.family, &self.table));
         let rule = Rule::build(self.rule)?;
         let position = self.position.0.filter(|position| *position != 0);

@@ -2,11 +2,12 @@
 
 use camino::Utf8PathBuf;
 
+use super::server::{Remote, Server};
 use super::settings::text;
 use crate::arguments::{Filled, arguments};
-use crate::functions::Run;
-use crate::functions::lxd::server::{Server, server_arguments};
-use crate::functions::plan::{Attempt, Plan, Planner, old_and_new};
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
+use crate::error::Result;
 use crate::system::Reader;
 use crate::system::files::Permissions;
 use crate::system::process::Command;
@@ -14,7 +15,7 @@ use crate::value::{Value, map};
 
 const PASSWORD: &str = "core.trust_password";
 
-fn local(host: &Reader) -> Attempt<Server> {
+fn local(host: &Reader) -> Result<Server> {
     Server::find(host, [None; 3], &Value::None)
 }
 
@@ -42,12 +43,14 @@ arguments! {
     }
 }
 
-impl Planner for Init {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Init {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let done = Utf8PathBuf::from(self.done_file.replace("%SALT_CONFIG_DIR%", "/etc/salt"));
-        let plan = Plan::new("LXD");
+        let plan = Steps::new("LXD");
         if host.is_file(done.as_path()) {
-            return Ok(plan);
+            return plan.verdict();
         }
         let server = local(host)?;
         let options = [
@@ -65,13 +68,18 @@ impl Planner for Init {
                     .filter_map(|(option, value)| Some(format!("--{option}={}", value.0.as_ref()?))),
             );
         let password = self.trust_password.0.clone();
-        Ok(plan.step("initialised", map! { "storage_backend" => &self.storage_backend }, move |host| {
+        plan.step("initialised", map! { "storage_backend" => &self.storage_backend }, move |host| {
             host.execute(&init)?.checked()?;
             // Through the API, which keeps it out of argv.
             password.map_or(Ok(()), |password| server.configure(host, PASSWORD, &password))?;
             host.make_dirs(done.parent().unwrap_or(&done), Permissions::mode(0o755))?;
             host.replace_file(&done, &b""[..], Permissions::KEEP)
-        }))
+        })
+        .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -87,43 +95,57 @@ arguments! {
     }
 }
 
-impl Planner for Setting {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Setting {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let (server, name, new) = (local(host)?, self.name.clone(), text(&self.value));
         let old = server.about.get("config").and_then(|all| all.get(&name)).map(text).unwrap_or_default();
         let is_password = name == PASSWORD;
-        let plan = Plan::new(format!("LXD's {name}")).repeating(is_password && self.force_password);
+        let plan = Steps::new(format!("LXD's {name}")).repeating(is_password && self.force_password);
         let changes = match is_password {
             true if self.force_password || old.is_empty() != new.is_empty() => map! { &name => "changed" },
             false if old != new => map! { &name => old_and_new(old, &new) },
-            _ => return Ok(plan),
+            _ => return plan.verdict(),
         };
-        Ok(plan.step("set", changes, move |host| server.configure(host, &name, &new)))
+        plan.step("set", changes, move |host| server.configure(host, &name, &new)).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
-server_arguments! {
+arguments! {
     /// Ensures that a remote server trusts this client's certificate.
     pub(super) struct Authenticate {
         /// Only a label.
         _name: String,
         /// The server's trust password, or a token that it made.
         password: String,
+        connection: ..Remote,
     }
 }
 
-impl Planner for Authenticate {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        let (server, plan) = (self.server(host)?, Plan::new("This client"));
+impl State for Authenticate {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        let (server, plan) = (self.connection.server(host)?, Steps::new("This client"));
         if server.about.text("auth") == Some("trusted") {
-            return Ok(plan);
+            return plan.verdict();
         }
         let mut request = map! { "type" => "client", "password" => &self.password };
         if server.is_incus() {
             request.set("trust_token", &self.password);
         }
-        Ok(plan.step("made trusted", map! { "trusted" => self.remote_addr.0.clone() }, move |host| {
+        plan.step("made trusted", map! { "trusted" => self.connection.remote_addr.0.clone() }, move |host| {
             server.change(host, "POST", "/1.0/certificates", request).map(drop)
-        }))
+        })
+        .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

@@ -1,11 +1,12 @@
 //! `lxd_image.*`
 
+use super::server::{Remote, Server, place};
 use super::settings::set_field;
+use crate::arguments::{Sources, arguments};
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, Run, State, Verdict, old_and_new};
 use crate::error::{Result, error};
-use crate::functions::Run;
-use crate::functions::file::source::Payload;
-use crate::functions::lxd::server::{Server, place, server_arguments};
-use crate::functions::plan::{Attempt, Plan, Planner, old_and_new};
+use crate::states::file::source::Payload;
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
 
@@ -30,24 +31,25 @@ fn aliases_of(image: &Map) -> Vec<String> {
 /// Puts an image on the server, and returns its fingerprint.
 type Import = Box<dyn FnOnce(&Writer, &Server) -> Result<String>>;
 
-server_arguments! {
+arguments! {
     /// Ensures that an image is on the server, with exactly these aliases.
     pub(super) struct Present {
         /// Its first alias.
         name: String,
         /// Its `type`: `simplestreams` with `server` and `name`, `lxd` with `remote_addr` and `name`, `url` with `url`, or `file` with `filename`.
-        source: Map,
+        source: Sources<Map>,
         /// More aliases.
         aliases: Vec<String>,
         /// Whether anyone may download it.
         public: Option<bool>,
         /// Whether the server keeps it up to date.
         auto_update: Option<bool>,
+        connection: ..Remote,
     }
 }
 
 impl Present {
-    fn import(&self, host: &Reader, run: &dyn Run) -> Attempt<Import> {
+    fn import(&self, host: &Reader, run: &dyn Run) -> Result<Import> {
         let need =
             |key: &str| self.source.text(key).ok_or_else(|| error!("`source` lacks `{key}`").hint("add it"));
         let pull = |host: &Writer, server: &Server, mut source: Map| {
@@ -87,9 +89,9 @@ impl Present {
                 }));
             }
             other => {
-                return Err(error!("'{other}' is not a type of source")
-                    .hint("use simplestreams, lxd, url or file")
-                    .into());
+                return Err(
+                    error!("'{other}' is not a type of source").hint("use simplestreams, lxd, url or file")
+                );
             }
         };
         Ok(Box::new(move |host, server| pull(host, server, source)))
@@ -112,7 +114,7 @@ struct Wanted {
 
 impl Wanted {
     /// Adds the steps for an image that is there.
-    fn adjust(&self, mut plan: Plan, server: &Server, mut image: Map) -> Plan {
+    fn adjust(&self, mut plan: Steps, server: &Server, mut image: Map) -> Steps {
         let (held, target) = (aliases_of(&image), image.text("fingerprint").unwrap_or_default().to_owned());
         let lacking = |all: &[String], some: &[String]| {
             Vec::from_iter(all.iter().filter(|it| !some.contains(it)).cloned())
@@ -151,36 +153,51 @@ impl Wanted {
     }
 }
 
-impl Planner for Present {
-    fn plan(&self, host: &Reader, run: &dyn Run) -> Attempt<Plan> {
-        let (server, wanted) = (self.server(host)?, self.wanted());
-        let plan = Plan::new(format!("LXD image {}", self.name));
+impl State for Present {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, run }: &Inspect) -> Result<Verdict<Steps>> {
+        let (server, wanted) = (self.connection.server(host)?, self.wanted());
+        let plan = Steps::new(format!("LXD image {}", self.name));
         if let Some(image) = find(&server, host, &self.name)? {
-            return Ok(wanted.adjust(plan, &server, image));
+            return wanted.adjust(plan, &server, image).verdict();
         }
         let import = self.import(host, run)?;
-        Ok(plan.step("imported", map! { "created" => &self.name }, move |host| {
+        plan.step("imported", map! { "created" => &self.name }, move |host| {
             let image = server.object(host, &place("images", &import(host, &server)?))?.unwrap_or_default();
-            wanted.adjust(Plan::new(""), &server, image).perform(host).map(drop)
-        }))
+            wanted.adjust(Steps::new(""), &server, image).perform(host).map(drop)
+        })
+        .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
-server_arguments! {
+arguments! {
     /// Ensures that an image is not on the server.
     pub(super) struct Absent {
         /// An alias, or its fingerprint.
         name: String,
+        connection: ..Remote,
     }
 }
 
-impl Planner for Absent {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        let (server, plan) = (self.server(host)?, Plan::new(format!("LXD image {}", self.name)));
-        let Some(image) = find(&server, host, &self.name)? else { return Ok(plan) };
+impl State for Absent {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        let (server, plan) = (self.connection.server(host)?, Steps::new(format!("LXD image {}", self.name)));
+        let Some(image) = find(&server, host, &self.name)? else { return plan.verdict() };
         let path = place("images", &fingerprint(&image.into()));
-        Ok(plan.step("removed", map! { "removed" => &self.name }, move |host| {
+        plan.step("removed", map! { "removed" => &self.name }, move |host| {
             server.change(host, "DELETE", &path, ()).map(drop)
-        }))
+        })
+        .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

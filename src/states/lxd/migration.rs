@@ -1,15 +1,15 @@
 //! `lxd_container.migrated`
 
 use super::container::{status_of, subject};
-use crate::arguments::Filled;
+use super::server::{Remote, Server, place};
+use crate::arguments::{Filled, arguments};
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
-use crate::functions::Run;
-use crate::functions::lxd::server::{Server, place, server_arguments};
-use crate::functions::plan::{Attempt, Plan, Planner};
-use crate::system::{Reader, Writer};
+use crate::system::Writer;
 use crate::value::{Map, Value, map};
 
-server_arguments! {
+arguments! {
     /// Moves a container from another server, unless this one has it.
     pub(super) struct Migrated {
         /// The container.
@@ -24,6 +24,7 @@ server_arguments! {
         src_verify_cert: Option<Value>,
         /// Stop it for the move and start it after. A running container needs this.
         stop_and_start: bool = false,
+        connection: ..Remote,
     }
 }
 
@@ -42,35 +43,44 @@ fn carry(host: &Writer, (from, to): (&Server, &Server), name: &str, mut containe
     from.change(host, "DELETE", &path, ()).map(drop)
 }
 
-impl Planner for Migrated {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        let (to, name, path) = (self.server(host)?, self.name.clone(), place("instances", &self.name));
-        let plan = Plan::new(subject(&name));
+impl State for Migrated {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        let (to, name, path) =
+            (self.connection.server(host)?, self.name.clone(), place("instances", &self.name));
+        let plan = Steps::new(subject(&name));
         if to.object(host, &path)?.is_some() {
-            return Ok(plan);
+            return plan.verdict();
         }
         let (certificate, key) = (
-            self.src_cert.0.as_ref().or(self.cert.0.as_ref()),
-            self.src_key.0.as_ref().or(self.key.0.as_ref()),
+            self.src_cert.0.as_ref().or(self.connection.cert.0.as_ref()),
+            self.src_key.0.as_ref().or(self.connection.key.0.as_ref()),
         );
         let login = [Some(&self.src_remote_addr), certificate, key].map(|it| it.map(String::as_str));
-        let from = Server::find(host, login, self.src_verify_cert.as_ref().unwrap_or(&self.verify_cert))?;
+        let from =
+            Server::find(host, login, self.src_verify_cert.as_ref().unwrap_or(&self.connection.verify_cert))?;
         let missing =
             || error!("neither server has a container {name}").hint("check the name and the addresses");
         let container = from.object(host, &path)?.ok_or_else(missing)?;
         let runs = status_of(&container) != "Stopped";
         if container.flag("ephemeral") || (runs && !self.stop_and_start) {
             return Err(error!("container {name} cannot be moved while it runs")
-                .hint("set `stop_and_start: True`, for one that is not ephemeral")
-                .into());
+                .hint("set `stop_and_start: True`, for one that is not ephemeral"));
         }
-        Ok(plan.creating_it().step("moved here", map! { "migrated" => &self.src_remote_addr }, move |host| {
-            if runs {
-                from.control(host, &name, "stop", false)?;
-            }
-            let carried = carry(host, (&from, &to), &name, container);
-            let holder = if carried.is_ok() { &to } else { &from };
-            carried.and(if runs { holder.control(host, &name, "start", false) } else { Ok(()) })
-        }))
+        plan.creating_it()
+            .step("moved here", map! { "migrated" => &self.src_remote_addr }, move |host| {
+                if runs {
+                    from.control(host, &name, "stop", false)?;
+                }
+                let carried = carry(host, (&from, &to), &name, container);
+                let holder = if carried.is_ok() { &to } else { &from };
+                carried.and(if runs { holder.control(host, &name, "start", false) } else { Ok(()) })
+            })
+            .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

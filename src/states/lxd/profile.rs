@@ -1,13 +1,14 @@
 //! `lxd_profile.*`
 
+use super::server::{Remote, place};
 use super::settings::{bring_into_line, config, devices, set_field};
-use crate::functions::Run;
-use crate::functions::lxd::server::{place, server_arguments};
-use crate::functions::plan::{Attempt, Plan, Planner};
-use crate::system::Reader;
+use crate::arguments::arguments;
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::error::Result;
 use crate::value::{Map, Value, map};
 
-server_arguments! {
+arguments! {
     /// Ensures that a profile has exactly these settings and devices, and its `root` disk.
     pub(super) struct Present {
         /// The profile.
@@ -18,12 +19,15 @@ server_arguments! {
         config: Option<Value>,
         /// Its devices, by their names.
         devices: Map = Map::new(),
+        connection: ..Remote,
     }
 }
 
-impl Planner for Present {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        let (server, path) = (self.server(host)?, place("profiles", &self.name));
+impl State for Present {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        let (server, path) = (self.connection.server(host)?, place("profiles", &self.name));
         let found = server.object(host, &path)?;
         let mut profile = found.clone().unwrap_or_else(|| map! { "name" => &self.name });
         let mut changes =
@@ -31,8 +35,8 @@ impl Planner for Present {
         if let Some(description) = &self.description {
             set_field(&mut profile, &mut changes, "description", description.into());
         }
-        let plan = Plan::new(format!("LXD profile {}", self.name));
-        Ok(match found {
+        let plan = Steps::new(format!("LXD profile {}", self.name));
+        let plan = match found {
             None => {
                 changes.set("created", &self.name);
                 plan.step("created", changes, move |host| {
@@ -42,27 +46,40 @@ impl Planner for Present {
             Some(_) if changes.is_empty() => plan,
             Some(_) => plan
                 .step("changed", changes, move |host| server.change(host, "PUT", &path, profile).map(drop)),
-        })
+        };
+        plan.verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
-server_arguments! {
+arguments! {
     /// Ensures that a profile does not exist.
     pub(super) struct Absent {
         /// The profile.
         name: String,
+        connection: ..Remote,
     }
 }
 
-impl Planner for Absent {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        let (server, path) = (self.server(host)?, place("profiles", &self.name));
-        let plan = Plan::new(format!("LXD profile {}", self.name));
+impl State for Absent {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        let (server, path) = (self.connection.server(host)?, place("profiles", &self.name));
+        let plan = Steps::new(format!("LXD profile {}", self.name));
         if server.object(host, &path)?.is_none() {
-            return Ok(plan);
+            return plan.verdict();
         }
-        Ok(plan.step("removed", map! { "removed" => &self.name }, move |host| {
+        plan.step("removed", map! { "removed" => &self.name }, move |host| {
             server.change(host, "DELETE", &path, ()).map(drop)
-        }))
+        })
+        .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

@@ -1,7 +1,7 @@
 //! The `config` and `devices` of a profile or a container.
 
+use crate::contract::old_and_new;
 use crate::error::{Result, error};
-use crate::functions::plan::old_and_new;
 use crate::value::{Map, Value};
 
 /// The server takes only text, and reads `True` as `true`.

@@ -4,11 +4,12 @@ use camino::Utf8PathBuf;
 
 use super::{Persist, require_point, require_source};
 use crate::arguments::{Filled, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::Reader;
 use crate::system::storage::fstab::{Fstab, Line};
 use crate::system::storage::options::Options;
-use crate::system::{Creation, Reader};
 
 /// The device as fstab is to name it.
 fn device(host: &Reader, name: &str, by: &Filled<String>) -> Result<String> {
@@ -49,9 +50,9 @@ arguments! {
 
 impl State for Present {
     /// The edit, and the line if it is to be mounted.
-    type Action = (Persist, Option<Line>);
+    type Change = (Persist, Option<Line>);
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
+    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Change>> {
         let line = Line::new(&device(on.host, &self.name, &self.mount_by)?, &self.fs_file, &self.fs_vfstype);
         let line = Line { options: self.fs_mntops.clone(), dump: self.fs_freq, pass: self.fs_passno, ..line };
         let (config, point) = (&self.config, line.point.clone());
@@ -71,7 +72,7 @@ impl State for Present {
     }
 
     // A line that cannot be mounted would stop the next boot, so it is tried first.
-    fn apply(&self, (edit, line): Self::Action, on: &mut Apply) -> Result<String> {
+    fn apply(&self, (edit, line): Self::Change, on: &mut Apply) -> Result<String> {
         if let Some(line) = &line {
             on.host.mount(line, &[], None)?;
         }
@@ -95,7 +96,7 @@ arguments! {
 }
 
 impl State for Absent {
-    type Action = Persist;
+    type Change = Persist;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Persist>> {
         let (point, config) = (&self.fs_file, &self.config);

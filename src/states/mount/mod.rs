@@ -1,26 +1,30 @@
 //! `mount.*`
 
 mod fstab;
+mod functions;
 mod mounted;
 mod swap;
 
 use camino::Utf8PathBuf;
 
-use super::{Apply, Entry, Inspect, State, Verdict, entry};
 use crate::arguments::{Filled, arguments};
+use crate::contract::{Apply, Family, Inspect, State, StateEntry, Verdict, old_and_new, state};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::mount::mounted_from;
-use crate::functions::plan::old_and_new;
+use crate::system::Reader;
 use crate::system::storage::fstab::{Fstab, Line, Outcome};
-use crate::system::{Creation, Reader};
 use crate::value::{Map, map};
+use functions::mounted_from;
 
-pub(super) static STATES: &[Entry] = &[
-    entry::<fstab::Absent>("mount.fstab_absent"),
-    entry::<fstab::Present>("mount.fstab_present"),
-    entry::<mounted::Mounted>("mount.mounted"),
-    entry::<swap::Swap>("mount.swap"),
-    entry::<Unmounted>("mount.unmounted"),
+pub(super) static FAMILY: Family =
+    Family { states: STATES, functions: &[functions::FUNCTIONS], ..Family::DEFAULT };
+
+static STATES: &[StateEntry] = &[
+    state::<fstab::Absent>("mount.fstab_absent"),
+    state::<fstab::Present>("mount.fstab_present"),
+    state::<mounted::Mounted>("mount.mounted"),
+    state::<swap::Swap>("mount.swap"),
+    state::<Unmounted>("mount.unmounted"),
 ];
 
 /// An edit of fstab that is yet to be saved.
@@ -106,9 +110,9 @@ arguments! {
 }
 
 impl State for Unmounted {
-    type Action = Option<Persist>;
+    type Change = Option<Persist>;
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
+    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Change>> {
         let (name, device) = (&self.name, self.device.0.as_deref());
         if !name.starts_with('/') {
             return Err(error!("the mount point '{name}' is not absolute").hint("start it with `/`"));
@@ -127,7 +131,7 @@ impl State for Unmounted {
         Ok(Verdict::change(edit, comment, changes).creating([Creation::Unmounting]))
     }
 
-    fn apply(&self, edit: Self::Action, on: &mut Apply) -> Result<String> {
+    fn apply(&self, edit: Self::Change, on: &mut Apply) -> Result<String> {
         let (name, mut last) = (&self.name, None);
         // Several file systems may lie on top of each other.
         while let Some(mount) = mounted_from(on.host, name, self.device.0.as_deref())? {

@@ -2,16 +2,17 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::functions::make_point;
 use super::{Persist, require_point, require_source};
 use crate::arguments::{Filled, FromValue, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::mount::make_point;
 use crate::pattern::{Flags, Regex};
-use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::Reader;
 use crate::system::storage::fstab::{Fstab, Line};
 use crate::system::storage::mounts::Mount;
 use crate::system::storage::options::{Options, key};
-use crate::system::{Creation, Reader};
 use crate::value::Map;
 
 arguments! {
@@ -68,7 +69,7 @@ enum Step {
     Replace(String),
 }
 
-pub(super) struct Plan {
+pub(super) struct Mounting {
     makes_point: bool,
     step: Option<Step>,
     edit: Option<Persist>,
@@ -129,7 +130,7 @@ impl Mounted {
         Ok(Some(if mount.cannot_remount() { Step::Replace(reason) } else { Step::Remount(undoing, reason) }))
     }
 
-    fn plan(&self, host: &Reader, reacts: bool) -> Result<Verdict<Plan>> {
+    fn plan(&self, host: &Reader, reacts: bool) -> Result<Verdict<Mounting>> {
         let (line, fstab) = (self.line(), Fstab::load(host, &self.config)?);
         line.validate()?;
         let point = &line.point;
@@ -168,7 +169,7 @@ impl Mounted {
         };
         let made = Utf8Path::new(point).ancestors().filter(|_| makes_point);
         let made = Vec::from_iter(made.map(|path| Creation::Directory(path.into())));
-        Ok(Verdict::change(Plan { makes_point, step, edit }, comment, changes).creating(made))
+        Ok(Verdict::change(Mounting { makes_point, step, edit }, comment, changes).creating(made))
     }
 
     fn take(&self, step: Step, on: &mut Apply) -> Result<()> {
@@ -205,20 +206,20 @@ impl Mounted {
 }
 
 impl State for Mounted {
-    type Action = Plan;
+    type Change = Mounting;
 
     const REACTS: bool = true;
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
+    fn check(&self, on: &Inspect) -> Result<Verdict<Mounting>> {
         self.plan(on.host, false)
     }
 
-    fn react(&self, on: &Inspect) -> Result<Verdict<Plan>> {
+    fn react(&self, on: &Inspect) -> Result<Verdict<Mounting>> {
         self.plan(on.host, true)
     }
 
     // A line that cannot be mounted would stop the next boot, so fstab comes last.
-    fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+    fn apply(&self, plan: Mounting, on: &mut Apply) -> Result<String> {
         let point = self.line().point;
         if plan.makes_point {
             make_point(on.host, &point, self.user.0.as_deref())?;

@@ -2,12 +2,11 @@
 
 use camino::Utf8PathBuf;
 
+use super::functions::describe_swap;
 use super::{Persist, require_source};
 use crate::arguments::arguments;
+use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::Result;
-use crate::functions::mount::describe_swap;
-use crate::functions::plan::old_and_new;
-use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::storage::fstab::{Fstab, Line};
 
 arguments! {
@@ -23,9 +22,9 @@ arguments! {
 }
 
 impl State for Swap {
-    type Action = Option<Persist>;
+    type Change = Option<Persist>;
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
+    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Change>> {
         let (name, line) = (&self.name, Line::new(&self.name, "none", "swap"));
         line.validate()?;
         let mut edit = None;
@@ -55,7 +54,7 @@ impl State for Swap {
         Ok(Verdict::change(edit, comment, changes))
     }
 
-    fn apply(&self, edit: Self::Action, on: &mut Apply) -> Result<String> {
+    fn apply(&self, edit: Self::Change, on: &mut Apply) -> Result<String> {
         if on.host.swap_on(&self.name)?.is_none() {
             on.changes = describe_swap(&on.host.start_swap(&self.name, None)?);
         }

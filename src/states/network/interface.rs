@@ -2,9 +2,9 @@
 
 use super::spelling::{Wanted, diff, meaning};
 use crate::arguments::{Filled, arguments};
-use crate::functions::Run;
-use crate::functions::plan::{Attempt, Obstacle, Plan, Planner, old_and_new};
-use crate::system::Reader;
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
+use crate::error::{Error, Result};
 use crate::system::journal::Chore;
 use crate::system::settings::interfaces::Style;
 use crate::value::map;
@@ -37,9 +37,11 @@ arguments! {
     }
 }
 
-impl Planner for Managed {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        let (name, style) = (self.name.clone(), Style::of(host).map_err(Obstacle::unanswered)?);
+impl State for Managed {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        let (name, style) = (self.name.clone(), Style::of(host).map_err(Error::unanswered)?);
         let wanted = Wanted {
             name: &name,
             kind: &self.r#type,
@@ -57,7 +59,7 @@ impl Planner for Managed {
         let switches = self.noifupdown.is_none()
             && self.r#type != "slave"
             && (was_up != self.enabled || (was_up && differs) || host.owes(&was)?);
-        let (mut plan, enabled) = (Plan::new(format!("Interface {name}")), self.enabled);
+        let (mut plan, enabled) = (Steps::new(format!("Interface {name}")), self.enabled);
         if differs {
             let (name, was, takes_down) = (
                 name.clone(),
@@ -70,19 +72,24 @@ impl Planner for Managed {
                 }
                 // Only the old file tells ifdown which addresses and routes to remove.
                 if takes_down {
-                    host.covered(|| host.switch_interface(&name, false))?;
+                    host.covered().switch_interface(&name, false)?;
                 }
                 file.save_public(host)
             });
         }
         if !switches {
-            return Ok(plan);
+            return plan.verdict();
         }
         let word = |up| if up { "up" } else { "down" };
         let deed = if enabled { "brought up" } else { "taken down" };
-        Ok(plan.step(deed, map! { "status" => old_and_new(word(was_up), word(enabled)) }, move |host| {
+        plan.step(deed, map! { "status" => old_and_new(word(was_up), word(enabled)) }, move |host| {
             host.owe(&was)?;
             host.do_chore(&Chore::SwitchInterface { name, up: enabled })
-        }))
+        })
+        .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

@@ -1,15 +1,27 @@
 //! `network.*`
 
+mod arithmetic;
+mod dns;
+mod functions;
 mod interface;
+mod ip;
 mod routes;
+mod routing_table;
 mod spelling;
 mod system;
 
-use super::planned::planned;
-use super::{Effect, Entry};
+use crate::contract::{Family, Risk, StateEntry, undoable};
 
-pub(super) static STATES: &[Entry] = &[
-    planned::<interface::Managed>("network.managed").with(Effect::Recorded),
-    planned::<routes::Routes>("network.routes").with(Effect::Recorded),
-    planned::<system::System>("network.system").with(Effect::Recorded),
+pub(super) static FAMILY: Family = Family {
+    states: STATES,
+    functions: &[arithmetic::FUNCTIONS, dns::FUNCTIONS, functions::FUNCTIONS, ip::FUNCTIONS],
+    risk: Risk::Connection,
+    journaled: &[&routing_table::ROUTES],
+    ..Family::DEFAULT
+};
+
+static STATES: &[StateEntry] = &[
+    undoable::<interface::Managed>("network.managed"),
+    undoable::<routes::Routes>("network.routes"),
+    undoable::<system::System>("network.system"),
 ];

@@ -2,13 +2,13 @@
 
 use super::spelling::diff;
 use crate::arguments::arguments;
-use crate::error::{Result, error};
-use crate::functions::Run;
-use crate::functions::plan::{Attempt, Obstacle, Plan, Planner};
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::error::{Error, Result, error};
+use crate::system::Writer;
 use crate::system::files::Permissions;
 use crate::system::settings::interfaces::{Style, check_interface};
 use crate::system::settings::{ConfigFile, check_line};
-use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
 
 arguments! {
@@ -71,9 +71,11 @@ fn set_in_kernel(host: &Writer, old: &[String], new: &[String]) -> Result<()> {
     if has_deleted { put_new() } else { Ok(()) }
 }
 
-impl Planner for Routes {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        let (name, style) = (&self.name, Style::of(host).map_err(Obstacle::unanswered)?);
+impl State for Routes {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        let (name, style) = (&self.name, Style::of(host).map_err(Error::unanswered)?);
         check_interface(name)?;
         let new: Vec<_> = self.routes.iter().map(|route| spell(route, name)).collect::<Result<_>>()?;
         let (mut files, mut old) = (Vec::new(), None);
@@ -95,10 +97,10 @@ impl Planner for Routes {
             }
             files.push((file, if verb.is_some() { 0o755 } else { 0o644 }));
         }
-        let plan = Plan::new(format!("The routes of {name}"));
-        let Some(old) = old else { return Ok(plan) };
+        let plan = Steps::new(format!("The routes of {name}"));
+        let Some(old) = old else { return plan.verdict() };
         let (name, is_live) = (name.clone(), !self.require_reboot);
-        Ok(plan.step("set", map! { "network_routes" => diff(&old, &new) }, move |host| {
+        plan.step("set", map! { "network_routes" => diff(&old, &new) }, move |host| {
             // The kernel comes first: if it refuses a route, the next run must not find the files in order.
             if is_live && host.is_up(&name)? {
                 set_in_kernel(host, &old, &new)?;
@@ -106,6 +108,11 @@ impl Planner for Routes {
             files.iter().try_for_each(|(file, mode)| {
                 host.replace_file(&file.path, &*file.bytes()?, Permissions::mode(*mode))
             })
-        }))
+        })
+        .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

@@ -224,7 +224,7 @@ pub(super) fn meaning(lines: &[String]) -> Vec<(String, String, String)> {
 
 pub(super) fn diff(old: &[String], new: &[String]) -> String {
     let text = |lines: &[String]| lines.iter().flat_map(|line| [line, "\n"]).collect::<String>();
-    crate::functions::file::text::diff(&text(old), &text(new))
+    crate::states::file::text::diff(&text(old), &text(new))
 }
 
 #[cfg(test)]

@@ -2,9 +2,9 @@
 
 use super::spelling::{assignment, diff, meaning};
 use crate::arguments::{Filled, arguments};
-use crate::error::Result;
-use crate::functions::Run;
-use crate::functions::plan::{Attempt, Obstacle, Plan, Planner, old_and_new};
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
+use crate::error::{Error, Result};
 use crate::system::Reader;
 use crate::system::journal::Chore;
 use crate::system::process::Command;
@@ -85,9 +85,11 @@ impl System {
     }
 }
 
-impl Planner for System {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        let (style, mut plan) = (Style::of(host).map_err(Obstacle::unanswered)?, Plan::new("The network"));
+impl State for System {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        let (style, mut plan) = (Style::of(host).map_err(Error::unanswered)?, Steps::new("The network"));
         let mut files = self.files(host, style)?;
         files.retain(|(file, old)| meaning(&file.lines) != meaning(old));
         // Nothing that Debian's files hold needs a restart.
@@ -104,7 +106,9 @@ impl Planner for System {
                 restart.iter().try_for_each(|restart| host.do_chore(restart))
             });
         }
-        let Some(name) = self.hostname.0.clone().filter(|_| self.apply_hostname) else { return Ok(plan) };
+        let Some(name) = self.hostname.0.clone().filter(|_| self.apply_hostname) else {
+            return plan.verdict();
+        };
         check_word(&name, "a host name")?;
         let (mut file, old) = (
             ConfigFile::load(host, "/etc/hostname")?,
@@ -112,16 +116,17 @@ impl Planner for System {
         );
         file.lines = vec![name.clone()];
         if old.trim() == name && !file.is_edited() {
-            return Ok(plan);
+            return plan.verdict();
         }
         plan.is_lasting = true;
-        Ok(plan.step(
-            "given its host name",
-            map! { "hostname" => old_and_new(old.trim(), &name) },
-            move |host| {
-                host.execute(&Command::new("hostname").arg(name))?.checked()?;
-                file.save_public(host)
-            },
-        ))
+        plan.step("given its host name", map! { "hostname" => old_and_new(old.trim(), &name) }, move |host| {
+            host.execute(&Command::new("hostname").arg(name))?.checked()?;
+            file.save_public(host)
+        })
+        .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

@@ -1,9 +1,9 @@
+use super::functions::{self, PackageList};
 use super::listed;
 use crate::arguments::{Filled, arguments};
+use crate::contract::old_and_new;
+use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
-use crate::functions::pkg::{self, PackageList};
-use crate::functions::plan::old_and_new;
-use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::Reader;
 use crate::system::machine::require_unix;
 use crate::system::packages::{Options, Refresh, Wanted};
@@ -43,13 +43,15 @@ fn cached(host: &Reader, wanted: &Wanted) -> Result<Option<String>> {
 }
 
 impl State for Downloaded {
-    type Action = Vec<Wanted>;
+    type Change = Vec<Wanted>;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Vec<Wanted>>> {
         require_unix("a cache of packages")?;
-        pkg::check_normalize(on.host, self.normalize, &self.name, self.pkgs.as_ref())?;
+        functions::check_normalize(on.host, self.normalize, &self.name, self.pkgs.as_ref())?;
         let (mut due, mut changes) = (Vec::new(), Map::new());
-        for wanted in pkg::wanted(on.host, Some(&self.name), self.version.0.as_deref(), self.pkgs.as_ref())? {
+        for wanted in
+            functions::wanted(on.host, Some(&self.name), self.version.0.as_deref(), self.pkgs.as_ref())?
+        {
             if cached(on.host, &wanted)?.is_none() {
                 changes.set(&wanted.name, old_and_new("", "downloaded"));
                 due.push(wanted);

@@ -1,12 +1,13 @@
 use std::collections::HashSet;
 
+use super::functions::{self, PackageList, hold_change, hold_report};
 use super::listed;
 use crate::arguments::arguments;
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::pkg::{self, PackageList, hold_change, hold_report};
-use crate::states::{Apply, Inspect, State, Verdict};
+use crate::system::Reader;
 use crate::system::machine::require_unix;
-use crate::system::{Creation, Reader};
 use crate::value::Map;
 
 /// Packages, each with whether it is to be held.
@@ -26,7 +27,7 @@ arguments! {
 }
 
 impl State for Held {
-    type Action = Holds;
+    type Change = Holds;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Holds>> {
         let (inventory, names) = (on.host.packages()?, names(on.host, &self.name, self.pkgs.as_ref())?);
@@ -59,7 +60,7 @@ arguments! {
 }
 
 impl State for Unheld {
-    type Action = Holds;
+    type Change = Holds;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Holds>> {
         let named: HashSet<_> = names(on.host, &self.name, self.pkgs.as_ref())?.into_iter().collect();
@@ -75,7 +76,7 @@ impl State for Unheld {
 
 fn names(host: &Reader, name: &str, pkgs: Option<&PackageList>) -> Result<Vec<String>> {
     require_unix("a hold")?;
-    Ok(pkg::wanted(host, Some(name), None, pkgs)?.into_iter().map(|wanted| wanted.name).collect())
+    Ok(functions::wanted(host, Some(name), None, pkgs)?.into_iter().map(|wanted| wanted.name).collect())
 }
 
 fn verdict(holds: Holds) -> Verdict<Holds> {

@@ -1,94 +1,91 @@
+//! `pkg.installed` and `pkg.latest`.
+
+use super::files::{self, DueFile};
+use super::functions::{self, PackageList, dnf_options, hold_change};
+use super::installers::{self, Installer};
 use super::{listed, recording, warn_of_reboot};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{Filled, Sources, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::cmd::Variables;
-use crate::functions::pkg::files::{self, DueFile};
-use crate::functions::pkg::installers::{self, Installer};
-use crate::functions::pkg::{self, PackageList, dnf_options, hold_change};
-use crate::functions::plan::old_and_new;
-use crate::states::{Apply, Inspect, State, Verdict};
+use crate::states::cmd::options::Variables;
+use crate::system::Reader;
 use crate::system::machine::{require_unix, require_windows};
 use crate::system::packages::{Family, Options, Refresh, Wanted};
-use crate::system::{Creation, Reader};
 use crate::value::Map;
 
-/// Declares a state with the arguments that `pkg.installed` and `pkg.latest` share, and then its own.
-macro_rules! installing_state {
-    ($(#[doc = $doc:literal])* $name:ident { $($own:tt)* } lacks: $($lacked:ident),*) => {
-        arguments! {
-            $(#[doc = $doc])*
-            pub(super) struct $name {
-                /// The package, unless others are listed.
-                name: String,
-                /// Packages to install in one transaction, each alone or as `name: version`.
-                pkgs: Option<PackageList>,
-                /// Whether to fetch the repositories' index first; by default once in a run, when it is needed.
-                refresh: Option<bool>,
-                /// Do not fetch an index that is younger than this many seconds.
-                cache_valid_time: Filled<i64>,
-                /// With apt the release to prefer, such as `bookworm-backports`; otherwise the repository to use.
-                fromrepo: Filled<String>,
-                /// Accept packages that are not signed.
-                skip_verify: bool = false,
-                /// Whether to install recommended packages; by default as the host is set up.
-                install_recommends: Option<bool>,
-                /// Replace edited configuration files with the package's.
-                force_conf_new: bool = false,
-                /// Go ahead with changes that apt finds dangerous.
-                force_yes: bool = false,
-                /// Change a held package that is named, and hold it again. apt and apk always do.
-                update_holds: bool = false,
-                /// dnf and yum: repositories to use as well.
-                enablerepo: Vec<String>,
-                /// dnf and yum: repositories to leave out.
-                disablerepo: Vec<String>,
-                /// dnf and yum: whose excludes do not count: `all`, `main` or a repository.
-                disableexcludes: Vec<String>,
-                /// The opposite of `install_recommends`.
-                no_recommends: bool = false,
-                /// pacman: upgrade every other package in the same transaction.
-                sysupgrade: bool = false,
-                /// No effect: a name that a package provides is always understood.
-                _resolve_capabilities: bool = false,
-                /// False is refused for a name that ends with the host's architecture, which brine always leaves out.
-                normalize: bool = true,
-                /// Variables for the package manager.
-                env: Option<Variables>,
-                $($own)*
-            }
-            lacks: debconf, downloadonly, only_upgrade, repo, setopt, $($lacked),*
-        }
-
-        impl $name {
-            fn refresh(&self) -> Refresh {
-                Refresh { wanted: self.refresh, valid_for: self.cache_valid_time.0.unwrap_or_default() }
-            }
-
-            fn options(&self) -> Options {
-                Options {
-                    from_repo: self.fromrepo.0.clone(),
-                    skip_verify: self.skip_verify,
-                    recommends: self.install_recommends.or(self.no_recommends.then_some(false)),
-                    update_holds: self.update_holds,
-                    full_upgrade: self.sysupgrade,
-                    dnf: dnf_options(&self.enablerepo, &self.disablerepo, &self.disableexcludes),
-                    new_configuration: self.force_conf_new,
-                    force: self.force_yes,
-                    environment: self.env.as_ref().map(|env| env.0.clone()).unwrap_or_default(),
-                    ..Options::default()
-                }
-            }
-        }
-    };
+arguments! {
+    /// What `pkg.installed` and `pkg.latest` share.
+    pub(super) struct Request {
+        /// The package, unless others are listed.
+        name: String,
+        /// Packages to install in one transaction, each alone or as `name: version`.
+        pkgs: Option<PackageList>,
+        /// Whether to fetch the repositories' index first; by default once in a run, when it is needed.
+        refresh: Option<bool>,
+        /// Do not fetch an index that is younger than this many seconds.
+        cache_valid_time: Filled<i64>,
+        /// With apt the release to prefer, such as `bookworm-backports`; otherwise the repository to use.
+        fromrepo: Filled<String>,
+        /// Accept packages that are not signed.
+        skip_verify: bool = false,
+        /// Whether to install recommended packages; by default as the host is set up.
+        install_recommends: Option<bool>,
+        /// Replace edited configuration files with the package's.
+        force_conf_new: bool = false,
+        /// Go ahead with changes that apt finds dangerous.
+        force_yes: bool = false,
+        /// Change a held package that is named, and hold it again. apt and apk always do.
+        update_holds: bool = false,
+        /// dnf and yum: repositories to use as well.
+        enablerepo: Vec<String>,
+        /// dnf and yum: repositories to leave out.
+        disablerepo: Vec<String>,
+        /// dnf and yum: whose excludes do not count: `all`, `main` or a repository.
+        disableexcludes: Vec<String>,
+        /// The opposite of `install_recommends`.
+        no_recommends: bool = false,
+        /// pacman: upgrade every other package in the same transaction.
+        sysupgrade: bool = false,
+        /// No effect: a name that a package provides is always understood.
+        _resolve_capabilities: bool = false,
+        /// False is refused for a name that ends with the host's architecture, which brine always leaves out.
+        normalize: bool = true,
+        /// Variables for the package manager.
+        env: Option<Variables>,
+    }
+    lacks: debconf, downloadonly, only_upgrade, repo, setopt
 }
 
-installing_state! {
+impl Request {
+    fn refresh(&self) -> Refresh {
+        Refresh { wanted: self.refresh, valid_for: self.cache_valid_time.0.unwrap_or_default() }
+    }
+
+    fn options(&self) -> Options {
+        Options {
+            from_repo: self.fromrepo.0.clone(),
+            skip_verify: self.skip_verify,
+            recommends: self.install_recommends.or(self.no_recommends.then_some(false)),
+            update_holds: self.update_holds,
+            full_upgrade: self.sysupgrade,
+            dnf: dnf_options(&self.enablerepo, &self.disablerepo, &self.disableexcludes),
+            new_configuration: self.force_conf_new,
+            force: self.force_yes,
+            environment: self.env.as_ref().map(|env| env.0.clone()).unwrap_or_default(),
+            ..Options::default()
+        }
+    }
+}
+
+arguments! {
     /// Ensures that packages are installed. A virtual package is installed if any provider is.
-    Installed {
+    pub(super) struct Installed {
+        request: ..Request,
         /// The version of `name`: exact, with a wildcard, as conditions such as `>=1.2, <2`, or `latest`.
         version: Filled<String>,
         /// Package files, each as `name: source`, in place of `pkgs`.
-        sources: Option<PackageList>,
+        sources: Sources<Option<PackageList>>,
         /// Windows: what goes on the installer's command line. An `.exe` needs those that make it silent.
         install_flags: Option<String>,
         /// Accept an installed version that is later than the one given.
@@ -107,14 +104,16 @@ installing_state! {
     lacks: pkg_verify
 }
 
-installing_state! {
+arguments! {
     /// Ensures that packages are at the version that the repositories prefer.
-    Latest {}
+    pub(super) struct Latest {
+        request: ..Request,
+    }
     lacks: sources, runas
 }
 
 #[derive(Default)]
-pub(super) struct Plan {
+pub(super) struct Transaction {
     from_repositories: Vec<Wanted>,
     from_files: Vec<DueFile>,
     installers: Vec<Installer>,
@@ -123,7 +122,7 @@ pub(super) struct Plan {
     changes: Map,
 }
 
-impl Plan {
+impl Transaction {
     /// The new version may not be known until the repositories are asked, or the file is fetched.
     fn note(&mut self, host: &Reader, name: &str, new: Option<&str>, options: &Options) -> Result<()> {
         host.check_hold(name, options)?;
@@ -164,13 +163,27 @@ fn report(on: &Apply) -> String {
 
 impl Installed {
     fn own_options(&self) -> Options {
-        Options { reinstall: self.reinstall, installer_flags: self.install_flags.clone(), ..self.options() }
+        Options {
+            reinstall: self.reinstall,
+            installer_flags: self.install_flags.clone(),
+            ..self.request.options()
+        }
     }
 
     /// Returns the names of all the packages.
-    fn plan_repositories(&self, host: &Reader, plan: &mut Plan) -> Result<Vec<String>> {
-        pkg::check_normalize(host, self.normalize, &self.name, self.pkgs.as_ref())?;
-        let mut wanted = pkg::wanted(host, Some(&self.name), self.version.0.as_deref(), self.pkgs.as_ref())?;
+    fn plan_repositories(&self, host: &Reader, plan: &mut Transaction) -> Result<Vec<String>> {
+        functions::check_normalize(
+            host,
+            self.request.normalize,
+            &self.request.name,
+            self.request.pkgs.as_ref(),
+        )?;
+        let mut wanted = functions::wanted(
+            host,
+            Some(&self.request.name),
+            self.version.0.as_deref(),
+            self.request.pkgs.as_ref(),
+        )?;
         for requirement in wanted.iter_mut().filter_map(|wanted| wanted.version.as_mut()) {
             requirement.ignore_epoch = self.ignore_epoch;
         }
@@ -182,19 +195,19 @@ impl Installed {
         let mut due = if self.reinstall {
             wanted.iter().map(|wanted| (wanted, None)).collect()
         } else {
-            host.unmet(&wanted, self.refresh(), &self.options())?
+            host.unmet(&wanted, self.request.refresh(), &self.request.options())?
         };
         due.retain(|(wanted, _)| !(self.allow_updates && is_ahead(wanted)));
-        plan.add(host, due, &self.options())?;
+        plan.add(host, due, &self.request.options())?;
         Ok(wanted.into_iter().map(|wanted| wanted.name).collect())
     }
 
     /// Returns the names of all the packages.
-    fn plan_files(&self, on: &Inspect, sources: &PackageList, plan: &mut Plan) -> Result<Vec<String>> {
-        if self.pkgs.as_ref().is_some_and(|pkgs| !pkgs.0.is_empty()) {
+    fn plan_files(&self, on: &Inspect, sources: &PackageList, plan: &mut Transaction) -> Result<Vec<String>> {
+        if self.request.pkgs.as_ref().is_some_and(|pkgs| !pkgs.0.is_empty()) {
             return Err(error!("`pkgs` and `sources` are both given").hint("make them two states"));
         }
-        pkg::check_normalize(on.host, self.normalize, &self.name, Some(sources))?;
+        functions::check_normalize(on.host, self.request.normalize, &self.request.name, Some(sources))?;
         let options = self.own_options();
         if on.host.package_family()? == Family::Windows {
             for installer in installers::due(on.host, on.run, sources, self.version.0.as_deref(), &options)? {
@@ -212,9 +225,9 @@ impl Installed {
 }
 
 impl State for Installed {
-    type Action = Plan;
+    type Change = Transaction;
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
+    fn check(&self, on: &Inspect) -> Result<Verdict<Transaction>> {
         if self.runas.0.as_ref().is_some_and(|user| user != "root") {
             return Err(error!("only root can install packages").hint("remove `runas`"));
         }
@@ -224,7 +237,7 @@ impl State for Installed {
         if self.hold == Some(true) {
             require_unix("`hold`")?;
         }
-        let mut plan = Plan::default();
+        let mut plan = Transaction::default();
         let names = match self.sources.as_ref().filter(|sources| !sources.0.is_empty()) {
             None => self.plan_repositories(on.host, &mut plan)?,
             Some(sources) => self.plan_files(on, sources, &mut plan)?,
@@ -239,7 +252,7 @@ impl State for Installed {
         Ok(plan.verdict("Every package is already installed"))
     }
 
-    fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+    fn apply(&self, plan: Transaction, on: &mut Apply) -> Result<String> {
         let (options, run) = (self.own_options(), on.run);
         if !plan.installers.is_empty() {
             recording(on, |host| {
@@ -247,9 +260,13 @@ impl State for Installed {
             })?;
             warn_of_reboot(&options, on);
         } else if plan.from_files.is_empty() {
-            recording(on, |host| host.install_packages(&plan.from_repositories, self.refresh(), &options))?;
+            recording(on, |host| {
+                host.install_packages(&plan.from_repositories, self.request.refresh(), &options)
+            })?;
         } else {
-            recording(on, |host| files::install(host, run, plan.from_files, self.refresh(), options))?;
+            recording(on, |host| {
+                files::install(host, run, plan.from_files, self.request.refresh(), options)
+            })?;
         }
         let inventory = on.host.packages()?;
         for name in plan.changes.keys().filter(|_| self.reinstall) {
@@ -273,21 +290,30 @@ impl State for Installed {
 }
 
 impl State for Latest {
-    type Action = Plan;
+    type Change = Transaction;
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Plan>> {
-        pkg::check_normalize(on.host, self.normalize, &self.name, self.pkgs.as_ref())?;
-        let named = pkg::wanted(on.host, Some(&self.name), None, self.pkgs.as_ref())?;
+    fn check(&self, on: &Inspect) -> Result<Verdict<Transaction>> {
+        functions::check_normalize(
+            on.host,
+            self.request.normalize,
+            &self.request.name,
+            self.request.pkgs.as_ref(),
+        )?;
+        let named = functions::wanted(on.host, Some(&self.request.name), None, self.request.pkgs.as_ref())?;
         let wanted: Vec<_> =
             named.into_iter().map(|named| Wanted { version: None, latest: true, ..named }).collect();
-        let mut plan = Plan::default();
-        plan.add(on.host, on.host.unmet(&wanted, self.refresh(), &self.options())?, &self.options())?;
+        let mut plan = Transaction::default();
+        plan.add(
+            on.host,
+            on.host.unmet(&wanted, self.request.refresh(), &self.request.options())?,
+            &self.request.options(),
+        )?;
         Ok(plan.verdict("Every package is already at its latest version"))
     }
 
-    fn apply(&self, plan: Plan, on: &mut Apply) -> Result<String> {
+    fn apply(&self, plan: Transaction, on: &mut Apply) -> Result<String> {
         recording(on, |host| {
-            host.install_packages(&plan.from_repositories, self.refresh(), &self.options())
+            host.install_packages(&plan.from_repositories, self.request.refresh(), &self.request.options())
         })?;
         Ok(report(on))
     }

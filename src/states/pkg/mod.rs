@@ -1,33 +1,46 @@
 //! `pkg.*`
 
 mod download;
+mod files;
+mod functions;
 mod group;
 mod hold;
 mod install;
+mod installers;
+mod lists;
 mod remove;
 mod upgrade;
 
 use std::sync::atomic::Ordering;
 
-use super::{Apply, Effect, Entry, entry};
+use crate::contract::{Apply, Effect, Family, Platform, StateEntry, state};
 use crate::error::Result;
-use crate::functions::pkg::differences;
 use crate::system::Writer;
 use crate::system::packages::{Options, Presence};
 use crate::value::{Map, Value};
+use functions::differences;
 
 pub(super) const REBOOT_WARNING: &str = "Windows must restart to finish this change";
 
-pub(super) static STATES: &[Entry] = &[
-    entry::<download::Downloaded>("pkg.downloaded"),
-    entry::<group::GroupInstalled>("pkg.group_installed"),
-    entry::<hold::Held>("pkg.held"),
-    entry::<install::Installed>("pkg.installed").with(Effect::Packages),
-    entry::<install::Latest>("pkg.latest").with(Effect::Packages),
-    entry::<remove::Purged>("pkg.purged"),
-    entry::<remove::Removed>("pkg.removed").with(Effect::Packages),
-    entry::<hold::Unheld>("pkg.unheld"),
-    entry::<upgrade::UpToDate>("pkg.uptodate").with(Effect::Packages),
+pub(super) static FAMILY: Family = Family {
+    states: STATES,
+    functions: &[functions::FUNCTIONS],
+    platform: Platform::Both,
+    is_risk_in_arguments: true,
+    keys_changes_by_name: true,
+    ..Family::DEFAULT
+};
+
+static STATES: &[StateEntry] = &[
+    state::<download::Downloaded>("pkg.downloaded"),
+    state::<group::GroupInstalled>("pkg.group_installed"),
+    state::<hold::Held>("pkg.held"),
+    state::<install::Installed>("pkg.installed").with(Effect::Packages),
+    state::<install::Latest>("pkg.latest").with(Effect::Packages),
+    state::<remove::Purged>("pkg.purged"),
+    state::<remove::Removed>("pkg.removed").with(Effect::Packages),
+    state::<hold::Unheld>("pkg.unheld"),
+    state::<upgrade::UpToDate>("pkg.uptodate").with(Effect::Packages),
 ];
 
 /// Runs a transaction, and reports every version that it changed even if it fails.

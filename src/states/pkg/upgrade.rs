@@ -1,10 +1,10 @@
+use super::functions::dnf_options;
 use super::{listed, recording};
 use crate::arguments::{Filled, arguments};
+use crate::contract::old_and_new;
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::Result;
-use crate::functions::pkg::dnf_options;
-use crate::functions::plan::old_and_new;
-use crate::states::{Apply, Inspect, State, Verdict};
-use crate::system::Creation;
 use crate::system::packages::{Options, Refresh, Wanted};
 use crate::value::Map;
 
@@ -57,7 +57,7 @@ impl UpToDate {
 }
 
 impl State for UpToDate {
-    type Action = Vec<Wanted>;
+    type Change = Vec<Wanted>;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Vec<Wanted>>> {
         let valid_for = self.cache_valid_time.0.unwrap_or_default();

@@ -1,32 +1,38 @@
 //! `rabbitmq_*`: what the local RabbitMQ node holds, its plugins and its cluster.
 
+mod broker;
+mod functions;
+mod node;
 mod policy;
+mod upstream;
 mod user;
 
-use super::Entry;
-use super::planned::planned;
 use crate::arguments::arguments;
-use crate::error::error;
-use crate::functions::Run;
-use crate::functions::plan::{Attempt, Obstacle, Plan, Planner, in_server, old_and_new, without_password};
-use crate::functions::rabbitmq::broker::{Broker, Definitions, UPSTREAM};
-use crate::functions::rabbitmq::upstream::Upstream;
+use crate::contract::steps::{Steps, in_server};
+use crate::contract::{Apply, Family, Inspect, State, StateEntry, Verdict, old_and_new, state};
+use crate::error::{Error, Result, error};
 use crate::system::Reader;
+use crate::system::network::url::without_password;
 use crate::value::{Map, Value};
+use broker::{Broker, Definitions, UPSTREAM};
+use upstream::Upstream;
 
-pub(super) static STATES: &[Entry] = &[
-    planned::<Joined>("rabbitmq_cluster.join"),
-    planned::<Joined>("rabbitmq_cluster.joined"),
-    planned::<PluginDisabled>("rabbitmq_plugin.disabled"),
-    planned::<PluginEnabled>("rabbitmq_plugin.enabled"),
-    planned::<policy::Absent>("rabbitmq_policy.absent"),
-    planned::<policy::Present>("rabbitmq_policy.present"),
-    planned::<UpstreamAbsent>("rabbitmq_upstream.absent"),
-    planned::<Upstream>("rabbitmq_upstream.present"),
-    planned::<user::Absent>("rabbitmq_user.absent"),
-    planned::<user::Present>("rabbitmq_user.present"),
-    planned::<VhostAbsent>("rabbitmq_vhost.absent"),
-    planned::<VhostPresent>("rabbitmq_vhost.present"),
+pub(super) static FAMILY: Family =
+    Family { states: STATES, functions: &[functions::FUNCTIONS, node::FUNCTIONS], ..Family::DEFAULT };
+
+static STATES: &[StateEntry] = &[
+    state::<Joined>("rabbitmq_cluster.join"),
+    state::<Joined>("rabbitmq_cluster.joined"),
+    state::<PluginDisabled>("rabbitmq_plugin.disabled"),
+    state::<PluginEnabled>("rabbitmq_plugin.enabled"),
+    state::<policy::Absent>("rabbitmq_policy.absent"),
+    state::<policy::Present>("rabbitmq_policy.present"),
+    state::<UpstreamAbsent>("rabbitmq_upstream.absent"),
+    state::<Upstream>("rabbitmq_upstream.present"),
+    state::<user::Absent>("rabbitmq_user.absent"),
+    state::<user::Present>("rabbitmq_user.present"),
+    state::<VhostAbsent>("rabbitmq_vhost.absent"),
+    state::<VhostPresent>("rabbitmq_vhost.present"),
 ];
 
 fn vhost_subject(name: &str) -> String {
@@ -34,11 +40,11 @@ fn vhost_subject(name: &str) -> String {
 }
 
 /// Fails unless the virtual host exists, or would in a real run.
-fn require_vhost(name: &str, definitions: &Definitions, host: &Reader) -> Attempt<()> {
-    if definitions.named("vhosts", name).is_some() || host.may_appear(&in_server(vhost_subject(name))) {
+fn require_vhost(name: &str, definitions: &Definitions, host: &Reader) -> Result<()> {
+    if definitions.named("vhosts", name).is_some() || host.may_appear(&in_server(&vhost_subject(name))) {
         return Ok(());
     }
-    Err(error!("RabbitMQ has no virtual host {name}").hint("add it with rabbitmq_vhost.present").into())
+    Err(error!("RabbitMQ has no virtual host {name}").hint("add it with rabbitmq_vhost.present"))
 }
 
 arguments! {
@@ -51,15 +57,21 @@ arguments! {
     }
 }
 
-impl Planner for VhostPresent {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for VhostPresent {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let (broker, plan) =
-            (Broker::new(host, self.runas.as_deref())?, Plan::new(vhost_subject(&self.name)));
+            (Broker::new(host, self.runas.as_deref())?, Steps::new(vhost_subject(&self.name)));
         if broker.definitions(host)?.named("vhosts", &self.name).is_some() {
-            return Ok(plan);
+            return plan.verdict();
         }
         let add = broker.command(&["add_vhost"], &[&self.name]);
-        Ok(plan.running("created", old_and_new("", &self.name), add).creating_it())
+        plan.running("created", old_and_new("", &self.name), add).creating_it().verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -73,18 +85,21 @@ arguments! {
     }
 }
 
-impl Planner for VhostAbsent {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for VhostAbsent {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let (broker, plan) =
-            (Broker::new(host, self.runas.as_deref())?, Plan::new(vhost_subject(&self.name)));
+            (Broker::new(host, self.runas.as_deref())?, Steps::new(vhost_subject(&self.name)));
         if broker.definitions(host)?.named("vhosts", &self.name).is_none() {
-            return Ok(plan);
+            return plan.verdict();
         }
-        Ok(plan.running(
-            "removed",
-            old_and_new(&self.name, ""),
-            broker.command(&["delete_vhost"], &[&self.name]),
-        ))
+        plan.running("removed", old_and_new(&self.name, ""), broker.command(&["delete_vhost"], &[&self.name]))
+            .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -108,25 +123,37 @@ arguments! {
     }
 }
 
-fn switch_plugin(name: &str, runas: Option<&str>, wanted: bool, host: &Reader) -> Attempt<Plan> {
-    let (broker, plan) = (Broker::new(host, runas)?, Plan::new(format!("RabbitMQ plugin {name}")));
+fn switch_plugin(name: &str, runas: Option<&str>, wanted: bool, host: &Reader) -> Result<Steps> {
+    let (broker, plan) = (Broker::new(host, runas)?, Steps::new(format!("RabbitMQ plugin {name}")));
     let switch = broker.switch_plugin(name, wanted)?;
-    Ok(match (broker.has_enabled(host, name).map_err(Obstacle::unanswered)?, wanted) {
+    Ok(match (broker.has_enabled(host, name).map_err(Error::unanswered)?, wanted) {
         (false, true) => plan.running("enabled", old_and_new("", name), switch),
         (true, false) => plan.running("disabled", old_and_new(name, ""), switch),
         _ => plan,
     })
 }
 
-impl Planner for PluginEnabled {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        switch_plugin(&self.name, self.runas.as_deref(), true, host)
+impl State for PluginEnabled {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        switch_plugin(&self.name, self.runas.as_deref(), true, host)?.verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
-impl Planner for PluginDisabled {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        switch_plugin(&self.name, self.runas.as_deref(), false, host)
+impl State for PluginDisabled {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        switch_plugin(&self.name, self.runas.as_deref(), false, host)?.verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -144,15 +171,21 @@ arguments! {
     }
 }
 
-impl Planner for Joined {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        let (broker, plan) = (Broker::new(host, self.runas.as_deref())?, Plan::new("The RabbitMQ node"));
+impl State for Joined {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        let (broker, plan) = (Broker::new(host, self.runas.as_deref())?, Steps::new("The RabbitMQ node"));
         let (node, as_ram_node) = (format!("{}@{}", self.user, self.host), self.ram_node);
         if broker.nodes(host)?.contains(&node) {
-            return Ok(plan);
+            return plan.verdict();
         }
         let (deed, changes) = (format!("joined to {node}"), old_and_new("", &node));
-        Ok(plan.step(deed, changes, move |host| broker.join(host, &node, as_ram_node).map(drop)))
+        plan.step(deed, changes, move |host| broker.join(host, &node, as_ram_node).map(drop)).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -164,10 +197,12 @@ fn without_passwords(setting: &Value) -> Value {
     }
 }
 
-impl Planner for Upstream {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Upstream {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let broker = Broker::new(host, self.runas.as_deref())?;
-        let plan = Plan::new(format!("RabbitMQ upstream {}", self.name));
+        let plan = Steps::new(format!("RabbitMQ upstream {}", self.name));
         let upstreams = broker.definitions(host)?.upstreams();
         let (current, wanted) = (upstreams.get(self.name.as_str()).and_then(Value::as_map), self.settings());
         let differing = |these: &Map, those: Option<&Map>| -> Map {
@@ -175,12 +210,16 @@ impl Planner for Upstream {
             own.map(|(key, value)| (key, without_passwords(value))).collect()
         };
         if current == Some(&wanted) {
-            return Ok(plan);
+            return plan.verdict();
         }
         let changes =
             old_and_new(current.map(|it| differing(it, Some(&wanted))), differing(&wanted, current));
         let deed = if current.is_some() { "updated" } else { "created" };
-        Ok(plan.running(deed, changes, broker.import(self.definitions())))
+        plan.running(deed, changes, broker.import(self.definitions())).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -194,14 +233,20 @@ arguments! {
     }
 }
 
-impl Planner for UpstreamAbsent {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for UpstreamAbsent {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let broker = Broker::new(host, self.runas.as_deref())?;
-        let plan = Plan::new(format!("RabbitMQ upstream {}", self.name));
+        let plan = Steps::new(format!("RabbitMQ upstream {}", self.name));
         if !broker.definitions(host)?.upstreams().contains_key(self.name.as_str()) {
-            return Ok(plan);
+            return plan.verdict();
         }
         let clear = broker.command(&["clear_parameter"], &[UPSTREAM, &self.name]);
-        Ok(plan.running("removed", old_and_new(&self.name, ()), clear))
+        plan.running("removed", old_and_new(&self.name, ()), clear).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

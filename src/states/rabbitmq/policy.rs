@@ -1,11 +1,11 @@
 //! `rabbitmq_policy.*`
 
+use super::broker::{self, Broker};
 use super::require_vhost;
 use crate::arguments::{Filled, arguments};
-use crate::functions::Run;
-use crate::functions::plan::{Attempt, Plan, Planner, old_and_new};
-use crate::functions::rabbitmq::broker::{self, Broker};
-use crate::system::Reader;
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
+use crate::error::Result;
 use crate::value::{Map, Value, map};
 
 arguments! {
@@ -32,8 +32,10 @@ fn subject(name: &str, vhost: &str) -> String {
     format!("RabbitMQ policy {name} of {vhost}")
 }
 
-impl Planner for Present {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Present {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let place = (self.vhost.as_str(), self.name.as_str());
         let mut wanted = broker::policy(place, &self.pattern, &self.definition, self.priority, "all")?;
         let broker = Broker::new(host, self.runas.as_deref())?;
@@ -43,10 +45,10 @@ impl Planner for Present {
         if let Some(scope) = self.apply_to.0.as_deref().or(current.and_then(|it| it.text("apply-to"))) {
             wanted.set("apply-to", scope);
         }
-        let plan = Plan::new(subject(&self.name, &self.vhost));
+        let plan = Steps::new(subject(&self.name, &self.vhost));
         let import = broker.import(map! { "policies" => vec![wanted.clone()] });
         let Some(current) = current else {
-            return Ok(plan.running("created", old_and_new(Map::new(), &self.name), import));
+            return plan.running("created", old_and_new(Map::new(), &self.name), import).verdict();
         };
         let (mut old, mut new) = (Map::new(), Map::new());
         for (field, value) in wanted.iter().filter(|(field, value)| current.get(*field) != Some(*value)) {
@@ -55,10 +57,14 @@ impl Planner for Present {
             new.set(argument, value);
         }
         if new.is_empty() {
-            return Ok(plan);
+            return plan.verdict();
         }
         let fields = Vec::from_iter(new.keys().map(Value::to_string)).join(", ");
-        Ok(plan.running(format!("given another {fields}"), old_and_new(old, new), import))
+        plan.running(format!("given another {fields}"), old_and_new(old, new), import).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -74,14 +80,20 @@ arguments! {
     }
 }
 
-impl Planner for Absent {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Absent {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let broker = Broker::new(host, self.runas.as_deref())?;
-        let plan = Plan::new(subject(&self.name, &self.vhost));
+        let plan = Steps::new(subject(&self.name, &self.vhost));
         if broker.definitions(host)?.policy(&self.vhost, &self.name).is_none() {
-            return Ok(plan);
+            return plan.verdict();
         }
         let clear = broker.command(&["clear_policy", &format!("--vhost={}", self.vhost)], &[&self.name]);
-        Ok(plan.running("removed", old_and_new(&self.name, ""), clear))
+        plan.running("removed", old_and_new(&self.name, ""), clear).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

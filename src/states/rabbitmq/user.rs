@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use super::broker::{self, Broker, RIGHTS};
 use super::require_vhost;
 use crate::arguments::{FromValue, arguments};
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Result, error};
-use crate::functions::Run;
-use crate::functions::plan::{Attempt, Plan, Planner, old_and_new};
-use crate::functions::rabbitmq::broker::{self, Broker, RIGHTS};
-use crate::system::Reader;
 use crate::value::{Map, map};
 
 arguments! {
@@ -44,8 +43,10 @@ impl Present {
     }
 }
 
-impl Planner for Present {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Present {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let (name, password) = (self.name.as_str(), self.password.as_deref());
         let wanted_permissions = self.permissions()?;
         let broker = Broker::new(host, self.runas.as_deref())?;
@@ -88,12 +89,16 @@ impl Planner for Present {
             changes.set("perms", old_and_new(old, new));
         }
 
-        let plan = Plan::new(format!("RabbitMQ user {name}"));
+        let plan = Steps::new(format!("RabbitMQ user {name}"));
         if changes.is_empty() {
-            return Ok(plan);
+            return plan.verdict();
         }
         let import = broker.import(map! { "users" => users, "permissions" => permissions });
-        Ok(plan.running(if current.is_some() { "updated" } else { "created" }, changes, import))
+        plan.running(if current.is_some() { "updated" } else { "created" }, changes, import).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -107,14 +112,20 @@ arguments! {
     }
 }
 
-impl Planner for Absent {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Absent {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let broker = Broker::new(host, self.runas.as_deref())?;
-        let plan = Plan::new(format!("RabbitMQ user {}", self.name));
+        let plan = Steps::new(format!("RabbitMQ user {}", self.name));
         if broker.definitions(host)?.named("users", &self.name).is_none() {
-            return Ok(plan);
+            return plan.verdict();
         }
         let changes = map! { "name" => old_and_new(&self.name, "") };
-        Ok(plan.running("removed", changes, broker.command(&["delete_user"], &[&self.name])))
+        plan.running("removed", changes, broker.command(&["delete_user"], &[&self.name])).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

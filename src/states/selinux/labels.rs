@@ -1,9 +1,9 @@
 //! SELinux's rules for labelling files and ports.
 
 use crate::arguments::{Filled, arguments};
-use crate::error::{Result, error};
-use crate::functions::Run;
-use crate::functions::plan::{Attempt, Obstacle, Plan, Planner, old_and_new};
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
+use crate::error::{Error, Result, error};
 use crate::system::Reader;
 use crate::system::process::Command;
 use crate::system::settings::check_word;
@@ -21,10 +21,10 @@ const FILE_KINDS: [(&str, &str); 8] = [
     ("p", "named pipe"),
 ];
 
-fn file_rule(host: &Reader, pattern: &str, letter: &str) -> Attempt<Option<String>> {
+fn file_rule(host: &Reader, pattern: &str, letter: &str) -> Result<Option<String>> {
     let unknown = || error!("'{letter}' is not a `filetype`").hint("use one of a, f, d, c, b, s, l and p");
     let (_, kind) = FILE_KINDS.iter().find(|(it, _)| *it == letter).ok_or_else(unknown)?;
-    host.selinux_file_rule(pattern, kind).map_err(Obstacle::unanswered)
+    host.selinux_file_rule(pattern, kind).map_err(Error::unanswered)
 }
 
 /// Whether `user:role:type:level` has those of the user, type and level that are given.
@@ -55,22 +55,28 @@ arguments! {
     }
 }
 
-impl Planner for FileRule {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for FileRule {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let (plan, old) = (
-            Plan::new(format!("The SELinux rule for {}", self.name)),
+            Steps::new(format!("The SELinux rule for {}", self.name)),
             file_rule(host, &self.name, &self.filetype)?,
         );
         let parts = [self.sel_user.0.as_deref(), Some(&self.sel_type), self.sel_level.0.as_deref()];
         if old.as_ref().is_some_and(|context| has_parts(context, parts)) {
-            return Ok(plan);
+            return plan.verdict();
         }
         let options = ["--seuser", "--type", "--range"].into_iter().zip(parts);
         let command = Command::new("semanage")
             .args(["fcontext", if old.is_some() { "--modify" } else { "--add" }, "--ftype", &self.filetype])
             .args(options.filter_map(|(option, value)| Some(format!("{option}={}", value?))))
             .args(["--", &self.name]);
-        Ok(plan.running("set", old_and_new(old, &self.sel_type), command))
+        plan.running("set", old_and_new(old, &self.sel_type), command).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -90,12 +96,14 @@ arguments! {
     }
 }
 
-impl Planner for FileRuleAbsent {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        let plan = Plan::new(format!("The SELinux rule for {}", self.name));
+impl State for FileRuleAbsent {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        let plan = Steps::new(format!("The SELinux rule for {}", self.name));
         let parts = [&self.sel_user, &self.sel_type, &self.sel_level].map(|it| it.0.as_deref());
         let Some(old) = file_rule(host, &self.name, &self.filetype)?.filter(|it| has_parts(it, parts)) else {
-            return Ok(plan);
+            return plan.verdict();
         };
         let command = Command::new("semanage").args([
             "fcontext",
@@ -105,7 +113,11 @@ impl Planner for FileRuleAbsent {
             "--",
             &self.name,
         ]);
-        Ok(plan.running("removed", old_and_new(old, ()), command))
+        plan.running("removed", old_and_new(old, ()), command).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -119,25 +131,31 @@ arguments! {
     }
 }
 
-impl Planner for Applied {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Applied {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let arguments: Vec<_> = ["-v", "-F"]
             .into_iter()
             .chain(self.recursive.then_some("-R"))
             .chain(["--", &self.name])
             .collect();
-        let wrong = host
-            .ask_selinux("restorecon", &[&["-n"], &arguments[..]].concat())
-            .map_err(Obstacle::unanswered)?;
-        let plan = Plan::new(&self.name);
+        let wrong =
+            host.ask_selinux("restorecon", &[&["-n"], &arguments[..]].concat()).map_err(Error::unanswered)?;
+        let plan = Steps::new(&self.name);
         if wrong.trim().is_empty() {
-            return Ok(plan);
+            return plan.verdict();
         }
-        Ok(plan.running(
+        plan.running(
             "relabelled",
             map! { "labels" => wrong.trim() },
             Command::new("restorecon").args(arguments),
-        ))
+        )
+        .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -169,13 +187,15 @@ arguments! {
     }
 }
 
-impl Planner for PortRule {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for PortRule {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let (protocol, port) = port_of(&self.name, &self.protocol, &self.port)?;
-        let plan = Plan::new(format!("The SELinux rule for {protocol}/{port}"));
-        let old = host.selinux_port_types(protocol, port).map_err(Obstacle::unanswered)?;
+        let plan = Steps::new(format!("The SELinux rule for {protocol}/{port}"));
+        let old = host.selinux_port_types(protocol, port).map_err(Error::unanswered)?;
         if old.contains(&self.sel_type) {
-            return Ok(plan);
+            return plan.verdict();
         }
         let command = Command::new("semanage")
             .args([
@@ -185,7 +205,11 @@ impl Planner for PortRule {
             ])
             .args(self.sel_range.0.iter().map(|range| format!("--range={range}")))
             .args(["--proto", protocol, port]);
-        Ok(plan.running("set", old_and_new(old.first(), &self.sel_type), command))
+        plan.running("set", old_and_new(old.first(), &self.sel_type), command).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -203,18 +227,25 @@ arguments! {
     }
 }
 
-impl Planner for PortRuleAbsent {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for PortRuleAbsent {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let (protocol, port) = port_of(&self.name, &self.protocol, &self.port)?;
-        let plan = Plan::new(format!("The SELinux rule for {protocol}/{port}"));
-        let types = host.selinux_port_types(protocol, port).map_err(Obstacle::unanswered)?;
+        let plan = Steps::new(format!("The SELinux rule for {protocol}/{port}"));
+        let types = host.selinux_port_types(protocol, port).map_err(Error::unanswered)?;
         let is_meant = |kind: &&String| self.sel_type.0.as_ref().is_none_or(|wanted| wanted == *kind);
-        let Some(old) = types.iter().find(is_meant) else { return Ok(plan) };
-        Ok(plan.running(
+        let Some(old) = types.iter().find(is_meant) else { return plan.verdict() };
+        plan.running(
             "removed",
             old_and_new(old, ()),
             Command::new("semanage").args(["port", "--delete", "--proto", protocol, port]),
-        ))
+        )
+        .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 

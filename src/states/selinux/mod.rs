@@ -1,20 +1,24 @@
 //! `selinux.*`
 
+mod functions;
 mod labels;
 mod policy;
+mod tools;
 
-use super::Entry;
-use super::planned::planned;
+use crate::contract::{Family, Risk, StateEntry, state};
 
-pub(super) static STATES: &[Entry] = &[
-    planned::<policy::Boolean>("selinux.boolean"),
-    planned::<labels::FileRuleAbsent>("selinux.fcontext_policy_absent"),
-    planned::<labels::Applied>("selinux.fcontext_policy_applied"),
-    planned::<labels::FileRule>("selinux.fcontext_policy_present"),
-    planned::<policy::Mode>("selinux.mode"),
-    planned::<policy::Module>("selinux.module"),
-    planned::<policy::Install>("selinux.module_install"),
-    planned::<policy::Remove>("selinux.module_remove"),
-    planned::<labels::PortRuleAbsent>("selinux.port_policy_absent"),
-    planned::<labels::PortRule>("selinux.port_policy_present"),
+pub(super) static FAMILY: Family =
+    Family { states: STATES, functions: &[functions::FUNCTIONS], risk: Risk::Login, ..Family::DEFAULT };
+
+static STATES: &[StateEntry] = &[
+    state::<policy::Boolean>("selinux.boolean"),
+    state::<labels::FileRuleAbsent>("selinux.fcontext_policy_absent"),
+    state::<labels::Applied>("selinux.fcontext_policy_applied"),
+    state::<labels::FileRule>("selinux.fcontext_policy_present"),
+    state::<policy::Mode>("selinux.mode"),
+    state::<policy::Module>("selinux.module"),
+    state::<policy::Install>("selinux.module_install"),
+    state::<policy::Remove>("selinux.module_remove"),
+    state::<labels::PortRuleAbsent>("selinux.port_policy_absent"),
+    state::<labels::PortRule>("selinux.port_policy_present"),
 ];

@@ -2,15 +2,15 @@
 
 use camino::Utf8Path;
 
-use crate::arguments::{Filled, FromValue, arguments};
-use crate::error::{OrFail, error};
-use crate::functions::Run;
-use crate::functions::file::source::Payload;
-use crate::functions::plan::{Attempt, Obstacle, Plan, Planner, old_and_new};
-use crate::functions::selinux::on_or_off;
+use super::functions::on_or_off;
+use super::tools::mode_named;
+use crate::arguments::{Filled, FromValue, Source, arguments};
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, Run, State, Verdict, old_and_new};
+use crate::error::{Error, OrFail, Result, error};
+use crate::states::file::source::Payload;
 use crate::system::Reader;
 use crate::system::process::Command;
-use crate::system::settings::selinux::mode_named;
 use crate::value::{Map, Value, map};
 
 arguments! {
@@ -21,24 +21,31 @@ arguments! {
     }
 }
 
-impl Planner for Mode {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Mode {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let (wanted, running) =
-            (mode_named(&self.name)?, host.selinux_running_mode().map_err(Obstacle::unanswered)?);
-        let (plan, configured) = (Plan::new("SELinux"), host.selinux_configured_mode()?);
+            (mode_named(&self.name)?, host.selinux_running_mode().map_err(Error::unanswered)?);
+        let (plan, configured) = (Steps::new("SELinux"), host.selinux_configured_mode()?);
         let reachable = if wanted == "Disabled" && running != wanted { "Permissive" } else { wanted };
         if configured == Some(wanted) && running == "Disabled" && wanted != running {
-            return Err(error!("SELinux is set to be {wanted}, but was switched off at boot")
-                .hint("reboot the host")
-                .into());
+            return Err(
+                error!("SELinux is set to be {wanted}, but was switched off at boot").hint("reboot the host")
+            );
         }
         if configured == Some(wanted) && running == reachable {
-            return Ok(plan);
+            return plan.verdict();
         }
         let old = if running == reachable { configured } else { Some(running) };
-        Ok(plan.step(format!("made {wanted}"), old_and_new(old, wanted), move |host| {
+        plan.step(format!("made {wanted}"), old_and_new(old, wanted), move |host| {
             host.set_selinux_mode(wanted)
-        }))
+        })
+        .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -56,32 +63,37 @@ arguments! {
     }
 }
 
-impl Planner for Boolean {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
+impl State for Boolean {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let own = [Value::from(&self.name)];
         let listed = if self.booleans.is_empty() { &own } else { &self.booleans[..] };
         let wanted =
             listed.iter().flat_map(|it| it.as_map().cloned().unwrap_or_else(|| map! { it => self.value }));
-        let known = host.selinux_booleans().map_err(Obstacle::unanswered)?;
+        let known = host.selinux_booleans().map_err(Error::unanswered)?;
         let (mut changes, mut values, persist) = (Map::new(), Vec::new(), self.persist);
         for (name, value) in wanted {
             let name = name.to_string();
             let value = Option::<bool>::from_value(value)?
                 .ok_or_else(|| error!("{name} has no `value`").hint("add it"))?;
             let unknown =
-                || Obstacle::unanswered(error!("SELinux has no boolean {name}").suggest(&name, known.keys()));
+                || error!("SELinux has no boolean {name}").suggest(&name, known.keys()).unanswered();
             let &(now, default) = known.get(&name).ok_or_else(unknown)?;
             if now != value || (persist && default != value) {
                 changes.set(&name, old_and_new(on_or_off(!value), on_or_off(value)));
                 values.push((name, value));
             }
         }
-        let plan = Plan::new(format!("SELinux boolean {}", self.name));
-        Ok(if values.is_empty() {
-            plan
-        } else {
-            plan.step("set", changes, move |host| host.set_selinux_booleans(&values, persist))
-        })
+        let plan = Steps::new(format!("SELinux boolean {}", self.name));
+        if values.is_empty() {
+            return plan.verdict();
+        }
+        plan.step("set", changes, move |host| host.set_selinux_booleans(&values, persist)).verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -89,14 +101,14 @@ fn semodule(option: &str, operand: &str) -> Command {
     Command::new("semodule").arg(format!("--{option}={operand}"))
 }
 
-fn is_enabled(host: &Reader, name: &str) -> Attempt<Option<bool>> {
-    Ok(host.selinux_modules().map_err(Obstacle::unanswered)?.remove(name))
+fn is_enabled(host: &Reader, name: &str) -> Result<Option<bool>> {
+    Ok(host.selinux_modules().map_err(Error::unanswered)?.remove(name))
 }
 
-fn installing(plan: Plan, host: &Reader, run: &dyn Run, source: &str) -> Attempt<Plan> {
+fn installing(plan: Steps, host: &Reader, run: &dyn Run, source: &str) -> Result<Steps> {
     // semodule names the module after its file.
     let name = Utf8Path::new(source).file_name().unwrap_or(source).to_owned();
-    let file = Payload::at(host, run, source, None).map_err(Obstacle::unanswered)?.on_disk(host, run, "")?;
+    let file = Payload::at(host, run, source, None).map_err(Error::unanswered)?.on_disk(host, run, "")?;
     Ok(plan.step("installed", map! { "installed" => source }, move |host| {
         let folder = host.scratch_directory()?;
         let copy = folder.path().join(name);
@@ -105,8 +117,8 @@ fn installing(plan: Plan, host: &Reader, run: &dyn Run, source: &str) -> Attempt
     }))
 }
 
-fn removal(host: &Reader, name: &str) -> Attempt<Plan> {
-    let plan = Plan::new(format!("SELinux module {name}"));
+fn removal(host: &Reader, name: &str) -> Result<Steps> {
+    let plan = Steps::new(format!("SELinux module {name}"));
     Ok(match is_enabled(host, name)? {
         Some(_) => plan.running("removed", map! { "removed" => name }, semodule("remove", name)),
         None => plan,
@@ -123,7 +135,7 @@ arguments! {
         /// Install it if it is missing.
         install: bool = false,
         /// The `.pp` or `.cil` file to install.
-        source: Filled<String>,
+        source: Source<Filled<String>>,
         /// Remove it instead.
         remove: bool = false,
         /// Only `any`: SELinux no longer keeps versions.
@@ -131,40 +143,41 @@ arguments! {
     }
 }
 
-impl Planner for Module {
-    fn plan(&self, host: &Reader, run: &dyn Run) -> Attempt<Plan> {
+impl State for Module {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, run }: &Inspect) -> Result<Verdict<Steps>> {
         let name = &self.name;
         if self.version != "any" || (self.install && self.remove) {
-            return Err(error!("`version`, or `install` with `remove`, cannot be met")
-                .hint("remove it")
-                .into());
+            return Err(error!("`version`, or `install` with `remove`, cannot be met").hint("remove it"));
         }
         if self.remove {
-            return removal(host, name);
+            return removal(host, name)?.verdict();
         }
         let wanted = match self.module_state.to_lowercase().as_str() {
             "enabled" => true,
             "disabled" => false,
             other => bool::from_value(other.into())?,
         };
-        let (mut plan, old) = (Plan::new(format!("SELinux module {name}")), is_enabled(host, name)?);
+        let (mut plan, old) = (Steps::new(format!("SELinux module {name}")), is_enabled(host, name)?);
         if old.is_none() && !self.install {
-            return Err(Obstacle::unanswered(
-                error!("SELinux has no module {name}").hint("set `install` and `source`"),
-            ));
+            return Err(error!("SELinux has no module {name}")
+                .hint("set `install` and `source`")
+                .unanswered());
         }
         if old.is_none() {
             plan = installing(plan, host, run, self.source.0.as_ref().unwrap_or(name))?;
         }
         if old.unwrap_or(true) == wanted {
-            return Ok(plan);
+            return plan.verdict();
         }
         let verb = if wanted { "enable" } else { "disable" };
-        Ok(plan.running(
-            format!("{verb}d"),
-            map! { "enabled" => old_and_new(old, wanted) },
-            semodule(verb, name),
-        ))
+        plan.running(format!("{verb}d"), map! { "enabled" => old_and_new(old, wanted) }, semodule(verb, name))
+            .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -172,13 +185,25 @@ arguments! {
     /// Installs an SELinux module from a file, on every run.
     pub(super) struct Install {
         /// The `.pp` or `.cil` file.
-        name: String,
+        name: Source<String>,
     }
 }
 
-impl Planner for Install {
-    fn plan(&self, host: &Reader, run: &dyn Run) -> Attempt<Plan> {
-        installing(Plan::new(format!("SELinux module {}", self.name)).repeating(true), host, run, &self.name)
+impl State for Install {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, run }: &Inspect) -> Result<Verdict<Steps>> {
+        installing(
+            Steps::new(format!("SELinux module {}", self.name)).repeating(true),
+            host,
+            run,
+            &self.name,
+        )?
+        .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -190,8 +215,14 @@ arguments! {
     }
 }
 
-impl Planner for Remove {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        removal(host, &self.name)
+impl State for Remove {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        removal(host, &self.name)?.verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

@@ -4,65 +4,65 @@ use std::collections::{HashMap, HashSet};
 
 use super::key::{Key, first_word, full_kind};
 use super::key_file::KeyFile;
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{Filled, Source, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::cmd::fetch;
-use crate::functions::file::text::terminated;
-use crate::states::{Apply, Inspect, State, Verdict};
-use crate::system::Creation;
+use crate::states::cmd::script::fetch;
+use crate::states::file::text::terminated;
 use crate::system::accounts::User;
 use crate::value::{Map, map};
 
-macro_rules! key_state {
-    (#[doc = $doc:literal] $name:ident) => {
-        arguments! {
-            #[doc = $doc]
-            pub(super) struct $name {
-                /// The key in base64, or its whole line. With `source`, any name.
-                name: String,
-                /// Whose file.
-                user: String,
-                /// The key's type, unless `name` has it.
-                enc: String = "ssh-rsa",
-                /// Its comment, unless `name` has one.
-                comment: String = "",
-                /// A file of keys: a `salt://` or web URL, or a path on the host.
-                source: Filled<String>,
-                /// Its options, such as `no-pty`, unless `name` has some. They replace those in `source`.
-                options: Vec<String>,
-                /// The file, absolute or from the user's home; `%u` is the user and `%h` the home.
-                config: String = ".ssh/authorized_keys",
-                /// No effect: whole keys are compared.
-                _fingerprint_hash_type: Option<String>,
-            }
-        }
-
-        impl $name {
-            fn keys(&self, on: &Inspect) -> Result<Vec<Key>> {
-                let options = self.options.join(",");
-                match &self.source.0 {
-                    Some(source) => keys_in(on, source, &options),
-                    None => Ok(vec![key_named(&self.name, &self.enc, &self.comment, options)?]),
-                }
-            }
-
-            /// Salt reports under the key, or under the name if there is a `source`.
-            fn changes(&self, keys: &[Key], outcome: &str) -> Map {
-                let key = keys.first().filter(|_| self.source.0.is_none());
-                map! { key.map_or(&self.name, |key| &key.data) => outcome }
-            }
-        }
-    };
+arguments! {
+    /// Which keys, and whose file.
+    pub(super) struct Authorization {
+        /// The key in base64, or its whole line. With `source`, any name.
+        name: String,
+        /// Whose file.
+        user: String,
+        /// The key's type, unless `name` has it.
+        enc: String = "ssh-rsa",
+        /// Its comment, unless `name` has one.
+        comment: String = "",
+        /// A file of keys: a `salt://` or web URL, or a path on the host.
+        source: Source<Filled<String>>,
+        /// Its options, such as `no-pty`, unless `name` has some. They replace those in `source`.
+        options: Vec<String>,
+        /// The file, absolute or from the user's home; `%u` is the user and `%h` the home.
+        config: String = ".ssh/authorized_keys",
+        /// No effect: whole keys are compared.
+        _fingerprint_hash_type: Option<String>,
+    }
 }
 
-key_state! {
+impl Authorization {
+    fn keys(&self, on: &Inspect) -> Result<Vec<Key>> {
+        let options = self.options.join(",");
+        match &self.source.0 {
+            Some(source) => keys_in(on, source, &options),
+            None => Ok(vec![key_named(&self.name, &self.enc, &self.comment, options)?]),
+        }
+    }
+
+    /// Salt reports under the key, or under the name if there is a `source`.
+    fn changes(&self, keys: &[Key], outcome: &str) -> Map {
+        let key = keys.first().filter(|_| self.source.0.is_none());
+        map! { key.map_or(&self.name, |key| &key.data) => outcome }
+    }
+}
+
+arguments! {
     /// Lets a public key log in as a user. Other keys stay.
-    Present
+    pub(super) struct Present {
+        key: ..Authorization,
+    }
 }
 
-key_state! {
+arguments! {
     /// Takes a public key out of a user's file, whatever its options and comment are.
-    Absent
+    pub(super) struct Absent {
+        key: ..Authorization,
+    }
 }
 
 fn key_named(name: &str, enc: &str, comment: &str, options: String) -> Result<Key> {
@@ -134,14 +134,14 @@ fn with_keys(text: &str, keys: &[Key]) -> Result<(String, Option<&'static str>)>
 }
 
 impl State for Present {
-    type Action = (Option<KeyFile>, Map);
+    type Change = (Option<KeyFile>, Map);
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
-        let keys = self.keys(on)?;
-        let file = KeyFile::load_to_add(on.host, &self.user, |user| expand(&self.config, user))?;
+    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Change>> {
+        let keys = self.key.keys(on)?;
+        let file = KeyFile::load_to_add(on.host, &self.key.user, |user| expand(&self.key.config, user))?;
         let (text, outcome) = with_keys(file.as_ref().map_or("", |file| &file.text), &keys)?;
         let Some(outcome) = outcome else {
-            return Ok(Verdict::in_place(format!("The key is already authorized for {}", self.user)));
+            return Ok(Verdict::in_place(format!("The key is already authorized for {}", self.key.user)));
         };
         let file = file.map(|mut file| {
             file.text = text;
@@ -149,26 +149,26 @@ impl State for Present {
         });
         let creation = file.as_ref().map(|file| Creation::File(file.path.clone()));
         let (comment, changes) =
-            (format!("The key would be authorized for {}", self.user), self.changes(&keys, outcome));
+            (format!("The key would be authorized for {}", self.key.user), self.key.changes(&keys, outcome));
         Ok(Verdict::change((file, changes.clone()), comment, changes).creating(creation))
     }
 
-    fn apply(&self, (file, changes): Self::Action, on: &mut Apply) -> Result<String> {
-        file.ok_or_else(|| error!("there is no user '{}'", self.user))?.save(on.host)?;
+    fn apply(&self, (file, changes): Self::Change, on: &mut Apply) -> Result<String> {
+        file.ok_or_else(|| error!("there is no user '{}'", self.key.user))?.save(on.host)?;
         on.changes = changes;
-        Ok(format!("The key was authorized for {}", self.user))
+        Ok(format!("The key was authorized for {}", self.key.user))
     }
 }
 
 impl State for Absent {
-    type Action = (KeyFile, Map);
+    type Change = (KeyFile, Map);
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
-        let keys = self.keys(on)?;
-        let Some(user) = on.host.user(&self.user)? else {
-            return Ok(Verdict::in_place(format!("There is no user {}", self.user)));
+    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Change>> {
+        let keys = self.key.keys(on)?;
+        let Some(user) = on.host.user(&self.key.user)? else {
+            return Ok(Verdict::in_place(format!("There is no user {}", self.key.user)));
         };
-        let mut file = KeyFile::load(on.host, Some(&user), &expand(&self.config, &user)?)?;
+        let mut file = KeyFile::load(on.host, Some(&user), &expand(&self.key.config, &user)?)?;
         let unwanted: HashSet<_> = keys.iter().map(|key| &key.data).collect();
         let stays = |line: &&str| Key::parse(line).is_none_or(|key| !unwanted.contains(&key.data));
         let text: String = file.text.split_inclusive('\n').filter(stays).collect();
@@ -177,11 +177,11 @@ impl State for Absent {
         }
         file.text = text;
         let (comment, changes) =
-            (format!("The key would be removed from {}", file.path), self.changes(&keys, "Removed"));
+            (format!("The key would be removed from {}", file.path), self.key.changes(&keys, "Removed"));
         Ok(Verdict::change((file, changes.clone()), comment, changes))
     }
 
-    fn apply(&self, (file, changes): Self::Action, on: &mut Apply) -> Result<String> {
+    fn apply(&self, (file, changes): Self::Change, on: &mut Apply) -> Result<String> {
         file.save(on.host)?;
         on.changes = changes;
         Ok(format!("The key was removed from {}", file.path))

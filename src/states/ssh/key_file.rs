@@ -2,11 +2,12 @@
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::file::path;
+use crate::states::file::path;
 use crate::system::accounts::User;
 use crate::system::files::{Location, Permissions};
-use crate::system::{Creation, Reader, Writer};
+use crate::system::{Reader, Writer};
 
 pub(super) struct KeyFile {
     /// With no link in it.

@@ -6,12 +6,13 @@ use std::io::Write;
 use super::key::{Key, full_kind};
 use super::key_file::KeyFile;
 use crate::arguments::{Filled, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{OrFail, Result, error};
-use crate::functions::file::text::terminated;
-use crate::states::{Apply, Inspect, State, Verdict};
+use crate::states::file::text::terminated;
+use crate::system::Reader;
 use crate::system::files::Algorithm;
 use crate::system::process::Command;
-use crate::system::{Creation, Reader};
 use crate::value::{Map, Value, map};
 
 /// A host's keys, by the number of their line.
@@ -161,7 +162,7 @@ impl Present {
 }
 
 impl State for Present {
-    type Action = ();
+    type Change = ();
 
     fn check(&self, on: &Inspect) -> Result<Verdict<()>> {
         let (file, stored) = self.load(on.host)?.unzip();
@@ -226,9 +227,9 @@ arguments! {
 }
 
 impl State for Absent {
-    type Action = (KeyFile, Map);
+    type Change = (KeyFile, Map);
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Action>> {
+    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Change>> {
         let user = self.user.0.as_deref().map(|name| on.host.user(name)).transpose()?;
         if matches!(user, Some(None)) {
             return Ok(Verdict::in_place("There is no such user"));
@@ -243,7 +244,7 @@ impl State for Absent {
         Ok(Verdict::change((file, changes.clone()), format!("{} would be forgotten", self.name), changes))
     }
 
-    fn apply(&self, (file, changes): Self::Action, on: &mut Apply) -> Result<String> {
+    fn apply(&self, (file, changes): Self::Change, on: &mut Apply) -> Result<String> {
         file.save(on.host)?;
         on.changes = changes;
         Ok(format!("{} was removed from {}", self.name, file.path))

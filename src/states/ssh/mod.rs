@@ -5,9 +5,11 @@ mod key;
 mod key_file;
 mod known_hosts;
 
-use super::{Entry, undoable};
+use crate::contract::{Family, Risk, StateEntry, undoable};
 
-pub(super) static STATES: &[Entry] = &[
+pub(super) static FAMILY: Family = Family { states: STATES, risk: Risk::Login, ..Family::DEFAULT };
+
+static STATES: &[StateEntry] = &[
     undoable::<authorized::Absent>("ssh_auth.absent"),
     undoable::<authorized::Present>("ssh_auth.present"),
     undoable::<known_hosts::Absent>("ssh_known_hosts.absent"),

@@ -1,7 +1,7 @@
 use crate::arguments::arguments;
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::Result;
-use crate::states::{Apply, Inspect, State, Verdict};
-use crate::system::Creation;
 use crate::system::accounts::Group;
 use crate::system::files::Location;
 use crate::value::map;
@@ -21,7 +21,7 @@ arguments! {
 
 impl State for Absent {
     /// The user's groups, of which its own may go with it.
-    type Action = Vec<Group>;
+    type Change = Vec<Group>;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Vec<Group>>> {
         let name = &self.name;

@@ -4,8 +4,8 @@ use camino::Utf8PathBuf;
 
 use super::password::PasswordEdits;
 use super::present::Present;
+use crate::contract::old_and_new;
 use crate::error::{Result, error};
-use crate::functions::plan::old_and_new;
 use crate::system::Reader;
 use crate::system::accounts::{NewUser, User, UserSettings};
 use crate::value::{Map, Value};

@@ -3,9 +3,10 @@
 use super::compare::Edits;
 use super::present::Present;
 use crate::arguments::split_names;
+use crate::creation::Creation;
 use crate::error::{Result, error};
+use crate::system::Reader;
 use crate::system::accounts::User;
-use crate::system::{Creation, Reader};
 use crate::value::Value;
 
 /// A group that the state names. It has no id if only an earlier state of a dry run would make it.

@@ -1,8 +1,8 @@
 //! The part of `user.present` that lives in /etc/shadow.
 
 use super::present::Present;
+use super::shadow::key;
 use crate::error::Result;
-use crate::functions::shadow::key;
 use crate::system::accounts::{self, Ageing, Shadow};
 use crate::system::{Reader, Writer};
 use crate::value::{Map, map};

@@ -2,14 +2,15 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::compare::Edits;
 use super::password::REDACTED;
+use super::{functions, shadow};
 use crate::arguments::{Filled, arguments};
+use crate::contract::{Apply, Inspect, State, Verdict};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::{shadow, user};
-use crate::states::{Apply, Inspect, State, Verdict};
 use crate::system::accounts::UserSettings;
 use crate::system::files::{Mode, Permissions};
 use crate::system::machine::require_windows;
-use crate::system::{Creation, Reader, Writer};
+use crate::system::{Reader, Writer};
 use crate::value::{Map, Value};
 
 arguments! {
@@ -130,7 +131,7 @@ impl Present {
 
     fn snapshot(&self, host: &Reader) -> Result<(Map, Map)> {
         let password = if self.manages_password() { shadow::info(host, &self.name)? } else { Map::new() };
-        Ok((user::info(host, &self.name)?, password))
+        Ok((functions::info(host, &self.name)?, password))
     }
 
     /// Salt's `changes` for a new user: all of `user.info`, and the password's arguments by their names.
@@ -161,7 +162,7 @@ fn altered(before: &Map, after: Map) -> impl Iterator<Item = (Value, Value)> {
 }
 
 impl State for Present {
-    type Action = Edits;
+    type Change = Edits;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Edits>> {
         let name = &self.name;

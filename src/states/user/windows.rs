@@ -4,21 +4,29 @@ use super::absent::Absent;
 use super::password::REDACTED;
 use super::present::Present;
 use crate::arguments::split_names;
+use crate::contract::steps::Steps;
+use crate::contract::{Apply, Inspect, OnWindows, State, Verdict, old_and_new};
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::functions::Run;
-use crate::functions::plan::{Attempt, Plan, Planner, old_and_new};
+use crate::system::Reader;
 use crate::system::accounts::local::{Field, LocalUser, not_among};
 use crate::system::machine::refuse_unix_arguments;
-use crate::system::{Creation, Reader};
 use crate::value::map;
 
-impl Planner for Present {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        self.refuse_unix_arguments()?;
-        let user = host.local_user(&self.name)?;
-        let plan = self.plan_account(host, user.is_some())?;
-        let plan = self.plan_texts(user.as_ref(), plan);
-        Ok(self.plan_groups(host, user.map(|user| user.groups).unwrap_or_default(), plan)?)
+impl State for OnWindows<Present> {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        let given = &self.0;
+        given.refuse_unix_arguments()?;
+        let user = host.local_user(&given.name)?;
+        let plan = given.plan_account(host, user.is_some())?;
+        let plan = given.plan_texts(user.as_ref(), plan);
+        given.plan_groups(host, user.map(|user| user.groups).unwrap_or_default(), plan)?.verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }
 
@@ -42,10 +50,10 @@ impl Present {
     }
 
     /// The account itself, and its password.
-    fn plan_account(&self, host: &Reader, exists: bool) -> Result<Plan> {
+    fn plan_account(&self, host: &Reader, exists: bool) -> Result<Steps> {
         let name = self.name.clone();
         let password = if self.empty_password { Some(String::new()) } else { self.password.0.clone() };
-        let mut plan = Plan::new(format!("User {name}"));
+        let mut plan = Steps::new(format!("User {name}"));
         if !exists {
             plan.creates.push(Creation::User(name.clone()));
             let changes = map! { "name" => old_and_new((), &name) };
@@ -63,7 +71,7 @@ impl Present {
         Ok(plan)
     }
 
-    fn plan_texts(&self, user: Option<&LocalUser>, mut plan: Plan) -> Plan {
+    fn plan_texts(&self, user: Option<&LocalUser>, mut plan: Steps) -> Steps {
         let texts = [
             (Field::FullName, self.fullname.clone()),
             (Field::Description, self.win_description.0.clone()),
@@ -82,7 +90,7 @@ impl Present {
         plan
     }
 
-    fn plan_groups(&self, host: &Reader, held: Vec<String>, plan: Plan) -> Result<Plan> {
+    fn plan_groups(&self, host: &Reader, held: Vec<String>, plan: Steps) -> Result<Steps> {
         let mut wanted = split_names(self.groups.as_deref().unwrap_or_default());
         for group in split_names(&self.optional_groups) {
             let exists =
@@ -107,14 +115,21 @@ impl Present {
     }
 }
 
-impl Planner for Absent {
-    fn plan(&self, host: &Reader, _: &dyn Run) -> Attempt<Plan> {
-        let (name, purge) = (self.name.clone(), self.purge);
-        let plan = Plan::new(format!("User {name}"));
+impl State for OnWindows<Absent> {
+    type Change = Steps;
+
+    fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
+        let given = &self.0;
+        let (name, purge) = (given.name.clone(), given.purge);
+        let plan = Steps::new(format!("User {name}"));
         if host.local_user(&name)?.is_none() && !host.foresees(&Creation::User(name.clone())) {
-            return Ok(plan);
+            return plan.verdict();
         }
-        Ok(plan
-            .step("removed", map! { &name => "removed" }, move |host| host.delete_user(&name, purge, false)))
+        plan.step("removed", map! { &name => "removed" }, move |host| host.delete_user(&name, purge, false))
+            .verdict()
+    }
+
+    fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
+        steps.apply(self, on)
     }
 }

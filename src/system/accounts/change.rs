@@ -2,6 +2,7 @@
 
 use camino::Utf8PathBuf;
 
+use super::GROUP;
 use super::local::{Field, not_among};
 use super::lookup::read_database;
 use crate::error::{Result, error};
@@ -142,20 +143,20 @@ impl Writer {
             return self.set_local_group(name, true);
         }
         let command = numbered(Command::new("groupadd"), gid, share_gid).args(system.then_some("-r"));
-        self.administer(Setting::Group(name.into()), command.args(["--", name]))
+        self.administer(GROUP.of(name), command.args(["--", name]))
     }
 
     /// Only for Unix.
     pub fn renumber_group(&self, name: &str, gid: u32, share_gid: bool) -> Result<()> {
         let command = numbered(Command::new("groupmod"), Some(gid), share_gid).args(["--", name]);
-        self.administer(Setting::Group(name.into()), command)
+        self.administer(GROUP.of(name), command)
     }
 
     pub fn delete_group(&self, name: &str) -> Result<()> {
         if is_windows() {
             return self.set_local_group(name, false);
         }
-        self.administer(Setting::Group(name.into()), Command::new("groupdel").args(["--", name]))
+        self.administer(GROUP.of(name), Command::new("groupdel").args(["--", name]))
     }
 
     pub fn set_members(&self, group: &str, members: &[String]) -> Result<()> {
@@ -168,7 +169,7 @@ impl Writer {
                 .try_for_each(|user| self.set_membership(group, user, false));
         }
         self.administer(
-            Setting::Group(group.into()),
+            GROUP.of(group),
             Command::new("gpasswd").args(["-M", &members.join(","), "--", group]),
         )
     }
@@ -183,18 +184,21 @@ impl Writer {
             return Ok(());
         }
         self.administer(
-            Setting::Group(group.into()),
+            GROUP.of(group),
             Command::new("gpasswd").args([if member { "-a" } else { "-d" }, user, "--", group]),
         )
     }
 
     /// For a program that changes one account and nothing else.
     pub(super) fn administer(&self, account: Setting, command: Command) -> Result<()> {
-        self.recording_settings(|| Ok(vec![account.clone()]), || self.execute(&command)?.checked().map(drop))
+        self.recording_settings(
+            || Ok(vec![account.clone()]),
+            |host| host.execute(&command)?.checked().map(drop),
+        )
     }
 
     fn administer_user(&self, name: &str, settings: &UserSettings, command: Command) -> Result<()> {
-        self.recording_user(name, settings, || self.execute(&command)?.checked().map(drop))
+        self.recording_user(name, settings, |host| host.execute(&command)?.checked().map(drop))
     }
 }
 

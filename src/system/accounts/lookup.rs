@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex};
 
 use super::{Group, User};
 use crate::error::{OrFail, Result, error};
-use crate::system::{Reader, locked};
+use crate::sync::locked;
+use crate::system::Reader;
 
 impl Reader {
     pub fn user(&self, name: &str) -> Result<Option<User>> {

@@ -10,6 +10,7 @@ mod shadow;
 use camino::Utf8PathBuf;
 pub(crate) use change::{NewUser, UserSettings};
 pub(crate) use portable::{AnyGroup, AnyUser};
+pub(crate) use restore::{GROUP, USER};
 pub(crate) use shadow::{Ageing, Shadow, check_hash, hash_password};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,16 +6,26 @@ use super::lookup::read_database;
 use super::{Ageing, NewUser, UserSettings};
 use crate::error::{Result, error};
 use crate::system::files::Location;
-use crate::system::journal::{Setting, Subject};
+use crate::system::journal::{SettingKind, Subject};
 use crate::system::{Reader, Writer};
+
+pub(crate) static USER: SettingKind = SettingKind {
+    name: "user",
+    describe: |name| format!("the user {name}"),
+    read: |host, name| host.account_lines(["passwd", "shadow"], name),
+    restore: Writer::restore_user,
+};
+
+pub(crate) static GROUP: SettingKind = SettingKind {
+    name: "group",
+    describe: |name| format!("the group {name}"),
+    read: |host, name| host.account_lines(["group"], name),
+    restore: Writer::restore_group,
+};
 
 impl Reader {
     /// The account's line in each of these files of /etc.
-    pub(in crate::system) fn account_lines<const N: usize>(
-        &self,
-        files: [&str; N],
-        name: &str,
-    ) -> Result<String> {
+    fn account_lines<const N: usize>(&self, files: [&str; N], name: &str) -> Result<String> {
         let mut lines = String::new();
         for file in files {
             let text = read_database(file)?;
@@ -38,7 +48,7 @@ impl Writer {
         &self,
         name: &str,
         settings: &UserSettings,
-        change: impl FnOnce() -> Result<()>,
+        change: impl FnOnce(&Self) -> Result<()>,
     ) -> Result<()> {
         let user = self.user(name)?;
         let mut groups = settings.groups.clone().unwrap_or_default();
@@ -57,8 +67,9 @@ impl Writer {
         let primary = primary.map(|group| group.name);
         groups.retain(|group| Some(group) != primary.as_ref());
         groups.extend(user.is_none().then(|| name.to_owned()));
-        let accounts = groups.into_iter().map(Setting::Group).chain([Setting::User(name.to_owned())]);
-        let accounts: Vec<_> = accounts.chain(primary.map(Setting::Group)).map(Subject::Setting).collect();
+        let accounts = groups.into_iter().map(|name| GROUP.of(name)).chain([USER.of(name)]);
+        let accounts: Vec<_> =
+            accounts.chain(primary.map(|name| GROUP.of(name))).map(Subject::Setting).collect();
         let subjects = || {
             let paths = made.iter().map(|top| self.subjects_at(top)).collect::<Result<Vec<_>>>()?;
             Ok([accounts.clone(), paths.concat()].concat())
@@ -66,7 +77,7 @@ impl Writer {
         self.recording_each(&subjects, change)
     }
 
-    pub(in crate::system) fn restore_user(&self, name: &str, lines: Option<&str>) -> Result<()> {
+    fn restore_user(&self, name: &str, lines: Option<&str>) -> Result<()> {
         let Some(lines) = lines else { return self.delete_user_alone(name) };
         let mut rows = lines.lines().map(|line| Vec::from_iter(line.split(':')));
         let (passwd, shadow) = (rows.next().unwrap_or_default(), rows.next().unwrap_or_default());
@@ -113,7 +124,7 @@ impl Writer {
         }
     }
 
-    pub(in crate::system) fn restore_group(&self, name: &str, line: Option<&str>) -> Result<()> {
+    fn restore_group(&self, name: &str, line: Option<&str>) -> Result<()> {
         let Some(line) = line else { return self.delete_group(name) };
         let [_, _, gid, members] = Vec::from_iter(line.trim_end().split(':'))[..] else {
             return Err(unreadable(name));

@@ -2,9 +2,9 @@
 
 use sha_crypt::{PasswordHasher, PasswordVerifier, ShaCrypt};
 
+use super::USER;
 use super::lookup::read_database;
 use crate::error::{OrFail, Result, error};
-use crate::system::journal::Setting;
 use crate::system::process::Command;
 use crate::system::{Reader, Writer};
 
@@ -61,18 +61,18 @@ impl Writer {
         let user =
             self.user(name)?.ok_or_else(|| error!("there is no user {name}").hint("create it first"))?;
         self.administer(
-            Setting::User(name.into()),
+            USER.of(name),
             Command::new("chpasswd").arg("--encrypted").stdin(format!("{}:{hash}\n", user.name)),
         )
     }
 
     pub fn clear_password(&self, name: &str) -> Result<()> {
-        self.administer(Setting::User(name.into()), Command::new("passwd").args(["-d", "--", name]))
+        self.administer(USER.of(name), Command::new("passwd").args(["-d", "--", name]))
     }
 
     pub fn lock_password(&self, name: &str, lock: bool) -> Result<()> {
         self.administer(
-            Setting::User(name.into()),
+            USER.of(name),
             Command::new("usermod").args([if lock { "--lock" } else { "--unlock" }, "--", name]),
         )
     }
@@ -89,7 +89,7 @@ impl Writer {
             };
             format!("--{option}={days}")
         });
-        self.administer(Setting::User(name.into()), Command::new("chage").args(options).args(["--", name]))
+        self.administer(USER.of(name), Command::new("chage").args(options).args(["--", name]))
     }
 }
 

@@ -27,9 +27,9 @@ impl Writer {
         if !top.is_directory() || self.entry(to)?.is_some() {
             return self.copy_each((from, top), to, wanted);
         }
-        self.by_way_of_draft(to, |draft| {
-            self.copy_each((from, top), draft, wanted)?;
-            self.changed("make the directory", to.clone(), os::rename(draft, to))
+        self.by_way_of_draft(to, |host, draft| {
+            host.copy_each((from, top), draft, wanted)?;
+            host.changed("make the directory", to.clone(), os::rename(draft, to))
         })
     }
 
@@ -62,10 +62,14 @@ impl Writer {
     }
 
     /// Lends `work` a free name beside `at`, and removes what it leaves there. The journal sees only `at`.
-    fn by_way_of_draft(&self, at: &Location, work: impl FnOnce(&Location) -> Result<()>) -> Result<()> {
+    fn by_way_of_draft(
+        &self,
+        at: &Location,
+        work: impl FnOnce(&Self, &Location) -> Result<()>,
+    ) -> Result<()> {
         let draft = at.beside(&draft_name());
         self.list_drafts_beside(at);
-        self.recording_tree(at, || work(&draft).and(self.remove(&draft)))
+        self.recording_tree(at, |host| work(host, &draft).and(host.remove(&draft)))
     }
 
     /// Moves anything, between file systems too.
@@ -90,10 +94,10 @@ impl Writer {
         }
         self.refuse_mounts([from])?;
         self.copy(from, to, &Permissions::of)?;
-        self.by_way_of_draft(from, |draft| match os::rename(from, draft) {
+        self.by_way_of_draft(from, |host, draft| match os::rename(from, draft) {
             // overlayfs cannot rename a directory of a lower layer.
-            Err(cause) if cause.kind() == ErrorKind::CrossesDevices => self.remove(from),
-            done => self.changed("remove", from.clone(), done),
+            Err(cause) if cause.kind() == ErrorKind::CrossesDevices => host.remove(from),
+            done => host.changed("remove", from.clone(), done),
         })
     }
 }

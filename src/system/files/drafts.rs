@@ -10,7 +10,8 @@ use std::sync::{LazyLock, Mutex};
 use camino::Utf8PathBuf;
 
 use super::{Location, os};
-use crate::system::{Reader, Writer, locked};
+use crate::sync::locked;
+use crate::system::{Reader, Writer};
 
 const MARK_DIGITS: usize = 12;
 const LIST: &str = "drafts-";

@@ -18,6 +18,7 @@ mod not_windows;
 mod read;
 mod scratch;
 mod security;
+mod spelling;
 #[cfg(all(test, unix))]
 mod tests;
 #[cfg(unix)]
@@ -33,6 +34,7 @@ pub(crate) use entry::{Entry, Kind, Permissions};
 pub(crate) use location::{Location, folded};
 pub(crate) use mode::Mode;
 pub(crate) use security::Shortcut;
+pub(crate) use spelling::{local_path, normalize_path};
 #[cfg(unix)]
 use unix as os;
 #[cfg(windows)]

@@ -8,41 +8,42 @@ mod recording;
 mod setting;
 mod shelf;
 
-use std::cell::Cell;
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-pub(crate) use chore::Chore;
+pub(crate) use chore::{Chore, ChoreKind};
 pub(crate) use image::{Depth, LARGEST_FILE};
 pub(crate) use record::*;
-pub(crate) use setting::Setting;
+pub(crate) use setting::{Setting, SettingKind};
 pub(crate) use shelf::Past;
 
 use self::log::Log;
 use super::files::Permissions;
-use super::{Reader, Writer, locked};
+use super::{Reader, Writer};
 use crate::error::{Error, Result};
+use crate::sync::locked;
 
-/// The state that a thread is applying. Changes outside a state are not recorded.
+/// What the families put in journals.
+#[derive(Clone, Default)]
+pub(crate) struct Kinds {
+    pub settings: Vec<&'static SettingKind>,
+    pub chores: Vec<&'static ChoreKind>,
+}
+
+fn unknown_kind(name: &str) -> Error {
+    crate::error::error!("the journal holds a '{name}', which this brine does not know")
+        .hint("use a newer brine")
+}
+
+/// The state that a handle is applying. Changes outside a state are not recorded.
 #[derive(Clone, Copy, Default)]
-struct Acting {
+pub(super) struct Acting {
     /// Of its record.
     line: Option<usize>,
     /// Its [`Act::key`].
     key: u128,
     /// Whether what a program does now is accounted for.
     is_covered: bool,
-}
-
-thread_local! {
-    static ACTING: Cell<Acting> = Cell::default();
-}
-
-fn acting_as<T>(acting: Acting, work: impl FnOnce() -> T) -> T {
-    let outer = ACTING.replace(acting);
-    let outcome = work();
-    ACTING.set(outer);
-    outcome
 }
 
 #[derive(Default)]
@@ -79,11 +80,11 @@ impl Reader {
     }
 
     fn is_recording(&self) -> bool {
-        ACTING.get().line.is_some()
+        self.acting.line.is_some()
     }
 
     pub(super) fn acting_state(&self) -> String {
-        format!("{:032x}", ACTING.get().key)
+        format!("{:032x}", self.acting.key)
     }
 }
 
@@ -93,19 +94,19 @@ impl Writer {
         *locked(&self.journal.0) = Keeping { retention, is_needed, header, ..Keeping::default() };
     }
 
-    /// Does `work` as the state `act`, whose line in the journal it is told.
-    pub fn acting<T>(&self, act: Act, work: impl FnOnce(Option<usize>) -> T) -> Result<T> {
+    /// Writes `act` down, and gives the handle whose changes are recorded as that state's.
+    pub fn acting(&self, act: Act) -> Result<Self> {
         let key = u128::from_str_radix(&act.key, 16).unwrap_or_default();
         let is_covered = !act.undoable || act.packages || act.replay.is_some();
         let line = self.write_down(|log| log.add(&Record::State(Box::new(act))));
-        acting_as(Acting { line, key, is_covered }, || {
-            self.journal_verdict()?;
-            Ok(work(line))
-        })
+        self.journal_verdict().map(|()| self.acting_as(Acting { line, key, is_covered }))
     }
 
-    pub fn record(&self, record: &Record) {
-        self.write_down(|log| log.add(record));
+    /// Adds a record about the acting state, made from its line.
+    pub fn record(&self, record: impl FnOnce(usize) -> Record) {
+        if let Some(state) = self.acting.line {
+            self.write_down(|log| log.add(&record(state)));
+        }
     }
 
     /// For a state that tells of its change only afterwards.
@@ -129,18 +130,18 @@ impl Writer {
         })
     }
 
-    /// For brine's own files, and for changes that are recorded as a whole.
-    pub(super) fn unrecorded<T>(&self, work: impl FnOnce() -> T) -> T {
-        acting_as(Acting { line: None, ..ACTING.get() }, work)
+    /// A handle for brine's own files, and for changes that are recorded as a whole.
+    pub(super) fn unrecorded(&self) -> Self {
+        self.acting_as(Acting { line: None, ..self.acting })
     }
 
-    /// For programs that change nothing, or nothing but what has been recorded. Any other leaves a gap.
-    pub fn covered<T>(&self, work: impl FnOnce() -> T) -> T {
-        acting_as(Acting { is_covered: true, ..ACTING.get() }, work)
+    /// A handle for programs that change nothing, or nothing but what has been recorded. Any other leaves a gap.
+    pub fn covered(&self) -> Self {
+        self.acting_as(Acting { is_covered: true, ..self.acting })
     }
 
     pub(super) fn record_program(&self, name: &str) {
-        if !ACTING.get().is_covered {
+        if !self.acting.is_covered {
             self.record_gap(format!("the journal does not keep what {name} did"));
         }
     }
@@ -156,30 +157,29 @@ impl Writer {
         let places = self.places.as_ref().filter(|places| places.state.is_some())?;
         let mut keeping = locked(&self.journal.0);
         let Keeping { retention, header, log, is_noted, .. } = &mut *keeping;
+        let host = &self.unrecorded();
         let open = || match (*retention, &places.state) {
             (Retention::Runs(keep), Some(folder)) => {
-                Log::open(self, &folder.join(shelf::SHELF), keep, header)
+                Log::open(host, &folder.join(shelf::SHELF), keep, header)
             }
             _ => {
                 let shelf = places.transient(shelf::SHELF);
-                if self.entry(&shelf)?.is_none_or(|entry| !entry.is_trusted()) {
-                    self.make_dir(&shelf, Permissions::mode(0o700))?;
+                if host.entry(&shelf)?.is_none_or(|entry| !entry.is_trusted()) {
+                    host.make_dir(&shelf, Permissions::mode(0o700))?;
                 }
-                Log::open(self, &shelf, usize::MAX, header)
+                Log::open(host, &shelf, usize::MAX, header)
             }
         };
-        self.unrecorded(|| {
-            let written = (*retention != Retention::None).then(|| {
-                let log = log.get_or_insert_with(open);
-                let written = log.as_mut().map_err(|cause| cause.clone()).and_then(write);
-                written.map_err(|cause| *log = Err(cause)).ok()
-            });
-            let written = written.flatten();
-            let is_lasting = written.is_some() && matches!(retention, Retention::Runs(_));
-            if !is_lasting && header.rollback_of.is_none() && !std::mem::replace(is_noted, true) {
-                self.note_unrecorded(&header.run);
-            }
-            written
-        })
+        let written = (*retention != Retention::None).then(|| {
+            let log = log.get_or_insert_with(open);
+            let written = log.as_mut().map_err(|cause| cause.clone()).and_then(write);
+            written.map_err(|cause| *log = Err(cause)).ok()
+        });
+        let written = written.flatten();
+        let is_lasting = written.is_some() && matches!(retention, Retention::Runs(_));
+        if !is_lasting && header.rollback_of.is_none() && !std::mem::replace(is_noted, true) {
+            host.note_unrecorded(&header.run);
+        }
+        written
     }
 }

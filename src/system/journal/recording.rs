@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use super::record::{Content, Image, Record, Spot, Subject};
 use super::{Chore, Depth, Setting};
 use crate::error::Result;
+use crate::sync::locked;
+use crate::system::Writer;
 use crate::system::files::Location;
 use crate::system::places::Places;
-use crate::system::{Writer, locked};
 
 /// Those of its methods that take a change fail, without making it, if the run needs a journal and has none.
 impl Writer {
@@ -54,17 +55,18 @@ impl Writer {
         self.recording(image().map(|was| (subject.clone(), was)), change, image)?
     }
 
-    pub(in crate::system) fn recording_settings<T>(
+    /// For a program that changes nothing but `settings`. Those that it lists only afterwards are new.
+    pub fn recording_settings<T>(
         &self,
         settings: impl Fn() -> Result<Vec<Setting>>,
-        change: impl FnOnce() -> Result<T>,
+        change: impl FnOnce(&Self) -> Result<T>,
     ) -> Result<T> {
         self.recording_each(&|| Ok(settings()?.into_iter().map(Subject::Setting).collect()), change)
     }
 
     /// For a change that makes, edits or removes anything at and below `top`, by any means.
-    pub fn recording_tree<T>(&self, top: &Location, change: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.recording_each(&|| self.subjects_at(top), || self.unrecorded(change))
+    pub fn recording_tree<T>(&self, top: &Location, change: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        self.recording_each(&|| self.subjects_at(top), |host| change(&host.unrecorded()))
     }
 
     /// `top` and all below it, children first.
@@ -78,18 +80,18 @@ impl Writer {
     pub(in crate::system) fn recording_each<T>(
         &self,
         subjects: &dyn Fn() -> Result<Vec<Subject>>,
-        change: impl FnOnce() -> Result<T>,
+        change: impl FnOnce(&Self) -> Result<T>,
     ) -> Result<T> {
         if !self.is_recording() {
-            return change();
+            return change(self);
         }
         let listed = || subjects().inspect_err(|cause| self.record_gap(cause.to_string())).ok();
-        let Some(old) = listed() else { return self.covered(change) };
+        let Some(old) = listed() else { return change(&self.covered()) };
         let before =
             |subject: &Subject| self.note_before(self.image_of(subject).map(|was| (subject.clone(), was)));
         let lines: Vec<_> = old.iter().map(before).collect();
         self.require_journal()?;
-        let outcome = self.covered(change);
+        let outcome = change(&self.covered());
         old.iter().zip(lines).for_each(|(subject, line)| self.note_after(line, || self.image_of(subject)));
         let old: HashSet<_> = old.into_iter().collect();
         for new in listed().into_iter().flatten().rev().filter(|subject| !old.contains(subject)) {
@@ -106,9 +108,7 @@ impl Writer {
     }
 
     pub(in crate::system) fn record_chore(&self, chore: &Chore) -> Result<()> {
-        if let Some(state) = super::ACTING.get().line {
-            self.write_down(|log| log.add(&Record::Chore { state, chore: chore.clone() }));
-        }
+        self.record(|state| Record::Chore { state, chore: chore.clone() });
         self.require_journal()
     }
 
@@ -134,7 +134,7 @@ impl Writer {
     }
 
     fn note_before(&self, before: Result<(Subject, Image)>) -> Option<usize> {
-        let state = super::ACTING.get().line?;
+        let state = self.acting.line?;
         let (subject, was) = before.map_err(|cause| self.record_gap(cause.to_string())).ok()?;
         if was.depth() == Depth::Content && self.write_down(|log| Ok(log.sees_first(&subject)))? {
             self.keep_copy(&subject, &was);
@@ -162,7 +162,7 @@ impl Writer {
         };
         let is_needed = locked(&self.journal.0).is_needed;
         self.write_down(|log| {
-            log.keep_copy(self, digest, size, content)
+            log.keep_copy(&self.unrecorded(), digest, size, content)
                 .or_else(|cause| if is_needed { Err(cause) } else { Ok(()) })
         })
     }

@@ -201,4 +201,4 @@ macro_rules! only_on_windows {
     )*};
 }
 #[cfg(unix)]
-pub(in crate::system) use only_on_windows;
+pub(crate) use only_on_windows;

@@ -1,13 +1,13 @@
 //! Interfaces, routes, names and web requests.
 
+pub(crate) mod addresses;
 mod http;
 #[cfg(unix)]
 mod interfaces;
 mod names;
 #[cfg(unix)]
 mod resolver;
-mod routes;
-mod url;
+pub(crate) mod url;
 #[cfg(windows)]
 mod windows;
 

@@ -50,6 +50,15 @@ pub(crate) fn without_secrets(url: &str) -> String {
     format!("{scheme}://{shown}")
 }
 
+/// A URI for `changes`, where the user matters: with `***` for its password.
+pub(crate) fn without_password(uri: &str) -> String {
+    let parts = uri.split_once("://").and_then(|(scheme, rest)| {
+        let (login, place) = rest.rsplit_once('@')?;
+        Some((scheme, login.split_once(':')?.0, place))
+    });
+    parts.map_or_else(|| uri.to_owned(), |(scheme, user, place)| format!("{scheme}://{user}:***@{place}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

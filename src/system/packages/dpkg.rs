@@ -25,7 +25,7 @@ pub(super) fn read(host: &Reader) -> Result<Inventory> {
 }
 
 /// A one-line field of a control stanza, or `""`.
-pub(super) fn field<'a>(stanza: &'a str, name: &str) -> &'a str {
+pub(crate) fn field<'a>(stanza: &'a str, name: &str) -> &'a str {
     stanza.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap_or_default().trim()
 }
 

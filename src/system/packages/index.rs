@@ -5,8 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::Profile;
+use crate::creation::Creation;
 use crate::error::Result;
-use crate::system::{Creation, Reader, Writer, locked};
+use crate::sync::locked;
+use crate::system::{Reader, Writer};
 use crate::value::Map;
 
 /// How a state asks for the index to be fetched.
@@ -38,7 +40,7 @@ struct JustFetched(AtomicBool);
 
 /// What a change to the repositories makes, as far as the later states of a dry run are concerned.
 pub(crate) fn new_index() -> Creation {
-    Creation::Named("index", "packages".into())
+    Creation::named("index", "packages")
 }
 
 impl Reader {

@@ -2,17 +2,15 @@
 
 mod apk;
 mod apt;
-pub(crate) mod debconf;
 mod dnf;
-mod dpkg;
+pub(crate) mod dpkg;
 mod index;
 mod install;
 mod pacman;
-mod patience;
-pub(crate) mod pip;
+pub(crate) mod patience;
 pub(crate) mod repositories;
 mod rpm;
-mod runs;
+pub(crate) mod runs;
 mod version;
 mod windows;
 mod zypper;
@@ -31,8 +29,9 @@ pub(crate) use patience::explained;
 pub(crate) use version::Requirement;
 pub(crate) use windows::{REBOOT_IS_DUE, compare_dotted};
 
+use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::system::{Creation, Reader, Writer};
+use crate::system::{Reader, Writer};
 use crate::value::Map;
 
 /// The packages that are on this machine, whole or in part.
@@ -351,8 +350,6 @@ pub(crate) fn fuzz(text: &str) {
         assert_eq!(compare(one, other), compare(other, one).reverse());
     }
     repositories::fuzz(text);
-    pip::fuzz(text);
-    drop(debconf::Selection::parse_all(text));
     if let Ok(requirement) = Requirement::parse(one) {
         requirement.accepts(&apt::Apt, other);
     }

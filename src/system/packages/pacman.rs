@@ -6,8 +6,10 @@ use camino::Utf8Path;
 use super::patience::{Lock, explained};
 use super::repositories::{Edits, Sections};
 use super::runs::{Number, number, take_run};
-use super::{Family, Group, Inventory, Offer, Options, Origin, PackageManager, Profile, Target};
-use super::{check_names, flags, rpm};
+use super::{
+    Family, Group, Inventory, Offer, Options, Origin, PackageManager, Profile, Target, check_names, flags,
+    rpm,
+};
 use crate::error::{Result, error};
 use crate::system::process::Command;
 use crate::system::{Reader, Writer};

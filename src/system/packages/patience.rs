@@ -7,10 +7,10 @@ use crate::system::process::{Command, Output};
 use crate::system::{Reader, Writer};
 
 /// Long enough for the unattended upgrade that follows a cloud host's first boot.
-pub(super) const PATIENCE: Duration = Duration::from_secs(15 * 60);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(15 * 60);
 
 /// How a manager's output shows that its lock is taken.
-pub(super) struct Lock {
+pub(crate) struct Lock {
     pub held: &'static [&'static str],
     /// Once the manager is at work, such a complaint comes from a package's own script.
     pub begun: &'static [&'static str],

@@ -8,8 +8,9 @@ use camino::Utf8PathBuf;
 
 use super::{Command, os};
 use crate::error::{Result, error};
+use crate::sync::locked;
 use crate::system::machine::is_windows;
-use crate::system::{Reader, Writer, locked};
+use crate::system::{Reader, Writer};
 
 pub(super) type Variables = BTreeMap<OsString, OsString>;
 

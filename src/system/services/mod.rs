@@ -138,6 +138,6 @@ impl Writer {
     /// Every start, stop, reload, mask and change at boot goes through here. `wait` is for its end.
     pub fn control_service(&self, name: &str, control: Control, wait: bool) -> Result<()> {
         self.record_service(name)?;
-        self.covered(|| self.services()?.control(self, name, control, wait))
+        self.services()?.control(&self.covered(), name, control, wait)
     }
 }

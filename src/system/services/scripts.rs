@@ -3,9 +3,10 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Activity, Boot, Control, Listing, ServiceManager, Status, no_masks, select};
+use crate::creation::Creation;
 use crate::error::{Result, error};
 use crate::system::process::Command;
-use crate::system::{Creation, Reader, Writer};
+use crate::system::{Reader, Writer};
 
 const FOLDER: &str = "/etc/init.d";
 const OPENRC_LEVELS: &str = "/etc/runlevels";

@@ -3,9 +3,10 @@ use std::collections::{BTreeSet, HashMap};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Activity, Boot, Control, Listing, ServiceManager, Status};
+use crate::creation::Creation;
 use crate::error::{Result, error};
 use crate::system::process::Command;
-use crate::system::{Creation, Reader, Writer};
+use crate::system::{Reader, Writer};
 
 pub(super) struct Systemd;
 
@@ -153,7 +154,7 @@ impl ServiceManager for Systemd {
     }
 
     fn reread(&self, host: &Writer) -> Result<()> {
-        host.covered(|| host.execute(&systemctl("daemon-reload")))?.checked().map(drop)
+        host.covered().execute(&systemctl("daemon-reload"))?.checked().map(drop)
     }
 }
 

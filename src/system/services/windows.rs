@@ -13,10 +13,11 @@ use windows_sys::Win32::Foundation::{
 use windows_sys::Win32::System::Services::{ChangeServiceConfigW, SERVICE_NO_CHANGE, SERVICE_WIN32};
 
 use super::{Activity, Boot, Control, Listing, ServiceManager, Status, no_masks, select};
+use crate::creation::Creation;
 use crate::error::{OrFail, Result, error};
 use crate::system::machine::win32::checked;
 use crate::system::registry::{Hive, Key};
-use crate::system::{Creation, Reader, Writer};
+use crate::system::{Reader, Writer};
 
 /// Salt's default for a service to start or stop.
 const PATIENCE: Duration = Duration::from_secs(90);

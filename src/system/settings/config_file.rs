@@ -2,11 +2,12 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::creation::Creation;
 use crate::error::{Result, error};
 use crate::system::files::Permissions;
 use crate::system::machine::is_windows;
 use crate::system::text::{Encoding, Errors};
-use crate::system::{Creation, Reader, Writer};
+use crate::system::{Reader, Writer};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 

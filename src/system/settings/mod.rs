@@ -1,19 +1,15 @@
-//! Settings of the whole machine: names, mail aliases, alternatives, locale, time zone and kernel.
+//! Configuration files of the whole machine.
 
-pub(crate) mod aliases;
-pub(crate) mod alternatives;
-pub(crate) mod clock;
 mod config_file;
 pub(crate) mod hosts;
-pub(crate) mod ini;
 pub(crate) mod interfaces;
-pub(crate) mod locale;
-pub(crate) mod modules;
-pub(crate) mod selinux;
-pub(crate) mod sysctl;
 
 pub(crate) use config_file::ConfigFile;
 
+use camino::Utf8Path;
+
+use super::Writer;
+use super::files::Permissions;
 use crate::error::{Result, error};
 
 /// Refuses what would be read as an option, as several words or as a comment. `noun` follows "is not".
@@ -32,4 +28,11 @@ pub(crate) fn check_line(text: &str, what: &str) -> Result<()> {
         return Err(error!("{what} holds a line break").hint("write it on one line"));
     }
     Ok(())
+}
+
+/// Writes a system's configuration file, through a link and with its directory.
+pub(crate) fn write_configuration(host: &Writer, path: &Utf8Path, text: &str) -> Result<()> {
+    let path = host.real_path(path)?;
+    host.make_dirs(path.parent().unwrap_or(&path), Permissions::KEEP)?;
+    host.replace_file(&path, text.as_bytes(), Permissions::KEEP)
 }

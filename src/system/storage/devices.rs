@@ -13,7 +13,7 @@ pub(crate) struct BlockDevice {
 }
 
 /// The two parts of `UUID=…`, `LABEL=…` and the like.
-pub(super) fn split_tag(source: &str) -> Option<(String, &str)> {
+pub(crate) fn split_tag(source: &str) -> Option<(String, &str)> {
     let (name, value) =
         source.split_once('=').filter(|(name, _)| name.chars().all(|it| it.is_ascii_alphabetic()))?;
     Some((name.to_uppercase(), value.trim_matches('"')))

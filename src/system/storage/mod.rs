@@ -1,8 +1,7 @@
 //! Block devices, mounts, swap and logical volumes.
 
-mod devices;
+pub(crate) mod devices;
 pub(crate) mod fstab;
-pub(crate) mod lvm;
 pub(crate) mod mounts;
 pub(crate) mod options;
 

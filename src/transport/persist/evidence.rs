@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::messages::Order;
 use crate::error::{OrFail, Result};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::transport::endpoint::Endpoint;
 use crate::transport::{Network, agent};
 

@@ -17,7 +17,7 @@ use super::kept::Kept;
 use super::messages::{BORROW, JOIN, Order, Reply, RunId, STOP, receive, send};
 use super::{address, relay};
 use crate::error::{OrFail, Result, error};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::transport::{Failure, Network, new_runtime};
 
 const TIDY_EVERY: Duration = Duration::from_secs(1);

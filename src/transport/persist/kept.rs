@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::evidence::Fingerprint;
 use super::messages::{LONGEST_SILENCE, receive_number, send, send_piece};
 use crate::protocol::{ToHelper, body_length, write_frame};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::transport::{Ending, Failure, Streams};
 
 pub(super) struct Kept {

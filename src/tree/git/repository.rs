@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use crate::error::{OrFail, Result, error};
 use crate::memo::Memo;
-use crate::system::locked;
+use crate::sync::locked;
 use crate::system::network::without_secrets;
 use crate::tree::Config;
 

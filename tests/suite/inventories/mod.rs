@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Fleet, Kind, Outcome, Tree};
 
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/inventories");
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/inventories");
 
 fn tree(files: &[(&str, &str)]) -> Tree {
     Tree::new(&[files, &[("salt/top.sls", "")]].concat())

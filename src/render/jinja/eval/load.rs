@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use super::{Frame, Machine, Scope, Special};
 use crate::error::{Error, Result, error};
-use crate::functions::file::names::normalize_path;
 use crate::render::jinja::Rendered;
 use crate::render::jinja::filters::load_traced;
 use crate::render::jinja::object::{Cause, Dict, Object};
 use crate::render::jinja::syntax::tree::{Binding, Expr, Format, Template};
+use crate::system::files::normalize_path;
 use crate::value::map;
 
 pub(super) struct Loaded {

@@ -62,7 +62,7 @@ impl Machine<'_> {
                     && makes_text(expr, given)
                     && inputs(given, false).secrets().next().is_some() =>
             {
-                return Err(cause.during(stand_in::DOUBT));
+                return Err(stand_in::blame(cause));
             }
             Err(cause) => return Err(cause),
         };

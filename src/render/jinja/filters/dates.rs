@@ -5,10 +5,10 @@ use chrono::{DateTime, Days, Local, NaiveDate, NaiveDateTime, NaiveTime};
 use super::Table;
 use super::numbers::as_float;
 use crate::error::{Result, error};
-use crate::functions::time::format_time;
 use crate::render::jinja::args::Args;
 use crate::render::jinja::eval::Machine;
 use crate::render::jinja::object::Object;
+use crate::system::time::format_time;
 
 pub(super) const FILTERS: Table = &[("date_format", format_date), ("strftime", format_date)];
 

@@ -6,10 +6,10 @@ use ipnet::IpNet;
 
 use super::Table;
 use crate::error::{Result, error};
-use crate::functions::network::arithmetic::{is_private, network, within};
 use crate::render::jinja::args::{Arg, Args};
 use crate::render::jinja::limits;
 use crate::render::jinja::object::{Object, SequenceKind, arithmetic};
+use crate::system::network::addresses::{is_private, network, within};
 
 pub(super) const FILTERS: Table = &[
     ("filter_by_networks", |_, it, args| in_networks(it, &args.one("networks")?)),

@@ -10,11 +10,11 @@ use sha1::{Digest, Sha1};
 
 use super::Table;
 use crate::error::{OrFail, Result};
-use crate::functions::file::names::normalize_path;
 use crate::pattern::{self, Flags, Match, Regex};
 use crate::render::jinja::args::{Arg, Args};
 use crate::render::jinja::object::Object;
 use crate::render::jinja::{limits, methods};
+use crate::system::files::normalize_path;
 
 pub(super) const FILTERS: Table = &[
     ("check_whitelist_blacklist", |_, it, args| {

@@ -76,6 +76,10 @@ impl Missing {
                 let typed = key.as_str().unwrap_or_default();
                 match owner {
                     Object::Dict(dict) => error!("{subject} has no key {name}")
+                        .of_kind(match key.as_str().filter(|_| subject == "pillar") {
+                            Some(key) => crate::error::Kind::NoPillarKey(key.into()),
+                            None => crate::error::Kind::NoKey,
+                        })
                         .suggest(typed, dict.entries().keys().filter_map(Object::as_str))
                         .hint("define it, or read it with `.get(key, default)`"),
                     _ => {

@@ -15,7 +15,7 @@ use tree::Template;
 
 use super::Source;
 use crate::error::{Error, Place, Result, error};
-use crate::system::locked;
+use crate::sync::locked;
 use crate::tree::TreeFile;
 use crate::value::Map;
 

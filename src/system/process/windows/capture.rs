@@ -13,7 +13,7 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Threading::{INFINITE, WaitForSingleObject};
 
-use crate::system::locked;
+use crate::sync::locked;
 use crate::system::machine::win32::checked;
 use crate::system::process::Command;
 use crate::system::process::output::{Captured, Kept, LINGER};

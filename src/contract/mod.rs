@@ -1,0 +1,18 @@
+//! What a family of states and functions is written against, and all that the engine knows of one.
+
+mod family;
+mod function;
+mod risk;
+mod run;
+mod state;
+pub(crate) mod steps;
+mod verdict;
+mod wrappers;
+
+pub(crate) use family::{Family, Platform};
+pub(crate) use function::{Body, FunctionEntry, Reply, functions};
+pub(crate) use risk::Risk;
+pub(crate) use run::{ActingRun, Run};
+pub(crate) use state::*;
+pub(crate) use verdict::*;
+pub(crate) use wrappers::{CanWait, OnWindows, Waiting};

@@ -1,0 +1,50 @@
+//! `system.reboot` and what tells one boot from the next.
+
+use std::time::Duration;
+
+use crate::contract::{Reply, functions};
+use crate::error::Result;
+use crate::system::reboot::USUAL_DELAY;
+use crate::system::{Reader, Writer};
+
+functions! {
+    /// Restarts the host, and does not wait for it. The state of the same name does.
+    "system.reboot" Reboot {
+        /// Minutes to wait first: 5 on Windows, as in Salt, and otherwise none.
+        at_time: Option<u32>,
+        /// The same, under its name on Windows.
+        timeout: Option<u32>,
+        /// Count that in seconds.
+        in_seconds: bool = false,
+        /// Do nothing unless `system.get_pending_reboot` is true.
+        only_on_pending_reboot: bool = false,
+        /// What the host's users are told.
+        message: Option<String>,
+        /// On Windows, close programs without asking them.
+        force_close: bool = true,
+    } lacks(wait_for_reboot) => reboot(given, host);
+
+    /// Whether an update or, on Windows, a file in use, a new name or joining a domain waits for a restart.
+    "system.get_pending_reboot" PendingReboot {} => get_pending_reboot(host);
+
+    /// A text that is different after each boot.
+    "system.boot_id" BootId {} => boot_id(host);
+}
+
+fn reboot(given: Reboot, host: &Writer) -> Result<impl Reply> {
+    let is_due = !given.only_on_pending_reboot || host.awaits_reboot()?;
+    let unit = if given.in_seconds { 1 } else { 60 };
+    let delay = u64::from(given.at_time.or(given.timeout).unwrap_or(USUAL_DELAY)) * unit;
+    if is_due {
+        host.reboot(Duration::from_secs(delay), given.message.as_deref(), given.force_close)?;
+    }
+    Ok(is_due)
+}
+
+fn get_pending_reboot(host: &Reader) -> Result<impl Reply> {
+    host.awaits_reboot()
+}
+
+fn boot_id(host: &Reader) -> Result<impl Reply> {
+    Ok(host.boot_id())
+}

@@ -1,0 +1,193 @@
+//! `test.*`: is the host there, and what do its arguments look like?
+
+use std::time::Duration;
+
+use crate::contract::{Reply, Run, functions};
+use crate::error::{Error, Result};
+use crate::grains::SALT_VERSION;
+use crate::protocol::Returned;
+use crate::value::{Map, Value, map};
+
+functions! {
+    /// Returns `True`, which shows that the host can be reached and can run the helper.
+    "test.ping" Ping {} => ping();
+
+    /// Returns `True`.
+    "test.true" True {} => always_true();
+
+    /// Returns `False`.
+    "test.false" False {} => always_false();
+
+    /// Returns its argument.
+    "test.echo" Echo {
+        /// Any value.
+        text: Value,
+    } => echo(given);
+
+    /// Returns its argument, to try out an output format.
+    "test.outputter" Outputter {
+        /// Any value.
+        data: Value,
+    } => outputter(given);
+
+    /// Returns its arguments, as `args` and `kwargs`.
+    "test.arg" Arg {
+        /// Any values.
+        * args,
+        /// Any named values.
+        .. kwargs,
+    } => arg(given);
+
+    /// Returns its named arguments.
+    "test.kwarg" Kwarg {
+        /// Any named values.
+        .. kwargs,
+    } => kwarg(given);
+
+    /// Returns the Python type of each argument.
+    "test.arg_type" ArgType {
+        /// Any values.
+        * args,
+        /// Any named values.
+        .. kwargs,
+    } => arg_type(given);
+
+    /// Waits, and returns `True`.
+    "test.sleep" Sleep {
+        /// Seconds.
+        length: Duration,
+    } => sleep(given);
+
+    /// Waits for a random time, and returns `True`.
+    "test.rand_sleep" RandSleep {
+        /// The most seconds to wait.
+        max: u32 = 60_u32,
+    } => rand_sleep(given);
+
+    /// The version of Salt that brine stands in for.
+    "test.version" Version {} => version();
+
+    /// Returns `True`, but counts as a failure unless `code` is 0.
+    "test.retcode" Retcode {
+        /// The status to pretend.
+        code: i64 = 42,
+    } => retcode(given);
+
+    /// Fails with a message.
+    "test.exception" Exception {
+        /// The message.
+        message: String = "Test Exception",
+    } => exception(given);
+
+    /// Fails unless its argument is true.
+    "test.assertion" Assertion {
+        /// Any value.
+        assertion: Value,
+    } => assertion(given);
+
+    /// The name of Salt's module that would serve `pkg`, `service` and the like on this host.
+    "test.provider" Provider {
+        /// The virtual name, such as `pkg`.
+        module: String,
+    } => test_provider(given, run);
+}
+
+fn ping() -> Result<impl Reply> {
+    Ok(true)
+}
+
+fn always_true() -> Result<impl Reply> {
+    Ok(true)
+}
+
+fn always_false() -> Result<impl Reply> {
+    Ok(false)
+}
+
+fn echo(echo: Echo) -> Result<impl Reply> {
+    Ok(echo.text)
+}
+
+fn outputter(given: Outputter) -> Result<impl Reply> {
+    Ok(given.data)
+}
+
+fn arg(given: Arg) -> Result<impl Reply> {
+    Ok(map! { "args" => given.args, "kwargs" => given.kwargs })
+}
+
+fn kwarg(given: Kwarg) -> Result<impl Reply> {
+    Ok(given.kwargs)
+}
+
+fn arg_type(given: ArgType) -> Result<impl Reply> {
+    let kwargs: Map = given.kwargs.iter().map(|(name, value)| (name, python_type(value))).collect();
+    Ok(map! { "args" => given.args.iter().map(python_type).collect::<Value>(), "kwargs" => kwargs })
+}
+
+fn sleep(sleep: Sleep) -> Result<impl Reply> {
+    std::thread::sleep(sleep.length);
+    Ok(true)
+}
+
+fn rand_sleep(sleep: RandSleep) -> Result<impl Reply> {
+    std::thread::sleep(Duration::from_secs(fastrand::u32(..=sleep.max).into()));
+    Ok(true)
+}
+
+fn version() -> Result<impl Reply> {
+    Ok(SALT_VERSION)
+}
+
+fn retcode(given: Retcode) -> Result<impl Reply> {
+    Ok(Returned { value: true.into(), succeeded: given.code == 0 })
+}
+
+fn exception(given: Exception) -> Result<impl Reply> {
+    Err::<(), _>(Error::new(given.message))
+}
+
+fn assertion(given: Assertion) -> Result<impl Reply> {
+    given.assertion.is_truthy().then_some(()).ok_or_else(|| Error::new("the assertion is false"))
+}
+
+fn test_provider(given: Provider, run: &dyn Run) -> Result<impl Reply> {
+    Ok(provider(&given.module, &run.grains()).to_owned())
+}
+
+fn python_type(value: &Value) -> String {
+    let name = match value {
+        Value::None => "NoneType",
+        Value::Bool(_) => "bool",
+        Value::Int(_) => "int",
+        Value::Float(_) => "float",
+        Value::Str(_) => "str",
+        Value::Bytes(_) => "bytes",
+        Value::List(_) => "list",
+        Value::Map(_) => "dict",
+    };
+    format!("<class '{name}'>")
+}
+
+fn provider<'a>(module: &'a str, grains: &Map) -> &'a str {
+    match (module, grains.text("os_family").unwrap_or_default()) {
+        ("pkg", "Debian") => "aptpkg",
+        ("pkg", "RedHat") => "yumpkg",
+        ("pkg", "Suse") => "zypperpkg",
+        ("pkg", "Alpine") => "apkpkg",
+        ("pkg", "Arch") => "pacmanpkg",
+        ("service", _) if grains.text("init") == Some("systemd") => "systemd_service",
+        ("service", "Debian") => "debian_service",
+        ("service", "RedHat") => "rh_service",
+        ("service", _) => "linux_service",
+        ("user", _) => "useradd",
+        ("group", _) => "groupadd",
+        ("shadow", _) => "linux_shadow",
+        ("sysctl", _) => "linux_sysctl",
+        ("cmd", _) => "cmdmod",
+        _ if crate::states::all_functions().any(|entry| entry.name.split('.').next() == Some(module)) => {
+            module
+        }
+        _ => "",
+    }
+}
