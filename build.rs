@@ -16,26 +16,6 @@ type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 const TARGETS: &[&str] =
     &["x86_64-unknown-linux-musl", "aarch64-unknown-linux-musl", "x86_64-pc-windows-gnu"];
 
-/// The entries of `src` that are no part of the helper.
-const CONTROLLER_ONLY: &[&str] = &[
-    "main.rs",
-    "reference",
-    "cli",
-    "conduct",
-    "rollout",
-    "report",
-    "inventory",
-    "pillar",
-    "graph",
-    "render",
-    "tree",
-    "transport",
-    "secrets",
-    "profile.rs",
-    "memo.rs",
-    "terminal.rs",
-];
-
 /// A linker script. The helper aborts on a panic, and the tables for unwinding would be a seventh of it.
 const WITHOUT_UNWINDING: &str =
     "SECTIONS { /DISCARD/ : { *(EXCLUDE_FILE(*crtbegin*.o *crtend*.o) .eh_frame) } } INSERT AFTER .text;";
@@ -192,10 +172,16 @@ fn is_installed(target: &str) -> Result<bool> {
 fn watch_sources() -> Result<()> {
     println!("cargo::rerun-if-changed=Cargo.toml");
     println!("cargo::rerun-if-changed=Cargo.lock");
+    let layers = fs::read_to_string("src/lib.rs")?;
     for entry in fs::read_dir("src")? {
-        let entry = entry?;
-        if !CONTROLLER_ONLY.iter().any(|name| entry.file_name() == *name) {
-            println!("cargo::rerun-if-changed={}", entry.path().display());
+        let path = entry?.path();
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let is_controller_only = layers.split("\n\n").any(|declaration| {
+            declaration.contains(r#"feature = "controller""#)
+                && declaration.ends_with(&format!("mod {name};"))
+        });
+        if !is_controller_only {
+            println!("cargo::rerun-if-changed={}", path.display());
         }
     }
     Ok(())

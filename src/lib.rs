@@ -17,7 +17,7 @@ mod reference;
 mod cli;
 
 #[cfg(feature = "controller")]
-mod conduct;
+mod orchestration;
 
 #[cfg(feature = "controller")]
 mod rollout;
@@ -60,6 +60,8 @@ mod helper;
 
 mod states;
 
+mod contract;
+
 mod grains;
 
 mod python;
@@ -81,7 +83,6 @@ mod error;
 
 mod creation;
 
-mod contract;
 mod sync;
 
 use std::process::ExitCode;

@@ -1,16 +1,16 @@
 //! Arguments of states and functions, declared once for typing, validation and documentation.
 
-mod filled;
 mod from_value;
 mod names;
+mod non_empty;
 mod signature;
 mod supply;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use filled::Filled;
 pub(crate) use from_value::FromValue;
 pub(crate) use names::split_names;
+pub(crate) use non_empty::NonEmpty;
 pub(crate) use signature::{Parameter, Signature, parameter_name};
 pub(crate) use supply::*;
 

@@ -3,13 +3,13 @@
 use camino::Utf8PathBuf;
 
 use super::exit::Exit;
-use super::setup::{TreeFlags, conduct};
+use super::setup::{TreeFlags, with_reporter};
 use super::{fleet, output};
 use crate::error::{Result, error};
 use crate::inventory::Entry;
-use crate::render::Library;
+use crate::render::LoadedTree;
 use crate::report::Event;
-use crate::rollout::{Here, Pace, Reach, Rollout, Venue};
+use crate::rollout::{ControllerHost, Pace, Reach, Rollout, Session};
 use crate::tree::{self, Config, ConfigKind};
 use crate::value::{Value, map};
 
@@ -114,27 +114,28 @@ fn call(arguments: &Arguments) -> Result<Exit> {
     let Arguments { verify, rollback_on_failure, .. } = *arguments;
     job.set_pace(Pace { verify, rollback_on_failure, ..Pace::default() })?;
 
-    let here = Here::default();
-    let id = minion_id(&config, &here)?;
+    let controller = ControllerHost::default();
+    let id = minion_id(&config, &controller)?;
     let roster = [Entry { settings: map! { "host" => &id }, id, place: None }];
-    let library = Library::new(config)?;
-    let reporter = output::reporter(&library.config, false)?;
-    let (venue, tell) =
-        (Venue::new(&library, &here, &roster, Reach::Local), |event: Event| reporter.tell(event));
-    let rollout = Rollout::new(&venue, &tell, job)?;
-    conduct(&venue, &reporter, || {
-        rollout.aim_at_all();
+    let tree = LoadedTree::new(config)?;
+    let reporter = output::reporter(&tree.config, false)?;
+    let (session, tell) =
+        (Session::new(&tree, &controller, &roster, Reach::Local), |event: Event| reporter.tell(event));
+    let rollout = Rollout::new(&session, &tell, job)?;
+    with_reporter(&session, &reporter, || {
+        rollout.target_all();
         rollout.run();
         Ok(())
     })
 }
 
 /// As configured, else as a minion has noted it beside its configuration, else the machine's name.
-fn minion_id(config: &Config, here: &Here) -> Result<String> {
+fn minion_id(config: &Config, controller: &ControllerHost) -> Result<String> {
     let noted = || tree::read_text(&config.dir().join("minion_id")).ok().map(|text| text.trim().to_owned());
     let id = config.get("id").filter(|id| id.is_truthy()).map(Value::to_string).or_else(noted);
-    let id =
-        id.filter(|id| !id.is_empty()).map_or_else(|| here.fqdn().map(|name| shaped(name, config)), Ok)?;
+    let id = id
+        .filter(|id| !id.is_empty())
+        .map_or_else(|| controller.fqdn().map(|name| shaped(name, config)), Ok)?;
     Ok(match config.opts().text("append_domain") {
         Some(domain) if !id.ends_with(domain) && !id.ends_with('.') => format!("{id}.{domain}"),
         _ => id,

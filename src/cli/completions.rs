@@ -17,7 +17,7 @@ use super::program::Program;
 use super::saltfile;
 use crate::error::Result;
 use crate::tree::{Config, ConfigKind, Roots, expand_home};
-use crate::{conduct, inventory, render, rollout, states};
+use crate::{inventory, orchestration, render, rollout, states};
 
 /// The shell sets this to its own name when it asks.
 const VARIABLE: &str = "BRINE_COMPLETE";
@@ -121,7 +121,7 @@ impl Line {
         };
         Ok(match (id, self.verb.as_str(), function.as_deref()) {
             ("target" | "host", ..) => inventory::written_ids(&self.config()?)?,
-            ("runner", ..) => owned(&mut conduct::runners().map(|(name, _)| name)),
+            ("runner", ..) => owned(&mut orchestration::runners().map(|(name, _)| name)),
             (_, "check" | "graph", _) => self.sls_names()?,
             (_, "explain", None) => owned(&mut ["pillar", "state"].into_iter()),
             (_, _, None | Some("sys.doc")) => {

@@ -1,20 +1,20 @@
 //! `brine TARGET FUNCTION [ARGS]`: salt-ssh's command line.
 
-use super::aim::{self, Aim, AimFlags};
 use super::exit::Exit;
 use super::host_flags::HostFlags;
 use super::pace_flags::PaceFlags;
 use super::plan::{self, PlanFlags};
 use super::rounds::RoundFlags;
-use super::setup::{TreeFlags, conduct};
+use super::setup::{TreeFlags, with_reporter};
+use super::targeting::{self, AimFlags, Targeting};
 use super::{output, signals, words};
 use crate::arguments::Call;
-use crate::conduct::{Audience, Conductor, Metrics, Permit};
 use crate::error::{Result, error};
 use crate::inventory::Target;
-use crate::render::Library;
+use crate::orchestration::{Audience, Metrics, Orchestrator, Permit};
+use crate::render::LoadedTree;
 use crate::report::{self, Event};
-use crate::rollout::{Here, Job, Reach, Rollout, Venue};
+use crate::rollout::{ControllerHost, Job, Reach, Rollout, Session};
 use crate::tree::{Config, ConfigKind};
 
 #[derive(clap::Args, Default)]
@@ -36,7 +36,7 @@ pub(super) struct Arguments {
     #[command(flatten)]
     pub hosts: HostFlags,
     #[command(flatten)]
-    pub aim: AimFlags,
+    pub targeting: AimFlags,
     #[command(flatten)]
     pace: PaceFlags,
     #[command(flatten)]
@@ -67,7 +67,7 @@ pub(super) fn run(arguments: &Arguments) -> Exit {
             .hosts
             .settings()
             .into_iter()
-            .chain(arguments.aim.settings())
+            .chain(arguments.targeting.settings())
             .chain(arguments.rounds.settings());
         let config = arguments.tree.config(ConfigKind::Master, settings.collect())?;
         match &arguments.plans.plan {
@@ -78,12 +78,12 @@ pub(super) fn run(arguments: &Arguments) -> Exit {
 }
 
 pub(super) fn roll_out(arguments: &Arguments, config: Config, metrics: &Metrics) -> Result<Exit> {
-    if arguments.aim.list_hosts {
-        return aim::list(
+    if arguments.targeting.list_hosts {
+        return targeting::list(
             &arguments.hosts,
-            &arguments.aim,
+            &arguments.targeting,
             arguments.target.as_deref(),
-            &Library::new(config)?,
+            &LoadedTree::new(config)?,
         );
     }
     let mut job = match arguments.raw || config.opts().flag("raw_shell") {
@@ -95,31 +95,33 @@ pub(super) fn roll_out(arguments: &Arguments, config: Config, metrics: &Metrics)
         job.save_plan()?;
     }
     let typed = arguments.target.as_deref().unwrap_or_default();
-    arguments.aim.share_out(&mut job, typed, &config);
-    let (library, here) = (Library::new(config)?, Here::default());
-    let Some(Aim { roster, target, matcher }) = aim::choose(&arguments.hosts, typed, &library, &here)? else {
+    arguments.targeting.share_out(&mut job, typed, &config);
+    let (tree, controller) = (LoadedTree::new(config)?, ControllerHost::default());
+    let Some(Targeting { roster, target, matcher }) =
+        targeting::choose(&arguments.hosts, typed, &tree, &controller)?
+    else {
         return Ok(Exit::Success);
     };
-    let venue = Venue::new(&library, &here, &roster, Reach::Ssh);
-    lead(arguments, &venue, job, &target, &|rollout| rollout.aim(&target, &matcher), metrics)
+    let session = Session::new(&tree, &controller, &roster, Reach::Ssh);
+    lead(arguments, &session, job, &target, &|rollout| rollout.target(&target, &matcher), metrics)
 }
 
 /// Does the command's job on the hosts that `choose` marks, if its user may, and then the reactions to it.
 pub(super) fn lead(
     arguments: &Arguments,
-    venue: &Venue,
+    session: &Session,
     mut job: Job,
     target: &Target,
     choose: &dyn Fn(&Rollout) -> Result<()>,
     metrics: &Metrics,
 ) -> Result<Exit> {
-    let config = &venue.library.config;
+    let config = &session.tree.config;
     job.set_pace(arguments.pace.pace())?;
     let mut functions = vec![(job.function.clone(), job.call.clone())];
     functions.extend(
         job.pace.health_check.iter().map(|check| ("cmd.run".into(), Call::positional([&check.command]))),
     );
-    let permit = Permit::read(config, venue.here)?;
+    let permit = Permit::read(config, session.controller)?;
     functions.iter().try_for_each(|(function, call)| permit.allow_somewhere(function, call))?;
     let choose = |rollout: &Rollout| {
         choose(rollout)?;
@@ -127,12 +129,12 @@ pub(super) fn lead(
     };
 
     let reporter = output::reporter(config, true)?;
-    let (conductor, tell) = (Conductor::new(venue, metrics)?, |event: Event| reporter.tell(event));
+    let (orchestrator, tell) = (Orchestrator::new(session, metrics)?, |event: Event| reporter.tell(event));
     let mut saved = Ok(None);
-    let exit = conduct(venue, &reporter, || {
-        conductor.lead(job, Audience::Hosts(target, &choose), &tell, |rollout| {
-            report::record_tree(|| aim::tree_digests(venue.library));
-            saved = arguments.plans.save(rollout, venue.library);
+    let exit = with_reporter(session, &reporter, || {
+        orchestrator.lead(job, Audience::Hosts(target, &choose), &tell, |rollout| {
+            report::record_tree(|| targeting::tree_digests(session.tree));
+            saved = arguments.plans.save(rollout, session.tree);
             Ok(())
         })
     })?;
@@ -144,8 +146,8 @@ pub(super) fn lead(
         }
     }
     let has_reacted =
-        exit == Exit::Interrupted || signals::during(|| venue.interrupt(), || conductor.finish());
-    if venue.is_interrupted() {
+        exit == Exit::Interrupted || signals::during(|| session.interrupt(), || orchestrator.finish());
+    if session.is_interrupted() {
         return Ok(Exit::Interrupted);
     }
     Ok(if has_reacted && saved.is_ok() { exit } else { exit.or_failure() })

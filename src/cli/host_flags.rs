@@ -7,8 +7,8 @@ use camino::Utf8PathBuf;
 use super::ssh_flags::SshFlags;
 use crate::error::Result;
 use crate::inventory::{self, Entry, Target};
-use crate::render::Library;
-use crate::rollout::Here;
+use crate::render::LoadedTree;
+use crate::rollout::ControllerHost;
 use crate::transport::length_of_time;
 use crate::tree::Config;
 use crate::value::{Map, map};
@@ -97,8 +97,8 @@ impl HostFlags {
         }
     }
 
-    pub fn roster(&self, library: &Library, here: &Here) -> Result<Vec<Entry>> {
-        inventory::load(library, here, self.defaults(&library.config)?, None)
+    pub fn roster(&self, tree: &LoadedTree, controller: &ControllerHost) -> Result<Vec<Entry>> {
+        inventory::load(tree, controller, self.defaults(&tree.config)?, None)
     }
 
     /// What the flags and the environment say of every host.
@@ -107,8 +107,13 @@ impl HostFlags {
     }
 
     /// With the hosts that the target itself brings.
-    pub fn roster_for(&self, library: &Library, here: &Here, target: &mut Target) -> Result<Vec<Entry>> {
-        inventory::load(library, here, self.defaults(&library.config)?, Some(target))
+    pub fn roster_for(
+        &self,
+        tree: &LoadedTree,
+        controller: &ControllerHost,
+        target: &mut Target,
+    ) -> Result<Vec<Entry>> {
+        inventory::load(tree, controller, self.defaults(&tree.config)?, Some(target))
     }
 
     pub fn target(&self, expression: &str) -> Target {

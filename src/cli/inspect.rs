@@ -4,15 +4,15 @@ use camino::Utf8PathBuf;
 
 use super::exit::Exit;
 use super::host_flags::HostFlags;
-use super::setup::{TreeFlags, conduct};
+use super::setup::{TreeFlags, with_reporter};
 use super::{output, words};
 use crate::arguments::Call;
-use crate::conduct::Permit;
 use crate::error::{Result, error};
 use crate::inventory::Target;
-use crate::render::Library;
+use crate::orchestration::Permit;
+use crate::render::LoadedTree;
 use crate::report::{self, Event};
-use crate::rollout::{Drawing, Here, Inspection, Job, Offline, Reach, Rollout, Topic, Venue};
+use crate::rollout::{ControllerHost, Drawing, Inspection, Job, Offline, Reach, Rollout, Session, Topic};
 use crate::tree::ConfigKind;
 
 #[derive(clap::Args)]
@@ -115,19 +115,19 @@ impl Flags {
             ));
         }
 
-        let (library, here) = (Library::new(config)?, Here::default());
-        let roster = self.hosts.roster(&library, &here)?;
-        let matcher = target.matcher(&roster, &library.config)?;
-        let reporter = output::reporter(&library.config, checks)?;
-        let (venue, tell) =
-            (Venue::new(&library, &here, &roster, reach), |event: Event| reporter.tell(event));
-        let rollout = Rollout::new(&venue, &tell, job)?;
-        let permit = Permit::read(&library.config, &here)?;
-        conduct(&venue, &reporter, || {
+        let (tree, controller) = (LoadedTree::new(config)?, ControllerHost::default());
+        let roster = self.hosts.roster(&tree, &controller)?;
+        let matcher = target.matcher(&roster, &tree.config)?;
+        let reporter = output::reporter(&tree.config, checks)?;
+        let (session, tell) =
+            (Session::new(&tree, &controller, &roster, reach), |event: Event| reporter.tell(event));
+        let rollout = Rollout::new(&session, &tell, job)?;
+        let permit = Permit::read(&tree.config, &controller)?;
+        with_reporter(&session, &reporter, || {
             // These show what those functions would.
             let shown = ["pillar.items", "state.show_lowstate"].into_iter().filter(|_| !checks);
             shown.clone().try_for_each(|function| permit.allow_somewhere(function, &Call::default()))?;
-            rollout.aim(target, &matcher)?;
+            rollout.target(target, &matcher)?;
             shown
                 .clone()
                 .try_for_each(|function| permit.allow_on_targeted(function, &Call::default(), &rollout))?;

@@ -1,6 +1,5 @@
 //! The command line: arguments in, exit code out.
 
-mod aim;
 mod call;
 mod completions;
 mod demo;
@@ -23,6 +22,7 @@ mod scratch;
 mod setup;
 mod signals;
 mod ssh_flags;
+mod targeting;
 mod words;
 
 use std::ffi::OsString;

@@ -5,12 +5,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::exit::Exit;
 use super::fleet::{self, Arguments};
 use super::{output, scratch};
-use crate::conduct::Metrics;
 use crate::error::{Result, error};
 use crate::inventory::{self, Target};
-use crate::render::Library;
+use crate::orchestration::Metrics;
+use crate::render::LoadedTree;
 use crate::report;
-use crate::rollout::{Here, Job, Plan, Reach, Recipients, Rollout, Venue};
+use crate::rollout::{ControllerHost, Job, Plan, Reach, Recipients, Rollout, Session};
 use crate::tree::{self, Config};
 use crate::value::Map;
 
@@ -39,7 +39,7 @@ impl PlanFlags {
     }
 
     /// Once the dry run has ended. Gives what to tell the operator.
-    pub fn save(&self, rollout: &Rollout, library: &Library) -> Result<Option<String>> {
+    pub fn save(&self, rollout: &Rollout, tree: &LoadedTree) -> Result<Option<String>> {
         let Some(path) = &self.save_plan else { return Ok(None) };
         if !rollout.has_succeeded() {
             return Ok(Some(format!(
@@ -47,7 +47,7 @@ impl PlanFlags {
             )));
         }
         let (plan, recipients) = (rollout.take_plan()?, self.recipients()?);
-        plan.save(path, &library.states, &recipients)?;
+        plan.save(path, &tree.states, &recipients)?;
         let care = match recipients.is_empty() {
             true => "It holds the hosts' pillar, secrets included: keep it private, or use --plan-recipient.",
             false => "It holds the hosts' pillar, secrets included, and is encrypted.",
@@ -82,9 +82,9 @@ pub(super) fn apply(
     config.set("pillar_roots", Map::new());
     output::start(&config)?;
 
-    let (library, here) = (Library::new(config)?, Here::default());
-    let defaults = arguments.hosts.defaults(&library.config)?;
-    let today = inventory::load(&library, &here, defaults.clone(), None).unwrap_or_else(|error| {
+    let (tree, controller) = (LoadedTree::new(config)?, ControllerHost::default());
+    let defaults = arguments.hosts.defaults(&tree.config)?;
+    let today = inventory::load(&tree, &controller, defaults.clone(), None).unwrap_or_else(|error| {
         let why = error.message();
         report::say(&format!("Using the plan's own addresses, as the roster cannot be read: {why}"));
         Vec::new()
@@ -92,11 +92,11 @@ pub(super) fn apply(
     let roster = plan.roster(&today, &defaults)?;
     let target = Target::one(&Vec::from_iter(roster.iter().map(|entry| entry.id.as_str())).join(","));
     let choose = |rollout: &Rollout| {
-        rollout.aim_at_all();
+        rollout.target_all();
         Ok(())
     };
-    let venue = Venue::new(&library, &here, &roster, Reach::Ssh);
+    let session = Session::new(&tree, &controller, &roster, Reach::Ssh);
     let mut job = Job::planned(plan);
-    arguments.aim.share_out(&mut job, "the plan's hosts", &library.config);
-    fleet::lead(arguments, &venue, job, &target, &choose, metrics)
+    arguments.targeting.share_out(&mut job, "the plan's hosts", &tree.config);
+    fleet::lead(arguments, &session, job, &target, &choose, metrics)
 }

@@ -5,10 +5,10 @@ use super::host_flags::HostFlags;
 use super::rounds::RoundFlags;
 use super::setup::TreeFlags;
 use super::{merge, output, signals, words};
-use crate::conduct::{Conductor, Metrics, Permit};
 use crate::error::{Result, error};
-use crate::render::Library;
-use crate::rollout::{Here, Reach, Venue, refuse_empty_test};
+use crate::orchestration::{Metrics, Orchestrator, Permit};
+use crate::render::LoadedTree;
+use crate::rollout::{ControllerHost, Reach, Session, refuse_empty_test};
 use crate::transport;
 use crate::tree::{Config, ConfigKind};
 use crate::value::map;
@@ -58,26 +58,26 @@ fn call_runner(
 ) -> Result<Exit> {
     let settings = hosts.settings().into_iter().chain(rounds.settings()).collect();
     let config = tree.config_of(&["salt-ssh", "salt-run"], ConfigKind::Master, settings)?;
-    let (call, here) = (words::call(words, no_parse), Here::default());
+    let (call, controller) = (words::call(words, no_parse), ControllerHost::default());
     refuse_empty_test(&call)?;
-    Permit::read(&config, &here)?.allow_runner(runner, &call)?;
+    Permit::read(&config, &controller)?.allow_runner(runner, &call)?;
     // These need neither the tree nor the roster, which may be out of reach.
     match runner.as_str() {
         "report.merge" => return merge::run(words, &config),
         "persist.stop" => return stop_persisting(words, &config),
         _ => {}
     }
-    let library = Library::new(config)?;
-    let roster = hosts.roster(&library, &here)?;
-    let reporter = output::reporter(&library.config, false)?;
-    let venue = Venue::new(&library, &here, &roster, Reach::Ssh);
-    let conductor = Conductor::new(&venue, metrics)?;
+    let tree = LoadedTree::new(config)?;
+    let roster = hosts.roster(&tree, &controller)?;
+    let reporter = output::reporter(&tree.config, false)?;
+    let session = Session::new(&tree, &controller, &roster, Reach::Ssh);
+    let orchestrator = Orchestrator::new(&session, metrics)?;
     let work = || {
-        let found = conductor.run(runner, call)?;
+        let found = orchestrator.run(runner, call)?;
         reporter.show_finding(&found.data(), found.into_reports());
-        Ok((reporter.finish()?, conductor.finish()))
+        Ok((reporter.finish()?, orchestrator.finish()))
     };
-    let (tally, reacted) = signals::during(|| venue.interrupt(), work)?;
-    let exit = Exit::of(tally, venue.is_interrupted(), &library.config)?;
+    let (tally, reacted) = signals::during(|| session.interrupt(), work)?;
+    let exit = Exit::of(tally, session.is_interrupted(), &tree.config)?;
     Ok(if reacted { exit } else { exit.or_failure() })
 }

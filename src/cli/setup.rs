@@ -8,7 +8,7 @@ use super::{saltfile, signals};
 use crate::arguments::FromValue;
 use crate::error::{Error, Result};
 use crate::report::{self, Format, Masked, Outlet, Reporter};
-use crate::rollout::Venue;
+use crate::rollout::Session;
 use crate::tree::{Config, ConfigKind, expand_home};
 use crate::value::{Map, map};
 
@@ -74,7 +74,11 @@ impl TreeFlags {
 }
 
 /// Does `work` with Ctrl-C and SIGTERM routed to the venue, and then closes the report.
-pub(super) fn conduct(venue: &Venue, reporter: &Reporter, work: impl FnOnce() -> Result<()>) -> Result<Exit> {
-    signals::during(|| venue.interrupt(), work)?;
-    Exit::of(reporter.finish()?, venue.is_interrupted(), &venue.library.config)
+pub(super) fn with_reporter(
+    session: &Session,
+    reporter: &Reporter,
+    work: impl FnOnce() -> Result<()>,
+) -> Result<Exit> {
+    signals::during(|| session.interrupt(), work)?;
+    Exit::of(reporter.finish()?, session.is_interrupted(), &session.tree.config)
 }

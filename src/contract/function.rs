@@ -100,7 +100,7 @@ macro_rules! functions {
         $($name:literal)|+ $arguments:ident $({ $($fields:tt)* })? $(lacks($($lacked:ident),*))?
             => $body:ident $takes:tt $($pure:ident)? $(. $fact:ident $value:tt)*;
     )*) => {
-        pub(in crate::states) static FUNCTIONS: &[$crate::contract::FunctionEntry] =
+        pub(crate) static FUNCTIONS: &[$crate::contract::FunctionEntry] =
             $crate::contract::functions!(@rows $([
                 [$($name)+] $arguments [$($doc)*] [$($pure)?] $body $takes [$(. $fact $value)*]
             ])*);

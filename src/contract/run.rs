@@ -90,7 +90,7 @@ pub(crate) trait ActingRun: Run {
     }
 
     /// Has the controller carry out a step of an orchestration.
-    fn conduct(&self, _: Order) -> Result<Vec<Ending>> {
+    fn orchestrate(&self, _: Order) -> Result<Vec<Ending>> {
         Err(error!("there is no controller here to reach other hosts"))
     }
 

@@ -67,7 +67,7 @@ pub(crate) fn gather(renderer: &Renderer, selection: &Selection) -> Gathered {
         environments: Vec::new(),
         including: Vec::new(),
         next_order: renderer
-            .library
+            .tree
             .config
             .get("state_auto_order")
             .is_none_or(Value::is_truthy)

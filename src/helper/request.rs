@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::content::Contents;
 use super::controller::Controller;
 use super::host::{Accumulators, Host};
-use super::walker::{self, Session};
+use super::walker::{self, Progress};
 use super::{rollback, self_undo};
 use crate::arguments::Call;
 use crate::contract::{ActingRun, Run};
@@ -74,7 +74,7 @@ impl<'a> Serving<'a> {
             id,
             walk,
             contents: Contents::new(controller, id, &walk.steps),
-            accumulators: if walk.aside { Arc::default() } else { Arc::clone(&host.accumulators) },
+            accumulators: if walk.is_probe { Arc::default() } else { Arc::clone(&host.accumulators) },
             reboot: Mutex::default(),
             settings: Mutex::default(),
         }
@@ -85,7 +85,7 @@ impl<'a> Serving<'a> {
             return Ok(News::Outdated(grains));
         }
         self.host.learn_python_grains(self.walk.python_grains.clone());
-        if self.walk.aside {
+        if self.walk.is_probe {
             walker::walk(self.walk, &self.host.machine.for_rehearsal(), self)?;
         } else {
             if self.walk.is_first {
@@ -168,7 +168,7 @@ impl Serving<'_> {
     }
 }
 
-impl Session for Serving<'_> {
+impl Progress for Serving<'_> {
     fn run_for(&self, step: usize) -> Box<dyn ActingRun + '_> {
         Box::new(StepRun { serving: self, step, supplies: &self.walk.steps[step].supplies })
     }
@@ -310,7 +310,7 @@ impl Run for StepRun<'_> {
 
     fn rehearse_job(&self, mut job: JobOrder) -> Result<Vec<Ending>> {
         job.call.named.set("test", true);
-        self.conduct(Order::Job(Box::new(job)))
+        self.orchestrate(Order::Job(Box::new(job)))
     }
 }
 
@@ -351,8 +351,8 @@ impl ActingRun for StepRun<'_> {
         Ok(())
     }
 
-    fn conduct(&self, order: Order) -> Result<Vec<Ending>> {
-        match self.ask(Question::Conduct(order))? {
+    fn orchestrate(&self, order: Order) -> Result<Vec<Ending>> {
+        match self.ask(Question::Orchestrate(order))? {
             Answer::Endings(endings) => Ok(endings),
             _ => Err(error!("the controller did not say how the step ended")),
         }

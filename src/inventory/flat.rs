@@ -8,13 +8,13 @@ use camino::Utf8Path;
 use super::source::{Source, contents};
 use super::{Entry, Roster, inline};
 use crate::error::{OrFail, Place, Result, error};
-use crate::render::{self, Library};
+use crate::render::{self, LoadedTree};
 use crate::tree::Config;
 use crate::value::{Map, Value, map};
 use crate::yaml::{self, DumpOptions};
 
-pub(super) fn read(library: &Library, controller: &dyn render::Host, path: &Utf8Path) -> Result<Roster> {
-    let data = render::plain_file(library, controller, path)?;
+pub(super) fn read(tree: &LoadedTree, controller: &dyn render::Host, path: &Utf8Path) -> Result<Roster> {
+    let data = render::plain_file(tree, controller, path)?;
     from_data(&data.value, |keys| data.place(keys))
 }
 
@@ -75,16 +75,16 @@ fn entry(id: String, settings: &Value, place: impl Fn(&[&Value]) -> Place) -> Re
 
 /// Each file is named after its host.
 pub(super) fn read_folder(
-    library: &Library,
+    tree: &LoadedTree,
     controller: &dyn render::Host,
     folder: &Utf8Path,
 ) -> Result<Roster> {
     if !folder.is_dir() {
         return Err(error!("{folder} is not a folder").hint("name one that holds a file for each host"));
     }
-    let domain = library.config.setting::<Option<String>>("roster_domain")?.filter(|name| !name.is_empty());
+    let domain = tree.config.setting::<Option<String>>("roster_domain")?.filter(|name| !name.is_empty());
     let host = |path: &Utf8Path| -> Result<Entry> {
-        let data = render::plain_file(library, controller, path)?;
+        let data = render::plain_file(tree, controller, path)?;
         let mut entry =
             entry(path.file_name().unwrap_or_default().into(), &data.value, |keys| data.place(keys))?;
         if let Some(domain) = &domain {
@@ -97,8 +97,8 @@ pub(super) fn read_folder(
 
 /// `--update-roster`: appends those hosts of the command line that the flat roster lacks.
 /// `typed` is the target, if that is `USER@HOST`.
-pub(crate) fn remember(library: &Library, controller: &dyn render::Host, typed: &str) -> Result<()> {
-    let config = &library.config;
+pub(crate) fn remember(tree: &LoadedTree, controller: &dyn render::Host, typed: &str) -> Result<()> {
+    let config = &tree.config;
     let path = Source::all(config, false)?.iter().find_map(|source| source.flat_file(config));
     let path =
         path.ok_or_else(|| error!("only a flat roster can be updated").hint("add `flat` to --roster"))?;
@@ -110,7 +110,7 @@ pub(crate) fn remember(library: &Library, controller: &dyn render::Host, typed: 
     // Provisioners run side by side.
     file.lock().or_fail(doing)?;
     let length = file.metadata().or_fail(doing)?.len();
-    let known = if length == 0 { Roster::default() } else { read(library, controller, &path)? };
+    let known = if length == 0 { Roster::default() } else { read(tree, controller, &path)? };
 
     let mut named = inline::named(config, Some(typed).filter(|typed| !known.entries.contains_key(*typed)))?;
     named.retain(|entry| !known.entries.contains_key(&entry.id));
@@ -124,7 +124,7 @@ pub(crate) fn remember(library: &Library, controller: &dyn render::Host, typed: 
         );
     }
     let written = file.write_all(format!("{}{text}", if length == 0 { "" } else { "\n" }).as_bytes());
-    if written.is_ok() && read(library, controller, &path).is_ok_and(|now| now.entries.contains_key(&last)) {
+    if written.is_ok() && read(tree, controller, &path).is_ok_and(|now| now.entries.contains_key(&last)) {
         return Ok(());
     }
     file.set_len(length).and(written).or_fail(doing)?;

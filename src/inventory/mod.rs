@@ -23,7 +23,7 @@ pub(crate) use target::Target;
 
 use crate::arguments::FromValue;
 use crate::error::{Place, Result};
-use crate::render::{self, Library};
+use crate::render::{self, LoadedTree};
 use crate::tree::{Config, sdb};
 use crate::value::{Map, Value};
 use source::Source;
@@ -56,16 +56,16 @@ struct Roster {
 /// A `target` may bring hosts of its own: `USER@HOST`, or a network to scan. It then becomes the list of those
 /// hosts.
 pub(crate) fn load(
-    library: &Library,
+    tree: &LoadedTree,
     controller: &dyn render::Host,
     mut defaults: Map,
     mut target: Option<&mut Target>,
 ) -> Result<Vec<Entry>> {
-    let config = &library.config;
+    let config = &tree.config;
     let has_own_hosts = config.opts().flag(inline::HOSTS) || target.as_deref().is_some_and(Target::is_login);
     let mut roster = Roster::default();
     for source in Source::all(config, has_own_hosts)? {
-        let listed = source.read(library, controller, target.as_deref_mut())?;
+        let listed = source.read(tree, controller, target.as_deref_mut())?;
         roster.groups.extend(listed.groups);
         for mut entry in listed.entries.into_values() {
             entry.resolve_sdb(config, source.is_handwritten())?;

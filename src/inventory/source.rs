@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Roster, Target, ansible, flat, openssh, openstack, scan, script, terraform};
 use crate::error::{Result, error};
-use crate::render::{self, Library};
+use crate::render::{self, LoadedTree};
 use crate::tree::{Config, expand_home};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -88,19 +88,19 @@ impl Source {
 
     pub fn read(
         &self,
-        library: &Library,
+        tree: &LoadedTree,
         controller: &dyn render::Host,
         target: Option<&mut Target>,
     ) -> Result<Roster> {
-        let config = &library.config;
+        let config = &tree.config;
         let named =
             |setting| self.path.clone().map_or_else(|| path_setting(config, setting), |path| Ok(Some(path)));
         let file = || existing(self.path.clone().unwrap_or_else(|| usual_file(config)));
         match self.kind {
-            Kind::Flat => flat::read(library, controller, &file()?),
+            Kind::Flat => flat::read(tree, controller, &file()?),
             Kind::Dir => {
                 let folder = named("roster_dir")?.unwrap_or_else(|| config.dir().join("roster.d"));
-                flat::read_folder(library, controller, &existing(folder)?)
+                flat::read_folder(tree, controller, &existing(folder)?)
             }
             Kind::Ansible => ansible::read(&file()?),
             Kind::Script => script::read(&file()?),

@@ -7,7 +7,7 @@ use crate::value::{Map, Value};
 
 pub(super) fn configured_keys(renderer: &Renderer, pillar: &mut Map) -> Result<()> {
     const SETTING: &str = "decrypt_pillar";
-    let config = &renderer.library.config;
+    let config = &renderer.tree.config;
     let delimiter: String = config.setting("decrypt_pillar_delimiter")?;
     for (key, named) in flattened(&config.setting(SETTING)?) {
         let cipher =

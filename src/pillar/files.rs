@@ -23,7 +23,7 @@ impl Compiler<'_> {
         let mut loader = Loader {
             renderer,
             merging: self.merging,
-            includes_win: self.library.config.setting("pillar_includes_override_sls")?,
+            includes_win: self.tree.config.setting("pillar_includes_override_sls")?,
             optional: top.optional(),
             loaded: HashMap::new(),
             open: Vec::new(),

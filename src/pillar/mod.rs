@@ -12,7 +12,7 @@ pub(crate) use sourced::Origin;
 use sourced::{Merging, Sourced};
 
 use crate::error::{Error, Place, Result, error};
-use crate::render::{self, Host, Library, Renderer};
+use crate::render::{self, Host, LoadedTree, Renderer};
 use crate::tree::TreeFile;
 use crate::tree::top::Top;
 use crate::value::{Map, Value, map};
@@ -48,8 +48,8 @@ impl Pillar {
 }
 
 /// Goes on past a file or source that fails, so as to report them all. Nothing may be applied after an error.
-pub(crate) fn compile(library: &Library, host: &dyn Host, request: &Request) -> (Pillar, Vec<Error>) {
-    let mut compiler = match Compiler::new(library, host, request) {
+pub(crate) fn compile(tree: &LoadedTree, host: &dyn Host, request: &Request) -> (Pillar, Vec<Error>) {
+    let mut compiler = match Compiler::new(tree, host, request) {
         Ok(compiler) => compiler,
         Err(error) => return (Pillar::default(), vec![error]),
     };
@@ -62,7 +62,7 @@ pub(crate) fn compile(library: &Library, host: &dyn Host, request: &Request) -> 
 }
 
 struct Compiler<'a> {
-    library: &'a Library,
+    tree: &'a LoadedTree,
     host: &'a dyn Host,
     saltenv: Option<String>,
     pillarenv: Option<String>,
@@ -73,23 +73,23 @@ struct Compiler<'a> {
 }
 
 impl<'a> Compiler<'a> {
-    fn new(library: &'a Library, host: &'a dyn Host, request: &Request) -> Result<Self> {
-        let config = &library.config;
+    fn new(tree: &'a LoadedTree, host: &'a dyn Host, request: &Request) -> Result<Self> {
+        let config = &tree.config;
         let saltenv = request.saltenv.clone().or(config.setting("saltenv")?);
         let follows_saltenv = saltenv.clone().filter(|_| config.opts().flag("pillarenv_from_saltenv"));
         let pillarenv = request.pillarenv.clone().or(follows_saltenv).or(config.setting("pillarenv")?);
         let pillarenv = pillarenv.filter(|env| !env.is_empty());
         // Salt goes on with an empty pillar, so that a slip of the finger applies every default.
         if let Some(env) = &pillarenv
-            && !(library.pillar.serves(env) || config.opts().flag("ext_pillar") || pillarenv == saltenv)
+            && !(tree.pillar.serves(env) || config.opts().flag("ext_pillar") || pillarenv == saltenv)
         {
             return Err(error!("there is no pillar environment '{env}'")
-                .suggest(env, library.pillar.environments())
+                .suggest(env, tree.pillar.environments())
                 .hint("add it to pillar_roots"));
         }
         let merging = Merging::read(config)?;
         Ok(Self {
-            library,
+            tree,
             host,
             saltenv,
             pillarenv,
@@ -109,11 +109,11 @@ impl<'a> Compiler<'a> {
     fn renderer(&self, visible: &Map) -> Renderer<'a> {
         let options =
             render::Options { saltenv: self.saltenv.clone(), pillarenv: self.pillarenv.clone(), test: false };
-        Renderer::for_pillar(self.library, self.host, Arc::new(visible.clone()), options)
+        Renderer::for_pillar(self.tree, self.host, Arc::new(visible.clone()), options)
     }
 
     fn run(&mut self, overrides: &Map) -> Result<Sourced> {
-        let config = &self.library.config;
+        let config = &self.tree.config;
         let overrides = Sourced::whole(overrides.clone(), Place::new("the command line", 0));
         let configured_at =
             config.place("pillar").cloned().unwrap_or_else(|| Place::new("the configuration", 0));

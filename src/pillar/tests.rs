@@ -36,7 +36,7 @@ fn compiled(files: &[(String, String)], overrides: Map) -> Result<Pillar, Vec<Er
     let mut config = Config::load(ConfigKind::Master, Some(root)).unwrap();
     config.set("pillar_roots", map! { "base" => root });
     let (pillar, errors) =
-        compile(&Library::new(config).unwrap(), &Bare, &Request { overrides, ..Request::default() });
+        compile(&LoadedTree::new(config).unwrap(), &Bare, &Request { overrides, ..Request::default() });
     if errors.is_empty() { Ok(pillar) } else { Err(errors) }
 }
 

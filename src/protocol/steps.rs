@@ -19,15 +19,15 @@ pub(crate) struct Walk {
     /// The grains file that the steps were compiled for. A dry run takes it for the host's own.
     pub compiled_grains: Map,
     /// For a dry run that only asks a question: what it foresees is forgotten afterwards.
-    pub aside: bool,
+    pub is_probe: bool,
     /// The grains that the templates rendered ahead have read.
     pub template_grains: GrainsRead,
     /// Whether it follows on no other: what earlier walks foresaw and accumulated is forgotten.
     pub is_first: bool,
     /// Whether it waits until no other run is changing the host.
     pub exclusive: bool,
-    /// Whether each result is to have its `basis`.
-    pub witnessed: bool,
+    /// Whether each result is to have its `files_fingerprint`.
+    pub is_fingerprinted: bool,
     /// What this very walk did before the host rebooted.
     pub done: Vec<StateResult>,
     /// For the journal, the steps that hold a secret, each with its id without one.
@@ -106,6 +106,15 @@ impl Step {
     #[cfg(feature = "controller")]
     pub fn has_guard(&self) -> bool {
         ["unless", "onlyif", "creates"].iter().any(|guard| self.arguments.contains_key(*guard))
+    }
+
+    /// Whether a guard or a requisite may keep it from running.
+    #[cfg(feature = "controller")]
+    pub fn may_be_skipped(&self) -> bool {
+        use RequisiteKind::*;
+        let is_condition =
+            |kind| matches!(kind, OnChanges | OnChangesAny | OnFail | OnFailAny | OnFailAll | Prereq);
+        self.has_guard() || self.requisites.iter().any(|requisite| is_condition(requisite.kind))
     }
 
     /// The environment of its sources.
@@ -216,7 +225,8 @@ pub(crate) struct StateResult {
     pub start_time: String,
     pub duration_ms: f64,
     /// For a saved plan, a digest of the files that the step may replace.
-    pub basis: Option<String>,
+    #[serde(rename = "basis")]
+    pub files_fingerprint: Option<String>,
     /// For a saved plan, a digest of all else that the change destroys or reads.
     #[serde(default)]
     pub stakes: Option<String>,
@@ -247,7 +257,7 @@ impl StateResult {
             warnings: Vec::new(),
             start_time: String::new(),
             duration_ms: 0.0,
-            basis: None,
+            files_fingerprint: None,
             stakes: None,
             caveat: None,
             has_acted: false,

@@ -112,7 +112,7 @@ pub(crate) enum Question {
     /// The host has armed its own undo, and is about to make a change that may cut the connection.
     Armed,
     /// A step of an orchestration; answered by `Endings`.
-    Conduct(Order),
+    Orchestrate(Order),
 }
 
 /// The largest piece of content that travels at once.

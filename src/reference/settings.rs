@@ -46,7 +46,9 @@ fn described() -> BTreeSet<String> {
 /// The code that may read the configuration, without its tests.
 fn sources() -> String {
     let declarations = include_str!("../lib.rs").split("#[cfg(feature = \"controller\")]\nmod ").skip(1);
-    let files = declarations.filter_map(|rest| rest.split_once(';')).flat_map(|(layer, _)| {
+    let layers = declarations.filter_map(|rest| rest.split_once(';')).map(|(layer, _)| layer);
+    // A family names the settings that give its arguments their defaults.
+    let files = layers.chain(["states"]).flat_map(|layer| {
         glob::glob(&format!("{}/src/{layer}/**/*.rs", glob::Pattern::escape(env!("CARGO_MANIFEST_DIR"))))
             .unwrap()
     });

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::{cell, in_code};
 use crate::arguments::{Parameter, Signature};
 use crate::contract::Platform;
-use crate::{conduct, render, rollout};
+use crate::{orchestration, render, rollout};
 
 pub(super) fn states() -> String {
     let opening = format!(
@@ -35,7 +35,8 @@ pub(super) fn functions() -> String {
 }
 
 pub(super) fn runners() -> String {
-    let entries = conduct::runners().map(|(name, signature)| (name.to_owned(), describe(signature, &[])));
+    let entries =
+        orchestration::runners().map(|(name, signature)| (name.to_owned(), describe(signature, &[])));
     page("# Runners\n\nFor `brine run`, `salt.runner` and reactions.", entries.collect())
 }
 

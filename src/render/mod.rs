@@ -34,7 +34,7 @@ use crate::tree::{self, Config, ConfigKind, Roots};
 use crate::value::{Map, Value};
 
 /// What the renders of all hosts share in one run.
-pub(crate) struct Library {
+pub(crate) struct LoadedTree {
     pub config: Config,
     pub states: Roots,
     pub pillar: Roots,
@@ -47,7 +47,7 @@ pub(crate) struct Library {
     pillar_doubts: Memo<Option<String>, Result<()>>,
 }
 
-impl Library {
+impl LoadedTree {
     pub fn new(config: Config) -> Result<Self> {
         Ok(Self {
             states: Roots::states(&config)?,
@@ -106,7 +106,7 @@ pub(crate) trait Host: Sync {
 }
 
 /// Renders a file that belongs to no host, such as a roster. Its functions run on `controller`.
-pub(crate) fn plain_file(library: &Library, controller: &dyn Host, path: &Utf8Path) -> Result<Data> {
-    let renderer = Renderer::for_pillar(library, controller, Arc::default(), Options::default());
+pub(crate) fn plain_file(tree: &LoadedTree, controller: &dyn Host, path: &Utf8Path) -> Result<Data> {
+    let renderer = Renderer::for_pillar(tree, controller, Arc::default(), Options::default());
     renderer.text_as_data(&tree::read_text(path)?, path.as_str(), None, Map::new())
 }

@@ -3,12 +3,12 @@
 use super::Renderer;
 use super::renderer::Purpose;
 use crate::error::{Error, Result, error};
-use crate::render::Library;
+use crate::render::LoadedTree;
 
 impl Renderer<'_> {
     /// Comes before anything reads the pillar for states.
     pub(super) fn allow_pillar(&self) -> Result<()> {
-        let config = &self.library.config;
+        let config = &self.tree.config;
         let follows = self.options.saltenv.as_ref().filter(|_| config.opts().flag("pillarenv_from_saltenv"));
         let only = self
             .options
@@ -20,15 +20,15 @@ impl Renderer<'_> {
         let only = only.filter(|environment| !environment.is_empty());
         match self.purpose {
             Purpose::States => {
-                self.library.pillar_doubts.get(only.map(String::from), || examine(self.library, only))
+                self.tree.pillar_doubts.get(only.map(String::from), || examine(self.tree, only))
             }
             Purpose::Pillar => Ok(()),
         }
     }
 }
 
-fn examine(library: &Library, only: Option<&str>) -> Result<()> {
-    let (config, roots) = (&library.config, &library.pillar);
+fn examine(tree: &LoadedTree, only: Option<&str>) -> Result<()> {
+    let (config, roots) = (&tree.config, &tree.pillar);
     let environments = only.map_or_else(|| roots.environments(), |only| vec![only.to_owned()]);
     let folders: Vec<_> = environments.iter().flat_map(|environment| roots.folders(environment)).collect();
     let doubt = |what: String, hint| -> Error { error!("the tree reads pillar, and {what}").hint(hint) };

@@ -128,7 +128,7 @@ impl Renderer<'_> {
             let Data { value, origin } = self.sls(file, "", Map::new())?;
             Ok(top::Rendered { value, place: Box::new(move |path| origin.place(path)) })
         };
-        let request = top::Request { config: &self.library.config, roots: self.roots(), purpose, only, file };
+        let request = top::Request { config: &self.tree.config, roots: self.roots(), purpose, only, file };
         top::compile(request, &render, self)
     }
 
@@ -188,12 +188,12 @@ impl Renderer<'_> {
         };
         let saltenv = variables.text("saltenv").unwrap_or(self.default_environment()).to_owned();
         let options = jinja::Options { saltenv, sls: is_sls };
-        jinja::render(&self.library.templates, source, variables, &options, self)
+        jinja::render(&self.tree.templates, source, variables, &options, self)
     }
 
     fn run(&self, input: Input<'_>, fallback: Option<&str>, variables: Map) -> Result<Data> {
         let origin = |lines| Origin { file: input.name.to_owned(), lines, template: None };
-        match self.library.sops.open(input.text, input.name)?.as_deref() {
+        match self.tree.sops.open(input.text, input.name)?.as_deref() {
             None => self.run_stages(input, fallback, variables),
             // No template is run on it, since a password may well hold `{{`.
             Some(Opened::Data(document)) => Ok(Data {
@@ -213,7 +213,7 @@ impl Renderer<'_> {
     }
 
     fn run_stages(&self, input: Input<'_>, fallback: Option<&str>, mut variables: Map) -> Result<Data> {
-        let configured = || self.library.config.get("renderer")?.as_str();
+        let configured = || self.tree.config.get("renderer")?.as_str();
         let pipeline = shebang(input.text).or(fallback).or_else(configured).unwrap_or(DEFAULT_PIPELINE);
         if let Some(arguments) = pipeline.strip_prefix("stateconf") {
             return self.run_stateconf(input, arguments, variables);
@@ -252,10 +252,9 @@ impl Renderer<'_> {
                 }
                 Stage::Yaml => {
                     let text = input?.text;
-                    let (value, lines) =
-                        self.library.documents.load(text, &origin.file).map_err(|error| {
-                            if is_decrypted { unquoted(&error, &origin.file) } else { origin.trace(error) }
-                        })?;
+                    let (value, lines) = self.tree.documents.load(text, &origin.file).map_err(|error| {
+                        if is_decrypted { unquoted(&error, &origin.file) } else { origin.trace(error) }
+                    })?;
                     origin
                         .template
                         .iter()
@@ -277,7 +276,7 @@ impl Renderer<'_> {
                         Err(_) => current.unwrap_or_default(),
                     };
                     let mut path = Vec::new();
-                    (self.library.keyring.decrypt_all(&self.library.config, &mut value, &mut path))
+                    (self.tree.keyring.decrypt_all(&self.tree.config, &mut value, &mut path))
                         .map_err(|error| error.at(origin.place(&path.iter().collect::<Vec<_>>())))?;
                     value
                 }
@@ -309,7 +308,7 @@ impl Renderer<'_> {
 
     /// Decrypts the PGP blocks in data that no renderer has seen, such as a pillar from the command line.
     pub fn decrypt(&self, value: &mut Value) -> Result<()> {
-        self.library.keyring.decrypt_all(&self.library.config, value, &mut Vec::new())
+        self.tree.keyring.decrypt_all(&self.tree.config, value, &mut Vec::new())
     }
 }
 

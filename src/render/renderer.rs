@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::python::{self, Kind, Sources};
-use super::{Host, Library, functions, jinja};
+use super::{Host, LoadedTree, functions, jinja};
 use crate::arguments::Call;
 use crate::error::{Error, Result, error};
 use crate::protocol::Returned;
@@ -34,7 +34,7 @@ pub(super) enum Purpose {
 }
 
 pub(crate) struct Renderer<'a> {
-    pub library: &'a Library,
+    pub tree: &'a LoadedTree,
     pub host: &'a dyn Host,
     pub pillar: Arc<Map>,
     /// What templates have made of `pillar`, for each [`jinja::PillarCopy`].
@@ -55,9 +55,9 @@ pub(crate) struct Renderer<'a> {
 }
 
 impl<'a> Renderer<'a> {
-    pub fn for_states(library: &'a Library, host: &'a dyn Host, pillar: Arc<Map>, options: Options) -> Self {
+    pub fn for_states(tree: &'a LoadedTree, host: &'a dyn Host, pillar: Arc<Map>, options: Options) -> Self {
         Self {
-            library,
+            tree,
             host,
             pillar_copies: std::array::from_fn(|_| Mutex::new(pillar.clone())),
             pillar,
@@ -74,8 +74,8 @@ impl<'a> Renderer<'a> {
         }
     }
 
-    pub fn for_pillar(library: &'a Library, host: &'a dyn Host, pillar: Arc<Map>, options: Options) -> Self {
-        Self { purpose: Purpose::Pillar, ..Self::for_states(library, host, pillar, options) }
+    pub fn for_pillar(tree: &'a LoadedTree, host: &'a dyn Host, pillar: Arc<Map>, options: Options) -> Self {
+        Self { purpose: Purpose::Pillar, ..Self::for_states(tree, host, pillar, options) }
     }
 
     pub fn with_roots(self, roots: &'a Roots) -> Self {
@@ -90,8 +90,8 @@ impl<'a> Renderer<'a> {
     /// Where `salt://`, imports and includes look: the pillar roots while pillar is compiled.
     pub fn roots(&self) -> &'a Roots {
         self.roots.unwrap_or(match self.purpose {
-            Purpose::States => &self.library.states,
-            Purpose::Pillar => &self.library.pillar,
+            Purpose::States => &self.tree.states,
+            Purpose::Pillar => &self.tree.pillar,
         })
     }
 
@@ -113,8 +113,8 @@ impl<'a> Renderer<'a> {
     /// Salt's `opts`: the configuration as this host's templates see it.
     pub fn opts(&self) -> &Arc<Map> {
         self.opts.get_or_init(|| {
-            let config = &self.library.config;
-            let pushes = self.library.pushes();
+            let config = &self.tree.config;
+            let pushes = self.tree.pushes();
             let mut opts = if pushes && self.asked_by_host {
                 PUBLIC_SETTINGS.iter().filter_map(|name| Some((*name, config.get(name)?))).collect()
             } else {
@@ -168,7 +168,7 @@ impl<'a> Renderer<'a> {
 
     /// As [`Renderer::call`]. salt-ssh gives a shell to the commands of the templates that it renders for a host.
     pub(super) fn call_from_template(&self, function: &str, mut call: Call) -> Result<Value> {
-        if self.purpose == Purpose::States && self.library.pushes() {
+        if self.purpose == Purpose::States && self.tree.pushes() {
             crate::states::find_function(function).inspect(|entry| entry.mark_as_job(&mut call));
         }
         Ok(self.call(function, call)?.value)
@@ -193,7 +193,7 @@ impl<'a> Renderer<'a> {
 
     /// Runs a function for the host itself, as in a slot or an `unless`.
     pub fn call_back(&self, function: &str, call: Call, is_named: bool) -> Result<Returned> {
-        if self.library.pushes() {
+        if self.tree.pushes() {
             self.admit(function, &call, is_named, false)?;
         }
         self.serving_host().call(function, call)
@@ -202,10 +202,10 @@ impl<'a> Renderer<'a> {
     /// This compile as far as the host may see it.
     pub(super) fn serving_host(&self) -> Self {
         Self {
-            asked_by_host: self.library.pushes(),
+            asked_by_host: self.tree.pushes(),
             session: self.session,
             nesting: AtomicUsize::new(self.nesting.load(Ordering::Relaxed)),
-            ..Self::for_states(self.library, self.host, self.pillar.clone(), self.options.clone())
+            ..Self::for_states(self.tree, self.host, self.pillar.clone(), self.options.clone())
         }
     }
 
@@ -265,7 +265,7 @@ impl jinja::World for Renderer<'_> {
     }
 
     fn decrypt(&self, text: &str, file: &str) -> Result<Option<Value>> {
-        let is_sealed = self.library.sops.open(text, file)?.is_some();
+        let is_sealed = self.tree.sops.open(text, file)?.is_some();
         is_sealed.then(|| Ok(self.text_as_data(text, file, Some("yaml"), Map::new())?.value)).transpose()
     }
 

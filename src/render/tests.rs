@@ -45,9 +45,9 @@ fn with_tree<T>(files: &[(&str, &str)], test: impl FnOnce(&Renderer) -> T) -> T 
     config.set("file_roots", map! { "base" => vec![root] });
     config.set("pillar_merge_lists", true);
     config.set("env", map! { "driver" => "env" });
-    let library = Library::new(config).unwrap();
+    let tree = LoadedTree::new(config).unwrap();
     let pillar = map! { "tokens" => vec!["sdb://env/BRINE_UNSET"], "app" => map! { "port" => 80 } };
-    test(&Renderer::for_states(&library, &Described, pillar.into(), Options::default()))
+    test(&Renderer::for_states(&tree, &Described, pillar.into(), Options::default()))
 }
 
 /// The text, or the error.

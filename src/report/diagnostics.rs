@@ -88,10 +88,13 @@ fn describe(label: &str, error: &Error, hosts: &str) -> String {
     format!("{label}{}", printable(&text))
 }
 
-/// Marks `name`, if the line has it just once.
+/// Marks `name`, if the line has it just once, or just once in quotes.
 fn underline(line: &str, name: &str) -> Option<String> {
-    let is_single = !name.is_empty() && line.matches(name).count() == 1;
-    let (before, _) = line.split_once(name).filter(|(before, _)| is_single && !before.contains('\t'))?;
+    let start = ["", "'", "\""].iter().find_map(|quote| {
+        let quoted = format!("{quote}{name}{quote}");
+        line.find(&quoted).filter(|_| line.matches(&quoted).count() == 1).map(|start| start + quote.len())
+    });
+    let before = Some(&line[..start?]).filter(|before| !name.is_empty() && !before.contains('\t'))?;
     Some(" ".repeat(measure_text_width(before)) + &"^".repeat(measure_text_width(name)))
 }
 

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::depot::Rendering;
-use super::walk::{Manner, Shipment, Walked};
+use super::compile::content::Rendering;
+use super::masking::report_of;
+use super::walk::{PreparedSteps, WalkMode, Walked};
 use crate::error::{Result, error};
 use crate::protocol::{StateResult, Status, Step};
 use crate::report::StateReport;
-use crate::secrets::Scope;
+use crate::rollout::compile::options;
+use crate::rollout::look_ahead;
 use crate::value::Map;
 
 #[derive(Default)]
@@ -37,16 +39,16 @@ impl History {
     }
 
     /// Gives each step that has run already, just so, its earlier result.
-    pub fn mark_repeats(&self, shipment: &mut Shipment) {
-        for index in 0..shipment.steps.len() {
-            let key = shipment.steps[index].key();
+    pub fn mark_repeats(&self, prepared: &mut PreparedSteps) {
+        for index in 0..prepared.steps.len() {
+            let key = prepared.steps[index].key();
             // A grain state that went away and came back has a grain to put right, which is how a flip shows.
-            let is_back = crate::states::holds(&shipment.steps[index], |it| it.predict.is_some())
+            let is_back = crate::states::holds(&prepared.steps[index], |it| it.predict.is_some())
                 && !self.previous.contains(&key)
-                && shipment.premise.predict([&shipment.steps[index]]).ok().as_ref()
-                    != shipment.premise.stored.as_ref();
-            if !is_back && self.ran.get(&key).is_some_and(|ran| ran.is_repeated_by(shipment, index)) {
-                shipment.steps[index].earlier =
+                && look_ahead::predict(&prepared.context, [&prepared.steps[index]]).ok().as_ref()
+                    != prepared.context.stored.as_ref();
+            if !is_back && self.ran.get(&key).is_some_and(|ran| ran.is_repeated_by(prepared, index)) {
+                prepared.steps[index].earlier =
                     self.reports.get(&key).map(|(_, report)| report.result.clone());
             }
         }
@@ -60,23 +62,27 @@ impl History {
     }
 
     /// Walks a pass. Gives its results, and the grains file afterwards unless `failhard` ended the run.
-    pub fn walk(&mut self, shipment: &Shipment, manner: Manner) -> Result<(Vec<StateResult>, Option<Map>)> {
-        let Walked { results, stored } = shipment.walk(manner);
-        self.note(shipment, &results, manner != Manner::Apply);
-        let (stored, rollout) = (stored?, shipment.premise.rollout);
+    pub fn walk(
+        &mut self,
+        prepared: &PreparedSteps,
+        mode: WalkMode,
+    ) -> Result<(Vec<StateResult>, Option<Map>)> {
+        let Walked { results, stored } = prepared.walk(mode);
+        self.note(prepared, &results, mode != WalkMode::Apply);
+        let (stored, run) = (stored?, prepared.context.run);
 
         let ran: HashSet<_> = results.iter().map(|result| result.step).collect();
-        let steps = shipment.steps.iter().enumerate();
+        let steps = prepared.steps.iter().enumerate();
         let unrun = steps.filter(|(index, step)| step.earlier.is_none() && !ran.contains(index)).count();
-        if rollout.is_interrupted() && unrun > 0 {
+        if run.is_interrupted() && unrun > 0 {
             return Err(
                 error!("the run was interrupted, with {unrun} states still to run").hint("run it again")
             );
         }
         let ends_run = |result: &StateResult| {
-            shipment.steps[result.step].ends_run(result.status, shipment.premise.failhard())
+            prepared.steps[result.step].ends_run(result.status, options::failhard(&prepared.context))
         };
-        if manner == Manner::Apply && results.iter().any(ends_run) {
+        if mode == WalkMode::Apply && results.iter().any(ends_run) {
             return Ok((results, None));
         }
         if unrun > 0 {
@@ -89,11 +95,11 @@ impl History {
         self.runs == 0
     }
 
-    fn note(&mut self, shipment: &Shipment, results: &[StateResult], dry_run: bool) {
+    fn note(&mut self, prepared: &PreparedSteps, results: &[StateResult], dry_run: bool) {
         let first_run = self.runs;
-        self.previous = shipment.steps.iter().map(Step::key).collect();
+        self.previous = prepared.steps.iter().map(Step::key).collect();
         for result in results {
-            let step = &shipment.steps[result.step];
+            let step = &prepared.steps[result.step];
             let mut report = report_of(step, result);
             // The report's own may be masked.
             let key = if result.listener { format!("listener_{}", step.key()) } else { step.key() };
@@ -102,7 +108,7 @@ impl History {
             }
             if !result.listener {
                 let (pillar, renderings) =
-                    (Arc::clone(&shipment.pillar), shipment.depot.renderings(result.step));
+                    (Arc::clone(&prepared.pillar), prepared.content.renderings(result.step));
                 self.ran.insert(step.key(), Ran { step: step.clone(), pillar, renderings });
             }
             self.reports.insert(key, (self.runs, report));
@@ -117,33 +123,18 @@ impl History {
 }
 
 impl Ran {
-    fn is_repeated_by(&self, shipment: &Shipment, index: usize) -> bool {
-        let step = &shipment.steps[index];
-        let same_pillar = || Arc::ptr_eq(&self.pillar, &shipment.pillar) || self.pillar == shipment.pillar;
+    fn is_repeated_by(&self, prepared: &PreparedSteps, index: usize) -> bool {
+        let step = &prepared.steps[index];
+        let same_pillar = || Arc::ptr_eq(&self.pillar, &prepared.pillar) || self.pillar == prepared.pillar;
         let same_output = |(then, now): (&Option<Rendering>, Option<Rendering>)| match then {
             Some(then) if then.blob.is_some() && then.blob == now.and_then(|now| now.blob) => true,
-            Some(then) => same_pillar() && shipment.premise.upholds(&then.record, then.stored.as_ref()),
+            Some(then) => same_pillar() && prepared.context.upholds(&then.record, then.stored.as_ref()),
             None => same_pillar(),
         };
         History::alike(&self.step, step)
             && self.step.supplies.pillar == step.supplies.pillar
-            && self.renderings.iter().zip(shipment.depot.renderings(index)).all(same_output)
+            && self.renderings.iter().zip(prepared.content.renderings(index)).all(same_output)
     }
-}
-
-pub(super) fn report_of(step: &Step, result: &StateResult) -> StateReport {
-    let (id, function) = match result.listener {
-        true => (format!("listener_{}", step.id), "mod_watch".to_owned()),
-        false => (step.id.clone(), step.function.clone()),
-    };
-    let (sls, module, name) = (step.sls.clone(), step.module.clone(), step.name.clone());
-    let mut report = StateReport { id, sls, module, function, name, result: result.clone() };
-    let scope = Scope { shorts: step.secrets.clone(), ..Scope::default() };
-    [&mut report.id, &mut report.name]
-        .into_iter()
-        .filter(|_| !step.secrets.is_empty())
-        .for_each(|text| scope.text(text));
-    report
 }
 
 /// A state that ran twice has one entry, which must hide neither a change nor a failure.

@@ -2,7 +2,6 @@
 
 use std::sync::Mutex;
 
-use super::inspect::Inspection;
 use super::pace::Pace;
 use super::plan::Plan;
 use crate::arguments::{Arguments, Call, FromValue, Signature, arguments};
@@ -47,6 +46,25 @@ pub(super) enum Task {
     States(Box<StateJob>),
     Planned(Box<Plan>),
     Rollback(RollbackJob),
+}
+
+/// `brine check`, `explain` and `graph`.
+pub(crate) enum Inspection {
+    Check,
+    Explain(Topic),
+    Draw(Drawing),
+}
+
+pub(crate) enum Topic {
+    Host,
+    Pillar(String),
+    State(String),
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub(crate) enum Drawing {
+    Dot,
+    Mermaid,
 }
 
 pub(super) struct RollbackJob {

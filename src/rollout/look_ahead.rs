@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::compile::CompiledStates;
+use super::compile::{CompileContext, CompiledStates};
 use super::job::StateJob;
-use super::venue::Reach;
-use super::view::Premise;
-use super::walk::{Manner, Shipment};
+use super::session::Reach;
+use super::walk::{PreparedSteps, WalkMode};
 use crate::error::{Error, Result, error};
 use crate::helper::walker::has_slots;
 use crate::protocol::{GrainsRead, Requisite, Status, Step};
@@ -86,79 +85,83 @@ pub(super) fn grain_of(step: &Step) -> Option<&str> {
     step.name.split(delimiter).next().filter(|_| sets && !has_slots(&step.arguments))
 }
 
-impl Premise<'_> {
-    /// Looks ahead for the grains read by pillar and by files that failed, and for those in `also`.
-    pub fn look_ahead(&self, job: &StateJob, also: &GrainsRead) -> Result<Outlook> {
-        let max_passes = self.rollout.settings.max_passes;
-        let mut premise = self.with_grains(self.stored_grains()?.clone());
-        let (mut stages, mut setters) = (Vec::new(), Setters::default());
-        loop {
-            let compiled = premise.states(job);
-            let mut wanted = also.clone();
-            wanted.absorb(&compiled.pillar.record.grains);
-            wanted.absorb(&compiled.record.before_failure);
-            let stage = if max_passes > 1 { premise.next_stage(&compiled, &wanted)? } else { None };
-            let Some(stage) = stage else {
-                return Ok(Outlook { stages, stored: premise.stored.unwrap_or_default(), compiled });
-            };
-            stage.setters.iter().for_each(|&step| setters.note(&compiled.steps[step]));
-            if stages.len() == max_passes {
-                return Err(setters.never_settles(&wanted.changed(&stage.before, &stage.after), max_passes));
-            }
-            premise = premise.with_grains(stage.after.clone());
-            stages.push(stage);
-        }
-    }
-
-    /// What the grain states of one compile would do to the `wanted` grains, if anything.
-    pub fn next_stage(&self, compiled: &Arc<CompiledStates>, wanted: &GrainsRead) -> Result<Option<Stage>> {
-        let (steps, before) = (&compiled.steps, self.stored_grains()?.clone());
-        let sets_wanted = |&step: &usize| grain_of(&steps[step]).is_some_and(|grain| wanted.contains(grain));
-        let mut setters: Vec<_> = (0..steps.len()).filter(sets_wanted).collect();
-        let any_changes = |setters: &[usize]| -> Result<bool> {
-            for &step in setters {
-                if self.predict([&steps[step]])? != before {
-                    return Ok(true);
-                }
-            }
-            Ok(false)
+/// Looks ahead for the grains read by pillar and by files that failed, and for those in `also`.
+pub(super) fn look_ahead(context: &CompileContext, job: &StateJob, also: &GrainsRead) -> Result<Outlook> {
+    let max_passes = context.run.settings.max_passes;
+    let mut context = context.with_grains(context.stored_grains()?.clone());
+    let (mut stages, mut setters) = (Vec::new(), Setters::default());
+    loop {
+        let compiled = context.states(job);
+        let mut wanted = also.clone();
+        wanted.absorb(&compiled.pillar.record.grains);
+        wanted.absorb(&compiled.record.before_failure);
+        let stage = if max_passes > 1 { next_stage(&context, &compiled, &wanted)? } else { None };
+        let Some(stage) = stage else {
+            return Ok(Outlook { stages, stored: context.stored.unwrap_or_default(), compiled });
         };
-        // Offline, a guard is taken to let its state through.
-        let can_ask = !matches!(self.rollout.venue.reach, Reach::Offline(_));
-        if can_ask && setters.iter().any(|&step| is_guarded(&steps[step])) && any_changes(&setters)? {
-            let pending = self.pending(compiled, &setters)?;
-            setters.retain(|step| !is_guarded(&steps[*step]) || pending.contains(step));
+        stage.setters.iter().for_each(|&step| setters.note(&compiled.steps[step]));
+        if stages.len() == max_passes {
+            return Err(setters.never_settles(&wanted.changed(&stage.before, &stage.after), max_passes));
         }
-        let after = self.predict(setters.iter().map(|&step| &steps[step]))?;
-        let changed = wanted.changed(&before, &after);
-        setters.retain(|&step| grain_of(&steps[step]).is_some_and(|grain| changed.contains(grain)));
-        Ok((!changed.is_empty()).then(|| Stage { compiled: Arc::clone(compiled), setters, before, after }))
+        context = context.with_grains(stage.after.clone());
+        stages.push(stage);
     }
+}
 
-    /// The grains file after these steps. One that would fail changes nothing, and fails when it runs.
-    pub fn predict<'s>(&self, steps: impl IntoIterator<Item = &'s Step>) -> Result<Map> {
-        let mut stored = self.stored_grains()?.clone();
-        for step in steps.into_iter().filter(|step| grain_of(step).is_some()) {
-            let all = self.member.cheap_grains(self.rollout, Some(&stored))?;
-            let predict = states::of_step(step).and_then(|entry| entry.predict);
-            stored = predict
-                .and_then(|predict| predict(step.arguments.clone(), &stored, &all).ok())
-                .unwrap_or(stored);
+/// What the grain states of one compile would do to the `wanted` grains, if anything.
+pub(super) fn next_stage(
+    context: &CompileContext,
+    compiled: &Arc<CompiledStates>,
+    wanted: &GrainsRead,
+) -> Result<Option<Stage>> {
+    let (steps, before) = (&compiled.steps, context.stored_grains()?.clone());
+    let sets_wanted = |&step: &usize| grain_of(&steps[step]).is_some_and(|grain| wanted.contains(grain));
+    let mut setters: Vec<_> = (0..steps.len()).filter(sets_wanted).collect();
+    let any_changes = |setters: &[usize]| -> Result<bool> {
+        for &step in setters {
+            if predict(context, [&steps[step]])? != before {
+                return Ok(true);
+            }
         }
-        Ok(stored)
+        Ok(false)
+    };
+    // Offline, a guard is taken to let its state through.
+    let can_ask = !matches!(context.run.session.reach, Reach::Offline(_));
+    if can_ask && setters.iter().any(|&step| is_guarded(&steps[step])) && any_changes(&setters)? {
+        let pending = pending(context, compiled, &setters)?;
+        setters.retain(|step| !is_guarded(&steps[*step]) || pending.contains(step));
     }
+    let after = predict(context, setters.iter().map(|&step| &steps[step]))?;
+    let changed = wanted.changed(&before, &after);
+    setters.retain(|&step| grain_of(&steps[step]).is_some_and(|grain| changed.contains(grain)));
+    Ok((!changed.is_empty()).then(|| Stage { compiled: Arc::clone(compiled), setters, before, after }))
+}
 
-    /// Those of `setters` that a dry run on the host lets through their guards and requisites.
-    fn pending(&self, compiled: &CompiledStates, setters: &[usize]) -> Result<HashSet<usize>> {
-        // Guards are commands, which must not run with values from a broken pillar.
-        let Ok(pillar) = compiled.pillar.data() else { return Ok(HashSet::new()) };
-        let needed = with_requisites(&compiled.steps, setters);
-        let walked = Shipment::prepare(self, pillar, excerpt(&compiled.steps, &needed))?.walk(Manner::Aside);
-        walked.stored?;
-        let pending =
-            walked.results.iter().filter(|result| result.status == Status::Pending && !result.listener);
-        Ok(pending.map(|result| needed[result.step]).collect())
+/// The grains file after these steps. One that would fail changes nothing, and fails when it runs.
+pub(super) fn predict<'s>(
+    context: &CompileContext,
+    steps: impl IntoIterator<Item = &'s Step>,
+) -> Result<Map> {
+    let mut stored = context.stored_grains()?.clone();
+    for step in steps.into_iter().filter(|step| grain_of(step).is_some()) {
+        let all = context.host.cheap_grains(Some(&stored))?;
+        let predict = states::of_step(step).and_then(|entry| entry.predict);
+        stored =
+            predict.and_then(|predict| predict(step.arguments.clone(), &stored, &all).ok()).unwrap_or(stored);
     }
+    Ok(stored)
+}
+
+/// Those of `setters` that a dry run on the host lets through their guards and requisites.
+fn pending(context: &CompileContext, compiled: &CompiledStates, setters: &[usize]) -> Result<HashSet<usize>> {
+    // Guards are commands, which must not run with values from a broken pillar.
+    let Ok(pillar) = compiled.pillar.data() else { return Ok(HashSet::new()) };
+    let needed = with_requisites(&compiled.steps, setters);
+    let walked =
+        PreparedSteps::prepare(context, pillar, excerpt(&compiled.steps, &needed))?.walk(WalkMode::Probe);
+    walked.stored?;
+    let pending = walked.results.iter().filter(|result| result.status == Status::Pending && !result.listener);
+    Ok(pending.map(|result| needed[result.step]).collect())
 }
 
 fn is_guarded(step: &Step) -> bool {

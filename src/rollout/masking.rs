@@ -1,10 +1,10 @@
 //! Hides secrets in states' results, by what is known of each state.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use super::walk::{Shipment, is_context};
 use crate::contract::{Family, StateEntry, Writes};
 use crate::protocol::{Blob, StateResult, Step};
+use crate::report::StateReport;
 use crate::secrets::{self, Inputs, Scope};
 use crate::states;
 use crate::value::{Map, Value};
@@ -60,44 +60,39 @@ pub(super) fn learn_from(step: &mut Step) {
     step.secrets.extend(shorts.map(String::from));
 }
 
-impl Shipment<'_> {
-    /// The steps that hold a secret, each with its id without one.
-    pub(super) fn masked_ids(&self) -> BTreeMap<usize, String> {
-        let telling = self
-            .steps
-            .iter()
-            .enumerate()
-            .filter(|(_, step)| holds_secret(step) || secrets::occur_in(&step.id));
-        let masked = |step: &Step| {
-            let mut id = step.id.clone();
-            Scope { shorts: step.secrets.clone(), ..Scope::default() }.text(&mut id);
-            id
-        };
-        telling.map(|(index, step)| (index, masked(step))).collect()
-    }
+/// The steps that hold a secret, each with its id without one.
+pub(super) fn masked_ids(steps: &[Step]) -> BTreeMap<usize, String> {
+    let telling =
+        steps.iter().enumerate().filter(|(_, step)| holds_secret(step) || secrets::occur_in(&step.id));
+    let masked = |step: &Step| {
+        let mut id = step.id.clone();
+        scope_of(step).text(&mut id);
+        id
+    };
+    telling.map(|(index, step)| (index, masked(step))).collect()
+}
 
-    pub fn mask(&self, results: &mut [StateResult]) {
-        let templated = self.depot.steps_with_secrets();
-        for result in results {
-            let step = &self.steps[result.step];
-            let mut scope = Scope { shorts: step.secrets.clone(), ..Scope::default() };
-            if !result.changes.is_empty() {
-                // A tree's own Python may stand in for one of brine's states, and give the same changes.
-                let entry = states::find(&step.full_function());
-                let (writes, family) =
-                    entry.map_or((Writes::NoContent, &Family::DEFAULT), |it| (it.writes, it.family));
-                entry.inspect(|entry| follow_host(step, entry, &result.changes));
-                scope.holds_secret = templated.contains(&result.step) || holds_secret(step);
-                scope.is_private = result.is_private || family.is_private || asks_for_privacy(step, writes);
-                scope.gives_content = writes == Writes::WholeFile && has_own_content(step);
-                scope.has_settings = !family.keys_changes_by_name;
-                scope.map(&mut result.changes);
-            }
-            [&mut result.name, &mut result.comment]
-                .into_iter()
-                .chain(&mut result.warnings)
-                .for_each(|text| scope.text(text));
+/// `templated` has the steps whose templates hold a secret.
+pub(super) fn mask(steps: &[Step], templated: &HashSet<usize>, results: &mut [StateResult]) {
+    for result in results {
+        let step = &steps[result.step];
+        let mut scope = scope_of(step);
+        if !result.changes.is_empty() {
+            // A tree's own Python may stand in for one of brine's states, and give the same changes.
+            let entry = states::find(&step.full_function());
+            let (writes, family) =
+                entry.map_or((Writes::NoContent, &Family::DEFAULT), |it| (it.writes, it.family));
+            entry.inspect(|entry| follow_host(step, entry, &result.changes));
+            scope.holds_secret = templated.contains(&result.step) || holds_secret(step);
+            scope.is_private = result.is_private || family.is_private || asks_for_privacy(step, writes);
+            scope.gives_content = writes == Writes::WholeFile && has_own_content(step);
+            scope.has_settings = !family.keys_changes_by_name;
+            scope.map(&mut result.changes);
         }
+        [&mut result.name, &mut result.comment]
+            .into_iter()
+            .chain(&mut result.warnings)
+            .for_each(|text| scope.text(text));
     }
 }
 
@@ -135,4 +130,29 @@ fn has_own_content(step: &Step) -> bool {
     let is_of_tree =
         sources.iter().all(|source| source.as_str().is_none_or(|url| url.starts_with("salt://")));
     is_of_tree && !step.arguments.flag("merge_if_exists")
+}
+
+/// Whether an argument holds variables for a template.
+pub(super) fn is_context(name: &Value) -> bool {
+    matches!(name.as_str(), Some("context" | "defaults"))
+}
+
+pub(super) fn report_of(step: &Step, result: &StateResult) -> StateReport {
+    let (id, function) = match result.listener {
+        true => (format!("listener_{}", step.id), "mod_watch".to_owned()),
+        false => (step.id.clone(), step.function.clone()),
+    };
+    let (sls, module, name) = (step.sls.clone(), step.module.clone(), step.name.clone());
+    let mut report = StateReport { id, sls, module, function, name, result: result.clone() };
+    let scope = scope_of(step);
+    [&mut report.id, &mut report.name]
+        .into_iter()
+        .filter(|_| !step.secrets.is_empty())
+        .for_each(|text| scope.text(text));
+    report
+}
+
+/// What is secret within one step.
+fn scope_of(step: &Step) -> Scope {
+    Scope { shorts: step.secrets.clone(), ..Scope::default() }
 }

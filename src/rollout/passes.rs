@@ -1,47 +1,93 @@
 //! Applies states to one host in as many passes as its grains need.
 
-use super::compile::CompiledStates;
+use super::compile::{CompileContext, CompiledStates, options};
+use super::fleet::mine;
 use super::history::History;
 use super::job::StateJob;
 use super::look_ahead::{Outlook, Setters, Stage, excerpt, with_requisites};
 use super::refusals::{Stopped, checked_outlook};
 use super::schedule::Turn;
-use super::verify;
-use super::view::Premise;
-use super::walk::{Manner, Shipment};
+use super::walk::{PreparedSteps, WalkMode};
+use super::{planning, verify};
 use crate::error::{Result, error};
 use crate::helper::walker::vet;
 use crate::profile::{self, Phase};
-use crate::protocol::{GrainsRead, RequisiteKind, Status, Step};
+use crate::protocol::{GrainsRead, Status};
 use crate::report::{HostReport, StateReport};
+use crate::rollout::look_ahead;
 use crate::value::Map;
 
-pub(super) fn apply(premise: &Premise, job: &StateJob, turn: &mut Turn) -> HostReport {
-    let asked = &premise.rollout.job;
-    let manner = match () {
-        () if asked.saves_plan => Manner::Plan,
-        () if asked.render.test || premise.settles_on_dry_run() => Manner::DryRun,
-        () => Manner::Apply,
+/// A host's first pass, compiled and ready to be applied.
+pub(super) struct FirstPass<'a> {
+    context: CompileContext<'a>,
+    passes: Passes<'a>,
+    ready: Result<Ready<'a>, Stopped>,
+}
+
+pub(super) fn compile<'a>(context: &CompileContext<'a>, job: &'a StateJob, turn: &mut Turn) -> FirstPass<'a> {
+    let asked = &context.run.job;
+    let mode = match () {
+        () if asked.saves_plan => WalkMode::Plan,
+        () if asked.render.test || options::settles_on_dry_run(context) => WalkMode::DryRun,
+        () => WalkMode::Apply,
     };
-    let (mut report, stored) = in_passes(premise, job, manner, turn);
-    if let Some(stored) =
-        stored.filter(|_| asked.pace.verify && manner == Manner::Apply && !report.has_failed())
-    {
-        premise.member.compiles.forget_states();
-        let (again, _) = in_passes(&premise.with_grains(stored), job, Manner::DryRun, turn);
-        verify::judge(&mut report, again);
+    FirstPass::compile(context.clone(), job, mode, turn)
+}
+
+impl<'a> FirstPass<'a> {
+    fn compile(context: CompileContext<'a>, job: &'a StateJob, mode: WalkMode, turn: &mut Turn) -> Self {
+        context.host.working("compiling");
+        let passes = Passes {
+            job,
+            mode,
+            history: History::default(),
+            setters: Setters::default(),
+            reasons: Vec::new(),
+        };
+        Self { ready: passes.ready_first(&context, turn), context, passes }
     }
-    report
+
+    /// Applies it, and as many more as the grains call for. `--verify` then makes a dry run of them all.
+    pub fn apply(self, turn: &mut Turn) -> HostReport {
+        let (context, job) = (self.context.clone(), self.passes.job);
+        let verifies = context.run.job.pace.verify && self.passes.mode == WalkMode::Apply;
+        let (mut report, stored) = self.in_passes();
+        if let Some(stored) = stored.filter(|_| verifies && !report.has_failed()) {
+            context.host.compiles.forget_states();
+            let (again, _) =
+                Self::compile(context.with_grains(stored), job, WalkMode::DryRun, turn).in_passes();
+            verify::judge(&mut report, again);
+        }
+        report
+    }
+
+    /// Also gives the grains file at the end, if the run got there.
+    fn in_passes(self) -> (HostReport, Option<Map>) {
+        let Self { context, mut passes, ready } = self;
+        let (stored, errors) = match ready.and_then(|ready| passes.until_stable(&context, ready)) {
+            Ok(stored) => (stored, Vec::new()),
+            Err(Stopped(errors)) => (None, errors),
+        };
+        let mut states = passes.history.into_reports();
+        if let Some(first) = errors.first().filter(|_| states.is_empty()) {
+            let compiled = context.states(passes.job);
+            if !(compiled.gathered.nothing_selected && compiled.pillar.errors.is_empty()) {
+                return (HostReport::failed(&context.host.id, errors), None);
+            }
+            states.push(StateReport::for_empty_top(first));
+        }
+        (HostReport::of_states(&context.host.id, states, errors, passes.reasons), stored)
+    }
 }
 
 /// Compiles, and renders what can be rendered ahead.
-pub(super) fn prepare(premise: &Premise, job: &StateJob) -> Result<(), Stopped> {
-    let Outlook { stored, compiled, .. } = checked_outlook(premise, job, &GrainsRead::default())?;
+pub(super) fn prepare(context: &CompileContext, job: &StateJob) -> Result<(), Stopped> {
+    let Outlook { stored, compiled, .. } = checked_outlook(context, job, &GrainsRead::default())?;
     let pillar = compiled.pillar_for_templates()?;
-    premise.fill_mine(&pillar);
-    let shipment = Shipment::prepare(&premise.with_grains(stored), pillar, compiled.steps.clone())?;
+    mine::fill(context, &pillar);
+    let prepared = PreparedSteps::prepare(&context.with_grains(stored), pillar, compiled.steps.clone())?;
     // A state that a guard or a requisite may skip is not sure to fail.
-    let sure = shipment.steps.iter().filter(|step| !may_be_skipped(step));
+    let sure = prepared.steps.iter().filter(|step| !step.may_be_skipped());
     let errors: Vec<_> = sure
         .filter_map(|step| {
             vet(step).err().or_else(|| step.broken_template()).map(|error| error.at(step.place.clone()))
@@ -50,40 +96,9 @@ pub(super) fn prepare(premise: &Premise, job: &StateJob) -> Result<(), Stopped> 
     if errors.is_empty() { Ok(()) } else { Err(Stopped(errors)) }
 }
 
-pub(super) fn may_be_skipped(step: &Step) -> bool {
-    use RequisiteKind::*;
-    let is_condition =
-        |kind| matches!(kind, OnChanges | OnChangesAny | OnFail | OnFailAny | OnFailAll | Prereq);
-    step.has_guard() || step.requisites.iter().any(|requisite| is_condition(requisite.kind))
-}
-
-/// Also gives the grains file at the end, if the run got there.
-fn in_passes(
-    premise: &Premise,
-    job: &StateJob,
-    manner: Manner,
-    turn: &mut Turn,
-) -> (HostReport, Option<Map>) {
-    let mut run =
-        Passes { job, manner, history: History::default(), setters: Setters::default(), reasons: Vec::new() };
-    let (stored, errors) = match run.until_stable(premise, turn) {
-        Ok(stored) => (stored, Vec::new()),
-        Err(Stopped(errors)) => (None, errors),
-    };
-    let mut states = run.history.into_reports();
-    if let Some(first) = errors.first().filter(|_| states.is_empty()) {
-        let compiled = premise.states(job);
-        if !(compiled.gathered.nothing_selected && compiled.pillar.errors.is_empty()) {
-            return (HostReport::failed(&premise.member.id, errors), None);
-        }
-        states.push(StateReport::for_empty_top(first));
-    }
-    (HostReport::of_states(&premise.member.id, states, errors, run.reasons), stored)
-}
-
 struct Passes<'a> {
     job: &'a StateJob,
-    manner: Manner,
+    mode: WalkMode,
     history: History,
     setters: Setters,
     reasons: Vec<String>,
@@ -92,34 +107,36 @@ struct Passes<'a> {
 /// A pass that is ready to run.
 struct Ready<'a> {
     outlook: Outlook,
-    rest: Shipment<'a>,
+    rest: PreparedSteps<'a>,
 }
 
 impl Passes<'_> {
-    fn until_stable(&mut self, premise: &Premise, turn: &mut Turn) -> Result<Option<Map>, Stopped> {
-        let Premise { rollout, member, .. } = *premise;
-        let max_passes = rollout.settings.max_passes;
-        rollout.working(member, "compiling");
-        let mut ready = self.ready_first(premise, turn)?;
-        if self.manner == Manner::Apply {
-            premise.fill_mine(&ready.rest.pillar);
+    fn until_stable<'a>(
+        &mut self,
+        context: &CompileContext<'a>,
+        mut ready: Ready<'a>,
+    ) -> Result<Option<Map>, Stopped> {
+        let CompileContext { run, host, .. } = *context;
+        let max_passes = run.settings.max_passes;
+        if self.mode == WalkMode::Apply {
+            mine::fill(context, &ready.rest.pillar);
         }
         let mut pass = 0;
         loop {
             pass += 1;
             for stage in &ready.outlook.stages {
-                self.run_stage(premise, stage, &ready.outlook.compiled)?;
+                self.run_stage(context, stage, &ready.outlook.compiled)?;
             }
             let Some(stored) = self.run(&mut ready.rest)? else { return Ok(None) };
 
             let compiled = &ready.outlook.compiled;
-            let mut read = ready.rest.depot.grains_read();
+            let mut read = ready.rest.content.grains_read();
             read.absorb(&compiled.pillar.record.grains);
             read.absorb(&compiled.record.grains);
             let mut changed = read.changed(&ready.outlook.stored, &stored);
-            changed.retain(|grain| !member.given_grains.contains_key(grain.as_str()));
+            changed.retain(|grain| !host.given_grains.contains_key(grain.as_str()));
             if changed.is_empty() || max_passes == 1 {
-                member.plan_ends(read, &self.reasons);
+                planning::end(host, read, &self.reasons);
                 return Ok(Some(stored));
             }
             if pass == max_passes {
@@ -130,46 +147,51 @@ impl Passes<'_> {
                 "Pass {} ran because the tree reads what pass {pass} changed: {why}",
                 pass + 1
             ));
-            ready = self.ready(&premise.with_grains(stored), &rollout.fleet.grains_read())?;
+            ready = self.ready(&context.with_grains(stored), &context.others.grains_read())?;
         }
     }
 
-    fn ready_first<'a>(&self, premise: &Premise<'a>, turn: &mut Turn) -> Result<Ready<'a>, Stopped> {
-        let ready = self.ready(premise, &GrainsRead::default())?;
-        let sets_more = ready.rest.premise.predict(&ready.rest.steps)? != ready.outlook.stored;
-        if !sets_more || premise.rollout.settings.max_passes == 1 {
+    fn ready_first<'a>(&self, context: &CompileContext<'a>, turn: &mut Turn) -> Result<Ready<'a>, Stopped> {
+        let ready = self.ready(context, &GrainsRead::default())?;
+        let sets_more = look_ahead::predict(&ready.rest.context, &ready.rest.steps)? != ready.outlook.stored;
+        if !sets_more || context.run.settings.max_passes == 1 {
             turn.compiled();
             return Ok(ready);
         }
         // Whether those grains go first depends on what every other host's compile asks about the fleet.
-        let timed = profile::phase(Phase::Fleet, &premise.member.id);
+        let timed = profile::phase(Phase::Fleet, &context.host.id);
         turn.await_compiles()?;
         drop(timed);
-        let asked_about = premise.rollout.fleet.grains_read();
-        if asked_about == GrainsRead::default() { Ok(ready) } else { self.ready(premise, &asked_about) }
+        let asked_about = context.others.grains_read();
+        if asked_about == GrainsRead::default() { Ok(ready) } else { self.ready(context, &asked_about) }
     }
 
-    fn ready<'a>(&self, premise: &Premise<'a>, also: &GrainsRead) -> Result<Ready<'a>, Stopped> {
-        let outlook = checked_outlook(premise, self.job, also)?;
+    fn ready<'a>(&self, context: &CompileContext<'a>, also: &GrainsRead) -> Result<Ready<'a>, Stopped> {
+        let outlook = checked_outlook(context, self.job, also)?;
         let (pillar, steps) = (outlook.compiled.pillar_for_templates()?, outlook.compiled.steps.clone());
-        let rest = Shipment::prepare(&premise.with_grains(outlook.stored.clone()), pillar, steps)?;
-        if self.manner != Manner::DryRun && rest.premise.asks_for_dry_run(&rest.pillar) {
+        let rest = PreparedSteps::prepare(&context.with_grains(outlook.stored.clone()), pillar, steps)?;
+        if self.mode != WalkMode::DryRun && options::asks_for_dry_run(&rest.context, &rest.pillar) {
             let refusal =
                 error!("`test` is set for this host, or is going to be, and this job would change it");
             return Err(refusal.hint("give test=False, or remove it from the pillar or the grains").into());
         }
-        if self.manner != Manner::DryRun {
-            rest.depot.refuse_doubts(&rest.steps)?;
+        if self.mode != WalkMode::DryRun {
+            rest.content.refuse_doubts(&rest.steps)?;
         }
         Ok(Ready { outlook, rest })
     }
 
     /// Applies the grain states that the look-ahead counted on, and makes sure that they did as predicted.
-    fn run_stage(&mut self, premise: &Premise, stage: &Stage, last: &CompiledStates) -> Result<(), Stopped> {
+    fn run_stage(
+        &mut self,
+        context: &CompileContext,
+        stage: &Stage,
+        last: &CompiledStates,
+    ) -> Result<(), Stopped> {
         let steps = excerpt(&stage.compiled.steps, &with_requisites(&stage.compiled.steps, &stage.setters));
         let pillar = stage.compiled.pillar_for_templates().or_else(|_| last.pillar_for_templates())?;
-        let mut shipment = Shipment::prepare(&premise.with_grains(stage.before.clone()), pillar, steps)?;
-        let stored = self.run(&mut shipment)?;
+        let mut prepared = PreparedSteps::prepare(&context.with_grains(stage.before.clone()), pillar, steps)?;
+        let stored = self.run(&mut prepared)?;
 
         let predicted = GrainsRead { names: stage.grains(), all: false };
         let why = self.setters.describe(&predicted.names);
@@ -185,18 +207,21 @@ impl Passes<'_> {
     }
 
     /// Runs what is new or different. Gives the grains file afterwards, or nothing if `failhard` ended the run.
-    fn run(&mut self, shipment: &mut Shipment) -> Result<Option<Map>> {
-        self.history.mark_repeats(shipment);
-        shipment.is_first = self.history.is_empty();
-        let (results, Some(stored)) = self.history.walk(shipment, self.manner)? else { return Ok(None) };
+    fn run(&mut self, prepared: &mut PreparedSteps) -> Result<Option<Map>> {
+        self.history.mark_repeats(prepared);
+        prepared.is_first = self.history.is_empty();
+        let (results, Some(stored)) = self.history.walk(prepared, self.mode)? else { return Ok(None) };
         let changing =
             results.iter().filter(|result| result.status == Status::Pending || !result.changes.is_empty());
-        let changing: Vec<_> = changing.map(|result| &shipment.steps[result.step]).collect();
+        let changing: Vec<_> = changing.map(|result| &prepared.steps[result.step]).collect();
         changing.iter().for_each(|step| self.setters.note(step));
-        let stored =
-            if self.manner == Manner::Apply { stored } else { shipment.premise.predict(changing)? };
-        if self.manner == Manner::Plan {
-            shipment.premise.member.plan_pass(shipment, results, &stored)?;
+        let stored = if self.mode == WalkMode::Apply {
+            stored
+        } else {
+            look_ahead::predict(&prepared.context, changing)?
+        };
+        if self.mode == WalkMode::Plan {
+            planning::add_pass(prepared, results, &stored)?;
         }
         Ok(Some(stored))
     }

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::compile::CompiledStates;
-use super::hints;
+use super::compile::{CompileContext, CompiledStates, hints};
 use super::history::History;
 use super::job::StateJob;
 use super::look_ahead::{Outlook, Stage, grain_of, with_requisites};
-use super::view::Premise;
 use crate::error::{Error, Result, error};
 use crate::protocol::{GrainsRead, Step};
+use crate::rollout::look_ahead;
 use crate::tree;
 
 /// Why a host's run went no further.
@@ -23,20 +22,20 @@ impl From<Error> for Stopped {
 
 /// A look-ahead whose end compiles, and whose stages are safe to apply.
 pub(super) fn checked_outlook(
-    premise: &Premise,
+    context: &CompileContext,
     job: &StateJob,
     also: &GrainsRead,
 ) -> Result<Outlook, Stopped> {
-    let outlook = premise.look_ahead(job, also)?;
+    let outlook = look_ahead::look_ahead(context, job, also)?;
     let last = &outlook.compiled;
     if !last.errors().is_empty() {
-        let explained = |error| hints::explain_error(premise.rollout.library, &last.pillar.pillar, error);
+        let explained = |error| hints::explain_error(context.run.tree, &last.pillar.pillar, error);
         return Err(Stopped(
             last.errors().iter().map(|error| with_hint_on_grain_states(&explained(error), last)).collect(),
         ));
     }
-    if premise.rollout.settings.max_passes > 1 {
-        last.steps.iter().try_for_each(|step| refuse_overridden(premise, step))?;
+    if context.run.settings.max_passes > 1 {
+        last.steps.iter().try_for_each(|step| refuse_overridden(context, step))?;
     }
     outlook.stages.iter().try_for_each(|stage| refuse_cycle(stage, last))?;
     Ok(outlook)
@@ -57,10 +56,10 @@ fn with_hint_on_grain_states(error: &Error, compiled: &CompiledStates) -> Error 
 }
 
 /// A stored grain that the roster overrides would be set on every run, and never be seen.
-fn refuse_overridden(premise: &Premise, step: &Step) -> Result<()> {
-    let given = &premise.member.given_grains;
+fn refuse_overridden(context: &CompileContext, step: &Step) -> Result<()> {
+    let given = &context.host.given_grains;
     let Some(grain) = grain_of(step).filter(|grain| given.contains_key(*grain)) else { return Ok(()) };
-    if premise.with_grains(given.clone()).predict([step])? == *given {
+    if look_ahead::predict(&context.with_grains(given.clone()), [step])? == *given {
         return Ok(());
     }
     let error = error!(

@@ -4,39 +4,40 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::depot::Depot;
+use super::compile::CompileContext;
+use super::compile::content::ContentStore;
+use super::host::{login, reboot};
 use super::job::Task;
-use super::masking;
-use super::view::Premise;
+use super::masking::{self, is_context};
 use crate::contract::Effect;
 use crate::error::{Error, Result, error};
 use crate::profile::{self, Phase};
 use crate::protocol::{
     GrainsRead, HostGrains, News, Reboot, Request, RequisiteKind, StateResult, Status, Step, Walk,
 };
-use crate::report::Event;
+use crate::rollout::compile::options;
 use crate::states;
-use crate::value::{Map, Value};
+use crate::value::{Map, map};
 
 /// Steps with their supplies, ready to be walked.
-pub(super) struct Shipment<'a> {
-    pub premise: Premise<'a>,
+pub(super) struct PreparedSteps<'a> {
+    pub context: CompileContext<'a>,
     pub pillar: Arc<Map>,
     pub steps: Vec<Step>,
-    pub depot: Depot<'a>,
+    pub content: ContentStore<'a>,
     pub template_grains: GrainsRead,
     /// Whether no pass goes before it.
     pub is_first: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Manner {
+pub(super) enum WalkMode {
     Apply,
     DryRun,
     /// A dry run that makes or checks a saved plan.
     Plan,
     /// A dry run that is no part of the report.
-    Aside,
+    Probe,
 }
 
 pub(super) struct Walked {
@@ -63,50 +64,49 @@ enum Ending {
     Outdated(HostGrains),
 }
 
-impl<'a> Shipment<'a> {
-    pub fn prepare(premise: &Premise<'a>, pillar: Arc<Map>, mut steps: Vec<Step>) -> Result<Self> {
-        let _timed = profile::phase(Phase::Files, &premise.member.id);
-        let mut depot = Depot::with_pillar(premise, Arc::clone(&pillar));
-        depot.stock(&mut steps);
+impl<'a> PreparedSteps<'a> {
+    pub fn prepare(context: &CompileContext<'a>, pillar: Arc<Map>, mut steps: Vec<Step>) -> Result<Self> {
+        let _timed = profile::phase(Phase::Files, &context.host.id);
+        let mut content = ContentStore::with_pillar(context, Arc::clone(&pillar));
+        content.collect(&mut steps);
         steps.iter_mut().for_each(masking::learn_from);
-        let template_grains = depot.render_ahead(&mut steps)?;
-        Ok(Self { premise: premise.clone(), pillar, steps, depot, template_grains, is_first: false })
+        let template_grains = content.render_ahead(&mut steps)?;
+        Ok(Self { context: context.clone(), pillar, steps, content, template_grains, is_first: false })
     }
 
-    pub fn walk(&self, manner: Manner) -> Walked {
-        let mut walked = self.walk_unmasked(manner);
-        for result in walked.results.iter_mut().filter(|_| manner == Manner::Plan) {
+    pub fn walk(&self, mode: WalkMode) -> Walked {
+        let mut walked = self.walk_unmasked(mode);
+        for result in walked.results.iter_mut().filter(|_| mode == WalkMode::Plan) {
             result.fingerprint = Some(masking::fingerprint(&result.changes));
         }
-        self.mask(&mut walked.results);
+        masking::mask(&self.steps, &self.content.steps_with_secrets(), &mut walked.results);
         walked
     }
 
-    pub fn walk_unmasked(&self, manner: Manner) -> Walked {
-        let _timed = profile::phase(Phase::States, &self.premise.member.id);
+    pub fn walk_unmasked(&self, mode: WalkMode) -> Walked {
+        let _timed = profile::phase(Phase::States, &self.context.host.id);
         let mut heard = Heard::default();
-        let stored = self
-            .through_reboots(manner, &mut heard)
-            .map_err(|error| self.broken_off(&mut heard, manner, error));
+        let stored =
+            self.through_reboots(mode, &mut heard).map_err(|error| self.broken_off(&mut heard, mode, error));
         Walked { results: heard.results.into_values().collect(), stored }
     }
 
-    fn through_reboots(&self, manner: Manner, heard: &mut Heard) -> Result<Map> {
-        let Premise { rollout, member, .. } = self.premise;
+    fn through_reboots(&self, mode: WalkMode, heard: &mut Heard) -> Result<Map> {
+        let CompileContext { host, .. } = self.context;
         let mut outdated_wire = None;
         loop {
             let earlier = heard.started;
-            let reboot = match self.exchange(manner, heard)? {
+            let asked = match self.exchange(mode, heard)? {
                 Ending::Walked(stored, None) => return Ok(stored),
                 Ending::Walked(_, Some(reboot)) => reboot,
                 Ending::Outdated(grains) => {
                     // The helper has the lock now, so it says this once for each login.
-                    let wire = member.link(rollout)?.wire();
+                    let wire = host.link()?.wire();
                     if outdated_wire.replace(Arc::clone(&wire)).is_some_and(|last| Arc::ptr_eq(&last, &wire))
                     {
                         return Err(error!("the host keeps saying that another run has changed it"));
                     }
-                    if self.is_first && heard.started == 0 && member.renew(wire, grains) {
+                    if self.is_first && heard.started == 0 && host.renew(wire, grains) {
                         return Err(error!("another run has changed the host meanwhile").hint("run again"));
                     }
                     continue;
@@ -116,47 +116,47 @@ impl<'a> Shipment<'a> {
             let mut latest = heard.results.range_mut(earlier..).map(|(_, result)| result);
             let asking = latest
                 .rfind(|result| is_reboot(&self.steps[result.step]))
-                .filter(|_| manner == Manner::Apply);
+                .filter(|_| mode == WalkMode::Apply);
             let asking =
                 asking.ok_or_else(|| error!("the host asks for a reboot that none of its states names"))?;
             let clock = Instant::now();
-            let rebooted = rollout.reboot(member, reboot);
+            let rebooted = reboot::reboot(host, asked);
             asking.duration_ms += clock.elapsed().as_secs_f64() * 1000.0;
             rebooted
                 .inspect_err(|cause| (asking.status, asking.comment) = (Status::Failed, cause.to_string()))?;
         }
     }
 
-    fn exchange(&self, manner: Manner, heard: &mut Heard) -> Result<Ending> {
-        let Premise { rollout, member, .. } = self.premise;
-        let link = member.link(rollout)?;
-        if rollout.is_interrupted() {
+    fn exchange(&self, mode: WalkMode, heard: &mut Heard) -> Result<Ending> {
+        let CompileContext { run, host, .. } = self.context;
+        let link = host.link()?;
+        if run.is_interrupted() {
             return Err(error!("the run was interrupted"));
         }
-        if let Some(why) = rollout.lockout().filter(|_| manner == Manner::Apply && !member.has_changed()) {
+        if let Some(why) = run.lockout().filter(|_| mode == WalkMode::Apply && !host.has_changed()) {
             return Err(error!("nothing was changed, because {why}").hint("see that host's error"));
         }
-        let masked_ids = self.masked_ids();
+        let masked_ids = masking::masked_ids(&self.steps);
         let walk = Walk {
             steps: self.steps.iter().map(for_the_host).collect(),
-            dry_run: manner != Manner::Apply,
-            aside: manner == Manner::Aside,
-            failhard: self.premise.failhard(),
-            python_grains: member.python_grains(rollout)?.clone(),
-            compiled_grains: self.premise.stored_grains()?.clone(),
+            dry_run: mode != WalkMode::Apply,
+            is_probe: mode == WalkMode::Probe,
+            failhard: options::failhard(&self.context),
+            python_grains: host.python_grains()?.clone(),
+            compiled_grains: self.context.stored_grains()?.clone(),
             template_grains: self.template_grains.clone(),
             is_first: self.is_first,
             // An orchestration's own hosts may include this very machine.
-            exclusive: !member.is_controller
-                && (manner == Manner::Apply || matches!(rollout.job.task, Task::Planned(_))),
-            witnessed: manner == Manner::Plan,
+            exclusive: !host.is_controller
+                && (mode == WalkMode::Apply || matches!(run.job.task, Task::Planned(_))),
+            is_fingerprinted: mode == WalkMode::Plan,
             done: heard.results.values().cloned().collect(),
             masked_ids: masked_ids.clone(),
         };
         let out_of_turn = || error!("news of states out of turn");
         let wire = link.wire();
         heard.is_underway = wire.lost().is_none();
-        let ending = wire.request(Request::Walk(walk), &|question| self.depot.answer(question), |news| {
+        let ending = wire.request(Request::Walk(walk), &|question| self.content.answer(question), |news| {
             match news {
                 News::Started(index) => {
                     // Each step has at most a result and a reaction.
@@ -165,23 +165,21 @@ impl<'a> Shipment<'a> {
                     heard.running.insert(index, heard.started);
                     heard.started += 1;
                     let id = masked_ids.get(&index).unwrap_or(&step.id);
-                    rollout.working(member, &format!("{}.{} {id}", step.module, step.function));
+                    host.working(&format!("{}.{} {id}", step.module, step.function));
                 }
                 News::Finished(result) => {
                     let number = heard.running.remove(&result.step).ok_or_else(out_of_turn)?;
                     let step = &self.steps[result.step];
-                    if manner == Manner::Apply && result.has_acted {
-                        member.note_change(step);
+                    if mode == WalkMode::Apply && result.has_acted {
+                        login::note_change(host, step);
                     }
-                    if manner == Manner::Apply && step.arguments.flag("fire_event") {
-                        let mut shown = [result.clone()];
-                        self.mask(&mut shown);
-                        rollout.hear_of_result(member, step, &shown[0]);
+                    if mode == WalkMode::Apply && step.arguments.flag("fire_event") {
+                        self.fire_result(result.clone());
                     }
                     heard.results.insert(number, result);
                 }
-                News::Notice(text) => (rollout.tell)(Event::Notice { host: &member.id, text: &text }),
-                News::Event(tag, data) => rollout.hear(member, &tag, data),
+                News::Notice(text) => host.notice(&text),
+                News::Event(tag, data) => host.hear(&tag, data),
                 News::Walked(stored, reboot) if heard.running.is_empty() => {
                     return Ok(Some(Ending::Walked(stored, reboot)));
                 }
@@ -195,25 +193,34 @@ impl<'a> Shipment<'a> {
         ending.inspect(|_| heard.is_underway = false)
     }
 
+    /// For a state with `fire_event`.
+    fn fire_result(&self, mut result: StateResult) {
+        let (CompileContext { run, host, .. }, step) = (&self.context, &self.steps[result.step]);
+        masking::mask(&self.steps, &self.content.steps_with_secrets(), std::slice::from_mut(&mut result));
+        let name = step.arguments.text("fire_event").unwrap_or(&step.name);
+        let tag = format!("salt/state_result/{}/{}/{}", run.job.id, host.id, name);
+        host.fire(&tag, map! { "ret" => masking::report_of(step, &result).data(0) }.into());
+    }
+
     /// Fails the states whose fate is unknown, and names in the error those that were running.
-    fn broken_off(&self, heard: &mut Heard, manner: Manner, error: Error) -> Error {
-        let member = self.premise.member;
+    fn broken_off(&self, heard: &mut Heard, mode: WalkMode, error: Error) -> Error {
+        let host = self.context.host;
         let mut ids = Vec::new();
         for (&step, &number) in &heard.running {
             let comment = format!("The run broke off during this state, so its outcome is unknown: {error}");
             heard.results.insert(number, StateResult::failure(step, &self.steps[step].name, comment));
             ids.push(format!("'{}'", self.steps[step].id));
-            if manner == Manner::Apply {
-                member.note_change(&self.steps[step]);
+            if mode == WalkMode::Apply {
+                login::note_change(host, &self.steps[step]);
             }
         }
         // A helper that has only lost its connection goes on for a while.
-        if manner == Manner::Apply && heard.is_underway && member.is_unreachable() {
+        if mode == WalkMode::Apply && heard.is_underway && host.is_unreachable() {
             for (number, (step, listener)) in (heard.started..).zip(self.unheard(heard)) {
                 let comment = "The connection was lost, so it is unknown whether this state ran".to_owned();
                 let unknown = StateResult::failure(step, &self.steps[step].name, comment);
                 heard.results.insert(number, StateResult { listener, ..unknown });
-                member.note_unknown_change("a state whose result was lost");
+                login::note_unknown_change(host, "a state whose result was lost");
             }
         }
         if ids.is_empty() { error } else { error.during(format!("during the state {}", ids.join(", "))) }
@@ -242,11 +249,6 @@ fn for_the_host(step: &Step) -> Step {
     let are_spent = step.arguments.flag("template") && !hands_them_on;
     let arguments = step.arguments.iter().filter(|(name, _)| !(are_spent && is_context(name))).collect();
     Step { arguments, secrets: Vec::new(), ..step.clone() }
-}
-
-/// Whether an argument holds variables for a template.
-pub(super) fn is_context(name: &Value) -> bool {
-    matches!(name.as_str(), Some("context" | "defaults"))
 }
 
 #[cfg(test)]

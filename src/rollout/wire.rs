@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::thread;
 use std::time::Duration;
 
-use super::RENDER_STACK_BYTES;
+use super::schedule::RENDER_STACK_BYTES;
 use crate::arguments::Call;
 use crate::error::{Error, OrFail, Result, error};
 use crate::helper;
@@ -130,7 +130,7 @@ impl Wire {
                         self.send(&ToHelper::Answer(number, Ok(Answer::Returned(Value::None.into()))))?
                     }
                     // Parallel steps of an orchestration must not wait for each other.
-                    News::Ask(number, question @ Question::Conduct(_)) if self.inbox.ending.is_none() => {
+                    News::Ask(number, question @ Question::Orchestrate(_)) if self.inbox.ending.is_none() => {
                         let thread = thread::Builder::new().stack_size(RENDER_STACK_BYTES);
                         thread
                             .spawn_scoped(scope, move || reply(number, question))

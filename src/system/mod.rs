@@ -107,18 +107,18 @@ impl Reader {
     }
 
     /// Notes what a state would have made, had this not been a dry run.
-    pub fn foresee(&self, creations: impl IntoIterator<Item = Creation>) {
+    pub fn record_pending(&self, creations: impl IntoIterator<Item = Creation>) {
         locked(&self.forecast).extend(creations.into_iter().map(folded));
     }
 
     /// Whether an earlier state of this dry run would have made exactly this. Never true in a real run.
-    pub fn foresees(&self, creation: &Creation) -> bool {
+    pub fn is_pending(&self, creation: &Creation) -> bool {
         locked(&self.forecast).contains(&folded(creation.clone()))
     }
 
     /// Whether an earlier state of this dry run would, or for all we know could, have made this.
     pub fn may_appear(&self, creation: &Creation) -> bool {
-        self.foresees(creation) || self.foresees(&Creation::Unknown)
+        self.is_pending(creation) || self.is_pending(&Creation::Unknown)
     }
 }
 

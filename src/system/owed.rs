@@ -22,7 +22,7 @@ pub(crate) fn digest(parts: &[&str]) -> String {
 /// As it is stored, after a line with the version.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Owed {
-    pub reactions: Vec<(Debt, Standing)>,
+    pub reactions: Vec<(OwedReaction, Standing)>,
     /// What was begun, and the state that began it.
     work: BTreeSet<(String, String)>,
     /// Reactions that version 1 noted, each by one digest of both its states.
@@ -31,7 +31,7 @@ pub(crate) struct Owed {
 
 /// One state's reaction to the change of another. All three are digests.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Debt {
+pub(crate) struct OwedReaction {
     pub source: String,
     pub watcher: String,
     /// The watcher's.
@@ -51,7 +51,7 @@ pub(crate) enum Standing {
 }
 
 impl Owed {
-    pub fn set(&mut self, debt: Debt, standing: Standing) {
+    pub fn set(&mut self, debt: OwedReaction, standing: Standing) {
         match self.reactions.iter_mut().find(|(known, _)| *known == debt) {
             Some((_, known)) => *known = standing,
             None => self.reactions.push((debt, standing)),

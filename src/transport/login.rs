@@ -13,6 +13,12 @@ use crate::protocol::launch::Launch;
 use crate::tree::Config;
 use crate::value::{Map, Value};
 
+/// The roster key that holds what is different about the login after this run.
+pub(crate) const NEXT_LOGIN: &str = "next_login";
+
+/// The roster keys that hold a secret, whatever `secret_keys` says.
+pub(crate) const LOGIN_SECRETS: &[&str] = &["passwd", "sudo_passwd", "priv_passwd", "priv_text"];
+
 /// How to log in to one host. What its `Endpoint` has taken in is not serialised.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Login {

@@ -12,7 +12,6 @@ mod dial;
 mod endpoint;
 #[cfg(fuzzing)]
 pub(crate) mod fuzz;
-mod groundwork;
 mod helpers;
 mod keys;
 mod known_hosts;
@@ -20,6 +19,7 @@ mod login;
 mod options;
 #[cfg_attr(windows, path = "persist/windows.rs")]
 mod persist;
+mod preflight;
 mod prompt;
 mod remote;
 mod sftp;
@@ -39,7 +39,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::{oneshot, watch};
 
 pub(crate) use helpers::embedded_helpers;
-pub(crate) use login::Login;
+pub(crate) use login::{LOGIN_SECRETS, Login, NEXT_LOGIN};
 pub(crate) use persist::{serve_as_keeper, stop_keepers};
 pub(crate) use prompt::ask_password;
 pub(crate) use streams::{Ending, Streams};
@@ -204,9 +204,9 @@ impl Network {
         };
         log::debug!("{}: logged in to {endpoint}", login.id);
         if login.key_deploy && connection.used_password {
-            groundwork::deploy_key(&connection, login, self.dialer.keyring.first_public(endpoint)?).await?;
+            preflight::deploy_key(&connection, login, self.dialer.keyring.first_public(endpoint)?).await?;
         }
-        groundwork::run_scripts(&connection, login).await?;
+        preflight::run_scripts(&connection, login).await?;
         Ok(connection)
     }
 }

@@ -6,7 +6,7 @@ mod reactions;
 mod registry;
 mod services;
 mod settings;
-mod trail;
+mod undo_list;
 
 use std::collections::{HashMap, HashSet};
 
@@ -18,7 +18,7 @@ use crate::system::{Reader, Writer};
 use crate::value::Map;
 use reactions::Reactions;
 use services::Phase;
-use trail::{Item, Thing};
+use undo_list::{Item, Thing};
 
 /// What a rollback needs of the request that it serves.
 pub(super) trait Helper {
@@ -34,17 +34,17 @@ pub(super) trait Helper {
 pub(super) fn past_runs(host: &Reader) -> Result<PastRuns> {
     let (journals, unrecorded) = (host.journals()?, host.unrecorded_runs());
     let mut last = None;
-    for shelved in journals.iter().rev() {
+    for stored in journals.iter().rev() {
         let is_run = |past: &Past| past.header.rollback_of.is_none() && past.acts().next().is_some();
-        if Past::read(host, &shelved.folder)?.is_some_and(|past| is_run(&past)) {
-            last = Some(shelved.run.clone());
+        if Past::read(host, &stored.folder)?.is_some_and(|past| is_run(&past)) {
+            last = Some(stored.run.clone());
             break;
         }
     }
     Ok(PastRuns {
         last: last.max(unrecorded.last().cloned()),
         has_forgotten: journals.first().is_some_and(|oldest| oldest.number > 1),
-        journals: journals.into_iter().map(|shelved| shelved.run).collect(),
+        journals: journals.into_iter().map(|stored| stored.run).collect(),
         unrecorded,
     })
 }
@@ -74,7 +74,7 @@ struct Undoing<'a> {
 
 /// Looks first whether all of it can be undone, and otherwise changes nothing unless `partial` is asked for.
 pub(super) fn undo(past: &Past, asked: &Rollback, host: &Writer, helper: &dyn Helper) -> Result<Vec<Undone>> {
-    let items = trail::items(past);
+    let items = undo_list::items(past);
     let mut survey = Undoing::new(past, asked, (host, helper), &items)?;
     survey.all(&items);
     let is_refusal = |undone: &Undone| undone.result.status == Status::Failed;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::trail::Thing;
+use super::undo_list::Thing;
 use super::{Undo, Undoing};
 use crate::error::{Result, error};
 use crate::system::Writer;

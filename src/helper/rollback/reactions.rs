@@ -10,7 +10,7 @@ use super::Undoing;
 use crate::error::{Result, error};
 use crate::protocol::{Status, Step};
 use crate::system::journal::{Act, Chore, Past, Record, Watcher};
-use crate::system::owed::{Debt, Standing, digest};
+use crate::system::owed::{OwedReaction, Standing, digest};
 use crate::system::{Reader, Writer};
 use crate::value::map;
 
@@ -79,7 +79,7 @@ impl Undoing<'_> {
         let mut debts = HashSet::<_>::from_iter(acts().flat_map(|act| &act.debts).cloned());
         for Watcher { key, .. } in &watchers {
             if debts.iter().all(|debt| debt.watcher != *key) {
-                debts.insert(Debt { source: key.clone(), watcher: key.clone(), sls: String::new() });
+                debts.insert(OwedReaction { source: key.clone(), watcher: key.clone(), sls: String::new() });
             }
         }
         debts.retain(|debt| reactions.all.contains_key(&debt.watcher));

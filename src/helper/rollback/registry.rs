@@ -1,6 +1,6 @@
 //! Puts keys and values of the registry back.
 
-use super::trail::Thing;
+use super::undo_list::Thing;
 use super::{Undo, Undoing};
 use crate::error::{Result, error};
 use crate::system::journal::Image;

@@ -1,6 +1,6 @@
 //! Puts accounts, crontabs, firewall rules and routes back.
 
-use super::trail::Thing;
+use super::undo_list::Thing;
 use super::{Undo, Undoing};
 use crate::error::Result;
 use crate::system::journal::{Image, Setting};

@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 
-use super::debts::key;
+use super::pending_reactions::key;
 use super::slots;
 use crate::arguments::Call;
 use crate::contract::ActingRun;

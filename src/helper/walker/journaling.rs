@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::debts::key;
+use super::pending_reactions::key;
 use super::{Outcome, Walker};
-use crate::contract::Effect;
-use crate::contract::Risk;
+use crate::contract::{Effect, Risk};
 use crate::error::Result;
 use crate::protocol::{Status, Step, Supplies};
 use crate::states::{self, risk};
@@ -61,12 +60,12 @@ impl Walker<'_> {
 
     /// What must be on the host before a step may change it.
     pub(super) fn prepare_to_act(&self, index: usize) -> Result<()> {
-        self.session.about_to_act();
+        self.progress.about_to_act();
         self.host.require_writable_journal()?;
         if risk(&self.walk.steps[index]) >= Risk::Connection {
-            self.session.arm_undo()?;
+            self.progress.arm_undo()?;
         }
-        self.debts.incur(self.debts.watching(index))
+        self.reactions.incur(self.reactions.watching(index))
     }
 
     /// Does a step's `work`, with its debts and its journal written first.
@@ -112,7 +111,7 @@ impl Walker<'_> {
 
     fn act(&self, index: usize, foreseen: &Map, undoing: Undoing) -> Act {
         let step = &self.walk.steps[index];
-        let watching = self.debts.watching(index).map(|watch| &self.walk.steps[watch.watcher]);
+        let watching = self.reactions.watching(index).map(|watch| &self.walk.steps[watch.watcher]);
         let services = watching.filter(|step| states::holds(step, |it| it.restarts_service));
         let watcher = |step: &Step| Watcher {
             service: step.name.clone(),
@@ -126,7 +125,7 @@ impl Walker<'_> {
             undoable: !matches!(undoing, Undoing::Never),
             watchers: services.map(watcher).collect(),
             key: key(step),
-            debts: self.debts.watching(index).map(|watch| self.debts.debt(watch)).collect(),
+            debts: self.reactions.watching(index).map(|watch| self.reactions.debt(watch)).collect(),
             packages: matches!(undoing, Undoing::Packages),
             may_cut: risk(step) >= Risk::Connection,
             replay: if let Undoing::Replay(replay) = undoing { Some(replay) } else { None },

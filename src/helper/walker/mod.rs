@@ -1,17 +1,17 @@
 //! Runs the steps of a graph in order, each as its requisites allow.
 
-mod debts;
 mod gate;
 mod globals;
 mod guards;
 mod journaling;
+mod pending_reactions;
 mod perform;
+mod plan_fingerprint;
 mod python;
 pub(crate) mod slots;
 #[cfg(test)]
 mod tests;
 mod vet;
-mod witness;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -35,12 +35,12 @@ use crate::states;
 use crate::system::Writer;
 use crate::system::owed::Standing;
 use crate::value::Map;
-use debts::{Debts, Watch};
 use gate::{Gate, Seen};
+use pending_reactions::{PendingReactions, Watch};
 use perform::Purpose;
 
 /// The run that a walk belongs to.
-pub(crate) trait Session: Sync {
+pub(crate) trait Progress: Sync {
     /// What the step with this index may ask of the run.
     fn run_for(&self, step: usize) -> Box<dyn ActingRun + '_>;
 
@@ -69,8 +69,8 @@ pub(crate) trait Session: Sync {
 }
 
 /// Walks the graph. Steps that keep their earlier result, and steps left out by `failhard` or a stop, report nothing.
-pub(crate) fn walk(walk: &Walk, host: &Writer, session: &dyn Session) -> Result<()> {
-    let walker = Walker::new(walk, host, session)?;
+pub(crate) fn walk(walk: &Walk, host: &Writer, progress: &dyn Progress) -> Result<()> {
+    let walker = Walker::new(walk, host, progress)?;
     walker.resume()?;
     walker.run_steps();
     walker.run_listeners();
@@ -78,29 +78,29 @@ pub(crate) fn walk(walk: &Walk, host: &Writer, session: &dyn Session) -> Result<
 }
 
 /// Has the walk's only step react. The session is told nothing of it.
-pub(super) fn replay(walk: &Walk, host: &Writer, session: &dyn Session) -> Result<StateResult> {
+pub(super) fn replay(walk: &Walk, host: &Writer, progress: &dyn Progress) -> Result<StateResult> {
     let Outcome { status, comment, changes, .. } =
-        Walker::new(walk, host, session)?.perform(0, Purpose::Listen(&[]));
+        Walker::new(walk, host, progress)?.perform(0, Purpose::Listen(&[]));
     Ok(StateResult { status, changes, ..StateResult::failure(0, "", comment) })
 }
 
 struct Walker<'a> {
     walk: &'a Walk,
     host: &'a Writer,
-    session: &'a dyn Session,
+    progress: &'a dyn Progress,
     /// How each step ended, once it has; `None` for one that the walk was halted before.
     seen: Vec<OnceLock<Option<Seen>>>,
     /// Whether each step ended in this walk, and not in an earlier pass.
     fresh: Vec<AtomicBool>,
     /// What a dry run of each `prereq` target said.
-    foretold: Vec<OnceLock<Seen>>,
+    prereq_checks: Vec<OnceLock<Seen>>,
     /// Set by a `failhard` failure.
     halted: AtomicBool,
     /// Whether this dry run has left a change unmade, so that later steps see a machine they would not.
     changes_pending: AtomicBool,
     /// The umask belongs to the whole process, so a step that changes it runs alone.
     umask: RwLock<()>,
-    debts: Debts<'a>,
+    reactions: PendingReactions<'a>,
 }
 
 /// How one step ended.
@@ -141,18 +141,18 @@ impl Outcome {
 }
 
 impl<'a> Walker<'a> {
-    fn new(walk: &'a Walk, host: &'a Writer, session: &'a dyn Session) -> Result<Self> {
+    fn new(walk: &'a Walk, host: &'a Writer, progress: &'a dyn Progress) -> Result<Self> {
         Ok(Self {
             walk,
             host,
-            session,
+            progress,
             seen: walk.steps.iter().map(|_| OnceLock::new()).collect(),
             fresh: walk.steps.iter().map(|_| AtomicBool::new(false)).collect(),
-            foretold: walk.steps.iter().map(|_| OnceLock::new()).collect(),
+            prereq_checks: walk.steps.iter().map(|_| OnceLock::new()).collect(),
             halted: AtomicBool::new(false),
             changes_pending: AtomicBool::new(false),
             umask: RwLock::new(()),
-            debts: Debts::load(host, &walk.steps, walk.dry_run)?,
+            reactions: PendingReactions::load(host, &walk.steps, walk.dry_run)?,
         })
     }
 
@@ -163,8 +163,8 @@ impl<'a> Walker<'a> {
             |&step: &usize| steps[step].earlier.as_ref().is_some_and(|it| !it.changes.is_empty());
         let is_to_run =
             |step: usize| steps[step].earlier.is_none() && self.walk.done.iter().all(|it| it.step != step);
-        let watches = (0..steps.len()).filter(has_changed).flat_map(|source| self.debts.watching(source));
-        self.debts.incur(watches.filter(|watch| is_to_run(watch.watcher)))?;
+        let watches = (0..steps.len()).filter(has_changed).flat_map(|source| self.reactions.watching(source));
+        self.reactions.incur(watches.filter(|watch| is_to_run(watch.watcher)))?;
         for result in self.walk.done.iter().filter(|result| !result.listener) {
             let Some(step) = self.walk.steps.get(result.step) else { continue };
             if states::holds(step, |it| it.lives_in_memory)
@@ -172,7 +172,7 @@ impl<'a> Walker<'a> {
                 && matches!(self.gate(result.step), Gate::Open { .. })
             {
                 self.perform(result.step, Purpose::Run(&[]));
-                self.debts.cancel(result.step);
+                self.reactions.cancel(result.step);
             }
             self.fresh[result.step].store(true, Ordering::SeqCst);
             self.seen[result.step].get_or_init(|| Some(Seen::earlier(result)));
@@ -195,12 +195,12 @@ impl<'a> Walker<'a> {
                 // A target of `prereq` may be reported early, which only this thread may do.
                 if !parallel || targets(step, RequisiteKind::Prereq).next().is_some() {
                     self.await_requisites(index, index);
-                    self.foretell_targets(index);
+                    self.check_prereqs(index);
                 }
                 if self.is_over() {
                     break;
                 }
-                self.session.started(index);
+                self.progress.started(index);
                 let spawn = || thread::Builder::new().spawn_scoped(scope, move || self.run_step(index));
                 if !parallel || spawn().is_err() {
                     self.run_step(index);
@@ -210,7 +210,7 @@ impl<'a> Walker<'a> {
     }
 
     fn is_over(&self) -> bool {
-        self.halted.load(Ordering::SeqCst) || self.session.stop_requested() || self.session.awaits_reboot()
+        self.halted.load(Ordering::SeqCst) || self.progress.stop_requested() || self.progress.awaits_reboot()
     }
 
     /// Waits for those requisites of a step that were started before the step `reached`.
@@ -247,10 +247,10 @@ impl<'a> Walker<'a> {
 
     fn gate(&self, index: usize) -> Gate {
         gate::decide(&self.walk.steps, index, |requisite| match requisite.kind {
-            RequisiteKind::Prereq => self.foretold.get(requisite.step)?.get().copied(),
+            RequisiteKind::Prereq => self.prereq_checks.get(requisite.step)?.get().copied(),
             _ => self.seen(requisite.step).map(|seen| {
                 let watch = Watch { watcher: index, source: requisite.step, listens: false };
-                Seen { changed: seen.changed || self.debts.is_inherited(watch), ..seen }
+                Seen { changed: seen.changed || self.reactions.is_inherited(watch), ..seen }
             }),
         })
     }
@@ -290,12 +290,12 @@ impl<'a> Walker<'a> {
         if seen.status == Status::Succeeded {
             let is_sound =
                 |watch: &Watch| self.seen(watch.source).is_some_and(|it| it.status == Status::Succeeded);
-            let boot = self.session.awaits_reboot().then(|| self.host.boot_id()).flatten();
-            let watches = self.debts.watched_by(index, listens).filter(is_sound);
-            self.debts.settle(watches, &boot.map_or(Standing::Made, Standing::Rebooting));
+            let boot = self.progress.awaits_reboot().then(|| self.host.boot_id()).flatten();
+            let watches = self.reactions.watched_by(index, listens).filter(is_sound);
+            self.reactions.settle(watches, &boot.map_or(Standing::Made, Standing::Rebooting));
         }
         if !seen.changed && !listens {
-            self.debts.cancel(index);
+            self.reactions.cancel(index);
         }
     }
 
@@ -315,9 +315,9 @@ impl<'a> Walker<'a> {
             outcome.name = None;
         }
         let is_witnessed =
-            self.walk.witnessed && (seen.status == Status::Pending || step.has_late_template());
-        self.session.finished(StateResult {
-            basis: is_witnessed.then(|| witness::of(step, self.host)).flatten(),
+            self.walk.is_fingerprinted && (seen.status == Status::Pending || step.has_late_template());
+        self.progress.finished(StateResult {
+            files_fingerprint: is_witnessed.then(|| plan_fingerprint::of(step, self.host)).flatten(),
             stakes: outcome.stakes,
             caveat: outcome.caveat.map(String::from),
             has_acted: outcome.has_acted,
@@ -338,12 +338,13 @@ impl<'a> Walker<'a> {
     }
 
     /// Finds out whether the `prereq` targets of a step, and theirs in turn, are about to change.
-    fn foretell_targets(&self, index: usize) {
+    fn check_prereqs(&self, index: usize) {
         let mut found = BTreeSet::new();
         let mut unvisited = vec![index];
         while let Some(holder) = unvisited.pop() {
             unvisited.extend(targets(&self.walk.steps[holder], RequisiteKind::Prereq).filter(|&target| {
-                self.foretold.get(target).is_some_and(|known| known.get().is_none()) && found.insert(target)
+                self.prereq_checks.get(target).is_some_and(|known| known.get().is_none())
+                    && found.insert(target)
             }));
         }
         // A target runs after the step that names it, so the last one depends on no other.
@@ -355,15 +356,15 @@ impl<'a> Walker<'a> {
             let seen = match (self.seen(target), self.gate(target)) {
                 // It ran in an earlier pass, so its change is no longer to come.
                 (Some(earlier), _) => earlier,
-                (None, Gate::Open { .. }) => self.perform(target, Purpose::Foretell).seen(true),
+                (None, Gate::Open { .. }) => self.perform(target, Purpose::CheckPrereq).seen(true),
                 (None, Gate::Closed(outcome)) => {
                     let seen = outcome.seen(false);
-                    self.session.started(target);
+                    self.progress.started(target);
                     self.conclude(target, false, || outcome);
                     seen
                 }
             };
-            self.foretold[target].get_or_init(|| seen);
+            self.prereq_checks[target].get_or_init(|| seen);
         }
     }
 
@@ -379,7 +380,7 @@ impl<'a> Walker<'a> {
                     continue;
                 };
                 let answered = listening.earlier.is_some() && self.fresh(source).is_none();
-                let is_owed = self.debts.is_inherited(Watch { watcher: listener, source, listens: true });
+                let is_owed = self.reactions.is_inherited(Watch { watcher: listener, source, listens: true });
                 let is_due = |seen: Seen| seen.changed || (is_owed && seen.status != Status::Failed);
                 if !answered && self.seen(source).is_some_and(is_due) {
                     heard.entry(listener).or_default().insert(gate::label(changing));
@@ -393,13 +394,13 @@ impl<'a> Walker<'a> {
             if self.is_over() {
                 break;
             }
-            self.session.started(listener);
+            self.progress.started(listener);
             let changed = Vec::from_iter(changed);
             let seen = self.report(listener, true, || self.perform(listener, Purpose::Listen(&changed)));
             self.settle(listener, true, seen);
             // Nothing reacts to a listener's reaction.
             if self.seen(listener).is_none_or(|own| !own.changed) {
-                self.debts.cancel(listener);
+                self.reactions.cancel(listener);
             }
         }
     }

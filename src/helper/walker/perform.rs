@@ -8,7 +8,7 @@ use super::globals::Globals;
 use super::guards::Guards;
 use super::journaling::{Occasion, Undoing};
 use super::python::PythonState;
-use super::{Outcome, Walker, slots, vet, witness};
+use super::{Outcome, Walker, plan_fingerprint, slots, vet};
 use crate::contract::{ActingRun, Apply, Bound, Deferred, Inspect, StateEntry, Verdict};
 use crate::creation::Creation;
 use crate::error::{Error, Result, error};
@@ -25,13 +25,13 @@ pub(super) enum Purpose<'a> {
     /// The reaction at the end of the walk, with the states heard to change.
     Listen(&'a [String]),
     /// A dry run on behalf of a step that names this one in `prereq`.
-    Foretell,
+    CheckPrereq,
 }
 
 impl Walker<'_> {
     pub(super) fn perform(&self, index: usize, purpose: Purpose) -> Outcome {
         let step = &self.walk.steps[index];
-        let run = self.session.run_for(index);
+        let run = self.progress.run_for(index);
         match Performance::prepare(self, index, &*run, purpose) {
             Ok(performance) => performance.with_retries(),
             Err(cause) => misdeclared(step, cause),
@@ -72,7 +72,7 @@ impl<'a> Performance<'a> {
         }
         let globals = Globals::split(step, entry)?;
         vet::check_host(entry, &globals)?;
-        let check_only = walker.walk.dry_run || globals.test || purpose == Purpose::Foretell;
+        let check_only = walker.walk.dry_run || globals.test || purpose == Purpose::CheckPrereq;
         Ok(Self { walker, index, step, run, purpose, entry, globals, check_only })
     }
 
@@ -98,7 +98,7 @@ impl<'a> Performance<'a> {
         if !self.check_only {
             let asked = |name| self.step.arguments.flag(name);
             if asked("reload_grains") {
-                self.walker.session.reload_grains();
+                self.walker.progress.reload_grains();
             }
             if asked("force_reload_modules") || (asked("reload_modules") && !outcome.changes.is_empty()) {
                 self.walker.host.forget();
@@ -110,7 +110,7 @@ impl<'a> Performance<'a> {
     /// Sleeps, and says whether the walk should go on.
     fn pause(&self, length: Duration) -> bool {
         let clock = Instant::now();
-        while !self.walker.session.stop_requested() {
+        while !self.walker.progress.stop_requested() {
             match length.checked_sub(clock.elapsed()) {
                 Some(left) => std::thread::sleep(left.min(STOP_POLL)),
                 None => return true,
@@ -131,7 +131,7 @@ impl<'a> Performance<'a> {
 
     /// Whether this stands in for the step's turn in a real run, so that later steps count on its changes.
     fn is_rehearsal(&self) -> bool {
-        self.walker.walk.dry_run && self.purpose != Purpose::Foretell
+        self.walker.walk.dry_run && self.purpose != Purpose::CheckPrereq
     }
 
     /// Whether what is missing now might be there in a real run.
@@ -142,7 +142,7 @@ impl<'a> Performance<'a> {
     fn guarded(&self, warnings: &mut Vec<String>) -> Result<Outcome> {
         if ["unless", "onlyif", "check_cmd"].iter().any(|command| self.step.arguments.contains_key(*command))
         {
-            self.walker.session.about_to_act();
+            self.walker.progress.about_to_act();
         }
         let guards = Guards { step: self.step, host: self.walker.host, run: self.run };
         let reason_to_skip = match guards.reason_to_skip(warnings) {
@@ -209,17 +209,17 @@ impl<'a> Performance<'a> {
             |state: &dyn Bound| self.act(state, state.check(&Inspect { host, run }), Occasion::OwnTurn);
         let state = PythonState { step, host, run, check_only, umask: self.globals.umask, perform: &perform };
         let _shared = self.walker.umask.read().unwrap_or_else(PoisonError::into_inner);
-        self.walker.session.about_to_act();
+        self.walker.progress.about_to_act();
         if let Some(Err(cause)) = (!check_only).then(|| self.walker.prepare_to_act(self.index)) {
             return Outcome::new(Status::Failed, cause.to_string());
         }
         let mut outcome = match self.purpose {
             Purpose::Run(changed) => state.run(arguments, true, changed),
             Purpose::Listen(changed) => state.run(arguments, false, changed),
-            Purpose::Foretell => state.run(arguments, true, &[]),
+            Purpose::CheckPrereq => state.run(arguments, true, &[]),
         };
         if outcome.status == Status::Pending && self.is_rehearsal() {
-            host.foresee([Creation::Unknown]);
+            host.record_pending([Creation::Unknown]);
         }
         outcome.caveat = Undoing::Never.remark().filter(|_| outcome.status == Status::Pending);
         // It tells of its change only once it has made it.
@@ -235,7 +235,7 @@ impl<'a> Performance<'a> {
         let on = Inspect { host: self.walker.host, run: self.run };
         let (changed, own) = match self.purpose {
             Purpose::Listen(changed) => (changed, None),
-            Purpose::Foretell => return self.act(state, state.rehearse(&on), Occasion::OwnTurn),
+            Purpose::CheckPrereq => return self.act(state, state.rehearse(&on), Occasion::OwnTurn),
             Purpose::Run(changed) => {
                 let is_trigger =
                     |kind| matches!(kind, RequisiteKind::OnChanges | RequisiteKind::OnChangesAny);
@@ -280,14 +280,14 @@ impl<'a> Performance<'a> {
             None => Undoing::Never,
         };
         let is_no_reaction = change.notes.is_no_reaction;
-        let is_private = witness::is_private(self.step, &change.changes, host);
+        let is_private = plan_fingerprint::is_private(self.step, &change.changes, host);
         if self.check_only {
             if self.is_rehearsal() {
-                host.foresee(change.notes.creates);
+                host.record_pending(change.notes.creates);
             }
-            let stakes = || witness::of_stakes(self.step, &change.notes.stakes, host);
+            let stakes = || plan_fingerprint::of_stakes(self.step, &change.notes.stakes, host);
             return Outcome {
-                stakes: self.walker.walk.witnessed.then(stakes).flatten(),
+                stakes: self.walker.walk.is_fingerprinted.then(stakes).flatten(),
                 caveat: undoing.remark().filter(|_| !change.changes.is_empty()),
                 changes: change.changes,
                 is_no_reaction,

@@ -21,7 +21,7 @@ struct Recorder {
     supplies: Supplies,
 }
 
-impl Session for Recorder {
+impl Progress for Recorder {
     fn run_for(&self, _: usize) -> Box<dyn ActingRun + '_> {
         Box::new(self)
     }

@@ -51,8 +51,7 @@ impl FileTree {
     fn roots(&self, compiler: &Compiler) -> Result<Vec<Utf8PathBuf>> {
         let mut roots = vec![self.root_dir.clone()];
         if let Some(env) = compiler.pillarenv.as_ref().filter(|_| self.root_dir.is_relative()) {
-            roots =
-                compiler.library.pillar.folders(env).iter().map(|root| root.join(&self.root_dir)).collect();
+            roots = compiler.tree.pillar.folders(env).iter().map(|root| root.join(&self.root_dir)).collect();
         } else if self.root_dir.is_relative() {
             return Err(error!("a relative root_dir needs a pillarenv").hint("give the whole path"));
         }

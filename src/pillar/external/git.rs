@@ -11,8 +11,7 @@ pub(super) fn read(compiler: &mut Compiler, call: Call, _: &Map) -> Result<Sourc
         return Err(error!("it takes a list of remotes").hint("write each as '- BRANCH URL'"));
     }
     let mut all = Sourced::default();
-    for (env, roots) in
-        Roots::of_git_pillar(&compiler.library.config, &call.positional, compiler.environment())?
+    for (env, roots) in Roots::of_git_pillar(&compiler.tree.config, &call.positional, compiler.environment())?
     {
         if compiler.pillarenv.as_ref().is_none_or(|only| *only == env) {
             let renderer = compiler.renderer(&Map::new()).with_roots(&roots);

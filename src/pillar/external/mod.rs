@@ -34,7 +34,7 @@ const SOURCES: &[(&str, Source)] = &[
 
 impl Compiler<'_> {
     pub(super) fn add_external(&mut self, pillar: &mut Sourced) -> Result<()> {
-        let config = &self.library.config;
+        let config = &self.tree.config;
         let excluded: Vec<String> = config.setting("exclude_ext_pillar")?;
         for (name, arguments) in config.setting::<Vec<Map>>(SETTING)?.into_iter().flatten() {
             let name = name.to_string();
@@ -103,7 +103,7 @@ impl Compiler<'_> {
 
     /// Those of the `wanted` nodegroups that the host is in.
     fn nodegroups(&self, pillar: &Map, wanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
-        let (config, subject) = (&self.library.config, self.renderer(pillar));
+        let (config, subject) = (&self.tree.config, self.renderer(pillar));
         let mut names = Vec::new();
         for name in config.nodegroup_names() {
             if wanted(&name) && Matcher::parse(&name, "nodegroup", config)?.matches(&subject)? {

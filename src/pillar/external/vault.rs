@@ -34,7 +34,7 @@ pub(super) fn read(compiler: &mut Compiler, mut call: Call, pillar: &Map) -> Res
     };
     let mut all = Sourced::default();
     for path in paths(pattern, compiler.host.id(), pillar)? {
-        match compiler.library.config.vault()?.read(&path)? {
+        match compiler.tree.config.vault()?.read(&path)? {
             Some(secret) => all.merge(from_source(format_args!("vault {path}"), secret.into())?, merging),
             // Not every host or role has secrets.
             None if path != pattern => {}

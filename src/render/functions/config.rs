@@ -120,11 +120,11 @@ impl Function for Get {
         let Some(found) = self.find(renderer, false)? else { return Ok(self.default) };
         let Some(uri) = found.as_str().filter(|text| sdb::is_uri(text)) else { return Ok(found) };
         // A host could otherwise name any of the controller's secrets in a grain.
-        if renderer.library.pushes() && self.find(renderer, true)?.as_ref() != Some(&found) {
+        if renderer.tree.pushes() && self.find(renderer, true)?.as_ref() != Some(&found) {
             return Err(error!("the grain '{}' is an sdb:// address, which brine does not follow", self.key)
                 .hint("put it in pillar or in the configuration"));
         }
-        sdb::get(&renderer.library.config, &renderer.pillar, uri)
+        sdb::get(&renderer.tree.config, &renderer.pillar, uri)
     }
 }
 
@@ -282,7 +282,7 @@ arguments! {
 impl Function for SdbGet {
     fn call(self, renderer: &Renderer) -> Result<Value> {
         match self.uri.as_str() {
-            Some(uri) if sdb::is_uri(uri) => sdb::get(&renderer.library.config, &renderer.pillar, uri),
+            Some(uri) if sdb::is_uri(uri) => sdb::get(&renderer.tree.config, &renderer.pillar, uri),
             _ if self.strict => Err(error!("`uri` is not an sdb address").hint("write sdb://profile/key")),
             _ => Ok(self.uri),
         }

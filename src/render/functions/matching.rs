@@ -55,7 +55,7 @@ impl Candidate<'_> {
         let kind = kind.trim_end_matches('_');
         let words: Vec<_> = target.one_or_many().iter().map(Value::to_string).collect();
         let expression = words.join(if kind == "list" { "," } else { " " });
-        Matcher::parse(&expression, kind, &self.renderer.library.config)?.matches(self)
+        Matcher::parse(&expression, kind, &self.renderer.tree.config)?.matches(self)
     }
 }
 
@@ -86,7 +86,7 @@ arguments! {
 
 fn by_data(kind: &str, call: Call, renderer: &Renderer) -> Result<Value> {
     let ByData { tgt, delimiter } = ByData::bind(call)?;
-    Ok(Matcher::parse_delimited(&tgt, kind, &delimiter, &renderer.library.config)?.matches(renderer)?.into())
+    Ok(Matcher::parse_delimited(&tgt, kind, &delimiter, &renderer.tree.config)?.matches(renderer)?.into())
 }
 
 arguments! {

@@ -49,7 +49,7 @@ fn missing(pillar: &Map, key: &str) -> Error {
 
 /// Refuses to answer for another environment than the one that this pillar was compiled from.
 fn check_environment(renderer: &Renderer, pillarenv: Option<&str>) -> Result<()> {
-    let only_one = || renderer.library.pillar.environments().len() == 1;
+    let only_one = || renderer.tree.pillar.environments().len() == 1;
     match (pillarenv, renderer.opts().text("pillarenv")) {
         (None, _) => Ok(()),
         (Some(asked), Some(used)) if asked == used => Ok(()),
@@ -262,7 +262,7 @@ arguments! {
 
 impl Function for FileExists {
     fn call(self, renderer: &Renderer) -> Result<Value> {
-        let roots = &renderer.library.pillar;
+        let roots = &renderer.tree.pillar;
         for environment in roots.environments() {
             let wanted = self.saltenv.as_deref().is_none_or(|only| only == environment);
             if wanted && roots.find(&environment, &self.path)?.is_some() {

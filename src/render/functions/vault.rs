@@ -28,7 +28,7 @@ impl Function for ReadSecret {
         if stand_in::is_on() && self.key.is_some() {
             return Ok(stand_in::placeholder());
         }
-        let secret = renderer.library.config.vault()?.read(&self.path)?;
+        let secret = renderer.tree.config.vault()?.read(&self.path)?;
         let found = match &self.key {
             Some(key) => secret.and_then(|mut secret| secret.take(key)),
             None => secret.map(Value::from),
@@ -50,6 +50,6 @@ arguments! {
 
 impl Function for Read {
     fn call(self, renderer: &Renderer) -> Result<Value> {
-        Ok(renderer.library.config.vault()?.read(&self.path)?.map(|secret| map! { "data" => secret }).into())
+        Ok(renderer.tree.config.vault()?.read(&self.path)?.map(|secret| map! { "data" => secret }).into())
     }
 }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 pub(super) use sources::{Kind, Sources};
 
 use super::renderer::Purpose;
-use super::{Library, Renderer, functions};
+use super::{LoadedTree, Renderer, functions};
 use crate::arguments::{Call, FromValue};
 use crate::error::{Error, Result, error};
 use crate::python::{self, Outcome};
@@ -42,7 +42,7 @@ impl PythonStates {
     }
 }
 
-impl Library {
+impl LoadedTree {
     fn python(&self, saltenv: &str) -> Result<Arc<Sources>> {
         let gather = || Sources::gather(self, saltenv).map(Arc::new);
         locked(&self.python).entry(saltenv.to_owned()).or_insert_with(gather).clone()
@@ -51,7 +51,7 @@ impl Library {
 
 impl Renderer<'_> {
     pub(super) fn python(&self) -> Result<&Arc<Sources>> {
-        let sources = self.sources.get_or_init(|| self.library.python(self.default_environment()));
+        let sources = self.sources.get_or_init(|| self.tree.python(self.default_environment()));
         sources.as_ref().map_err(Clone::clone)
     }
 
@@ -139,7 +139,7 @@ impl Renderer<'_> {
 
     fn ask_python(&self, wanted_by: &str, mut request: Map) -> Result<Outcome> {
         let rendered = request.text("text").unwrap_or_default().to_owned();
-        let is_on_host = self.purpose == Purpose::States && self.library.pushes();
+        let is_on_host = self.purpose == Purpose::States && self.tree.pushes();
         request.set("session", self.session);
         // Python may catch the error of a call. One from the fleet must end the render all the same.
         let fleet_failure = OnceCell::new();

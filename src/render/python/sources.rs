@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::error::Result;
-use crate::render::Library;
+use crate::render::LoadedTree;
 use crate::tree;
 use crate::value::{Map, Value};
 
@@ -56,8 +56,8 @@ pub(crate) struct Sources(BTreeMap<String, Source>);
 
 impl Sources {
     /// Of two files with one name, the first found is used.
-    pub(super) fn gather(library: &Library, saltenv: &str) -> Result<Self> {
-        let (config, mut sources) = (&library.config, Self::default());
+    pub(super) fn gather(tree: &LoadedTree, saltenv: &str) -> Result<Self> {
+        let (config, mut sources) = (&tree.config, Self::default());
         let configured =
             config.get("file_roots").and_then(Value::as_map).into_iter().flat_map(|roots| roots.keys());
         let environments: indexmap::IndexSet<_> =
@@ -70,9 +70,9 @@ impl Sources {
         for kind in Kind::ALL {
             let prefix = format!("_{}/", kind.name());
             for environment in environments.iter().filter(|name| **name != "__env__") {
-                let listing = library.states.list(environment, &prefix)?;
+                let listing = tree.states.list(environment, &prefix)?;
                 for path in listing.files.iter().filter(|path| path.ends_with(".py")) {
-                    if let Some(file) = library.states.find(environment, path)? {
+                    if let Some(file) = tree.states.find(environment, path)? {
                         sources.add(kind, path.trim_start_matches(&prefix), &file.location)?;
                     }
                 }

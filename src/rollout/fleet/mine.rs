@@ -4,7 +4,8 @@ use super::Peer;
 use crate::arguments::Call;
 use crate::error::{Result, error};
 use crate::render::{Host, Renderer};
-use crate::rollout::view::{Calls, Premise, View};
+use crate::rollout::compile::CompileContext;
+use crate::rollout::compile::view::{Calls, View};
 use crate::sync::locked;
 use crate::tree::flattened;
 use crate::value::{Map, Value};
@@ -59,49 +60,46 @@ fn defined_in(settings: Option<&Value>) -> Map {
     settings.map(flattened).unwrap_or_default()
 }
 
-fn of_roster(premise: &Premise) -> Map {
-    let settings = &premise.member.entry.settings;
+fn of_roster(context: &CompileContext) -> Map {
+    let settings = &context.host.entry.settings;
     let mut defined = defined_in(settings.traverse("minion_opts:mine_functions", ":"));
     defined.extend(defined_in(settings.get("mine_functions")));
     defined
 }
 
 /// The roster's definitions win over the pillar's, and those over the configuration's.
-pub(super) fn definitions(premise: &Premise, pillar: &Map) -> Map {
-    let mut defined = defined_in(premise.rollout.library.config.get("mine_functions"));
+pub(super) fn definitions(context: &CompileContext, pillar: &Map) -> Map {
+    let mut defined = defined_in(context.run.tree.config.get("mine_functions"));
     defined.extend(defined_in(pillar.get("mine_functions")));
-    defined.extend(of_roster(premise));
+    defined.extend(of_roster(context));
     defined
 }
 
 /// What a host publishes under `name`, if anything.
 pub(super) fn value(peer: &Peer, name: &str) -> Result<Option<Value>> {
-    let premise = peer.premise()?;
-    let sent = locked(&premise.rollout.fleet.sent)
-        .get(premise.member.id.as_str())
-        .and_then(|sent| sent.get(name).cloned());
+    let context = peer.context()?;
+    let sent =
+        locked(&peer.fleet.sent).get(context.host.id.as_str()).and_then(|sent| sent.get(name).cloned());
     if sent.is_some() {
         return Ok(sent);
     }
     let pillar = peer.shared_pillar()?;
-    let Some(written) = definitions(premise, pillar).take(name) else { return Ok(None) };
-    let view = View::new(premise, Calls::OnHostOnce);
-    let value = Definition::read(name, &written)?.run(name, &premise.renderer(&view, pillar.clone()));
+    let Some(written) = definitions(context, pillar).take(name) else { return Ok(None) };
+    let view = View::new(context, Calls::OnHostOnce);
+    let value = Definition::read(name, &written)?.run(name, &context.renderer(&view, pillar.clone()));
     peer.absorb(view.take_record());
     value.map(Some)
 }
 
-impl Premise<'_> {
-    /// Runs this host's mine functions before its first change, since a template may ask for them after it.
-    pub fn fill_mine(&self, pillar: &Map) {
-        let view = View::new(self, Calls::OnHostOnce);
-        for (name, written) in definitions(self, pillar) {
-            if let Ok(Definition { function, call }) = Definition::read(&name.to_string(), &written)
-                && crate::states::find_function(&function).is_some()
-            {
-                // The outcome is kept, failure and all, for whoever asks.
-                let _ = view.call(&function, call);
-            }
+/// Runs this host's mine functions before its first change, since a template may ask for them after it.
+pub(in crate::rollout) fn fill(context: &CompileContext, pillar: &Map) {
+    let view = View::new(context, Calls::OnHostOnce);
+    for (name, written) in definitions(context, pillar) {
+        if let Ok(Definition { function, call }) = Definition::read(&name.to_string(), &written)
+            && crate::states::find_function(&function).is_some()
+        {
+            // The outcome is kept, failure and all, for whoever asks.
+            let _ = view.call(&function, call);
         }
     }
 }

@@ -1,42 +1,46 @@
-//! Answers about other hosts.
+//! All the hosts of a job, and answers about them.
 //!
 //! An answer may depend on pillar and states that themselves ask about the fleet, so answers are found in
 //! rounds. Each round reads the answers of the one before, the first reads none, and an answer is settled once
 //! those it depends on have stopped changing. Rounds only ever wait for lower ones, so nothing can deadlock.
 
 mod functions;
-mod mine;
+pub(super) mod mine;
 mod peer;
 mod query;
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub(super) use peer::Peer;
 
-use super::Rollout;
-use super::member::Member;
+use super::compile::other_hosts::{Answer, Asked, OtherHosts, Query, Round};
+use super::compile::{CompileContext, RosterHost};
+use super::host::Host;
+use super::job_run::JobRun;
 use crate::arguments::Call;
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::memo::Memo;
-use crate::protocol::{GrainsRead, Returned};
+use crate::protocol::{Ending, GrainsRead, Order, Returned};
 use crate::sync::locked;
+use crate::tree::Matcher;
 use crate::value::{Map, Value};
 use peer::Prospect;
-use query::Query;
 
 /// The fewest rounds that answers get to settle in, whatever `max_passes` is.
 const LEAST_ROUNDS: usize = 5;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Round {
-    Settled,
-    /// From 0.
-    Number(usize),
-}
+/// Carries out the steps of an orchestration.
+pub(crate) type OrderHandler<'a> = dyn Fn(Order) -> Result<Vec<Ending>> + Sync + 'a;
 
-#[derive(Default)]
-pub(super) struct Fleet {
+pub(super) struct Fleet<'a> {
+    pub run: Arc<JobRun<'a>>,
+    /// The whole roster.
+    pub hosts: Vec<RosterHost<'a>>,
+    /// For a job on this machine, to which the roster's hosts are only there to be asked about.
+    controller: Option<(RosterHost<'a>, &'a OrderHandler<'a>)>,
+    /// The target that all shards have, if this is one of them.
+    pub shared_target: OnceLock<Matcher>,
     answers: Memo<(Arc<Query>, usize), Arc<Answer>>,
     settled: Memo<Arc<Query>, Arc<Answer>>,
     /// By host and round.
@@ -48,42 +52,40 @@ pub(super) struct Fleet {
     grains_read: Mutex<GrainsRead>,
 }
 
-struct Answer {
-    value: Result<Value>,
-    /// The hosts that might belong in it, and why they could not be asked.
-    missing: Vec<(String, Error)>,
-    /// What the hosts in it asked in turn.
-    depends_on: HashSet<Arc<Query>>,
-}
-
-impl Answer {
-    fn of(value: Result<Value>) -> Arc<Self> {
-        Arc::new(Self { value, missing: Vec::new(), depends_on: HashSet::new() })
+impl<'a> Fleet<'a> {
+    pub fn new(
+        run: Arc<JobRun<'a>>,
+        controller: Option<(RosterHost<'a>, &'a OrderHandler<'a>)>,
+    ) -> Result<Self> {
+        let hosts = run.session.roster.iter().map(|entry| Host::new(&run, entry, false).map(RosterHost::new));
+        let hosts = hosts.collect::<Result<_>>()?;
+        let (shared_target, answers, settled, prospects, mine_calls, sent, grains_read) = Default::default();
+        Ok(Self {
+            run,
+            hosts,
+            controller,
+            shared_target,
+            answers,
+            settled,
+            prospects,
+            mine_calls,
+            sent,
+            grains_read,
+        })
     }
 
-    fn same(self: &Arc<Self>, other: &Arc<Self>) -> bool {
-        let ids = |answer: &Self| answer.missing.iter().map(|(id, _)| id.clone()).collect::<Vec<_>>();
-        Arc::ptr_eq(self, other) || (self.value == other.value && ids(self) == ids(other))
+    pub fn targeted(&self) -> Vec<&RosterHost<'a>> {
+        let of_roster = self.hosts.iter().filter(|host| host.is_targeted());
+        self.controller.iter().map(|(host, _)| host).chain(of_roster).collect()
     }
-}
 
-/// A query that a render made, and what it was told.
-#[derive(Clone)]
-pub(super) struct Asked {
-    query: Arc<Query>,
-    answer: Arc<Answer>,
-}
-
-impl Asked {
-    pub fn holds(&self, rollout: &Rollout, round: Round) -> bool {
-        rollout.answer_for(&self.query, round).same(&self.answer)
+    pub fn targeted_ids(&self) -> Vec<&str> {
+        self.targeted().into_iter().map(|host| host.id.as_str()).collect()
     }
-}
 
-impl Fleet {
-    /// The grains that queries have read of any host so far.
-    pub fn grains_read(&self) -> GrainsRead {
-        locked(&self.grains_read).clone()
+    /// For compiling `host` with its grains as they were found.
+    pub fn context<'c>(&'c self, host: &'c RosterHost<'c>, round: Round) -> CompileContext<'c> {
+        CompileContext { run: &self.run, host, others: self, stored: None, round }
     }
 
     /// Has later queries answered afresh.
@@ -94,35 +96,13 @@ impl Fleet {
         *locked(&self.grains_read) = GrainsRead::default();
     }
 
-    /// Makes a call on a host once in the run, however many ask.
-    pub fn once(
-        &self,
-        member: &Member,
-        function: &str,
-        call: &Call,
-        make: impl FnOnce() -> Result<Returned>,
-    ) -> Result<Returned> {
-        self.mine_calls.get((member.id.clone(), function.to_owned(), format!("{call:?}")), make)
-    }
-}
-
-impl Rollout<'_> {
-    /// What a render in this round is told.
-    fn answer_for(&self, query: &Arc<Query>, round: Round) -> Arc<Answer> {
-        match round {
-            Round::Number(0) => Answer::of(Ok(Map::new().into())),
-            Round::Number(round) => self.answer_of(query, round - 1),
-            Round::Settled => self.fleet.settled.get(Arc::clone(query), || self.settle(query)),
-        }
-    }
-
     /// What the hosts say when they are compiled in this round.
     fn answer_of(&self, query: &Arc<Query>, round: usize) -> Arc<Answer> {
-        self.fleet.answers.get((Arc::clone(query), round), || Arc::new(query.put_to(self, round)))
+        self.answers.get((Arc::clone(query), round), || Arc::new(query::put(self, query, round)))
     }
 
     fn settle(&self, query: &Arc<Query>) -> Arc<Answer> {
-        let rounds = self.settings.max_passes.max(LEAST_ROUNDS);
+        let rounds = self.run.settings.max_passes.max(LEAST_ROUNDS);
         let mut restless = Arc::clone(query);
         for round in 0..=rounds {
             match self.first_restless(query, round) {
@@ -148,5 +128,49 @@ impl Rollout<'_> {
             unvisited.extend(self.answer_of(&query, round).depends_on.iter().cloned());
         }
         None
+    }
+}
+
+impl OtherHosts for Fleet<'_> {
+    fn ask(
+        &self,
+        context: &CompileContext,
+        function: &str,
+        call: Call,
+        note: &mut dyn FnMut(Asked),
+    ) -> Result<Value> {
+        functions::answer(self, context, function, call, note)
+    }
+
+    fn answer_for(&self, query: &Arc<Query>, round: Round) -> Arc<Answer> {
+        match round {
+            Round::Number(0) => Answer::of(Ok(Map::new().into())),
+            Round::Number(round) => self.answer_of(query, round - 1),
+            Round::Settled => self.settled.get(Arc::clone(query), || self.settle(query)),
+        }
+    }
+
+    fn once(
+        &self,
+        host: &Host,
+        function: &str,
+        call: &Call,
+        make: &dyn Fn() -> Result<Returned>,
+    ) -> Result<Returned> {
+        self.mine_calls.get((host.id.clone(), function.to_owned(), format!("{call:?}")), make)
+    }
+
+    fn grains_read(&self) -> GrainsRead {
+        locked(&self.grains_read).clone()
+    }
+
+    fn orchestrate(&self, asker: &Host, order: Order) -> Result<Vec<Ending>> {
+        let Some((_, handle)) = self.controller.as_ref().filter(|_| asker.is_controller) else {
+            return Err(
+                error!("only an orchestration can reach other hosts").hint("use brine run state.orchestrate")
+            );
+        };
+        self.hosts.iter().for_each(|host| host.hand_on());
+        handle(order)
     }
 }

@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::{Asked, Round};
+use super::Fleet;
 use crate::error::{Result, error};
 use crate::protocol::GrainsRead;
-use crate::rollout::Rollout;
-use crate::rollout::compile::CompiledPillar;
-use crate::rollout::member::Member;
-use crate::rollout::view::{Calls, Premise, Record};
+use crate::rollout::compile::other_hosts::{Asked, Round};
+use crate::rollout::compile::view::{Calls, Record};
+use crate::rollout::compile::{CompileContext, CompiledPillar, RosterHost};
+use crate::rollout::look_ahead;
 use crate::sync::locked;
 use crate::tree::Subject;
 use crate::value::{Map, Value};
@@ -20,37 +20,39 @@ pub(super) struct Prospect {
 }
 
 pub(in crate::rollout) struct Peer<'a> {
+    pub(super) fleet: &'a Fleet<'a>,
     /// With the grains as they were found.
-    found: Premise<'a>,
-    foreseen: OnceLock<Result<Premise<'a>>>,
+    found: CompileContext<'a>,
+    foreseen: OnceLock<Result<CompileContext<'a>>>,
     pillar: OnceLock<Result<Arc<Map>>>,
     record: Mutex<Record>,
 }
 
 impl<'a> Peer<'a> {
-    pub fn new(rollout: &'a Rollout<'a>, member: &'a Member, round: Round) -> Self {
-        let found = Premise { rollout, member, stored: None, round };
-        Self { found, foreseen: OnceLock::new(), pillar: OnceLock::new(), record: Mutex::default() }
+    pub fn new(fleet: &'a Fleet<'a>, host: &'a RosterHost<'a>, round: Round) -> Self {
+        let found = fleet.context(host, round);
+        Self { fleet, found, foreseen: OnceLock::new(), pillar: OnceLock::new(), record: Mutex::default() }
     }
 
-    pub(super) fn member(&self) -> &'a Member {
-        self.found.member
+    pub(super) fn host(&self) -> &'a RosterHost<'a> {
+        self.found.host
     }
 
     /// With the grains that this run is going to set, if it sets any on this host.
-    pub(super) fn premise(&self) -> Result<&Premise<'a>> {
+    pub(super) fn context(&self) -> Result<&CompileContext<'a>> {
         self.foreseen.get_or_init(|| self.foresee()).as_ref().map_err(Clone::clone)
     }
 
-    fn foresee(&self) -> Result<Premise<'a>> {
-        let Premise { rollout, member, round, .. } = self.found;
-        let applied = rollout.job.applied_states().filter(|_| rollout.settings.max_passes > 1);
+    fn foresee(&self) -> Result<CompileContext<'a>> {
+        let CompileContext { run, host, round, .. } = self.found;
+        let applied = run.job.applied_states().filter(|_| run.settings.max_passes > 1);
         let (Some(job), Round::Number(round)) = (applied, round) else { return Ok(self.found.clone()) };
-        if !member.is_targeted() && !self.is_targeted_by_another_shard()? {
+        if !host.is_targeted() && !self.is_targeted_by_another_shard()? {
             return Ok(self.found.clone());
         }
-        let prospect = rollout.fleet.prospects.get((member.id.clone(), round), || {
-            let outlook = self.found.look_ahead(job, &GrainsRead { all: true, ..GrainsRead::default() })?;
+        let prospect = self.fleet.prospects.get((host.id.clone(), round), || {
+            let outlook =
+                look_ahead::look_ahead(&self.found, job, &GrainsRead { all: true, ..GrainsRead::default() })?;
             let compiles = outlook.stages.iter().map(|stage| &stage.compiled).chain([&outlook.compiled]);
             let asked = compiles.flat_map(|compiled| [&compiled.pillar.record, &compiled.record]);
             let asked = asked.flat_map(|record| record.asked.iter().cloned()).collect();
@@ -62,11 +64,11 @@ impl<'a> Peer<'a> {
 
     /// Every shard must get the same answers, whichever of them has got furthest.
     fn is_targeted_by_another_shard(&self) -> Result<bool> {
-        let Premise { rollout, member, round, .. } = self.found;
-        let Some(target) = rollout.shared_target.get().filter(|_| !rollout.is_in_shard(member)) else {
+        let CompileContext { run, host, round, .. } = self.found;
+        let Some(target) = self.fleet.shared_target.get().filter(|_| !run.is_in_shard(&host.id)) else {
             return Ok(false);
         };
-        let as_found = Self::new(rollout, member, round);
+        let as_found = Self::new(self.fleet, host, round);
         as_found.foreseen.get_or_init(|| Ok(self.found.clone()));
         let verdict = target.matches(&as_found);
         locked(&self.record).asked.extend(as_found.into_record().asked);
@@ -74,7 +76,7 @@ impl<'a> Peer<'a> {
     }
 
     pub(super) fn shared_pillar(&self) -> Result<&Arc<Map>> {
-        self.pillar.get_or_init(|| self.accept(&self.premise()?.pillar())).as_ref().map_err(Clone::clone)
+        self.pillar.get_or_init(|| self.accept(&self.context()?.pillar())).as_ref().map_err(Clone::clone)
     }
 
     /// A pillar key as it is with the roster's grains alone, so that no host can talk its way into an answer.
@@ -82,7 +84,7 @@ impl<'a> Peer<'a> {
         let compiled = self.found.compile_pillar(Calls::OnControllerDistrusting);
         let value = compiled.pillar.data.traverse(key, delimiter).cloned();
         locked(&self.record).asked.extend(compiled.record.asked.iter().cloned());
-        let (read, given) = (&compiled.record.grains, &self.member().given_grains);
+        let (read, given) = (&compiled.record.grains, &self.host().given_grains);
         let lacked_grain = read.names.iter().find(|name| !given.contains_key(name.as_str()));
         let is_sure = compiled.errors.is_empty() && !read.all && lacked_grain.is_none();
         // A file that needs the host's grains is no obstacle, as long as it leaves this key alone.
@@ -121,21 +123,21 @@ impl<'a> Peer<'a> {
 
 impl Subject for Peer<'_> {
     fn id(&self) -> &str {
-        &self.found.member.id
+        &self.found.host.id
     }
 
     fn grain(&self, name: &str) -> Result<Option<Value>> {
-        let member = self.member();
-        if let Some(given) = member.given_grains.get(name) {
+        let host = self.host();
+        if let Some(given) = host.given_grains.get(name) {
             return Ok(Some(given.clone()));
         }
         locked(&self.record).grains.names.insert(name.to_owned());
-        member.grain(self.found.rollout, self.premise()?.stored.as_ref(), name)
+        host.grain(self.context()?.stored.as_ref(), name)
     }
 
     fn grains(&self) -> Result<Map> {
         locked(&self.record).grains.all = true;
-        self.member().all_grains(self.found.rollout, self.premise()?.stored.as_ref())
+        self.host().all_grains(self.context()?.stored.as_ref())
     }
 
     fn pillar(&self) -> Result<&Map> {

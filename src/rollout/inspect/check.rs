@@ -8,8 +8,8 @@ use crate::error::{Error, Kind, Place, Result, error};
 use crate::helper::walker::vet;
 use crate::protocol::Step;
 use crate::report::{Body, HostReport};
-use crate::rollout::Rollout;
-use crate::rollout::walk::Shipment;
+use crate::rollout::fleet::Fleet;
+use crate::rollout::walk::PreparedSteps;
 use crate::secrets::stand_in;
 use crate::states;
 use crate::tree::Roots;
@@ -22,11 +22,11 @@ pub(super) fn report(foresight: &Foresight) -> HostReport {
     if compiled.gathered.nothing_selected && compiled.pillar.errors.is_empty() {
         warnings.append(&mut errors);
     }
-    if let Ok(shipment) = compiled
+    if let Ok(prepared) = compiled
         .pillar_for_templates()
-        .and_then(|pillar| Shipment::prepare(&foresight.premise, pillar, compiled.steps.clone()))
+        .and_then(|pillar| PreparedSteps::prepare(&foresight.context, pillar, compiled.steps.clone()))
     {
-        for step in &shipment.steps {
+        for step in &prepared.steps {
             let placed =
                 |error: Error| error.during(format!("the state '{}'", step.id)).at(step.place.clone());
             match vet(step).and_then(|unread| has_source(step).map(|()| unread)) {
@@ -34,7 +34,7 @@ pub(super) fn report(foresight: &Foresight) -> HostReport {
                 Err(error) => errors.push(placed(error)),
             }
         }
-        errors.extend(shipment.depot.failures());
+        errors.extend(prepared.content.failures());
     }
     warnings.extend(chosen_by_host(foresight));
 
@@ -50,7 +50,7 @@ pub(super) fn report(foresight: &Foresight) -> HostReport {
     };
     warnings.extend(undecided);
     let body = Body::Described { data: data.into(), text: String::new() };
-    HostReport { errors, warnings, ..HostReport::new(&foresight.premise.member.id, body) }
+    HostReport { errors, warnings, ..HostReport::new(&foresight.context.host.id, body) }
 }
 
 fn as_undecided(error: &Error) -> Error {
@@ -81,7 +81,7 @@ fn has_source(step: &Step) -> Result<()> {
 }
 
 fn chosen_by_host(foresight: &Foresight) -> Vec<Error> {
-    let (pillar, given) = (&foresight.compiled.pillar, &foresight.premise.member.given_grains);
+    let (pillar, given) = (&foresight.compiled.pillar, &foresight.context.host.given_grains);
     let is_given = |name: &String| given.contains_key(name.as_str());
     let by_roster = |entry: &Entry| !entry.grains_read.is_empty() && entry.grains_read.iter().all(is_given);
     let by_grains = pillar.pillar.top.entries.iter().filter(|entry| entry.reads_grains && !by_roster(entry));
@@ -97,20 +97,17 @@ fn chosen_by_host(foresight: &Foresight) -> Vec<Error> {
         .collect()
 }
 
-impl Rollout<'_> {
-    /// After every host has been compiled: the SLS files that none of them reached, and no top entry names.
-    pub fn unreached_files(&self) -> Result<Vec<Error>> {
-        let (mut state_tops, mut pillar_tops) = (HashSet::new(), HashSet::new());
-        for member in &self.members {
-            for compiled in member.compiles.all_states() {
-                state_tops.extend(compiled.gathered.top.iter().flat_map(named));
-                pillar_tops.extend(named(&compiled.pillar.pillar.top));
-            }
+pub(in crate::rollout) fn unreached_files(fleet: &Fleet) -> Result<Vec<Error>> {
+    let (mut state_tops, mut pillar_tops) = (HashSet::new(), HashSet::new());
+    for host in &fleet.hosts {
+        for compiled in host.compiles.all_states() {
+            state_tops.extend(compiled.gathered.top.iter().flat_map(named));
+            pillar_tops.extend(named(&compiled.pillar.pillar.top));
         }
-        let mut unreached = unreached(&self.library.states, state_tops)?;
-        unreached.extend(self::unreached(&self.library.pillar, pillar_tops)?);
-        Ok(unreached)
     }
+    let mut warnings = unreached(&fleet.run.tree.states, state_tops)?;
+    warnings.extend(unreached(&fleet.run.tree.pillar, pillar_tops)?);
+    Ok(warnings)
 }
 
 fn named(top: &Top) -> impl Iterator<Item = (String, String)> {

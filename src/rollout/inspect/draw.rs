@@ -6,15 +6,10 @@ use super::Foresight;
 use crate::error::{Result, error};
 use crate::graph::{self, Chunk, Edge};
 use crate::protocol::RequisiteKind;
+use crate::rollout::job::Drawing;
 use crate::value::Value;
 
 const LABEL_COLUMNS: usize = 60;
-
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub(crate) enum Drawing {
-    Dot,
-    Mermaid,
-}
 
 /// Each SLS with its states and their positions.
 type Groups<'a> = IndexMap<&'a str, Vec<(usize, [String; 2])>>;

@@ -3,16 +3,11 @@
 use super::Foresight;
 use crate::error::{Result, error};
 use crate::graph::{self, Graph};
-use crate::rollout::hints;
+use crate::rollout::compile::hints;
+use crate::rollout::job::Topic;
 use crate::secrets::{self, MASK, Scope};
 use crate::tree::top::{Entry, Top};
 use crate::value::{Map, Value, map};
-
-pub(crate) enum Topic {
-    Host,
-    Pillar(String),
-    State(String),
-}
 
 /// The explanation as data and as text.
 pub(super) fn describe(foresight: &Foresight, topic: &Topic) -> Result<(Value, String)> {
@@ -86,21 +81,20 @@ fn host(foresight: &Foresight) -> (Value, String) {
 
 /// The facts that a top entry was matched against.
 fn reason(foresight: &Foresight, entry: &Entry) -> String {
-    let premise = &foresight.premise;
-    let fact = |name: &String| match premise.member.grain(premise.rollout, premise.stored.as_ref(), name) {
+    let context = &foresight.context;
+    let fact = |name: &String| match context.host.grain(context.stored.as_ref(), name) {
         Ok(Some(value)) => format!("the grain {name} is {}", value.repr()),
         _ => format!("the grain {name} is not set"),
     };
     let by_pillar = entry.reads_pillar.then(|| "by pillar".to_owned());
     let facts: Vec<_> = entry.grains_read.iter().map(fact).chain(by_pillar).collect();
-    if facts.is_empty() { format!("the id is '{}'", premise.member.id) } else { facts.join(", ") }
+    if facts.is_empty() { format!("the id is '{}'", context.host.id) } else { facts.join(", ") }
 }
 
 fn pillar_key(foresight: &Foresight, key: &str) -> Result<(Value, String)> {
     let pillar = &foresight.compiled.pillar.pillar;
     let value = pillar.data.traverse(key, ":");
-    let value =
-        value.ok_or_else(|| hints::missing_pillar_key(foresight.premise.rollout.library, pillar, key))?;
+    let value = value.ok_or_else(|| hints::missing_pillar_key(foresight.context.run.tree, pillar, key))?;
     let mut origins = pillar.origins(key);
     let last = origins.pop();
     origins.reverse();

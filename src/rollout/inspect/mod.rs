@@ -3,43 +3,34 @@
 mod check;
 mod draw;
 mod explain;
-mod offline;
 
 use std::sync::Arc;
 
-pub(crate) use draw::Drawing;
-pub(crate) use explain::Topic;
-pub(crate) use offline::Offline;
+pub(super) use check::unreached_files;
 
-use super::compile::CompiledStates;
-use super::job::StateJob;
+use super::compile::{CompileContext, CompiledStates};
+use super::job::{Inspection, StateJob, Topic};
 use super::look_ahead::Setters;
 use super::refusals::{Stopped, checked_outlook};
-use super::view::Premise;
-use super::walk::Shipment;
+use super::walk::PreparedSteps;
 use crate::error::{Error, Result};
 use crate::protocol::GrainsRead;
 use crate::report::{Body, HostReport};
-
-pub(crate) enum Inspection {
-    Check,
-    Explain(Topic),
-    Draw(Drawing),
-}
+use crate::rollout::look_ahead;
 
 /// Where a run would end.
 struct Foresight<'a> {
     /// With the grains file of the last pass.
-    premise: Premise<'a>,
+    context: CompileContext<'a>,
     compiled: Arc<CompiledStates>,
     /// What would happen in each pass, in words.
     passes: Vec<String>,
     errors: Vec<Error>,
 }
 
-pub(super) fn inspect(premise: &Premise, job: &StateJob, inspection: &Inspection) -> HostReport {
-    let id = &premise.member.id;
-    let foresight = foresee(premise, job);
+pub(super) fn inspect(context: &CompileContext, job: &StateJob, inspection: &Inspection) -> HostReport {
+    let id = &context.host.id;
+    let foresight = foresee(context, job);
     let described = match inspection {
         Inspection::Check => return check::report(&foresight),
         Inspection::Explain(topic) => explain::describe(&foresight, topic),
@@ -59,41 +50,49 @@ pub(super) fn inspect(premise: &Premise, job: &StateJob, inspection: &Inspection
     }
 }
 
-fn foresee<'a>(premise: &Premise<'a>, job: &StateJob) -> Foresight<'a> {
-    let (mut premise, mut passes) = (premise.clone(), Vec::new());
+fn foresee<'a>(context: &CompileContext<'a>, job: &StateJob) -> Foresight<'a> {
+    let (mut context, mut passes) = (context.clone(), Vec::new());
     let errors =
-        follow_passes(&mut premise, job, &mut passes).err().map_or_else(Vec::new, |Stopped(errors)| errors);
+        follow_passes(&mut context, job, &mut passes).err().map_or_else(Vec::new, |Stopped(errors)| errors);
     // The errors are those of the look-ahead's end, and so should be all else that is shown.
-    if let Ok(outlook) = premise.look_ahead(job, &GrainsRead::default()) {
-        premise = premise.with_grains(outlook.stored);
+    if let Ok(outlook) = look_ahead::look_ahead(&context, job, &GrainsRead::default()) {
+        context = context.with_grains(outlook.stored);
     }
-    Foresight { compiled: premise.states(job), premise, passes, errors }
+    Foresight { compiled: context.states(job), context, passes, errors }
 }
 
 /// Moves `premise` through the passes of a run, as far as its grain states tell.
-fn follow_passes(premise: &mut Premise, job: &StateJob, passes: &mut Vec<String>) -> Result<(), Stopped> {
-    let max_passes = premise.rollout.settings.max_passes;
+fn follow_passes(
+    context: &mut CompileContext,
+    job: &StateJob,
+    passes: &mut Vec<String>,
+) -> Result<(), Stopped> {
+    let max_passes = context.run.settings.max_passes;
     let mut setters = Setters::default();
     for pass in 1..=max_passes {
-        let outlook = checked_outlook(premise, job, &GrainsRead::default())?;
+        let outlook = checked_outlook(context, job, &GrainsRead::default())?;
         for stage in &outlook.stages {
             passes
                 .push(format!("before pass {pass}: {}, since the compile depends on it", setters.of(stage)));
         }
-        *premise = premise.with_grains(outlook.stored);
+        *context = context.with_grains(outlook.stored);
         let compiled = outlook.compiled;
         passes.push(format!("pass {pass}: {} states", compiled.steps.len()));
 
-        let mut read = Shipment::prepare(premise, compiled.pillar_for_templates()?, compiled.steps.clone())?
-            .depot
-            .grains_read();
+        let mut read =
+            PreparedSteps::prepare(context, compiled.pillar_for_templates()?, compiled.steps.clone())?
+                .content
+                .grains_read();
         read.absorb(&compiled.record.grains);
-        let Some(stage) = premise.next_stage(&compiled, &read)?.filter(|_| max_passes > 1) else { break };
+        let Some(stage) = look_ahead::next_stage(context, &compiled, &read)?.filter(|_| max_passes > 1)
+        else {
+            break;
+        };
         passes.push(format!("pass {pass} changes {}, which the tree reads", setters.of(&stage)));
         if pass == max_passes {
             return Err(setters.never_settles(&stage.grains(), max_passes).into());
         }
-        *premise = premise.with_grains(stage.after);
+        *context = context.with_grains(stage.after);
     }
     Ok(())
 }

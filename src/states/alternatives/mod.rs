@@ -74,7 +74,7 @@ impl State for Install {
         let may_come = on.host.may_appear(&Creation::File(path.into()))
             || Utf8Path::new(path)
                 .ancestors()
-                .any(|folder| on.host.foresees(&Creation::Directory(folder.into())));
+                .any(|folder| on.host.is_pending(&Creation::Directory(folder.into())));
         if !may_come && on.host.followed(path)?.is_none() {
             return Err(error!("there is no {path}").hint("`require` the state that installs it"));
         }

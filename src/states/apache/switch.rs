@@ -81,7 +81,7 @@ impl Switch {
         if self.is_on(host, name)? {
             return Ok(plan);
         }
-        let is_there = |file: Utf8PathBuf| host.is_file(&file) || host.foresees(&Creation::File(file));
+        let is_there = |file: Utf8PathBuf| host.is_file(&file) || host.is_pending(&Creation::File(file));
         let Some(name) = self.spellings(name).find(|name| is_there(self.file("available", name))) else {
             let cause = error!("there is no {}", self.file("available", name));
             return Err(cause.hint("check the name, or install or write that file first").unanswered());

@@ -8,7 +8,7 @@ use super::options::Options;
 use super::receipt::Receipt;
 use super::survey::{Survey, content_differs, misowned};
 use super::work::{Opened, Unpacking, Work};
-use crate::arguments::{Checksums, Filled, Source, arguments};
+use crate::arguments::{Checksums, NonEmpty, Source, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -42,9 +42,9 @@ arguments! {
         /// Check the certificate of an HTTPS source.
         verify_ssl: bool = true,
         /// The password of a zip archive.
-        password: Filled<String>,
+        password: NonEmpty<String>,
         /// Options of tar or unzip, such as `--strip-components=1`.
-        options: Filled<String>,
+        options: NonEmpty<String>,
         /// Remove what is in the way: a file where the archive has a directory, and the like.
         force: bool = false,
         /// Extract on every run.
@@ -58,7 +58,7 @@ arguments! {
         /// Their group.
         group: Account,
         /// Do nothing if this path exists.
-        if_missing: Filled<String>,
+        if_missing: NonEmpty<String>,
         /// Report only this many paths; `True` is 100.
         trim_output: Trim,
         /// Keep the modes that a zip archive has.
@@ -66,9 +66,9 @@ arguments! {
         /// Refuse an archive that does not keep everything in one directory.
         enforce_toplevel: bool = true,
         /// The path, inside `name`, that `user` and `group` are for.
-        enforce_ownership_on: Filled<String>,
+        enforce_ownership_on: NonEmpty<String>,
         /// `tar` or `zip`; the content tells which anyway.
-        archive_format: Filled<String>,
+        archive_format: NonEmpty<String>,
         /// Has no effect: the content tells the compression.
         _list_options: Option<Value>,
         /// Has no effect: brine unpacks by itself.

@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 
 use super::formats::{Archive, Manner, Selection, Shape};
-use crate::arguments::{Checksums, Filled, FromValue, Source};
+use crate::arguments::{Checksums, FromValue, NonEmpty, Source};
 use crate::contract::{Reply, Run, functions};
 use crate::error::{Result, error};
 use crate::states::file::functions::inspect::matching_paths;
@@ -60,7 +60,7 @@ functions! {
         /// List only this many paths; `True` is 100.
         trim_output: Trim,
         /// The archive's password.
-        password: Filled<String>,
+        password: NonEmpty<String>,
         /// Keep the modes that the archive has.
         extract_perms: bool = true,
     } lacks(options, template, runas) => archive_unzip(given, host, run);
@@ -72,7 +72,7 @@ functions! {
         /// Paths or wildcards, as a list or with commas between them.
         sources: Items,
         /// The directory that they are relative to.
-        cwd: Filled<Utf8PathBuf>,
+        cwd: NonEmpty<Utf8PathBuf>,
         /// Has no effect: the large format is used where it is needed.
         _zip64: bool = false,
     } lacks(template, runas) => archive_zip(given, host);
@@ -86,11 +86,11 @@ functions! {
         /// Paths or wildcards, as a list or with commas between them.
         sources: Items,
         /// The directory to unpack into.
-        dest: Filled<String>,
+        dest: NonEmpty<String>,
         /// The directory to run it in.
-        cwd: Filled<Utf8PathBuf>,
+        cwd: NonEmpty<Utf8PathBuf>,
         /// The user to run it as.
-        runas: Filled<String>,
+        runas: NonEmpty<String>,
     } lacks(template) => tar(given, host);
 
     /// Runs the host's gzip on a file.
@@ -98,7 +98,7 @@ functions! {
         /// The file.
         sourcefile: String,
         /// The user to run it as.
-        runas: Filled<String>,
+        runas: NonEmpty<String>,
         /// Its options.
         options: String = "",
     } lacks(template) => gzip(given, host);
@@ -108,7 +108,7 @@ functions! {
         /// The file.
         gzipfile: String,
         /// The user to run it as.
-        runas: Filled<String>,
+        runas: NonEmpty<String>,
         /// Its options.
         options: String = "",
     } lacks(template) => gunzip(given, host);

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use camino::Utf8Path;
 
-use crate::arguments::{Arguments, Call, Filled, arguments};
+use crate::arguments::{Arguments, Call, NonEmpty, arguments};
 use crate::contract::{Reply, functions, old_and_new};
 use crate::error::{Result, error};
 use crate::system::packages::{compare_dotted, explained, flags};
@@ -70,7 +70,7 @@ pub(crate) fn installed(host: &Reader) -> Result<Packages> {
     Ok(known.0.clone())
 }
 
-fn search(host: &Reader, words: Option<&str>, source: &Filled<String>, previews: bool) -> Result<Command> {
+fn search(host: &Reader, words: Option<&str>, source: &NonEmpty<String>, previews: bool) -> Result<Command> {
     let command = choco(host)?.arg("search").args(words.map(checked_name).transpose()?);
     Ok(command
         .args(source.0.iter().map(|source| format!("--source={source}")))
@@ -80,7 +80,7 @@ fn search(host: &Reader, words: Option<&str>, source: &Filled<String>, previews:
 pub(crate) fn latest(
     host: &Reader,
     name: &str,
-    source: &Filled<String>,
+    source: &NonEmpty<String>,
     previews: bool,
 ) -> Result<Option<String>> {
     let offered = packages(host, search(host, Some(name), source, previews)?.arg("--exact"))?;
@@ -126,23 +126,23 @@ arguments! {
         /// The package.
         name: String,
         /// Its version; by default any for `installed`, and the latest for `upgraded`.
-        version: Filled<String>,
+        version: NonEmpty<String>,
         /// The source to take it from.
-        source: Filled<String>,
+        source: NonEmpty<String>,
         /// Install it again on every run.
         force: bool = false,
         /// Accept a version before a release.
         pre_versions: bool = false,
         /// Arguments for the package's installer.
-        install_args: Filled<String>,
+        install_args: NonEmpty<String>,
         /// Give the installer only `install_args`.
         override_args: bool = false,
         /// Install the 32-bit program.
         force_x86: bool = false,
         /// Parameters for the package's script.
-        package_args: Filled<String>,
+        package_args: NonEmpty<String>,
         /// Seconds that Chocolatey lets the installer run.
-        execution_timeout: Filled<u32>,
+        execution_timeout: NonEmpty<u32>,
     }
     lacks: allow_multiple, virus_check
 }
@@ -178,9 +178,9 @@ arguments! {
         /// The package.
         name: String,
         /// Remove it only if it has this version.
-        version: Filled<String>,
+        version: NonEmpty<String>,
         /// Arguments for the package's uninstaller.
-        uninstall_args: Filled<String>,
+        uninstall_args: NonEmpty<String>,
         /// Give the uninstaller only `uninstall_args`.
         override_args: bool = false,
         /// Remove it even if others depend on it.
@@ -220,13 +220,13 @@ functions! {
     /// The versions of packages, each in a list.
     "chocolatey.list" List {
         /// Only those that have this in their names.
-        narrow: Filled<String>,
+        narrow: NonEmpty<String>,
         /// Every version, rather than the latest.
         all_versions: bool = false,
         /// Include versions before a release.
         pre_versions: bool = false,
         /// The source to search.
-        source: Filled<String>,
+        source: NonEmpty<String>,
         /// List what is installed instead.
         local_only: bool = false,
         /// Only the package named `narrow`.
@@ -240,7 +240,7 @@ functions! {
         /// Ask the sources too.
         check_remote: bool = false,
         /// The source to ask.
-        source: Filled<String>,
+        source: NonEmpty<String>,
         /// Count versions before a release.
         pre_versions: bool = false,
     } => version(given, host);
@@ -279,7 +279,7 @@ functions! {
         /// Its address or folder.
         source_location: String,
         /// Its rank; 1 is first.
-        priority: Filled<u32>,
+        priority: NonEmpty<u32>,
     } lacks(username, password) => add_source(given, host);
 
     /// Lets a source be used.

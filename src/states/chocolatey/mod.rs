@@ -2,7 +2,7 @@
 
 mod functions;
 
-use crate::arguments::{Arguments, Call, Filled, Signature};
+use crate::arguments::{Arguments, Call, NonEmpty, Signature};
 use crate::contract::{Apply, Family, Inspect, Platform, State, StateEntry, Verdict, state};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -35,7 +35,7 @@ fn present(host: &Reader, name: &str) -> Result<Option<(String, String)>> {
 }
 
 /// Whether `installed` is the version that is `wanted`, if any is.
-fn suits(wanted: &Filled<String>, installed: &str) -> bool {
+fn suits(wanted: &NonEmpty<String>, installed: &str) -> bool {
     wanted.0.as_ref().is_none_or(|wanted| compare_dotted(installed, wanted).is_eq())
 }
 

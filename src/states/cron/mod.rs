@@ -34,7 +34,7 @@ static STATES: &[StateEntry] = &[
 /// In a dry run, the crontab of a user or a cron that earlier states would bring is empty.
 fn current(host: &Reader, user: &str) -> Result<String> {
     let awaits_user = host.may_appear(&Creation::User(user.to_owned())) && host.user(user)?.is_none();
-    let awaits_cron = host.foresees(&Creation::Unknown) && host.which("crontab").is_none();
+    let awaits_cron = host.is_pending(&Creation::Unknown) && host.which("crontab").is_none();
     if awaits_user || awaits_cron { Ok(String::new()) } else { host.crontab(user) }
 }
 

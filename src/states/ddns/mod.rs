@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Family, Inspect, State, StateEntry, Verdict, old_and_new, state};
 use crate::error::{Error, Result, error};
@@ -35,9 +35,9 @@ arguments! {
         /// Seconds to wait for it.
         timeout: u32 = 5_u32,
         /// A file on the host with a JSON dictionary of TSIG keys' names and secrets.
-        keyfile: Filled<String>,
+        keyfile: NonEmpty<String>,
         /// Which key to use; by default the first.
-        keyname: Filled<String>,
+        keyname: NonEmpty<String>,
         /// The key's algorithm.
         keyalgorithm: String = "hmac-md5",
     }
@@ -191,7 +191,7 @@ arguments! {
     struct Absent {
         record: ..Record,
         /// Only the record that holds this.
-        data: Filled<String>,
+        data: NonEmpty<String>,
         /// Only records of this type.
         rdtype: String = "ANY",
         server: ..Server,

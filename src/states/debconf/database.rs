@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use crate::error::{Result, error};
 use crate::system::packages::dpkg::field;
-use crate::system::packages::patience::Lock;
+use crate::system::packages::lock_wait::Lock;
 use crate::system::process::Command;
 use crate::system::{Reader, Writer};
 

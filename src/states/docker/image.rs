@@ -1,7 +1,7 @@
 //! `docker_image.*`
 
 use super::engine::{Engine, place, pull, with_tag};
-use crate::arguments::{Filled, Source, arguments};
+use crate::arguments::{NonEmpty, Source, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Result, error};
@@ -16,15 +16,15 @@ arguments! {
         /// The image.
         name: String,
         /// Its tag; by default the one in `name`, or `latest`.
-        tag: Filled<String>,
+        tag: NonEmpty<String>,
         /// Build it from this directory on the host.
-        build: Filled<String>,
+        build: NonEmpty<String>,
         /// Load it from this archive: a path, or a `salt://` or web address.
-        load: Source<Filled<String>>,
+        load: Source<NonEmpty<String>>,
         /// Pull, build or load it even if it is there. It is a change only if another image results.
         force: bool = false,
         /// The Dockerfile's path within `build`.
-        dockerfile: Filled<String>,
+        dockerfile: NonEmpty<String>,
         /// Values for the Dockerfile's `ARG`s.
         buildargs: Map = Map::new(),
         /// With False, build without the cache.

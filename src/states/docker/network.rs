@@ -3,7 +3,7 @@
 use super::attachments::{connect, disconnect, networks_of};
 use super::engine::{Engine, field, place};
 use super::settings::dictionary;
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Result, error};
@@ -33,11 +33,11 @@ arguments! {
         /// Whether single containers may join a swarm's network.
         attachable: bool = false,
         /// Its addresses, such as `10.0.20.0/24`.
-        subnet: Filled<String>,
+        subnet: NonEmpty<String>,
         /// The part of `subnet` that containers are given.
-        iprange: Filled<String>,
+        iprange: NonEmpty<String>,
         /// Its gateway.
-        gateway: Filled<String>,
+        gateway: NonEmpty<String>,
         /// Several dictionaries of `subnet`, `iprange` and `gateway`.
         ipam_pools: Vec<Map>,
         /// No effect: the name is always checked.

@@ -2,7 +2,7 @@
 
 use super::engine::{Engine, field, place};
 use super::settings::dictionary;
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Result, error};
@@ -14,7 +14,7 @@ arguments! {
         /// The volume.
         name: String,
         /// Its driver.
-        driver: Filled<String>,
+        driver: NonEmpty<String>,
         /// The driver's options, for a new volume.
         driver_opts: Value = Map::new(),
         /// Replace a volume that has another driver, and lose what it holds.

@@ -1,7 +1,7 @@
 //! `file.append` and `file.prepend`.
 
+use super::change::FileChange;
 use super::edit::{Edit, IfMissing, TextSources};
-use super::plan::FileChange;
 use super::text::{line_ending, prepended, terminated};
 use crate::arguments::arguments;
 use crate::contract::{Apply, Inspect, State, Verdict};

@@ -2,9 +2,9 @@
 
 use std::convert::Infallible;
 
+use super::change::FileChange;
 use super::edit::Edit;
 use super::functions::edit::block::Blockreplace;
-use super::plan::FileChange;
 use crate::arguments::arguments;
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};

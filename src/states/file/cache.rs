@@ -1,7 +1,7 @@
 //! `file.cached` and `file.not_cached`.
 
 use super::access::Access;
-use super::plan::{FileChange, Operation};
+use super::change::{FileChange, Operation};
 use super::source::{Payload, Request};
 use super::write::Manner;
 use crate::arguments::{Checksums, Source, arguments};

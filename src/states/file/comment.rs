@@ -1,8 +1,8 @@
 //! `file.comment` and `file.uncomment`.
 
+use super::change::FileChange;
 use super::edit::Edit;
 use super::functions::edit::comment::Commenting;
-use super::plan::FileChange;
 use super::text::BackupSuffix;
 use crate::arguments::arguments;
 use crate::contract::{Apply, Inspect, State, Verdict};

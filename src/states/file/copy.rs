@@ -3,9 +3,9 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::access::{Access, Account};
+use super::change::{FileChange, Operation};
 use super::functions::change::require_apart;
 use super::path;
-use super::plan::{FileChange, Operation};
 use super::source::Payload;
 use crate::arguments::arguments;
 use crate::contract::{Apply, Inspect, State, Verdict};
@@ -88,7 +88,7 @@ impl State for CopyPath {
         }
         changes.extend(access.differences_from(on.host.own_ids(), Some(original.mode)));
         plan.verb = "copied";
-        foresee(&mut plan, &name, &original);
+        record_pending(&mut plan, &name, &original);
         let owner = if original.is_directory() { access.with_mode(None).permissions } else { wanted };
         plan.add(Operation::Copy { from: from.into(), to: (&name).into(), owner }, changes);
         plan.add(Operation::SetPermissions((&name).into(), wanted), Map::new());
@@ -136,7 +136,7 @@ impl State for Rename {
             return kept(&name).verdict(on.host);
         }
         let Some(original) = on.host.entry(&source)? else {
-            let foreseen = on.host.foresees(&Creation::File(source.clone()));
+            let foreseen = on.host.is_pending(&Creation::File(source.clone()));
             return if foreseen {
                 FileChange::awaiting(on.host, &source)?.verdict(on.host)
             } else {
@@ -156,7 +156,7 @@ impl State for Rename {
             None => plan.ensure_parent(on.host, &name, self.makedirs.then_some(Permissions::KEEP))?,
         }
         plan.verb = "moved into place";
-        foresee(&mut plan, &name, &original);
+        record_pending(&mut plan, &name, &original);
         plan.add(Operation::Rename { from: (&source).into(), to: (&name).into() }, map! { name => source });
         plan.verdict(on.host)
     }
@@ -187,7 +187,7 @@ fn kept(name: &Utf8Path) -> FileChange {
 }
 
 /// A directory may bring any path with it.
-fn foresee(plan: &mut FileChange, name: &Utf8Path, original: &Entry) {
+fn record_pending(plan: &mut FileChange, name: &Utf8Path, original: &Entry) {
     plan.creates(if original.is_file() { Creation::File } else { |_| Creation::Unknown }, name);
 }
 

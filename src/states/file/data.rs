@@ -4,7 +4,7 @@ use base64::Engine;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::access::{Access, Account};
-use super::plan::FileChange;
+use super::change::FileChange;
 use super::source::Payload;
 use super::text::{self, TextFile};
 use super::write::Manner;

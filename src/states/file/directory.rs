@@ -3,9 +3,9 @@
 use camino::Utf8Path;
 
 use super::access::{Access, Account};
+use super::change::{FileChange, Operation, in_the_way};
 use super::clean::{PathPattern, strays};
 use super::path;
-use super::plan::{FileChange, Operation, in_the_way};
 use super::security::WindowsAccess;
 use crate::arguments::arguments;
 use crate::contract::{Apply, Inspect, State, Verdict};

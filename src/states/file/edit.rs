@@ -3,10 +3,10 @@
 use camino::Utf8Path;
 
 use super::access::Access;
+use super::change::{FileChange, Operation};
 use super::functions::edit::line::{Line, Matches};
 use super::functions::edit::replace::Replace;
 use super::path;
-use super::plan::{FileChange, Operation};
 use super::source::Payload;
 use super::text::{BackupSuffix, HIDDEN_DIFF, TextFile, diff};
 use super::write::Write;
@@ -60,7 +60,7 @@ impl Edit<'_> {
         edit: impl FnOnce(&str) -> Result<String>,
     ) -> Result<FileChange> {
         match self.if_missing {
-            IfMissing::Skip if !on.host.foresees(&Creation::File(name.to_owned())) => {
+            IfMissing::Skip if !on.host.is_pending(&Creation::File(name.to_owned())) => {
                 Ok(FileChange::idle(format!("{name} is missing, which is allowed")))
             }
             IfMissing::Fail | IfMissing::Skip => FileChange::awaiting(on.host, name),

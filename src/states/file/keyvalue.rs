@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 
+use super::change::FileChange;
 use super::edit::{Edit, IfMissing};
-use super::plan::FileChange;
 use super::text::{line_ending, prepended, terminated};
 use crate::arguments::arguments;
 use crate::contract::{Apply, Inspect, State, Verdict};

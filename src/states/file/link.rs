@@ -3,8 +3,8 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::access::{Access, Account};
+use super::change::{FileChange, Operation, in_the_way};
 use super::path;
-use super::plan::{FileChange, Operation, in_the_way};
 use super::security::WindowsAccess;
 use crate::arguments::arguments;
 use crate::contract::{Apply, Inspect, State, Verdict};

@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::access::{Access, Account};
 use super::attributes::Attributes;
-use super::plan::{FileChange, Operation};
+use super::change::{FileChange, Operation};
 use super::security::WindowsAccess;
 use super::source::{Found, Payload, Request};
 use super::write::{FileMode, Manner, Write};
@@ -109,7 +109,7 @@ impl State for Managed {
                 let is_download =
                     self.sources().iter().any(|source| Url::parse(&source.to_string(), true).is_some());
                 let awaits_curl =
-                    is_download && on.host.foresees(&Creation::Unknown) && !on.host.has_downloader();
+                    is_download && on.host.is_pending(&Creation::Unknown) && !on.host.has_downloader();
                 if awaits_curl { FileChange::awaiting(on.host, "curl".into()) } else { Err(cause) }
             })?
             .verdict(on.host)
@@ -130,7 +130,7 @@ impl Managed {
         let inline = self.inline(on)?;
         let real = if self.follow_symlinks { path::through_link(on.host, &name)? } else { name.clone() };
         let (at, old) = (Location::from(&real), on.host.entry(&real)?);
-        if old.is_none() && !self.create && !on.host.foresees(&Creation::File(name.clone())) {
+        if old.is_none() && !self.create && !on.host.is_pending(&Creation::File(name.clone())) {
             return Ok(FileChange::idle(format!("{name} is missing, and `create` is off")));
         }
         if on.host.is_directory(&name) {

@@ -1,10 +1,11 @@
-//! The `file.*` states. Most of them read the machine into a [`plan::FileChange`], which is applied in one place.
+//! The `file.*` states. Most of them read the machine into a [`change::FileChange`], which is applied in one place.
 
 pub(crate) mod access;
 mod append;
 mod attributes;
 mod block;
 mod cache;
+mod change;
 pub(crate) mod checksum;
 mod clean;
 mod comment;
@@ -20,7 +21,6 @@ mod managed;
 mod node;
 mod patch;
 pub(crate) mod path;
-mod plan;
 mod presence;
 mod recurse;
 mod retention;

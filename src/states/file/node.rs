@@ -1,9 +1,9 @@
 //! `file.mknod`.
 
 use super::access::{Access, Account};
+use super::change::{FileChange, Operation};
 use super::functions::node::NodeKind;
 use super::path;
-use super::plan::{FileChange, Operation};
 use crate::arguments::arguments;
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;

@@ -69,7 +69,7 @@ impl Patch {
     fn awaited(&self, on: &Inspect, name: &Utf8Path, request: &Request) -> Result<Option<String>> {
         if on.host.which("patch").is_none() {
             let lack = || error!("the host has no `patch`").hint("install it in an earlier state");
-            return on.host.foresees(&Creation::Unknown).then(|| Some("patch".to_owned())).ok_or_else(lack);
+            return on.host.is_pending(&Creation::Unknown).then(|| Some("patch".to_owned())).ok_or_else(lack);
         }
         if on.host.followed(name)?.is_none() {
             return path::may_appear(on.host, name)

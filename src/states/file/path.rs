@@ -53,5 +53,6 @@ pub(crate) fn trusted_target(host: &Reader, at: &Location) -> Result<Option<Loca
 
 /// Whether an earlier state of this dry run may put something at `path`.
 pub(crate) fn may_appear(host: &Reader, path: &Utf8Path) -> bool {
-    host.may_appear(&Creation::File(path.to_owned())) || host.foresees(&Creation::Directory(path.to_owned()))
+    host.may_appear(&Creation::File(path.to_owned()))
+        || host.is_pending(&Creation::Directory(path.to_owned()))
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use super::change::{FileChange, Operation};
 use super::functions::change::moment;
 use super::path;
-use super::plan::{FileChange, Operation};
 use super::write::Write;
 use crate::arguments::arguments;
 use crate::contract::{Apply, Inspect, State, Verdict};
@@ -29,7 +29,7 @@ impl State for Absent {
         if name.file_name().is_none() {
             return Err(error!("brine will not remove {name}").hint("look for an empty variable in the path"));
         }
-        if on.host.entry(&name)?.is_none() && !on.host.foresees(&Creation::File(name.clone())) {
+        if on.host.entry(&name)?.is_none() && !on.host.is_pending(&Creation::File(name.clone())) {
             return FileChange::idle(format!("{name} is already absent")).verdict(on.host);
         }
         let mut plan = FileChange::new(&name);

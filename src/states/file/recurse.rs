@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use camino::{Utf8Component, Utf8Path};
 
 use super::access::{Access, Account};
+use super::change::{FileChange, Operation};
 use super::clean::{PathPattern, any_matches, strays};
 use super::path;
-use super::plan::{FileChange, Operation};
 use super::security::WindowsAccess;
 use super::source::Payload;
 use super::write::{FileMode, Manner};

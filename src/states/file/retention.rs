@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::format::{Parsed, StrftimeItems, parse};
 use chrono::{DateTime, Local, NaiveDateTime};
 
+use super::change::{FileChange, Operation};
 use super::functions::change::empty_directories;
 use super::path;
-use super::plan::{FileChange, Operation};
 use crate::arguments::{FromValue, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};

@@ -1,8 +1,8 @@
 //! `file.shortcut`.
 
 use super::access::{Access, Account};
+use super::change::{FileChange, Operation, in_the_way};
 use super::path;
-use super::plan::{FileChange, Operation, in_the_way};
 use super::source::Payload;
 use super::write::Manner;
 use crate::arguments::arguments;

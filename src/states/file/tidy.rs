@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use chrono::{DateTime, Local};
 
+use super::change::FileChange;
 use super::path;
-use super::plan::FileChange;
 use crate::arguments::{FromValue, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};

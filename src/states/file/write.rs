@@ -5,8 +5,8 @@ use std::io;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::access::Access;
+use super::change::{FileChange, Operation};
 use super::functions::backup::keep_backup;
-use super::plan::{FileChange, Operation};
 use super::security::Security;
 use super::source::Payload;
 use super::text::{HIDDEN_DIFF, diff};

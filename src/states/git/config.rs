@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -42,7 +42,8 @@ impl Config<'_> {
             None => false,
         };
         let lacks_repo = self.repo.is_some_and(|repo| !self.global && !host.is_directory(repo));
-        if awaits_user || (host.foresees(&Creation::Unknown) && (lacks_repo || host.which("git").is_none())) {
+        if awaits_user || (host.is_pending(&Creation::Unknown) && (lacks_repo || host.which("git").is_none()))
+        {
             return Ok(Vec::new());
         }
         let output = host.query(&command)?;
@@ -62,9 +63,9 @@ arguments! {
         /// Its values, as a list or with commas between them.
         multivar: Option<Value>,
         /// The checkout whose configuration it is.
-        repo: Filled<Utf8PathBuf>,
+        repo: NonEmpty<Utf8PathBuf>,
         /// The user to run git as.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// Use that user's own configuration, and no checkout's.
         global: bool = false,
     }
@@ -130,9 +131,9 @@ arguments! {
         /// A regular expression for the only values to take out.
         value_regex: Option<String>,
         /// The checkout whose configuration it is.
-        repo: Filled<Utf8PathBuf>,
+        repo: NonEmpty<Utf8PathBuf>,
         /// The user to run git as.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// Use that user's own configuration, and no checkout's.
         global: bool = false,
         /// Go ahead even if several values of one key match.

@@ -2,7 +2,7 @@
 
 use super::session::Session;
 use super::{address, report};
-use crate::arguments::Filled;
+use crate::arguments::NonEmpty;
 use crate::contract::{Reply, Run, functions};
 use crate::error::{Result, error};
 use crate::system::Writer;
@@ -23,7 +23,7 @@ functions! {
         /// The repository's absolute path.
         cwd: String,
         /// The user to run git as.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// `user`, `opts`, `git_opts`, `identity`, `https_user` and `https_pass`.
         .. shared,
     } => current_branch(given, host, run);
@@ -37,7 +37,7 @@ functions! {
         /// Abbreviate it.
         short: bool = false,
         /// The user to run git as.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// `user`, `opts`, `git_opts`, `identity`, `https_user` and `https_pass`.
         .. shared,
     } => revision(given, host, run);

@@ -3,7 +3,7 @@
 use super::client::{Refs, operand};
 use super::site::{Request, Site, decided, is_commit_name, pending, tagged};
 use super::update::Update;
-use crate::arguments::{Filled, FromValue, Sources, arguments};
+use crate::arguments::{FromValue, NonEmpty, Sources, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Result, error};
 use crate::system::Reader;
@@ -19,9 +19,9 @@ arguments! {
         /// A branch, tag or commit of the repository; by default its `HEAD`.
         rev: String = "HEAD",
         /// The local branch to have checked out; by default the one that is.
-        branch: Filled<String>,
+        branch: NonEmpty<String>,
         /// The user to run git as.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// Move an existing checkout to `rev`; otherwise only fetch.
         update_head: bool = true,
         /// Discard local changes to change to `branch`.
@@ -45,13 +45,13 @@ arguments! {
         /// Remove tags that the remote lacks.
         sync_tags: bool = true,
         /// Clone only this many commits.
-        depth: Filled<u32>,
+        depth: NonEmpty<u32>,
         /// Private keys for SSH: paths on the host, or `salt://` addresses.
         identity: Sources<Vec<String>>,
         /// The user for an HTTPS address.
-        https_user: Filled<String>,
+        https_user: NonEmpty<String>,
         /// Its password, which is not stored on the host.
-        https_pass: Filled<String>,
+        https_pass: NonEmpty<String>,
         /// A wildcard for the branches to fetch.
         refspec_branch: String = "*",
         /// A wildcard for the tags to fetch.
@@ -124,9 +124,8 @@ impl State for Latest {
             changes.set("remote", change);
         }
         match &goal {
-            Some(goal) => {
-                changes.extend(Update { state: self, site: &site, refs: &refs, goal }.foresee(on.host)?)
-            }
+            Some(goal) => changes
+                .extend(Update { state: self, site: &site, refs: &refs, goal }.record_pending(on.host)?),
             None if self.is_bare() => changes.extend(self.stale_refs(on.host, &site, &refs)?),
             None if site.git.commit(on.host, "HEAD")?.is_none() => {}
             None => {

@@ -2,7 +2,7 @@
 
 use super::address::Address;
 use super::client::{Git, operand, words};
-use crate::arguments::{Arguments, Call, Filled, arguments};
+use crate::arguments::{Arguments, Call, NonEmpty, arguments};
 use crate::contract::Run;
 use crate::error::Result;
 use crate::states::file::path::absolute;
@@ -12,12 +12,12 @@ use crate::value::Map;
 arguments! {
     /// What every function takes by name, besides its own arguments.
     pub(super) struct Shared {
-        user: Filled<String>,
+        user: NonEmpty<String>,
         opts: String = "",
         git_opts: String = "",
         identity: Vec<String>,
-        https_user: Filled<String>,
-        https_pass: Filled<String>,
+        https_user: NonEmpty<String>,
+        https_pass: NonEmpty<String>,
         _saltenv: Option<String>,
     }
     lacks: password, output_encoding, ignore_retcode
@@ -47,7 +47,7 @@ impl<'a> Session<'a> {
     }
 
     /// For the functions that also take `user` by position.
-    pub fn run_as(mut self, user: Filled<String>) -> Self {
+    pub fn run_as(mut self, user: NonEmpty<String>) -> Self {
         self.git.user = user.0;
         self
     }

@@ -3,7 +3,7 @@
 use super::client::Git;
 use super::functions::{flagged, lines};
 use super::session::Session;
-use crate::arguments::Filled;
+use crate::arguments::NonEmpty;
 use crate::contract::{Reply, Run, functions};
 use crate::error::{Result, error};
 use crate::states::file::path::absolute;
@@ -30,9 +30,9 @@ functions! {
         /// Make it without a working tree.
         bare: bool = false,
         /// A directory of templates.
-        template: Filled<String>,
+        template: NonEmpty<String>,
         /// Where to keep git's own files.
-        separate_git_dir: Filled<String>,
+        separate_git_dir: NonEmpty<String>,
         /// Who may write to it, as for `git init --shared`.
         shared: Option<Value>,
         /// `user`, `opts` and `git_opts`.
@@ -205,8 +205,8 @@ fn scope(is_global: bool, cwd: &Option<String>) -> Result<&'static str> {
 /// The command, without the path.
 pub(crate) fn init_options(
     bare: bool,
-    template: &Filled<String>,
-    separate: &Filled<String>,
+    template: &NonEmpty<String>,
+    separate: &NonEmpty<String>,
     shared: Option<&Value>,
 ) -> Vec<String> {
     // YAML has read `0660` as a number, and git wants the zero.

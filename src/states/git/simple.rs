@@ -3,7 +3,7 @@
 use super::client::operand;
 use super::setup::init_options;
 use super::site::{Request, Site, decided, is_commit_name, pending, tagged};
-use crate::arguments::{Filled, Sources, arguments};
+use crate::arguments::{NonEmpty, Sources, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Result, error};
 use crate::system::Reader;
@@ -19,13 +19,13 @@ arguments! {
         /// Make it without a working tree.
         bare: bool = true,
         /// A directory of templates on the host.
-        template: Filled<String>,
+        template: NonEmpty<String>,
         /// Where to keep git's own files.
-        separate_git_dir: Filled<String>,
+        separate_git_dir: NonEmpty<String>,
         /// Who may write to it, as for `git init --shared`.
         shared: Option<Value>,
         /// The user to run git as.
-        user: Filled<String>,
+        user: NonEmpty<String>,
     }
     lacks: password, output_encoding
 }
@@ -40,7 +40,7 @@ impl State for Present {
             is_bare: self.bare,
             user: &self.user,
             identity: &[],
-            https: (&Filled(None), &Filled(None)),
+            https: (&NonEmpty(None), &NonEmpty(None)),
         };
         let site = match request.open(on)? {
             Ok(site) if site.exists => return Ok(Verdict::in_place(format!("{} is a repository", site.top))),
@@ -79,15 +79,15 @@ arguments! {
         /// The clone's absolute path.
         target: String,
         /// The branch.
-        branch: Filled<String>,
+        branch: NonEmpty<String>,
         /// The user to run git as.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// Private keys for SSH: paths on the host, or `salt://` addresses.
         identity: Sources<Vec<String>>,
         /// The user for an HTTPS address.
-        https_user: Filled<String>,
+        https_user: NonEmpty<String>,
         /// Its password, which is not stored on the host.
-        https_pass: Filled<String>,
+        https_pass: NonEmpty<String>,
     }
     lacks: password, output_encoding
 }
@@ -159,7 +159,7 @@ arguments! {
         /// The remote's name.
         remote: String = "origin",
         /// The user to run git as.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// Remove what `target` holds if it is not a repository.
         force_clone: bool = false,
         /// Discard local changes that are in the way of the commit.
@@ -173,9 +173,9 @@ arguments! {
         /// Private keys for SSH: paths on the host, or `salt://` addresses.
         identity: Sources<Vec<String>>,
         /// The user for an HTTPS address.
-        https_user: Filled<String>,
+        https_user: NonEmpty<String>,
         /// Its password, which is not stored on the host.
-        https_pass: Filled<String>,
+        https_pass: NonEmpty<String>,
     }
     lacks: password, output_encoding
 }

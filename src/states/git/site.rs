@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 
 use super::address::{Address, without_login};
 use super::client::{Git, Refs, operand};
-use crate::arguments::Filled;
+use crate::arguments::NonEmpty;
 use crate::contract::old_and_new;
 use crate::contract::{Apply, Inspect, Verdict};
 use crate::creation::Creation;
@@ -19,9 +19,9 @@ pub(super) struct Request<'a> {
     pub url: &'a str,
     pub target: &'a str,
     pub is_bare: bool,
-    pub user: &'a Filled<String>,
+    pub user: &'a NonEmpty<String>,
     pub identity: &'a [String],
-    pub https: (&'a Filled<String>, &'a Filled<String>),
+    pub https: (&'a NonEmpty<String>, &'a NonEmpty<String>),
 }
 
 pub(super) struct Site {
@@ -61,7 +61,7 @@ impl Request<'_> {
     fn awaited(&self, host: &Reader) -> Result<Option<String>> {
         if host.which("git").is_none() {
             let lack = || error!("the host has no git").hint("install it in an earlier state");
-            return host.foresees(&Creation::Unknown).then(|| Some("git".to_owned())).ok_or_else(lack);
+            return host.is_pending(&Creation::Unknown).then(|| Some("git".to_owned())).ok_or_else(lack);
         }
         if let Some(user) = &self.user.0
             && host.may_appear(&Creation::User(user.clone()))
@@ -113,7 +113,7 @@ impl Site {
     /// An earlier state may bring the repository, or the server's key that reaching it takes.
     pub fn remote_refs(&self, host: &Reader) -> Result<Result<Refs, Awaited>> {
         match self.git.remote_refs(host, &self.url, &[], None) {
-            Err(cause) if !self.exists && host.foresees(&Creation::Unknown) => {
+            Err(cause) if !self.exists && host.is_pending(&Creation::Unknown) => {
                 Ok(Err(Awaited(format!("access to {} ({})", self.url, cause.message()))))
             }
             listed => {

@@ -107,7 +107,7 @@ impl Update<'_> {
         Ok(self.site.git.commit(host, &self.goal.commit)?.is_none())
     }
 
-    pub fn foresee(&self, host: &Reader) -> Result<Map> {
+    pub fn record_pending(&self, host: &Reader) -> Result<Map> {
         let Course { head, branch, switch, moves, discards } = self.course(host)?;
         let mut changes = Map::new();
         if !self.is_goal(&head) && (moves || switch.is_some()) {

@@ -1,6 +1,6 @@
 //! `group.*`
 
-use crate::arguments::{Filled, split_names};
+use crate::arguments::{NonEmpty, split_names};
 use crate::contract::{Reply, functions};
 use crate::error::Result;
 use crate::system::accounts::AnyGroup;
@@ -34,7 +34,7 @@ functions! {
         /// The group.
         name: String,
         /// Its id; by default a free one.
-        gid: Filled<u32>,
+        gid: NonEmpty<u32>,
         /// Take the id from the range for system accounts.
         system: bool = false,
         /// Allow a `gid` that another group has.

@@ -4,7 +4,7 @@ mod functions;
 
 use std::collections::HashSet;
 
-use crate::arguments::{Filled, arguments, split_names};
+use crate::arguments::{NonEmpty, arguments, split_names};
 use crate::contract::steps::Steps;
 use crate::contract::{
     Apply, Family, Inspect, OnWindows, Platform, Risk, State, StateEntry, Verdict, undoable,
@@ -39,7 +39,7 @@ arguments! {
         /// The group.
         name: String,
         /// Its id; by default a free one. Files keep the old number when this changes.
-        gid: Filled<u32>,
+        gid: NonEmpty<u32>,
         /// Take a new group's id from the range for system accounts.
         system: bool = false,
         /// Users who must be members.
@@ -243,7 +243,7 @@ impl State for Absent {
 
     fn check(&self, on: &Inspect) -> Result<Verdict<()>> {
         let name = &self.name;
-        if on.host.group(name)?.is_none() && !on.host.foresees(&Creation::Group(name.clone())) {
+        if on.host.group(name)?.is_none() && !on.host.is_pending(&Creation::Group(name.clone())) {
             return Ok(Verdict::in_place(format!("There is no group {name}")));
         }
         Ok(Verdict::change((), format!("Group {name} would be removed"), map! { name => "" }))
@@ -263,7 +263,7 @@ impl State for OnWindows<Absent> {
         let given = &self.0;
         let name = given.name.clone();
         let plan = Steps::new(format!("Group {name}"));
-        if host.local_members(&name)?.is_none() && !host.foresees(&Creation::Group(name.clone())) {
+        if host.local_members(&name)?.is_none() && !host.is_pending(&Creation::Group(name.clone())) {
             return plan.verdict();
         }
         plan.step("removed", map! { &name => "" }, move |host| host.delete_group(&name)).verdict()

@@ -147,11 +147,12 @@ impl State for Present {
             return Err(error!("with the flag `dry-run` nothing would be installed").hint("use `test=True`"));
         }
         let is_pending = |path: &str| {
-            host.foresees(&Creation::File(path.into())) || host.foresees(&Creation::Directory(path.into()))
+            host.is_pending(&Creation::File(path.into()))
+                || host.is_pending(&Creation::Directory(path.into()))
         };
         let files = self.values.iter().flat_map(Value::one_or_many).filter_map(Value::as_str);
         if let Some(path) = files.chain([self.chart.as_str()]).find(|path| is_pending(path)) {
-            let awaited = if host.foresees(&Creation::File(path.into())) {
+            let awaited = if host.is_pending(&Creation::File(path.into())) {
                 Creation::File
             } else {
                 Creation::Directory

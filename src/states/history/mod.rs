@@ -29,10 +29,10 @@ fn history(host: &Reader, wanted: Option<&str>) -> Result<Value> {
     unrecorded.retain(|run| is_wanted(run));
     let without_journal =
         |run: String| map! { "run" => run, "changed" => Value::List(Vec::new()), "whole" => false };
-    for shelved in host.journals()?.into_iter().rev().filter(|shelved| is_wanted(&shelved.run)) {
-        runs.extend(std::iter::from_fn(|| unrecorded.pop_if(|run| *run > shelved.run)).map(without_journal));
-        let is_whole = unrecorded.pop_if(|run| *run == shelved.run).is_none();
-        runs.extend(Past::read(host, &shelved.folder)?.map(|past| describe(&past, is_whole)));
+    for stored in host.journals()?.into_iter().rev().filter(|stored| is_wanted(&stored.run)) {
+        runs.extend(std::iter::from_fn(|| unrecorded.pop_if(|run| *run > stored.run)).map(without_journal));
+        let is_whole = unrecorded.pop_if(|run| *run == stored.run).is_none();
+        runs.extend(Past::read(host, &stored.folder)?.map(|past| describe(&past, is_whole)));
     }
     runs.extend(unrecorded.into_iter().rev().map(without_journal));
     match wanted {

@@ -3,7 +3,7 @@
 use super::spelling::Rule;
 use super::table::{IpVersion, Table};
 use super::{Act, EMPTIED, MADE, RuleChanges, THINNED, no_chain, note};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -70,11 +70,11 @@ impl State for Absent {
         }
         let user =
             chains.iter().find(|(_, chain)| chain.rules.iter().any(|rule| Rule::target(rule) == Some(name)));
-        if let Some((user, _)) = user.filter(|_| !on.host.foresees(&note(THINNED, &table, ""))) {
+        if let Some((user, _)) = user.filter(|_| !on.host.is_pending(&note(THINNED, &table, ""))) {
             return Err(error!("a rule of {user} still leads to {name}")
                 .hint("remove it first, with iptables.delete"));
         }
-        if chains.contains_key(name) || on.host.foresees(&note(MADE, &table, name)) {
+        if chains.contains_key(name) || on.host.is_pending(&note(MADE, &table, name)) {
             plan.add(&table, Some(name), Act::Command("-F", Vec::new()), format!("empty the chain {name}"));
             plan.add(&table, Some(name), Act::Command("-X", Vec::new()), "remove it".into());
             plan.notes.push(note(THINNED, &table, ""));
@@ -146,7 +146,7 @@ arguments! {
         /// `ipv4` or `ipv6`.
         family: IpVersion,
         /// The chain; by default all.
-        chain: Filled<String>,
+        chain: NonEmpty<String>,
     }
 }
 
@@ -160,7 +160,7 @@ impl State for Flush {
         }
         let (chains, only) = (table.chains(on.host)?, self.chain.0.as_deref());
         if let Some(chain) = only.filter(|chain| !chains.contains_key(*chain))
-            && !on.host.foresees(&note(MADE, &table, chain))
+            && !on.host.is_pending(&note(MADE, &table, chain))
         {
             return Err(no_chain(&table, chain).lacking(Creation::Unknown));
         }

@@ -3,7 +3,7 @@
 use super::spelling::Rule;
 use super::table::{IpVersion, Table};
 use super::{Act, EMPTIED, MADE, RuleChanges, THINNED, no_chain, note};
-use crate::arguments::{Arguments, Call, Filled, arguments};
+use crate::arguments::{Arguments, Call, NonEmpty, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
 use crate::error::{Error, Result, error};
@@ -22,7 +22,7 @@ arguments! {
         table: String = "filter",
         family: IpVersion,
         chain: String,
-        position: Filled<i64>,
+        position: NonEmpty<i64>,
         save: Value = false,
         .. rule,
     }
@@ -131,10 +131,10 @@ impl Placed {
             return Ok(Some(lack));
         }
         let found = table.chains(host)?.swap_remove(chain);
-        if verb != Verb::Delete && found.is_none() && !host.foresees(&note(MADE, &table, chain)) {
+        if verb != Verb::Delete && found.is_none() && !host.is_pending(&note(MADE, &table, chain)) {
             return Ok(Some(no_chain(&table, chain)));
         }
-        let emptied = [chain, ""].iter().any(|part| host.foresees(&note(EMPTIED, &table, part)));
+        let emptied = [chain, ""].iter().any(|part| host.is_pending(&note(EMPTIED, &table, part)));
         let rules = found.filter(|_| !emptied).map(|chain| chain.rules).unwrap_or_default();
         let mut planned = Vec::new();
         if rule.words.is_empty() {

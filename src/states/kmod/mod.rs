@@ -72,7 +72,7 @@ fn leave_out_at_boot(host: &Writer, name: &str, comment: bool) -> Result<bool> {
 }
 
 fn is_in_kernel(host: &Reader, name: &str) -> Result<bool> {
-    let may_come = host.foresees(&Creation::Unknown);
+    let may_come = host.is_pending(&Creation::Unknown);
     if may_come && host.which("lsmod").is_none() {
         return Ok(false);
     }

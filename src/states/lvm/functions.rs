@@ -1,7 +1,7 @@
 //! `lvm.*`
 
 use super::volumes::{Layer, NewVolume, size_flags};
-use crate::arguments::{Filled, split_names};
+use crate::arguments::{NonEmpty, split_names};
 use crate::contract::{Reply, functions};
 use crate::error::Result;
 use crate::system::{Reader, Writer};
@@ -97,13 +97,13 @@ functions! {
         /// Its group; `GROUP/POOL` for a thin volume.
         vgname: String,
         /// Such as `10G`.
-        size: Filled<String>,
+        size: NonEmpty<String>,
         /// A number, or such as `100%FREE`, in place of `size`.
-        extents: Filled<String>,
+        extents: NonEmpty<String>,
         /// The volume that it is a snapshot of.
-        snapshot: Filled<String>,
+        snapshot: NonEmpty<String>,
         /// The devices to put it on.
-        pv: Filled<String>,
+        pv: NonEmpty<String>,
         /// Make a thin volume.
         thinvolume: bool = false,
         /// Make a pool for thin volumes.
@@ -127,11 +127,11 @@ functions! {
     /// Resizes a logical volume.
     "lvm.lvresize" LvResize {
         /// Such as `10G`, or `+2G`.
-        size: Filled<String>,
+        size: NonEmpty<String>,
         /// The volume, as `/dev/GROUP/NAME`.
         lvpath: String,
         /// A number, or such as `+100%FREE`, in place of `size`.
-        extents: Filled<String>,
+        extents: NonEmpty<String>,
         /// Allow it to shrink.
         force: bool = false,
         /// Resize its file system too.

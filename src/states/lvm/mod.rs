@@ -3,7 +3,7 @@
 mod functions;
 mod volumes;
 
-use crate::arguments::{Filled, arguments, split_names};
+use crate::arguments::{NonEmpty, arguments, split_names};
 use crate::contract::{Apply, Family, Inspect, State, StateEntry, Verdict, old_and_new, state};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -25,7 +25,7 @@ static STATES: &[StateEntry] = &[
 
 /// In a dry run, a host that is yet to get LVM has no volumes.
 fn find(host: &Reader, layer: Layer, name: &str) -> Result<Option<Map>> {
-    let awaits_lvm = host.foresees(&Creation::Unknown) && host.which("pvdisplay").is_none();
+    let awaits_lvm = host.is_pending(&Creation::Unknown) && host.which("pvdisplay").is_none();
     if awaits_lvm { Ok(None) } else { host.volume(layer, name) }
 }
 
@@ -179,13 +179,13 @@ arguments! {
         /// Its group; `GROUP/POOL` for a thin volume.
         vgname: String,
         /// Such as `10G`. LVM rounds it up to whole extents.
-        size: Filled<String>,
+        size: NonEmpty<String>,
         /// A number, in place of `size`. A share such as `100%FREE` counts only for a new volume.
-        extents: Filled<String>,
+        extents: NonEmpty<String>,
         /// The name of a snapshot to make, which is never resized.
-        snapshot: Filled<String>,
+        snapshot: NonEmpty<String>,
         /// The devices to put it on.
-        pv: Filled<String>,
+        pv: NonEmpty<String>,
         /// Make a thin volume.
         thinvolume: bool = false,
         /// Make a pool for thin volumes.
@@ -325,7 +325,7 @@ impl State for VgAbsent {
             let volumes = on.host.volumes(Layer::Logical)?;
             let is_kept = |(path, row): &(&Value, &Value)| {
                 row.get(GROUP_NAME).and_then(Value::as_str) == Some(name)
-                    && !on.host.foresees(&gone(&path.to_string()))
+                    && !on.host.is_pending(&gone(&path.to_string()))
             };
             if let Some((volume, _)) = volumes.iter().find(is_kept) {
                 return Err(error!("the group {name} still holds {volume}")

@@ -2,7 +2,7 @@
 
 use super::server::{Remote, Server, place};
 use super::settings::{bring_into_line, config, devices, set_field};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::{Steps, in_server};
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Result, error};
@@ -67,7 +67,7 @@ arguments! {
         /// Its devices, by their names.
         devices: Map = Map::new(),
         /// The architecture of a new one; by default the image's.
-        architecture: Filled<String>,
+        architecture: NonEmpty<String>,
         /// Whether a new one is removed when it stops.
         ephemeral: bool = false,
         /// Restart it if it runs and was changed.

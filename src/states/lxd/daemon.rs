@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 
 use super::server::{Remote, Server};
 use super::settings::text;
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::Result;
@@ -27,17 +27,17 @@ arguments! {
         /// `dir`, `zfs`, `btrfs` or `lvm`.
         storage_backend: String = "dir",
         /// The password with which clients become trusted. LXD 5.21 and Incus have none.
-        trust_password: Filled<String>,
+        trust_password: NonEmpty<String>,
         /// The address to listen on.
-        network_address: Filled<String>,
+        network_address: NonEmpty<String>,
         /// The port to listen on.
-        network_port: Filled<String>,
+        network_port: NonEmpty<String>,
         /// A block device for the storage pool.
-        storage_create_device: Filled<String>,
+        storage_create_device: NonEmpty<String>,
         /// The size in GB of a file for the storage pool.
-        storage_create_loop: Filled<String>,
+        storage_create_loop: NonEmpty<String>,
         /// The name of the backend's own pool.
-        storage_pool: Filled<String>,
+        storage_pool: NonEmpty<String>,
         /// A file that says this has been done.
         done_file: String = "%SALT_CONFIG_DIR%/lxd_initialized",
     }

@@ -2,7 +2,7 @@
 
 use super::container::{status_of, subject};
 use super::server::{Remote, Server, place};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
@@ -17,9 +17,9 @@ arguments! {
         /// The server that has it, which this one must be able to reach.
         src_remote_addr: String,
         /// The client's certificate there; by default `cert`.
-        src_cert: Filled<String>,
+        src_cert: NonEmpty<String>,
         /// The client's key there; by default `key`.
-        src_key: Filled<String>,
+        src_key: NonEmpty<String>,
         /// As `verify_cert`, for that server.
         src_verify_cert: Option<Value>,
         /// Stop it for the move and start it after. A running container needs this.

@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::arguments::{Filled, FromValue, arguments};
+use crate::arguments::{FromValue, NonEmpty, arguments};
 use crate::error::{Error, Result, error};
 use crate::states::file::path::expand;
 use crate::system::socket_http::{Answer, Authority, Body, Daemon, escaped};
@@ -22,11 +22,11 @@ arguments! {
     /// Which server is meant.
     pub(super) struct Remote {
         /// The server's socket or its `https://` address; by default this machine's.
-        remote_addr: Filled<String>,
+        remote_addr: NonEmpty<String>,
         /// The client's certificate, for an `https://` address.
-        cert: Filled<String>,
+        cert: NonEmpty<String>,
         /// The client's key.
-        key: Filled<String>,
+        key: NonEmpty<String>,
         /// Whether to check the server's certificate, or a file to check it against.
         verify_cert: Value = true,
     }

@@ -63,7 +63,7 @@ struct Shape {
 
 impl Shape {
     fn of(function: &str, run: &dyn Run) -> Result<Self> {
-        if let Some(signature) = states::find(function).map(|it| it.signature) {
+        if let Some(signature) = states::find_function(function).map(|it| it.signature) {
             let (starred, names): (Vec<_>, Vec<_>) = signature
                 .parameters()
                 .iter()
@@ -163,7 +163,7 @@ impl CallNow {
                 Some(_) if call.named.contains_key("runas") => {}
                 Some(user) if shape.declares("runas") => call.named.set("runas", user),
                 None | Some("root") => {}
-                Some(user) if shape.takes_any_name && states::find(&function).is_some() => {
+                Some(user) if shape.takes_any_name && states::find_function(&function).is_some() => {
                     call.named.set("runas", user);
                 }
                 Some(_) => {

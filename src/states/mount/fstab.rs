@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 
 use super::{Persist, require_point, require_source};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -12,7 +12,7 @@ use crate::system::storage::fstab::{Fstab, Line};
 use crate::system::storage::options::Options;
 
 /// The device as fstab is to name it.
-fn device(host: &Reader, name: &str, by: &Filled<String>) -> Result<String> {
+fn device(host: &Reader, name: &str, by: &NonEmpty<String>) -> Result<String> {
     let Some(by) = &by.0 else { return Ok(name.into()) };
     let awaited =
         || host.may_appear(&Creation::File(name.into())).then(|| format!("{}=unknown", by.to_uppercase()));
@@ -36,7 +36,7 @@ arguments! {
         /// The sixth field: the order of checks at boot.
         fs_passno: u32 = 0_u32,
         /// Name the device by its `uuid`, `label`, `partuuid`, `partlabel` or `device`.
-        mount_by: Filled<String>,
+        mount_by: NonEmpty<String>,
         /// The fstab file.
         config: Utf8PathBuf = "/etc/fstab",
         /// Mount it when the line is new.
@@ -89,7 +89,7 @@ arguments! {
         /// The mount point.
         fs_file: String,
         /// The line names the device by its `uuid`, `label`, `partuuid`, `partlabel` or `device`.
-        mount_by: Filled<String>,
+        mount_by: NonEmpty<String>,
         /// The fstab file.
         config: Utf8PathBuf = "/etc/fstab",
     }

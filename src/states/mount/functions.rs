@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 
-use crate::arguments::Filled;
+use crate::arguments::NonEmpty;
 use crate::contract::{Reply, functions};
 use crate::error::{Result, error};
 use crate::system::files::Permissions;
@@ -83,7 +83,7 @@ functions! {
         /// The mount point.
         name: String,
         /// The device; by default as fstab says.
-        device: Filled<String>,
+        device: NonEmpty<String>,
         /// Make the mount point if it is missing.
         mkmnt: bool = false,
         /// The file system's type.
@@ -91,7 +91,7 @@ functions! {
         /// Its options.
         opts: Options = "defaults",
         /// The user to mount it as.
-        user: Filled<String>,
+        user: NonEmpty<String>,
     } => mount(given, host);
 
     /// Gives a mounted file system new options, or mounts it.
@@ -107,7 +107,7 @@ functions! {
         /// Its options.
         opts: Options = "defaults",
         /// The user to mount it as.
-        user: Filled<String>,
+        user: NonEmpty<String>,
     } => remount(given, host);
 
     /// Unmounts a file system.
@@ -115,9 +115,9 @@ functions! {
         /// The mount point.
         name: String,
         /// Fail unless this is the device that is mounted there.
-        device: Filled<String>,
+        device: NonEmpty<String>,
         /// The user to unmount it as.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// Detach it even if it is in use.
         lazy: bool = false,
     } => umount(given, host);

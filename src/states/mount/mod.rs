@@ -7,7 +7,7 @@ mod swap;
 
 use camino::Utf8PathBuf;
 
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::{Apply, Family, Inspect, State, StateEntry, Verdict, old_and_new, state};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -78,7 +78,7 @@ fn require_source(host: &Reader, line: &Line) -> Result<&'static str> {
     let path = Utf8PathBuf::from(&line.device);
     if host.has_source(line)? {
         Ok("")
-    } else if host.may_appear(&Creation::File(path.clone())) || host.foresees(&Creation::Directory(path)) {
+    } else if host.may_appear(&Creation::File(path.clone())) || host.is_pending(&Creation::Directory(path)) {
         Ok(", if an earlier state brings its device")
     } else {
         Err(error!("there is no {}", line.device).hint("`disk.blkid` lists the devices"))
@@ -99,13 +99,13 @@ arguments! {
         /// The mount point.
         name: String,
         /// Only if it is this device.
-        device: Filled<String>,
+        device: NonEmpty<String>,
         /// The fstab file.
         config: Utf8PathBuf = "/etc/fstab",
         /// Remove its line from fstab too.
         persist: bool = false,
         /// The user to unmount it as.
-        user: Filled<String>,
+        user: NonEmpty<String>,
     }
 }
 

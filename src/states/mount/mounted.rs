@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::functions::make_point;
 use super::{Persist, require_point, require_source};
-use crate::arguments::{Filled, FromValue, arguments};
+use crate::arguments::{FromValue, NonEmpty, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -39,7 +39,7 @@ arguments! {
         /// Mount it now.
         mount: bool = true,
         /// The user to mount it as.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// The fields that tell which line is meant; by default the mount point, or else a block device.
         match_on: Vec<String>,
         /// Patterns for other names of the device, which are no reason to unmount it.

@@ -17,7 +17,7 @@ functions! {
         host: String,
         /// The server to ask.
         nameserver: Option<String>,
-    } => a_records(given, host);
+    } => a_records(given, host).on(Platform::Both);
 
     /// A name's IPv6 addresses.
     "dig.AAAA" | "dig.aaaa" | "dnsutil.AAAA" Aaaa {
@@ -25,7 +25,7 @@ functions! {
         host: String,
         /// The server to ask.
         nameserver: Option<String>,
-    } => aaaa_records(given, host);
+    } => aaaa_records(given, host).on(Platform::Both);
 
     /// The name that a name is an alias of.
     "dig.CNAME" | "dig.cname" Cname {
@@ -51,7 +51,7 @@ functions! {
         _record: Option<String>,
         /// The server to ask.
         nameserver: Option<String>,
-    } => spf_records(given, host);
+    } => spf_records(given, host).on(Platform::Both);
 
     /// A zone's serial number, kept in a grain: the date and two digits.
     "dnsutil.serial" Serial {
@@ -77,7 +77,7 @@ functions! {
         resolve: bool = true,
         /// The server to ask.
         nameserver: Option<String>,
-    } => ns_records(given, host);
+    } => ns_records(given, host).on(Platform::Both);
 
     /// A domain's mail servers, each as its priority and its name.
     "dig.MX" | "dig.mx" | "dnsutil.MX" Mx {
@@ -87,7 +87,7 @@ functions! {
         resolve: bool = false,
         /// The server to ask.
         nameserver: Option<String>,
-    } => mx_records(given, host);
+    } => mx_records(given, host).on(Platform::Both);
 }
 
 fn a_records(given: A, host: &Reader) -> Result<impl Reply> {

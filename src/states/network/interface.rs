@@ -1,7 +1,7 @@
 //! `network.managed`
 
 use super::spelling::{Wanted, diff, meaning};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Error, Result};
@@ -19,9 +19,9 @@ arguments! {
         /// `eth`, `bond`, `slave`, `bridge`, `vlan` or `alias`.
         r#type: String = "eth",
         /// How it gets its IPv4 address: `static`, `dhcp`, `manual`, `loopback` or `none`.
-        proto: Filled<String>,
+        proto: NonEmpty<String>,
         /// How it gets its IPv6 address: `static`, `auto`, `dhcp` or `manual`.
-        ipv6proto: Filled<String>,
+        ipv6proto: NonEmpty<String>,
         /// With False, it has no IPv4 stanza.
         enable_ipv4: Option<bool>,
         /// Whether it has IPv6.

@@ -1,7 +1,7 @@
 //! `network.system`
 
 use super::spelling::{assignment, diff, meaning};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Error, Result};
@@ -20,17 +20,17 @@ arguments! {
         /// Whether interfaces are brought up at boot.
         enabled: bool = true,
         /// The machine's name. On Debian its domain goes into /etc/resolv.conf.
-        hostname: Filled<String>,
+        hostname: NonEmpty<String>,
         /// Give the machine that name now, and in /etc/hostname.
         apply_hostname: bool = false,
         /// On Debian, the search domains in /etc/resolv.conf.
-        search: Filled<String>,
+        search: NonEmpty<String>,
         /// On Red Hat, the default gateway.
-        gateway: Filled<String>,
+        gateway: NonEmpty<String>,
         /// On Red Hat, the gateway's interface.
-        gatewaydev: Filled<String>,
+        gatewaydev: NonEmpty<String>,
         /// On Red Hat, the NIS domain.
-        nisdomain: Filled<String>,
+        nisdomain: NonEmpty<String>,
         /// On Red Hat, leave out the route to 169.254.0.0/16.
         nozeroconf: Option<bool>,
         /// On Red Hat, do not restart the network after a change.

@@ -4,7 +4,7 @@ mod commands;
 mod functions;
 mod ruleset;
 
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::{Apply, Family, Inspect, Risk, State, StateEntry, Verdict, undoable};
 use crate::creation::Creation;
 use crate::error::{Error, Result, error};
@@ -59,7 +59,7 @@ impl Seen<'_> {
 
     fn has(&self, chain: &str) -> bool {
         let is_there = if chain.is_empty() { self.exists } else { self.contents.chains.contains_key(chain) };
-        is_there || self.host.foresees(&self.note(MADE, chain))
+        is_there || self.host.is_pending(&self.note(MADE, chain))
     }
 
     fn lacks(&self, chain: &str) -> Finding {
@@ -72,7 +72,7 @@ impl Seen<'_> {
     }
 
     fn handles(&self, chain: &str, rule: &str) -> Result<Vec<u32>> {
-        if [chain, ""].iter().any(|part| self.host.foresees(&self.note(EMPTIED, part))) {
+        if [chain, ""].iter().any(|part| self.host.is_pending(&self.note(EMPTIED, part))) {
             return Ok(Vec::new());
         }
         self.table.find(self.host, &self.contents, chain, rule)
@@ -213,9 +213,9 @@ arguments! {
         /// Its table.
         table: String = "filter",
         /// For a new base chain: `filter`, `nat` or `route`.
-        table_type: Filled<String>,
+        table_type: NonEmpty<String>,
         /// For a new base chain: `input`, `forward` and so on.
-        hook: Filled<String>,
+        hook: NonEmpty<String>,
         /// For a new base chain.
         priority: Option<String>,
     }
@@ -316,7 +316,7 @@ arguments! {
         /// The chain.
         chain: String,
         /// The handle of the rule to put it before.
-        position: Filled<u32>,
+        position: NonEmpty<u32>,
         /// Also write all rules to /etc/nftables.
         save: bool = false,
         /// The rule, as for `nftables.append`.
@@ -348,7 +348,7 @@ arguments! {
         /// The chain.
         chain: String,
         /// The rule's handle, in place of the rule.
-        position: Filled<u32>,
+        position: NonEmpty<u32>,
         /// Also write all rules to /etc/nftables.
         save: bool = false,
         /// The rule, as for `nftables.append`.
@@ -390,7 +390,7 @@ arguments! {
         /// The table.
         table: String = "filter",
         /// The chain; by default all.
-        chain: Filled<String>,
+        chain: NonEmpty<String>,
         /// A missing table or chain is no failure.
         ignore_absence: bool = false,
     }

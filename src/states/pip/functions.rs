@@ -4,7 +4,7 @@ pub(crate) use super::install::{Installation, Items};
 use camino::Utf8PathBuf;
 
 use super::program::{Distribution, Pip, normal};
-use crate::arguments::{Arguments, Call, Filled, Sources, arguments};
+use crate::arguments::{Arguments, Call, NonEmpty, Sources, arguments};
 use crate::contract::{Reply, Run, functions, old_and_new};
 use crate::error::{Result, error};
 use crate::protocol::Returned;
@@ -17,15 +17,15 @@ use crate::value::{Map, map};
 arguments! {
     /// Which pip, and how it runs.
     struct Which {
-        bin_env: Filled<String>,
-        user: Filled<String>,
-        cwd: Filled<Utf8PathBuf>,
+        bin_env: NonEmpty<String>,
+        user: NonEmpty<String>,
+        cwd: NonEmpty<Utf8PathBuf>,
         env_vars: Option<Variables>,
         _use_vt: bool = false,
     }
 }
 
-fn pip(host: &Reader, bin_env: Filled<String>, mut settings: Map) -> Result<Pip> {
+fn pip(host: &Reader, bin_env: NonEmpty<String>, mut settings: Map) -> Result<Pip> {
     settings.set("bin_env", bin_env.0);
     let Which { bin_env, user, cwd, env_vars, .. } = Which::bind(Call::named(settings))?;
     let variables = env_vars.unwrap_or_default().0;
@@ -36,7 +36,7 @@ fn pip(host: &Reader, bin_env: Filled<String>, mut settings: Map) -> Result<Pip>
 fn installation(
     pkgs: Items,
     requirements: Items,
-    bin_env: Filled<String>,
+    bin_env: NonEmpty<String>,
     mut settings: Map,
 ) -> Result<Installation> {
     settings.extend(map! { "pkgs" => pkgs.0, "requirements" => requirements.0, "bin_env" => bin_env.0 });
@@ -82,7 +82,7 @@ functions! {
         /// Files of requirements.
         requirements: Sources<Items>,
         /// A virtual environment, an interpreter or a pip.
-        bin_env: Filled<String>,
+        bin_env: NonEmpty<String>,
         /// The other arguments of `pip.installed`.
         .. settings,
     } => install(given, host, run);
@@ -94,7 +94,7 @@ functions! {
         /// Files of requirements, whose packages are removed.
         requirements: Sources<Items>,
         /// A virtual environment, an interpreter or a pip.
-        bin_env: Filled<String>,
+        bin_env: NonEmpty<String>,
         /// `user`, `cwd`, `env_vars`, `log`, `proxy`, `timeout` and `extra_args`.
         .. settings,
     } => pip_uninstall(given, host, run);
@@ -104,7 +104,7 @@ functions! {
         /// Only those whose names start with this.
         prefix: Option<String>,
         /// A virtual environment, an interpreter or a pip.
-        bin_env: Filled<String>,
+        bin_env: NonEmpty<String>,
         /// `user`, `cwd` and `env_vars`.
         .. settings,
     } => list(given, host);
@@ -114,7 +114,7 @@ functions! {
         /// The package.
         pkgname: String,
         /// A virtual environment, an interpreter or a pip.
-        bin_env: Filled<String>,
+        bin_env: NonEmpty<String>,
         /// `user`, `cwd` and `env_vars`.
         .. settings,
     } => is_installed(given, host);
@@ -122,7 +122,7 @@ functions! {
     /// The lines of `pip freeze --all`.
     "pip.freeze" Freeze {
         /// A virtual environment, an interpreter or a pip.
-        bin_env: Filled<String>,
+        bin_env: NonEmpty<String>,
         /// `user`, `cwd` and `env_vars`.
         .. settings,
     } => freeze(given, host);
@@ -130,7 +130,7 @@ functions! {
     /// The version of pip.
     "pip.version" Version {
         /// A virtual environment, an interpreter or a pip.
-        bin_env: Filled<String>,
+        bin_env: NonEmpty<String>,
         /// `user`, `cwd` and `env_vars`.
         .. settings,
     } => version(given, host);
@@ -138,7 +138,7 @@ functions! {
     /// The latest version of each package that is behind, as `VERSION [wheel]`.
     "pip.list_upgrades" ListUpgrades {
         /// A virtual environment, an interpreter or a pip.
-        bin_env: Filled<String>,
+        bin_env: NonEmpty<String>,
         /// `user`, `cwd` and `env_vars`.
         .. settings,
     } => list_upgrades(given, host);
@@ -148,7 +148,7 @@ functions! {
         /// The package.
         pkg: String,
         /// A virtual environment, an interpreter or a pip.
-        bin_env: Filled<String>,
+        bin_env: NonEmpty<String>,
         /// `user`, `cwd` and `env_vars`.
         .. settings,
     } => upgrade_available(given, host);
@@ -156,7 +156,7 @@ functions! {
     /// Upgrades every package, and returns the `changes`.
     "pip.upgrade" Upgrade {
         /// A virtual environment, an interpreter or a pip.
-        bin_env: Filled<String>,
+        bin_env: NonEmpty<String>,
         /// `user`, `cwd` and `env_vars`.
         .. settings,
     } => pip_upgrade(given, host);

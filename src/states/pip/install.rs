@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use tempfile::NamedTempFile;
 
 use super::program::{Distribution, Pip, Requirement};
-use crate::arguments::{Filled, FromValue, Sources, arguments};
+use crate::arguments::{FromValue, NonEmpty, Sources, arguments};
 use crate::contract::{Run, old_and_new};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -64,15 +64,15 @@ arguments! {
         /// Projects to install in editable mode, as paths or as addresses with `#egg=NAME`.
         editable: Items,
         /// A virtual environment, an interpreter or a pip; by default the system's Python.
-        bin_env: Filled<String>,
+        bin_env: NonEmpty<String>,
         /// The same as `bin_env`.
-        pip_bin: Filled<String>,
+        pip_bin: NonEmpty<String>,
         /// Who runs pip.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// The same as `user`.
-        runas: Filled<String>,
+        runas: NonEmpty<String>,
         /// The folder that pip runs in.
-        cwd: Filled<Utf8PathBuf>,
+        cwd: NonEmpty<Utf8PathBuf>,
         /// Variables for pip.
         env_vars: Option<Variables>,
         /// Install the latest versions that suit.
@@ -86,7 +86,7 @@ arguments! {
         /// Accept versions before a release.
         pre_releases: bool = false,
         /// The index to use.
-        index_url: Filled<String>,
+        index_url: NonEmpty<String>,
         /// Further indexes.
         extra_index_url: Items,
         /// Use no index.
@@ -96,25 +96,25 @@ arguments! {
         /// Hosts whose certificates are not checked.
         trusted_host: Items,
         /// A file of certificate authorities.
-        cert: Filled<String>,
+        cert: NonEmpty<String>,
         /// A proxy's address.
-        proxy: Filled<String>,
+        proxy: NonEmpty<String>,
         /// Seconds to wait for a server.
-        timeout: Filled<String>,
+        timeout: NonEmpty<String>,
         /// Packages to build from source, or `:all:`.
         no_binary: Items,
         /// A folder to install into.
-        target: Filled<String>,
+        target: NonEmpty<String>,
         /// The folder for editable checkouts.
-        source: Filled<String>,
+        source: NonEmpty<String>,
         /// What to do about a checkout that is in the way: `s`, `i`, `w` or `b`.
-        exists_action: Filled<String>,
+        exists_action: NonEmpty<String>,
         /// The folder of pip's cache.
-        cache_dir: Filled<String>,
+        cache_dir: NonEmpty<String>,
         /// Use no cache.
         no_cache_dir: bool = false,
         /// A file for pip's log.
-        log: Filled<String>,
+        log: NonEmpty<String>,
         /// Values for `--install-option`, which pip has had up to 23.0.
         install_options: Items,
         /// Values for `--global-option`.

@@ -8,7 +8,7 @@ mod version;
 
 use camino::Utf8PathBuf;
 
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::{Apply, Family, Inspect, Platform, State, StateEntry, Verdict, old_and_new, state};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -37,7 +37,7 @@ const UNKNOWN: &str = "What pip has cannot be known until the earlier states hav
 
 /// `None` in a dry run whose earlier states may bring the pip, the environment or the user that is missing.
 fn unless_unmade<T>(host: &Reader, user: Option<&str>, asked: Result<T>) -> Result<Option<T>> {
-    let is_new = |name: &str| host.foresees(&Creation::User(name.into()));
+    let is_new = |name: &str| host.is_pending(&Creation::User(name.into()));
     match asked {
         Err(_) if host.may_appear(&Creation::Unknown) || user.is_some_and(is_new) => Ok(None),
         answer => answer.map(Some),
@@ -45,7 +45,7 @@ fn unless_unmade<T>(host: &Reader, user: Option<&str>, asked: Result<T>) -> Resu
 }
 
 /// What `installation` would change, with what is installed now. No changes at all if nothing is due.
-pub(super) fn foresee(installation: &Installation, on: &Inspect) -> Result<Verdict<Vec<Distribution>>> {
+pub(super) fn verdict_of(installation: &Installation, on: &Inspect) -> Result<Verdict<Vec<Distribution>>> {
     let unknown = |installed, why: &str| {
         Verdict::change(installed, why, map! { "packages" => "unknown" }).creating([Creation::Unknown])
     };
@@ -70,7 +70,7 @@ impl State for Installation {
     type Change = Vec<Distribution>;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Vec<Distribution>>> {
-        foresee(self, on)
+        verdict_of(self, on)
     }
 
     fn apply(&self, before: Vec<Distribution>, on: &mut Apply) -> Result<String> {
@@ -110,9 +110,9 @@ impl State for Installation {
 
 fn find(
     host: &Reader,
-    bin_env: &Filled<String>,
-    user: &Filled<String>,
-    cwd: &Filled<Utf8PathBuf>,
+    bin_env: &NonEmpty<String>,
+    user: &NonEmpty<String>,
+    cwd: &NonEmpty<Utf8PathBuf>,
 ) -> Result<Pip> {
     let pip = Pip::find(host, bin_env.0.as_deref(), user.0.as_deref())?;
     Ok(pip.with(|command| command.maybe(cwd.0.as_ref(), Command::cwd)))
@@ -124,15 +124,15 @@ arguments! {
         /// The package. With a specifier, only a version that suits it is removed.
         name: Items,
         /// A virtual environment, an interpreter or a pip; by default the system's Python.
-        bin_env: Filled<String>,
+        bin_env: NonEmpty<String>,
         /// Who runs pip.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// The folder that pip runs in.
-        cwd: Filled<Utf8PathBuf>,
+        cwd: NonEmpty<Utf8PathBuf>,
         /// No effect: nothing is downloaded.
-        _proxy: Filled<String>,
+        _proxy: NonEmpty<String>,
         /// No effect: nothing is downloaded.
-        _timeout: Filled<String>,
+        _timeout: NonEmpty<String>,
     }
     lacks: requirements, log
 }
@@ -187,11 +187,11 @@ arguments! {
     /// Ensures that every Python package is at its latest version.
     struct UpToDate {
         /// A virtual environment, an interpreter or a pip; by default the system's Python.
-        bin_env: Filled<String>,
+        bin_env: NonEmpty<String>,
         /// Who runs pip.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// The folder that pip runs in.
-        cwd: Filled<Utf8PathBuf>,
+        cwd: NonEmpty<Utf8PathBuf>,
     }
 }
 

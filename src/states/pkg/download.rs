@@ -1,6 +1,6 @@
 use super::functions::{self, PackageList};
 use super::listed;
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::old_and_new;
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
@@ -15,11 +15,11 @@ arguments! {
         /// The package, unless others are listed.
         name: String,
         /// The version of `name`, written as for `pkg.installed`.
-        version: Filled<String>,
+        version: NonEmpty<String>,
         /// Packages, each alone or as `name: version`.
         pkgs: Option<PackageList>,
         /// The release to prefer, or the only repository to use.
-        fromrepo: Filled<String>,
+        fromrepo: NonEmpty<String>,
         /// Whether to fetch the repositories' index first; by default once in a run, when it is needed.
         refresh: Option<bool>,
         /// Accept packages that are not signed.

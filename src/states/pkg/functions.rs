@@ -6,7 +6,7 @@ pub(crate) use super::lists::{
 };
 
 use super::{files, installers};
-use crate::arguments::{Arguments, Call, Filled, FromValue, Sources, arguments};
+use crate::arguments::{Arguments, Call, FromValue, NonEmpty, Sources, arguments};
 use crate::contract::{Reply, Run, functions};
 use crate::error::{Result, error};
 use crate::pattern::{has_wildcard, wildcard};
@@ -59,7 +59,7 @@ functions! {
         /// Count upgrades that add or remove packages.
         dist_upgrade: bool = true,
         /// The release to prefer.
-        fromrepo: Filled<String>,
+        fromrepo: NonEmpty<String>,
     } lacks(cache_valid_time) => list_upgrades(given, host);
 
     /// The `path` of each package in the manager's cache, by name and version.
@@ -98,7 +98,7 @@ functions! {
         /// Fetch the repositories' index first.
         refresh: bool = false,
         /// The release to prefer.
-        fromrepo: Filled<String>,
+        fromrepo: NonEmpty<String>,
         /// Accept packages that are not signed.
         skip_verify: bool = false,
         /// Packages, each alone or as `name: version`.
@@ -106,7 +106,7 @@ functions! {
         /// Package files, each as `name: source`, in place of `pkgs`.
         sources: Sources<Option<PackageList>>,
         /// The version of `name`.
-        version: Filled<String>,
+        version: NonEmpty<String>,
         /// Install even what is already there.
         reinstall: bool = false,
         /// Whether to install recommended packages; by default as the host is set up.
@@ -361,7 +361,7 @@ fn latest_version(host: &Reader, names: &[String], settings: Map) -> Result<Valu
     arguments! {
         struct Settings {
             refresh: bool = true,
-            fromrepo: Filled<String>,
+            fromrepo: NonEmpty<String>,
             show_installed: bool = false,
         }
     }

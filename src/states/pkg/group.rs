@@ -1,6 +1,6 @@
 use super::functions::dnf_options;
 use super::{listed, recording};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::old_and_new;
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
@@ -18,7 +18,7 @@ arguments! {
         /// Other packages to install with it.
         include: Vec<String>,
         /// The only repository to use.
-        fromrepo: Filled<String>,
+        fromrepo: NonEmpty<String>,
         /// Repositories to use as well.
         enablerepo: Vec<String>,
         /// Repositories to leave out.

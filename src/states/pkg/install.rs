@@ -4,7 +4,7 @@ use super::files::{self, DueFile};
 use super::functions::{self, PackageList, dnf_options, hold_change};
 use super::installers::{self, Installer};
 use super::{listed, recording, warn_of_reboot};
-use crate::arguments::{Filled, Sources, arguments};
+use crate::arguments::{NonEmpty, Sources, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -24,9 +24,9 @@ arguments! {
         /// Whether to fetch the repositories' index first; by default once in a run, when it is needed.
         refresh: Option<bool>,
         /// Do not fetch an index that is younger than this many seconds.
-        cache_valid_time: Filled<i64>,
+        cache_valid_time: NonEmpty<i64>,
         /// With apt the release to prefer, such as `bookworm-backports`; otherwise the repository to use.
-        fromrepo: Filled<String>,
+        fromrepo: NonEmpty<String>,
         /// Accept packages that are not signed.
         skip_verify: bool = false,
         /// Whether to install recommended packages; by default as the host is set up.
@@ -83,7 +83,7 @@ arguments! {
     pub(super) struct Installed {
         request: ..Request,
         /// The version of `name`: exact, with a wildcard, as conditions such as `>=1.2, <2`, or `latest`.
-        version: Filled<String>,
+        version: NonEmpty<String>,
         /// Package files, each as `name: source`, in place of `pkgs`.
         sources: Sources<Option<PackageList>>,
         /// Windows: what goes on the installer's command line. An `.exe` needs those that make it silent.
@@ -99,7 +99,7 @@ arguments! {
         /// No effect: brine suggests no other packages.
         _skip_suggestions: bool = false,
         /// Only `root`, who installs them anyway.
-        runas: Filled<String>,
+        runas: NonEmpty<String>,
     }
     lacks: pkg_verify
 }

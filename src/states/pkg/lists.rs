@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::arguments::{Filled, FromValue};
+use crate::arguments::{FromValue, NonEmpty};
 use crate::contract::old_and_new;
 use crate::error::{Result, error};
 use crate::pattern::{has_wildcard, wildcard};
@@ -22,7 +22,7 @@ impl FromValue for PackageList {
                 name => map! { name => () },
             };
             for (name, text) in pairs {
-                packages.push((String::from_value(name)?, Filled::from_value(text)?.0));
+                packages.push((String::from_value(name)?, NonEmpty::from_value(text)?.0));
             }
         }
         Ok(Self(packages))

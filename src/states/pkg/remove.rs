@@ -2,7 +2,7 @@
 
 use super::functions::{self, PackageList, removable, removals};
 use super::{listed, warn_of_reboot};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::old_and_new;
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
@@ -18,7 +18,7 @@ arguments! {
         /// The package, unless others are listed.
         name: String,
         /// Remove `name` only if it has this version, written as for `pkg.installed`.
-        version: Filled<String>,
+        version: NonEmpty<String>,
         /// Packages to remove in one transaction, each alone or as `name: version`.
         pkgs: Option<PackageList>,
         /// The `sources` of `pkg.installed`, of which only the names count.

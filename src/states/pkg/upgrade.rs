@@ -1,6 +1,6 @@
 use super::functions::dnf_options;
 use super::{listed, recording};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::old_and_new;
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
@@ -14,13 +14,13 @@ arguments! {
         /// Fetch the repositories' index first.
         refresh: bool = false,
         /// Do not fetch an index that is younger than this many seconds.
-        cache_valid_time: Filled<i64>,
+        cache_valid_time: NonEmpty<i64>,
         /// Upgrade only these.
         pkgs: Option<Vec<String>>,
         /// Let the upgrade add and remove packages.
         dist_upgrade: bool = false,
         /// The release to prefer.
-        fromrepo: Filled<String>,
+        fromrepo: NonEmpty<String>,
         /// Accept packages that are not signed.
         skip_verify: bool = false,
         /// Replace edited configuration files with the packages'.

@@ -5,7 +5,7 @@ use camino::Utf8PathBuf;
 use super::functions::RepositoryChange;
 use super::keys::{KeyId, KeyOrigin};
 use super::{apk, apt, sections};
-use crate::arguments::{Filled, FromValue, Sources, arguments};
+use crate::arguments::{FromValue, NonEmpty, Sources, arguments};
 use crate::contract::Run;
 use crate::error::{Result, error};
 use crate::system::Reader;
@@ -28,41 +28,41 @@ arguments! {
         /// With apt, a line of `sources.list`; with apk, an address; otherwise the repository's id.
         name: String,
         /// On Ubuntu, `OWNER/ARCHIVE` on Launchpad, in place of `name`.
-        ppa: Filled<String>,
+        ppa: NonEmpty<String>,
         /// Whether it is used; by default it is.
         enabled: Option<bool>,
         /// The opposite of `enabled`.
         disabled: Option<bool>,
         /// dnf, yum and zypper: the name that people see.
-        humanname: Filled<String>,
+        humanname: NonEmpty<String>,
         /// The same as `humanname`.
-        human_name: Filled<String>,
+        human_name: NonEmpty<String>,
         /// apt, dnf and yum: comments to write beside it.
         comments: Option<Vec<String>>,
         /// apt: the file to write it in. One that ends in `.sources` has the deb822 form.
-        file: Filled<Utf8PathBuf>,
+        file: NonEmpty<Utf8PathBuf>,
         /// apt: leave no other source in `file`.
         clean_file: bool = false,
         /// apt: take its components out of every other source with this address and suite.
         consolidate: bool = false,
         /// apt: the suite, in place of that in `name`.
-        dist: Filled<String>,
+        dist: NonEmpty<String>,
         /// apt: the components, in place of those in `name`.
-        comps: Filled<Words>,
+        comps: NonEmpty<Words>,
         /// apt: the architectures, in place of those in `name`.
-        architectures: Filled<Words>,
+        architectures: NonEmpty<Words>,
         /// apt: the file of its key, in place of `signed-by` in `name`.
-        signedby: Filled<String>,
+        signedby: NonEmpty<String>,
         /// apt: whether it is used without a signature.
         trusted: Option<bool>,
         /// apt and apk: where its key is, as the `source` of a file.
-        key_url: Sources<Filled<String>>,
+        key_url: Sources<NonEmpty<String>>,
         /// apt: the key itself.
-        key_text: Filled<String>,
+        key_text: NonEmpty<String>,
         /// apt: the ids or fingerprints of keys to fetch from `keyserver`.
-        keyid: Filled<Vec<KeyId>>,
+        keyid: NonEmpty<Vec<KeyId>>,
         /// apt: a key server, such as `hkps://keyserver.example.com`.
-        keyserver: Filled<String>,
+        keyserver: NonEmpty<String>,
         /// apt: whether a key may be trusted for every source, when this one has no `signed-by`.
         aptkey: bool = true,
         /// Whether `key_url` may be plain `http://`.
@@ -109,13 +109,13 @@ arguments! {
         /// As for `pkgrepo.managed`.
         name: String,
         /// On Ubuntu, `OWNER/ARCHIVE` on Launchpad, in place of `name`.
-        ppa: Filled<String>,
+        ppa: NonEmpty<String>,
         /// apt: a key to remove with it.
-        keyid: Filled<KeyId>,
+        keyid: NonEmpty<KeyId>,
         /// apt: remove the PPA's key with it.
         keyid_ppa: bool = false,
         /// apt: a file to look in, besides those that apt reads.
-        file: Filled<Utf8PathBuf>,
+        file: NonEmpty<Utf8PathBuf>,
         /// apt: fetch the index after a change.
         refresh_db: bool = false,
     }

@@ -5,7 +5,7 @@ use camino::Utf8PathBuf;
 
 use super::keys::{self, KeyId, KeyOrigin, KeyWork};
 use super::{apk, apt, sections};
-use crate::arguments::{Arguments, Call, Filled, Source};
+use crate::arguments::{Arguments, Call, NonEmpty, Source};
 use crate::contract::{Platform, Reply, Run, functions};
 use crate::error::{Result, error};
 use crate::system::packages::repositories::Edits;
@@ -110,13 +110,13 @@ functions! {
     /// Gives apt a key.
     "pkg.add_repo_key" AddRepoKey {
         /// Where the key is, as the `source` of a file.
-        path: Source<Filled<String>>,
+        path: Source<NonEmpty<String>>,
         /// The key itself.
-        text: Filled<String>,
+        text: NonEmpty<String>,
         /// The server that has `keyid`.
-        keyserver: Filled<String>,
+        keyserver: NonEmpty<String>,
         /// The key's id or fingerprint.
-        keyid: Filled<Vec<KeyId>>,
+        keyid: NonEmpty<Vec<KeyId>>,
         /// The environment of a `salt://` path.
         _saltenv: Option<String>,
         /// If false, the key goes into `keydir` and serves only the sources that name it.
@@ -124,7 +124,7 @@ functions! {
         /// A folder of keys for `signed-by`.
         keydir: Utf8PathBuf = keys::FOLDER,
         /// The name of its file there; by default that of `path`.
-        keyfile: Filled<String>,
+        keyfile: NonEmpty<String>,
     } => add_repo_key(given, host, run).on(Platform::Both);
 
     /// Takes a key from apt, and returns its id.

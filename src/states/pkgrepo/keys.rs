@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::arguments::{Filled, FromValue};
+use crate::arguments::{FromValue, NonEmpty};
 use crate::contract::Run;
 use crate::error::{Result, error};
 use crate::protocol::Blob;
@@ -85,10 +85,10 @@ fn from_server(host: &Reader, run: &dyn Run, server: &str, ids: &[KeyId]) -> Res
 
 impl KeyOrigin {
     pub fn of(
-        location: &Filled<String>,
-        text: &Filled<String>,
-        ids: &Filled<Vec<KeyId>>,
-        server: &Filled<String>,
+        location: &NonEmpty<String>,
+        text: &NonEmpty<String>,
+        ids: &NonEmpty<Vec<KeyId>>,
+        server: &NonEmpty<String>,
     ) -> Result<Option<Self>> {
         // As in Salt, an id wins over a location, and that over a text.
         Ok(match (ids.0.clone().filter(|ids| !ids.is_empty()), server.0.clone()) {

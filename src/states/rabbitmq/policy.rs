@@ -2,7 +2,7 @@
 
 use super::broker::{self, Broker};
 use super::require_vhost;
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::Result;
@@ -24,7 +24,7 @@ arguments! {
         /// The user to run rabbitmqctl as.
         runas: Option<String>,
         /// `queues`, `exchanges` or `all`. Left out, it stays as it is, or is `all` in a new policy.
-        apply_to: Filled<String>,
+        apply_to: NonEmpty<String>,
     }
 }
 

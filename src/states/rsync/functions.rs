@@ -5,7 +5,7 @@ use std::path::Path;
 use camino::Utf8PathBuf;
 use tempfile::TempDir;
 
-use crate::arguments::{Arguments, Call, Filled, Folder, arguments};
+use crate::arguments::{Arguments, Call, Folder, NonEmpty, arguments};
 use crate::contract::{Reply, Run, functions};
 use crate::error::{OrFail, Result, error};
 use crate::protocol::{Returned, SourceEntry, SourceFile, TreeSource};
@@ -72,17 +72,17 @@ arguments! {
         /// Leave files that are newer in the destination.
         update: bool = false,
         /// A file with the password for an rsync daemon.
-        passwordfile: Filled<String>,
+        passwordfile: NonEmpty<String>,
         /// Patterns to leave out.
-        exclude: Filled<Vec<String>>,
+        exclude: NonEmpty<Vec<String>>,
         /// A file of such patterns.
-        excludefrom: Filled<String>,
+        excludefrom: NonEmpty<String>,
         /// Create the destination if it is missing.
         prepare: bool = false,
         /// Only say what would be copied.
         dryrun: bool = false,
         /// The remote shell.
-        rsh: Filled<String>,
+        rsh: NonEmpty<String>,
         /// More options for rsync.
         additional_opts: Vec<String>,
     }

@@ -92,8 +92,11 @@ impl Transfer {
         }
         let output = host.query(&self.command(origin, &[&LISTING[..], &["--dry-run"]].concat()))?.checked();
         let source = camino::Utf8PathBuf::from(&*self.source);
-        let awaited =
-            if host.foresees(&Creation::File(source.clone())) { Creation::File } else { Creation::Directory };
+        let awaited = if host.is_pending(&Creation::File(source.clone())) {
+            Creation::File
+        } else {
+            Creation::Directory
+        };
         Ok(changes_in(&output.map_err(|cause| cause.lacking(awaited(source)))?.stdout))
     }
 }

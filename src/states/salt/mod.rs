@@ -216,7 +216,7 @@ impl State for States {
     }
 
     fn apply(&self, order: Order, on: &mut Apply) -> Result<String> {
-        let (changes, comment) = self.outcome(&on.run.conduct(order)?);
+        let (changes, comment) = self.outcome(&on.run.orchestrate(order)?);
         on.changes = changes;
         comment
     }
@@ -246,7 +246,7 @@ impl State for Function {
     }
 
     fn apply(&self, order: Order, on: &mut Apply) -> Result<String> {
-        let mut endings = on.run.conduct(order)?;
+        let mut endings = on.run.orchestrate(order)?;
         for ending in endings.iter_mut().filter(|ending| ending.data == Value::Bool(false)) {
             ending.failure.get_or_insert("it returned False".into());
         }
@@ -268,7 +268,7 @@ impl State for Runner {
     }
 
     fn apply(&self, order: Order, on: &mut Apply) -> Result<String> {
-        let endings = on.run.conduct(order)?;
+        let endings = on.run.orchestrate(order)?;
         on.changed("return", endings.first().map(|ending| &ending.data));
         judge(&endings, &[], 0).map(|()| format!("{} ran", self.name))
     }
@@ -295,7 +295,7 @@ impl State for ParallelRunners {
     }
 
     fn apply(&self, order: Order, on: &mut Apply) -> Result<String> {
-        let endings = on.run.conduct(order)?;
+        let endings = on.run.orchestrate(order)?;
         on.changed("ret", by_id(&endings));
         judge(&endings, &[], 0).map(|()| format!("{} ran", ids(endings.iter())))
     }

@@ -1,6 +1,6 @@
 //! SELinux's rules for labelling files and ports.
 
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Error, Result, error};
@@ -49,9 +49,9 @@ arguments! {
         /// The letter of their kind; `a` is all.
         filetype: String = "a",
         /// Their SELinux user.
-        sel_user: Filled<String>,
+        sel_user: NonEmpty<String>,
         /// Their level.
-        sel_level: Filled<String>,
+        sel_level: NonEmpty<String>,
     }
 }
 
@@ -88,11 +88,11 @@ arguments! {
         /// The letter of its kind of file.
         filetype: String = "a",
         /// Only a rule with this type.
-        sel_type: Filled<String>,
+        sel_type: NonEmpty<String>,
         /// Only a rule with this SELinux user.
-        sel_user: Filled<String>,
+        sel_user: NonEmpty<String>,
         /// Only a rule with this level.
-        sel_level: Filled<String>,
+        sel_level: NonEmpty<String>,
     }
 }
 
@@ -162,8 +162,8 @@ impl State for Applied {
 /// From `protocol` and `port`, or else from a name such as `tcp/8080`.
 fn port_of<'a>(
     name: &'a str,
-    protocol: &'a Filled<String>,
-    port: &'a Filled<String>,
+    protocol: &'a NonEmpty<String>,
+    port: &'a NonEmpty<String>,
 ) -> Result<(&'a str, &'a str)> {
     let found = protocol.0.as_deref().zip(port.0.as_deref()).or_else(|| name.split_once('/'));
     let (protocol, port) =
@@ -179,11 +179,11 @@ arguments! {
         /// Its type.
         sel_type: String,
         /// With `port`, in place of `name`.
-        protocol: Filled<String>,
+        protocol: NonEmpty<String>,
         /// The port or range.
-        port: Filled<String>,
+        port: NonEmpty<String>,
         /// The level of a new rule.
-        sel_range: Filled<String>,
+        sel_range: NonEmpty<String>,
     }
 }
 
@@ -219,11 +219,11 @@ arguments! {
         /// Such as `tcp/8080`.
         name: String,
         /// Only a rule with this type.
-        sel_type: Filled<String>,
+        sel_type: NonEmpty<String>,
         /// With `port`, in place of `name`.
-        protocol: Filled<String>,
+        protocol: NonEmpty<String>,
         /// The port or range.
-        port: Filled<String>,
+        port: NonEmpty<String>,
     }
 }
 

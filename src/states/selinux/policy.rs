@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::functions::on_or_off;
 use super::tools::mode_named;
-use crate::arguments::{Filled, FromValue, Source, arguments};
+use crate::arguments::{FromValue, NonEmpty, Source, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, Run, State, Verdict, old_and_new};
 use crate::error::{Error, OrFail, Result, error};
@@ -135,7 +135,7 @@ arguments! {
         /// Install it if it is missing.
         install: bool = false,
         /// The `.pp` or `.cil` file to install.
-        source: Source<Filled<String>>,
+        source: Source<NonEmpty<String>>,
         /// Remove it instead.
         remove: bool = false,
         /// Only `any`: SELinux no longer keeps versions.

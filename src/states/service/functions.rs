@@ -1,6 +1,6 @@
 //! `service.*`
 
-use crate::arguments::Filled;
+use crate::arguments::NonEmpty;
 use crate::contract::{Reply, functions};
 use crate::error::Result;
 use crate::pattern::{has_wildcard, wildcard};
@@ -114,7 +114,7 @@ functions! {
         /// The service.
         name: String,
         /// Under OpenRC and SysV, it counts as running if a process's command line matches this pattern.
-        sig: Filled<String>,
+        sig: NonEmpty<String>,
     } => service_status(given, host);
 
     /// The names of all services.

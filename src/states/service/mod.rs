@@ -5,7 +5,7 @@ mod mask;
 
 use std::time::{Duration, Instant};
 
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::{Apply, Family, Inspect, Platform, State, StateEntry, Verdict, undoable};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -180,11 +180,11 @@ arguments! {
         /// Whether it starts at boot; by default that is not managed.
         enable: Option<bool>,
         /// Under OpenRC and SysV, it counts as running if a process's command line matches this pattern.
-        sig: Filled<String>,
+        sig: NonEmpty<String>,
         /// On Windows, seconds to wait for it in place of 90.
-        timeout: Filled<Duration>,
+        timeout: NonEmpty<Duration>,
         /// Seconds to wait after starting it, before looking whether it still runs.
-        init_delay: Filled<Duration>,
+        init_delay: NonEmpty<Duration>,
         /// React by reloading it instead of restarting it.
         reload: bool = false,
         /// With `reload`, restart it if it cannot reload.
@@ -256,11 +256,11 @@ arguments! {
         /// Whether it starts at boot; by default that is not managed.
         enable: Option<bool>,
         /// Under OpenRC and SysV, it counts as running if a process's command line matches this pattern.
-        sig: Filled<String>,
+        sig: NonEmpty<String>,
         /// On Windows, seconds to wait for it in place of 90.
-        timeout: Filled<Duration>,
+        timeout: NonEmpty<Duration>,
         /// Seconds to wait after stopping it, before looking whether it stayed stopped.
-        init_delay: Filled<Duration>,
+        init_delay: NonEmpty<Duration>,
         /// Do not wait for it to stop, or look whether it did.
         no_block: bool = false,
         /// Refused, as a misspelling of `enable`.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::key::{Key, first_word, full_kind};
 use super::key_file::KeyFile;
-use crate::arguments::{Filled, Source, arguments};
+use crate::arguments::{NonEmpty, Source, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -25,7 +25,7 @@ arguments! {
         /// Its comment, unless `name` has one.
         comment: String = "",
         /// A file of keys: a `salt://` or web URL, or a path on the host.
-        source: Source<Filled<String>>,
+        source: Source<NonEmpty<String>>,
         /// Its options, such as `no-pty`, unless `name` has some. They replace those in `source`.
         options: Vec<String>,
         /// The file, absolute or from the user's home; `%u` is the user and `%h` the home.

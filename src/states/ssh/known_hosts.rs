@@ -5,7 +5,7 @@ use std::io::Write;
 
 use super::key::{Key, full_kind};
 use super::key_file::KeyFile;
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
 use crate::error::{OrFail, Result, error};
@@ -18,7 +18,7 @@ use crate::value::{Map, Value, map};
 /// A host's keys, by the number of their line.
 type Stored = BTreeMap<usize, Key>;
 
-fn config<'a>(given: &'a Filled<String>, user: &Filled<String>) -> &'a str {
+fn config<'a>(given: &'a NonEmpty<String>, user: &NonEmpty<String>) -> &'a str {
     given.0.as_deref().unwrap_or(if user.0.is_some() {
         ".ssh/known_hosts"
     } else {
@@ -68,17 +68,17 @@ arguments! {
         /// The host.
         name: String,
         /// Whose file; by default the system's.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// The key's MD5 or SHA-256 digest in hexadecimal. Only the key that has it is recorded. Not read with `key`.
-        fingerprint: Filled<String>,
+        fingerprint: NonEmpty<String>,
         /// The key in base64, so that the host is not asked. Needs `enc`.
-        key: Filled<String>,
+        key: NonEmpty<String>,
         /// The host's port.
-        port: Filled<u32>,
+        port: NonEmpty<u32>,
         /// The key's type.
-        enc: Filled<String>,
+        enc: NonEmpty<String>,
         /// The file, absolute or from the user's home.
-        config: Filled<String>,
+        config: NonEmpty<String>,
         /// Write the host's name hashed.
         hash_known_hosts: bool = true,
         /// Seconds to wait for the host.
@@ -220,9 +220,9 @@ arguments! {
         /// The host, as `[name]:port` if it is not on port 22.
         name: String,
         /// Whose file; by default the system's.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// The file, absolute or from the user's home.
-        config: Filled<String>,
+        config: NonEmpty<String>,
     }
 }
 

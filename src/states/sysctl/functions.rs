@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 
 use super::kernel::setting;
-use crate::arguments::Filled;
+use crate::arguments::NonEmpty;
 use crate::contract::{Reply, functions};
 use crate::error::Result;
 use crate::system::settings::ConfigFile;
@@ -20,7 +20,7 @@ functions! {
     /// Every kernel parameter, or those that a file sets.
     "sysctl.show" Show {
         /// The file.
-        config_file: Filled<Utf8PathBuf>,
+        config_file: NonEmpty<Utf8PathBuf>,
     } => show(given, host);
 
     /// The file that `sysctl.persist` writes by default.
@@ -41,7 +41,7 @@ functions! {
         /// Its value.
         value: String,
         /// The file.
-        config: Filled<Utf8PathBuf>,
+        config: NonEmpty<Utf8PathBuf>,
     } => persist(given, host);
 }
 

@@ -5,7 +5,7 @@ pub(crate) mod kernel;
 
 use camino::Utf8PathBuf;
 
-use crate::arguments::{Filled, FromValue, arguments};
+use crate::arguments::{FromValue, NonEmpty, arguments};
 use crate::contract::{Apply, Family, Inspect, State, StateEntry, Verdict, old_and_new, undoable};
 use crate::creation::Creation;
 use crate::error::Result;
@@ -27,7 +27,7 @@ arguments! {
         /// Its value.
         value: Value,
         /// The file that sets it at boot: by default /etc/sysctl.d/99-salt.conf, or without systemd /etc/sysctl.conf.
-        config: Filled<Utf8PathBuf>,
+        config: NonEmpty<Utf8PathBuf>,
     }
 }
 

@@ -30,7 +30,7 @@ impl State for Absent {
         on.host.refuse_mounts(&home)?;
         let groups = match user {
             Some(user) => on.host.groups_of(&user)?,
-            None if on.host.foresees(&Creation::User(name.clone())) => Vec::new(),
+            None if on.host.is_pending(&Creation::User(name.clone())) => Vec::new(),
             None => return Ok(Verdict::in_place(format!("There is no user {name}"))),
         };
         Ok(Verdict::change(groups, format!("User {name} would be removed"), map! { name => "removed" })

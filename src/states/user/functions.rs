@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 
-use crate::arguments::{Filled, split_names};
+use crate::arguments::{NonEmpty, split_names};
 use crate::contract::{Platform, Reply, functions};
 use crate::error::{Result, error};
 use crate::system::accounts::local::{Field, LocalUser};
@@ -90,21 +90,21 @@ functions! {
         /// The user.
         name: String,
         /// Its id; by default a free one.
-        uid: Filled<u32>,
+        uid: NonEmpty<u32>,
         /// Its primary group, by name or number.
-        gid: Filled<String>,
+        gid: NonEmpty<String>,
         /// Its other groups.
         groups: Vec<String>,
         /// Its home directory.
-        home: Filled<Utf8PathBuf>,
+        home: NonEmpty<Utf8PathBuf>,
         /// Its login shell.
-        shell: Filled<String>,
+        shell: NonEmpty<String>,
         /// Refuse a `uid` that another user has.
         unique: bool = true,
         /// Take the id from the range for system accounts.
         system: bool = false,
         /// Its full name.
-        fullname: Filled<String>,
+        fullname: NonEmpty<String>,
         /// Make the home directory.
         createhome: bool = true,
         /// Leave the user out of lastlog and faillog.
@@ -112,7 +112,7 @@ functions! {
         /// Whether to make a group of the same name; by default as the system does.
         usergroup: Option<bool>,
         /// On Windows, its password.
-        password: Filled<String>,
+        password: NonEmpty<String>,
     } lacks(roomnumber, workphone, homephone, other, root, local, description, homedrive, profile, logonscript) => add(given, host).on(Platform::Both);
 
     /// Removes a user.

@@ -23,7 +23,7 @@ impl NamedGroup {
         };
         Ok(match group {
             Some(group) => Some(Self { name: group.name, gid: Some(group.gid) }),
-            None => host.foresees(&Creation::Group(name.into())).then(|| Self::unmade(name)),
+            None => host.is_pending(&Creation::Group(name.into())).then(|| Self::unmade(name)),
         })
     }
 

@@ -3,7 +3,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::compare::Edits;
 use super::password::REDACTED;
 use super::{functions, shadow};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -19,9 +19,9 @@ arguments! {
         /// The user.
         name: String,
         /// Its id; by default a free one.
-        uid: Filled<u32>,
+        uid: NonEmpty<u32>,
         /// Its primary group, by name or number, which must exist.
-        gid: Filled<String>,
+        gid: NonEmpty<String>,
         /// Whether its primary group has its name; by default as the system does.
         usergroup: Option<bool>,
         /// Its other groups, which must exist. `[]` means none.
@@ -31,13 +31,13 @@ arguments! {
         /// Leave the groups that are not listed, if any are listed.
         remove_groups: bool = true,
         /// Its home directory.
-        home: Filled<Utf8PathBuf>,
+        home: NonEmpty<Utf8PathBuf>,
         /// Make the home directory if it is missing.
         createhome: bool = true,
         /// Move the old home's contents when `home` changes.
         persist_home: bool = false,
         /// The password's hash, as in /etc/shadow. On Windows, the password itself.
-        password: Filled<String>,
+        password: NonEmpty<String>,
         /// Take `password` as plain text, and hash it with SHA-512.
         hash_password: bool = false,
         /// Set `password` even if the user already has another.
@@ -45,7 +45,7 @@ arguments! {
         /// Let the user log in with no password. Overrides `password`.
         empty_password: bool = false,
         /// Its login shell.
-        shell: Filled<String>,
+        shell: NonEmpty<String>,
         /// Refuse a `uid` that another user has.
         unique: bool = true,
         /// Take a new user's id from the range for system accounts.
@@ -61,17 +61,17 @@ arguments! {
         /// The rest of its GECOS field.
         other: Option<String>,
         /// When the password was last changed, in days since 1970.
-        date: Filled<i64>,
+        date: NonEmpty<i64>,
         /// The fewest days between changes of password.
-        mindays: Filled<i64>,
+        mindays: NonEmpty<i64>,
         /// The most days between changes of password.
-        maxdays: Filled<i64>,
+        maxdays: NonEmpty<i64>,
         /// Days after the password expires until the account is disabled.
-        inactdays: Filled<i64>,
+        inactdays: NonEmpty<i64>,
         /// Days of warning before the password expires.
-        warndays: Filled<i64>,
+        warndays: NonEmpty<i64>,
         /// When the account expires, in days since 1970; -1 is never.
-        expire: Filled<i64>,
+        expire: NonEmpty<i64>,
         /// Leave a new user out of lastlog and faillog.
         nologinit: bool = false,
         /// Allow an existing user's `uid` to change. Files outside its home keep the old one.
@@ -81,13 +81,13 @@ arguments! {
         /// Whether the password is locked.
         password_lock: Option<bool>,
         /// On Windows, the drive letter of its home, such as `U:`.
-        win_homedrive: Filled<String>,
+        win_homedrive: NonEmpty<String>,
         /// On Windows, the path of its profile.
-        win_profile: Filled<String>,
+        win_profile: NonEmpty<String>,
         /// On Windows, the script that runs when it logs on.
-        win_logonscript: Filled<String>,
+        win_logonscript: NonEmpty<String>,
         /// On Windows, its description.
-        win_description: Filled<String>,
+        win_description: NonEmpty<String>,
     }
     lacks: local
 }

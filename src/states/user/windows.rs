@@ -94,7 +94,7 @@ impl Present {
         let mut wanted = split_names(self.groups.as_deref().unwrap_or_default());
         for group in split_names(&self.optional_groups) {
             let exists =
-                host.local_members(&group)?.is_some() || host.foresees(&Creation::Group(group.clone()));
+                host.local_members(&group)?.is_some() || host.is_pending(&Creation::Group(group.clone()));
             wanted.extend(exists.then_some(group));
         }
         let joined = not_among(&wanted, &held);
@@ -122,7 +122,7 @@ impl State for OnWindows<Absent> {
         let given = &self.0;
         let (name, purge) = (given.name.clone(), given.purge);
         let plan = Steps::new(format!("User {name}"));
-        if host.local_user(&name)?.is_none() && !host.foresees(&Creation::User(name.clone())) {
+        if host.local_user(&name)?.is_none() && !host.is_pending(&Creation::User(name.clone())) {
             return plan.verdict();
         }
         plan.step("removed", map! { &name => "removed" }, move |host| host.delete_user(&name, purge, false))

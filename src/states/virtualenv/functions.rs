@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::functions;
 use crate::error::{Result, error};
 use crate::protocol::Returned;
@@ -28,7 +28,7 @@ arguments! {
         /// Its folder.
         path: Utf8PathBuf,
         /// `virtualenv` or its path; `venv` or an interpreter for Python's own module. By default whichever is there.
-        venv_bin: Filled<String>,
+        venv_bin: NonEmpty<String>,
         /// Let it see the system's packages.
         system_site_packages: bool = false,
         /// No effect.
@@ -36,17 +36,17 @@ arguments! {
         /// Empty an environment that is there.
         clear: bool = false,
         /// Its interpreter.
-        python: Filled<String>,
+        python: NonEmpty<String>,
         /// Folders in which `virtualenv` looks for pip and setuptools.
         extra_search_dir: Items,
         /// Whether `virtualenv` does without the latest pip and setuptools.
         never_download: Option<bool>,
         /// What a shell's prompt shows of it.
-        prompt: Filled<String>,
+        prompt: NonEmpty<String>,
         /// No effect: it always has pip.
         _pip: bool = false,
         /// Who makes it.
-        user: Filled<String>,
+        user: NonEmpty<String>,
     }
     lacks: symlinks, upgrade
 }

@@ -5,7 +5,7 @@ mod functions;
 use camino::Utf8PathBuf;
 
 use super::pip;
-use crate::arguments::{Arguments, Call, Filled, Sources, arguments};
+use crate::arguments::{Arguments, Call, NonEmpty, Sources, arguments};
 use crate::contract::{Apply, Family, Inspect, Platform, State, StateEntry, Verdict, state};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -49,9 +49,9 @@ arguments! {
         /// What a shell's prompt shows of it.
         prompt: Option<Value>,
         /// Who makes it and runs pip.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// The same as `user`.
-        runas: Filled<String>,
+        runas: NonEmpty<String>,
         /// Files of requirements, each as the `source` of a file.
         requirements: Sources<Items>,
         /// Requirements.
@@ -215,7 +215,7 @@ impl State for Managed {
         }
         match installation {
             None => Ok(Verdict::in_place("The environment exists")),
-            Some(installation) => Ok(pip::foresee(&installation, on)?.map(Work::Install)),
+            Some(installation) => Ok(pip::verdict_of(&installation, on)?.map(Work::Install)),
         }
     }
 

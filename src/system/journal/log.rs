@@ -7,7 +7,7 @@ use std::io::{Read, Write};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::record::{Header, Record, Subject, VERSION};
-use super::shelf;
+use super::store;
 use crate::error::{OrFail, Result, error};
 use crate::system::Writer;
 use crate::system::files::Permissions;
@@ -27,25 +27,25 @@ pub(super) struct Log {
 
 impl Log {
     /// Adds to the run's journal if there is one, and otherwise makes room for it among the last `keep`.
-    pub fn open(host: &Writer, shelf: &Utf8Path, keep: usize, header: &Header) -> Result<Self> {
-        let all = shelf::list(host, shelf)?;
+    pub fn open(host: &Writer, journals: &Utf8Path, keep: usize, header: &Header) -> Result<Self> {
+        let all = store::list(host, journals)?;
         let folder = match all.iter().find(|one| one.run == header.run) {
             Some(begun) => begun.folder.clone(),
             None => {
                 let number = all.last().map_or(1, |last| last.number.saturating_add(1));
-                let folder = shelf.join(format!("{number:06}-{}", header.run));
+                let folder = journals.join(format!("{number:06}-{}", header.run));
                 host.make_dirs(&folder, Permissions::mode(0o700))?;
                 let time = chrono::Local::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, false);
                 let first = serde_json::to_string(&Header { version: VERSION, time, ..header.clone() });
                 let first = first.or_fail(|| "cannot record")? + "\n";
-                host.replace_file(folder.join(shelf::LOG), first.as_bytes(), Permissions::mode(0o600))?;
-                let is_undone = |one: &&shelf::Shelved| Some(&one.run) == header.rollback_of.as_ref();
+                host.replace_file(folder.join(store::LOG), first.as_bytes(), Permissions::mode(0o600))?;
+                let is_undone = |one: &&store::StoredJournal| Some(&one.run) == header.rollback_of.as_ref();
                 let old = all.iter().rev().skip(keep - 1).filter(|one| !is_undone(one));
                 old.into_iter().try_for_each(|one| host.remove(&one.folder))?;
                 folder
             }
         };
-        let path = folder.join(shelf::LOG);
+        let path = folder.join(store::LOG);
         let lines = host.read_text(&path)?.map_or(0, |text| text.lines().count());
         let file = File::options().append(true).open(&path).or_fail(|| format!("cannot open {path}"))?;
         Ok(Self { folder, file, lines, copied: 0, seen: HashSet::new() })

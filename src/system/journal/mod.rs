@@ -6,7 +6,7 @@ mod log;
 mod record;
 mod recording;
 mod setting;
-mod shelf;
+mod store;
 
 use std::collections::HashSet;
 use std::sync::Mutex;
@@ -15,7 +15,7 @@ pub(crate) use chore::{Chore, ChoreKind};
 pub(crate) use image::{Depth, LARGEST_FILE};
 pub(crate) use record::*;
 pub(crate) use setting::{Setting, SettingKind};
-pub(crate) use shelf::Past;
+pub(crate) use store::Past;
 
 use self::log::Log;
 use super::files::Permissions;
@@ -148,7 +148,7 @@ impl Writer {
 
     /// Removes the journals that were to last only until the end of a run.
     pub fn drop_transient_journals(&self) {
-        self.places.iter().for_each(|places| drop(self.remove(places.transient(shelf::SHELF))));
+        self.places.iter().for_each(|places| drop(self.remove(places.transient(store::FOLDER))));
     }
 
     /// Unless the run needs it, a journal that cannot be written does not stop the run: a full disk may be what it
@@ -160,14 +160,14 @@ impl Writer {
         let host = &self.unrecorded();
         let open = || match (*retention, &places.state) {
             (Retention::Runs(keep), Some(folder)) => {
-                Log::open(host, &folder.join(shelf::SHELF), keep, header)
+                Log::open(host, &folder.join(store::FOLDER), keep, header)
             }
             _ => {
-                let shelf = places.transient(shelf::SHELF);
-                if host.entry(&shelf)?.is_none_or(|entry| !entry.is_trusted()) {
-                    host.make_dir(&shelf, Permissions::mode(0o700))?;
+                let journals = places.transient(store::FOLDER);
+                if host.entry(&journals)?.is_none_or(|entry| !entry.is_trusted()) {
+                    host.make_dir(&journals, Permissions::mode(0o700))?;
                 }
-                Log::open(host, &shelf, usize::MAX, header)
+                Log::open(host, &journals, usize::MAX, header)
             }
         };
         let written = (*retention != Retention::None).then(|| {

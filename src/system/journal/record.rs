@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Chore, Setting};
-use crate::system::owed::Debt;
+use crate::system::owed::OwedReaction;
 use crate::system::registry::{Data, Key};
 use crate::value::Map;
 
@@ -74,7 +74,7 @@ pub(crate) struct Act {
     pub key: String,
     /// The reactions that its change calls for.
     #[serde(default)]
-    pub debts: Vec<Debt>,
+    pub debts: Vec<OwedReaction>,
     /// Whether a record of packages follows, unless the run is killed.
     #[serde(default)]
     pub packages: bool,

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use camino::Utf8Path;
 
-use super::patience::Lock;
+use super::lock_wait::Lock;
 use super::runs::{Number, number, take_run};
 use super::{Family, Inventory, Offer, Options, PackageManager, Profile, Target, check_names, flags};
 use crate::error::{OrFail, Result, error};

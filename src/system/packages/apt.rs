@@ -4,7 +4,7 @@ use std::path::Path;
 
 use camino::Utf8Path;
 
-use super::patience::{Lock, explained};
+use super::lock_wait::{Lock, explained};
 use super::{Family, Inventory, Offer, Options, PackageManager, Profile, Target, check_names, dpkg, flags};
 use crate::error::Result;
 use crate::system::process::Command;

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 
 use camino::Utf8Path;
 
-use super::patience::{Lock, explained};
-use super::{Family, Group, Inventory, Offer, Options, Origin, PackageManager, Profile, Target};
-use super::{check_names, flags, rpm};
+use super::lock_wait::{Lock, explained};
+use super::{
+    Family, Group, Inventory, Offer, Options, Origin, PackageManager, Profile, Target, check_names, flags,
+    rpm,
+};
 use crate::error::{Result, error};
 use crate::system::process::Command;
 use crate::system::{Reader, Writer};

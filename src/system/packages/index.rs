@@ -76,7 +76,7 @@ impl Reader {
         refresh: Refresh,
         ask: impl FnOnce() -> Result<T>,
     ) -> Result<Option<T>> {
-        if self.foresees(&new_index()) {
+        if self.is_pending(&new_index()) {
             return Ok(None);
         }
         match self.refresh_packages(refresh).and_then(|()| ask()) {

@@ -6,8 +6,8 @@ mod dnf;
 pub(crate) mod dpkg;
 mod index;
 mod install;
+pub(crate) mod lock_wait;
 mod pacman;
-pub(crate) mod patience;
 pub(crate) mod repositories;
 mod rpm;
 pub(crate) mod runs;
@@ -24,8 +24,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 pub(crate) use dnf::DNF_FOLDERS;
 pub(crate) use index::{IndexState, Refresh, new_index};
 pub(crate) use install::Wanted;
+pub(crate) use lock_wait::explained;
 pub(crate) use pacman::PACMAN_FILE;
-pub(crate) use patience::explained;
 pub(crate) use version::Requirement;
 pub(crate) use windows::{REBOOT_IS_DUE, compare_dotted};
 
@@ -223,7 +223,7 @@ impl Reader {
     pub fn awaits_file(&self, location: &str) -> bool {
         let path = Utf8Path::new(location.trim_start_matches("file://"));
         let made = Creation::File(path.into());
-        path.is_absolute() && (self.foresees(&made) || !self.is_file(path) && self.may_appear(&made))
+        path.is_absolute() && (self.is_pending(&made) || !self.is_file(path) && self.may_appear(&made))
     }
 
     pub fn packages(&self) -> Result<Arc<Inventory>> {

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 
 use camino::Utf8Path;
 
-use super::patience::{Lock, explained};
+use super::lock_wait::{Lock, explained};
 use super::repositories::{Edits, Sections};
 use super::runs::{Number, number, take_run};
 use super::{

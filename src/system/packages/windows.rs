@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
 
-use super::patience::{PATIENCE, explained};
+use super::lock_wait::{PATIENCE, explained};
 use super::runs::number;
 use super::{Family, Inventory, Offer, Options, Origin, PackageManager, Profile, Target};
 use crate::error::{Error, Result, error};

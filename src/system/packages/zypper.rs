@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 
 use camino::Utf8Path;
 
-use super::patience::{Lock, explained};
+use super::lock_wait::{Lock, explained};
 use super::{Family, Inventory, Offer, Options, PackageManager, Profile, Target, check_names, flags, rpm};
 use crate::error::Result;
 use crate::system::process::{Command, Output};

@@ -140,7 +140,7 @@ impl ServiceManager for ControlManager {
     }
 
     fn may_appear(&self, host: &Reader, _: &str) -> bool {
-        host.foresees(&Creation::Unknown)
+        host.is_pending(&Creation::Unknown)
     }
 
     fn list(&self, host: &Reader, which: Listing) -> Result<Vec<String>> {

@@ -3,7 +3,7 @@
 use super::privilege::{self, ALL, GRANT_OPTION, Privilege, Privileges, Target};
 use super::server::{Connection, Server, account, account_lookup, literal};
 use super::user::user_subject;
-use crate::arguments::{Arguments, Call, Filled, Signature, arguments};
+use crate::arguments::{Arguments, Call, NonEmpty, Signature, arguments};
 use crate::contract::steps::{Steps, in_server};
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
@@ -35,7 +35,7 @@ arguments! {
         /// Take away its other privileges on the same `database`.
         revoke_first: bool = false,
         /// What its connections need: a list of `SSL: True`, `X509: True`, or `CIPHER`, `ISSUER` and `SUBJECT`.
-        ssl_option: Filled<Vec<Map>>,
+        ssl_option: NonEmpty<Vec<Map>>,
         connection: ..Connection,
     }
 }

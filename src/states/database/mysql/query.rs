@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::server::{Connection, subject};
 use super::{read_script, run_script, schema};
-use crate::arguments::{Call, Filled, Source, arguments};
+use crate::arguments::{Call, NonEmpty, Source, arguments};
 use crate::contract::steps::in_server;
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
@@ -18,15 +18,15 @@ arguments! {
         /// The database.
         database: String,
         /// The SQL, for `run`.
-        query: Filled<String>,
+        query: NonEmpty<String>,
         /// For `run_file`: a path on the host, or a `salt://` or web address.
-        query_file: Source<Filled<String>>,
+        query_file: Source<NonEmpty<String>>,
         /// A file for the result, or `grain`.
-        output: Filled<String>,
+        output: NonEmpty<String>,
         /// The grain for the result.
-        grain: Filled<String>,
+        grain: NonEmpty<String>,
         /// The key in that grain.
-        key: Filled<String>,
+        key: NonEmpty<String>,
         /// Run even if the file or the grain is there.
         overwrite: bool = true,
         /// Look for the database first.

@@ -1,7 +1,7 @@
 //! Databases.
 
 use super::server::{Connection, Server, identifier, literal, subject};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Result, error};
@@ -25,9 +25,9 @@ arguments! {
         /// The database.
         name: String,
         /// The default character set of its new tables.
-        character_set: Filled<String>,
+        character_set: NonEmpty<String>,
         /// The default collation of its new tables.
-        collate: Filled<String>,
+        collate: NonEmpty<String>,
         connection: ..Connection,
     }
 }

@@ -3,7 +3,7 @@
 use sha1::{Digest, Sha1};
 
 use super::server::{Connection, Server, account, account_lookup, identifier, literal, subject};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, Run, State, Verdict, old_and_new};
 use crate::error::{Result, error};
@@ -29,9 +29,9 @@ arguments! {
         /// Where it connects from.
         host: String = "localhost",
         /// Its password.
-        password: Filled<String>,
+        password: NonEmpty<String>,
         /// The hash of its password, if `password` is not given.
-        password_hash: Filled<String>,
+        password_hash: NonEmpty<String>,
         /// Without a password or a hash, let it log in with none.
         allow_passwordless: bool = false,
         /// Let the system's user of the same name log in through the socket, in place of a password.
@@ -39,7 +39,7 @@ arguments! {
         /// No effect: the server's own column is found.
         _password_column: Option<String>,
         /// The plugin that checks the password; `mysql_native_password` in a new account.
-        auth_plugin: Filled<String>,
+        auth_plugin: NonEmpty<String>,
         connection: ..Connection,
     }
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::server::{ACCOUNT, program, subject};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
@@ -34,7 +34,7 @@ pub(super) fn list(host: &Reader) -> Result<Map> {
     Ok(listing.lines().filter_map(read).collect())
 }
 
-fn option(name: &str, given: &Filled<String>) -> Option<String> {
+fn option(name: &str, given: &NonEmpty<String>) -> Option<String> {
     given.0.as_ref().map(|value| format!("--{name}={value}"))
 }
 
@@ -53,19 +53,19 @@ arguments! {
         /// The cluster.
         name: String,
         /// Its port.
-        port: Filled<String>,
+        port: NonEmpty<String>,
         /// The default encoding.
-        encoding: Filled<String>,
+        encoding: NonEmpty<String>,
         /// The default locale.
-        locale: Filled<String>,
+        locale: NonEmpty<String>,
         /// Its data directory.
-        datadir: Filled<String>,
+        datadir: NonEmpty<String>,
         /// Let the owner's group read the data.
         allow_group_access: bool = false,
         /// Keep checksums of data pages.
         data_checksums: bool = false,
         /// The size of a segment of the write-ahead log, in megabytes.
-        wal_segsize: Filled<String>,
+        wal_segsize: NonEmpty<String>,
     }
 }
 
@@ -147,19 +147,19 @@ arguments! {
         /// The directory.
         name: Utf8PathBuf,
         /// The superuser's name; by default that of `runas`.
-        user: Filled<String>,
+        user: NonEmpty<String>,
         /// The superuser's password.
-        password: Filled<String>,
+        password: NonEmpty<String>,
         /// How clients are to authenticate.
         auth: String = "password",
         /// The default encoding.
         encoding: String = "UTF8",
         /// The default locale.
-        locale: Filled<String>,
+        locale: NonEmpty<String>,
         /// The user who owns the directory and runs the server.
         runas: String = ACCOUNT,
         /// The directory of the write-ahead log.
-        waldir: Filled<String>,
+        waldir: NonEmpty<String>,
         /// Keep checksums of data pages.
         checksums: bool = false,
     }

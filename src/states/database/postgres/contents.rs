@@ -2,7 +2,7 @@
 
 use super::server::{StateConnection, clause, identifier, literal, new_name};
 use super::{removal, update};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Result, error};
@@ -23,7 +23,7 @@ arguments! {
         /// The schema.
         name: String,
         /// The role that owns it.
-        owner: Filled<String>,
+        owner: NonEmpty<String>,
         connection: ..StateConnection,
     }
 }
@@ -95,9 +95,9 @@ arguments! {
         /// No effect: one that is installed is never created again.
         _if_not_exists: Option<bool>,
         /// The schema for its objects.
-        schema: Filled<String>,
+        schema: NonEmpty<String>,
         /// The version to install, or to upgrade an older one to.
-        ext_version: Filled<String>,
+        ext_version: NonEmpty<String>,
         connection: ..StateConnection,
     }
     lacks: from_version

@@ -2,7 +2,7 @@
 
 use super::password::Hashing;
 use super::server::{Server, StateConnection, identifier, is_true, literal, new_name, subject};
-use crate::arguments::{Arguments, Call, Filled, Signature, arguments};
+use crate::arguments::{Arguments, Call, NonEmpty, Signature, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, Run, State, Verdict, old_and_new};
 use crate::error::Result;
@@ -35,13 +35,13 @@ arguments! {
         /// How many connections it may have; -1 for any number.
         connlimit: Option<i64>,
         /// The password, or its hash.
-        password: Filled<String>,
+        password: NonEmpty<String>,
         /// A password that is set only when the role is created.
-        default_password: Filled<String>,
+        default_password: NonEmpty<String>,
         /// Set the password on every run, for servers that do not show the stored one.
         refresh_password: bool = false,
         /// When the password expires, or `infinity`.
-        valid_until: Filled<String>,
+        valid_until: NonEmpty<String>,
         /// Roles that it is a member of, among others.
         groups: Vec<String>,
         connection: ..StateConnection,

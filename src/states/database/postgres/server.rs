@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 
 use super::CLIENT;
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::Run;
 use crate::contract::steps::in_server;
 use crate::error::{OrFail, Result, error};
@@ -178,7 +178,7 @@ pub(super) fn literal(text: &str) -> String {
 }
 
 /// ` WORD quoted`, or nothing.
-pub(super) fn clause(word: &str, given: &Filled<String>, quote: fn(&str) -> String) -> String {
+pub(super) fn clause(word: &str, given: &NonEmpty<String>, quote: fn(&str) -> String) -> String {
     given.0.as_ref().map(|given| format!(" {word} {}", quote(given))).unwrap_or_default()
 }
 

@@ -1,7 +1,7 @@
 //! Databases and tablespaces.
 
 use super::server::{Server, StateConnection, clause, identifier, is_true, literal, new_name, subject};
-use crate::arguments::{Filled, arguments};
+use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::error::{Result, error};
@@ -23,19 +23,19 @@ arguments! {
         /// The database.
         name: String,
         /// Its default tablespace.
-        tablespace: Filled<String>,
+        tablespace: NonEmpty<String>,
         /// Its encoding.
-        encoding: Filled<String>,
+        encoding: NonEmpty<String>,
         /// The locale for sorting.
-        lc_collate: Filled<String>,
+        lc_collate: NonEmpty<String>,
         /// The locale for classes of characters.
-        lc_ctype: Filled<String>,
+        lc_ctype: NonEmpty<String>,
         /// The role that owns it.
-        owner: Filled<String>,
+        owner: NonEmpty<String>,
         /// When the owner changes, give it the schemas, tables, views, sequences and functions too.
         owner_recurse: bool = false,
         /// The database that a new one is a copy of.
-        template: Filled<String>,
+        template: NonEmpty<String>,
         connection: ..StateConnection,
     }
 }
@@ -52,7 +52,7 @@ impl Database {
 
     fn refuse_fixed_differences(&self, row: &Map) -> Result<()> {
         let plain = |locale: &str| locale.to_lowercase().replace('-', "");
-        let is_other = |wanted: &Filled<String>, column| {
+        let is_other = |wanted: &NonEmpty<String>, column| {
             wanted.0.as_ref().is_some_and(|it| plain(it) != plain(&cell(row, column)))
         };
         let differences = [
@@ -188,7 +188,7 @@ arguments! {
         /// Options such as `seq_page_cost`. Others stay as they are.
         options: Option<Map>,
         /// The role that owns it.
-        owner: Filled<String>,
+        owner: NonEmpty<String>,
         connection: ..StateConnection,
     }
 }

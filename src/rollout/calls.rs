@@ -1,0 +1,103 @@
+//! The jobs that apply no states: a raw command, a function, and `state.show_*`.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::compile::view::{Calls, View};
+use super::compile::{CompileContext, hints};
+use super::job::{Action, StateJob, no_dry_run};
+use super::past_runs;
+use crate::arguments::Call;
+use crate::error::{Error, Result, error};
+use crate::graph::Graph;
+use crate::protocol::Returned;
+use crate::report::{Body, HostReport};
+use crate::rollout::compile::options;
+use crate::value::{Map, Value, map};
+
+/// A command for the login shell, which needs no helper.
+pub(super) fn raw(context: &CompileContext, command: &str) -> HostReport {
+    let CompileContext { run, host, .. } = *context;
+    // To learn its secrets. Such a host may have no helper, and so no grains.
+    run.job.is_passed_on.then(|| context.compile_pillar(Calls::OnControllerDistrusting));
+    let ran = || run.session.network()?.raw(&host.login()?, command);
+    match ran() {
+        Ok(output) => {
+            let value =
+                map! { "retcode" => output.code, "stdout" => output.stdout, "stderr" => output.stderr };
+            HostReport::new(
+                &host.id,
+                Body::Value(Returned { value: value.into(), succeeded: output.code == 0 }),
+            )
+        }
+        Err(failure) => HostReport {
+            body: if failure.unreachable { Body::Unreachable } else { Body::Nothing },
+            ..HostReport::failed(&host.id, vec![failure.error])
+        },
+    }
+}
+
+pub(super) fn function(context: &CompileContext, function: &str, call: &Call) -> Result<Body, Vec<Error>> {
+    let returned = call_function(context, function, call)?;
+    Ok(if function == "state.history" { past_runs::describe(call, returned) } else { Body::Value(returned) })
+}
+
+fn checked_pillar(context: &CompileContext) -> Result<Arc<Map>, Vec<Error>> {
+    let compiled = context.pillar();
+    compiled.data().map_err(|_| compiled.errors.clone())
+}
+
+fn call_function(context: &CompileContext, function: &str, call: &Call) -> Result<Returned, Vec<Error>> {
+    let reads_no_pillar = crate::states::find_function(function).is_some()
+        || ["grains.", "sys.", "fleet."].iter().any(|module| function.starts_with(module));
+    let pillar = if reads_no_pillar { Arc::default() } else { checked_pillar(context)? };
+    if context.run.job.is_passed_on {
+        // To learn its secrets.
+        context.pillar();
+    }
+    if matches!(function, "pillar.get" | "pillar.item") {
+        hint_at_missing_key(context, call);
+    }
+    options::allow_command(context, function, call).map_err(|error| vec![error])?;
+    let view = View::new(context, Calls::OnHost);
+    let mut call = call.clone();
+    crate::states::find_function(function).inspect(|entry| entry.mark_as_job(&mut call));
+    let renderer = context.renderer(&view, pillar);
+    if call.named.flag("test") && renderer.ignores_test(function) == Ok(true) {
+        return Err(vec![no_dry_run(function)]);
+    }
+    renderer.call(function, call).map_err(|error| vec![error])
+}
+
+/// An empty answer is where people get lost, so it comes with the reason if there is one to give.
+fn hint_at_missing_key(context: &CompileContext, call: &Call) {
+    let pillar = &context.pillar().pillar;
+    let key = call.positional.first().or(call.named.get("key")).map(Value::to_string);
+    if let Some(key) = key.filter(|key| pillar.data.traverse(key, ":").is_none())
+        && let Some(reason) = hints::reason(context.run.tree, pillar, &key)
+    {
+        context.host.warn(error!("pillar has no key '{key}'").hint(reason));
+    }
+}
+
+pub(super) fn show(context: &CompileContext, job: &StateJob) -> Result<Value, Vec<Error>> {
+    let pillar = checked_pillar(context)?;
+    if job.action == Action::ShowTop {
+        let view = View::new(context, Calls::OnHost);
+        let top = context.renderer(&view, pillar).top(context.run.job.render.saltenv.as_deref(), None);
+        return top.map(|top| top.matches().into()).map_err(|error| vec![error]);
+    }
+    let compiled = context.states(job);
+    let errors = if job.action == Action::ShowHigh { &compiled.gathered.errors } else { compiled.errors() };
+    if !errors.is_empty() {
+        return Err(errors.to_vec());
+    }
+    Ok(match job.action {
+        Action::ShowHigh => compiled.gathered.high.to_value(),
+        Action::ShowSlsNames => {
+            compiled.steps.iter().flat_map(|step| &step.sls).collect::<IndexSet<_>>().into_iter().collect()
+        }
+        _ => compiled.graph.as_ref().map(Graph::lowstate).unwrap_or_default(),
+    })
+}
