@@ -3,6 +3,7 @@
 //! Reading follows a link at the end of a named path. Changing never does: it acts on the link itself,
 //! so a caller that means the target passes [`super::Reader::real_path`].
 
+mod attributes;
 mod boundaries;
 mod change;
 mod copy;

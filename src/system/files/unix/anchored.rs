@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::path::{Component, Path, PathBuf};
 
 use nix::errno::Errno;
@@ -118,6 +118,12 @@ impl Anchored {
 
     // The widths of `stat`'s fields differ between systems.
     #[allow(clippy::unnecessary_cast)]
+    /// A path for calls that take no directory, on a device or socket that must not be opened. It lasts as long as `self`.
+    pub fn through_proc(&self) -> PathBuf {
+        let directory = self.directory.as_ref().map(|fd| format!("/proc/self/fd/{}", fd.as_raw_fd()));
+        Path::new(directory.as_deref().unwrap_or(".")).join(&self.name)
+    }
+
     pub fn entry(&self) -> io::Result<Entry> {
         let flags = if self.is_magic { AtFlags::empty() } else { AtFlags::AT_SYMLINK_NOFOLLOW };
         let status = stat::fstatat(self.fd(), &self.name, flags)?;

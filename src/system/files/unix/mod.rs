@@ -211,6 +211,21 @@ fn copy_attributes(old: &File, new: &File, wanted: Permissions) -> io::Result<()
     Ok(())
 }
 
+pub(super) fn attribute(at: &Location, name: &str) -> io::Result<Option<Vec<u8>>> {
+    match xattr::get(Anchored::new(at)?.through_proc(), name) {
+        Err(cause) if cause.raw_os_error() == Some(libc::EOPNOTSUPP) => Ok(None),
+        value => value,
+    }
+}
+
+pub(super) fn set_attribute(at: &Location, name: &str, value: Option<&[u8]>) -> io::Result<()> {
+    let target = Anchored::new(at)?;
+    match value {
+        Some(value) => xattr::set(target.through_proc(), name, value),
+        None => xattr::remove(target.through_proc(), name),
+    }
+}
+
 pub(super) fn replace_with_link(at: &Location, target: &Utf8Path) -> io::Result<()> {
     let link = Anchored::new(at)?;
     link.replace(|draft| Ok(unistd::symlinkat(target.as_std_path(), link.fd(), draft)?))

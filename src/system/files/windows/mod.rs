@@ -33,6 +33,14 @@ use crate::system::machine::win32::checked;
 /// Read-only, hidden, system, archive, temporary and not indexed.
 const SETTABLE_FLAGS: u32 = 0x2127;
 
+pub(super) fn attribute(_: &Location, _: &str) -> io::Result<Option<Vec<u8>>> {
+    Ok(None)
+}
+
+pub(super) fn set_attribute(_: &Location, _: &str, _: Option<&[u8]>) -> io::Result<()> {
+    Err(ErrorKind::Unsupported.into())
+}
+
 pub(super) fn is_trusted(uid: u32) -> bool {
     uid == 0
 }
