@@ -1,6 +1,7 @@
 //! The registry of families. Each is a folder with its states, its functions and the driver that only it uses.
 
 // `build.rs` makes the table of families from these lines.
+mod acl;
 mod alias;
 mod alternatives;
 mod apache;

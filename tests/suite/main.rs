@@ -3,6 +3,7 @@
 mod harness;
 
 mod access;
+mod acl;
 mod administration;
 mod arm;
 mod batches;
