@@ -223,8 +223,8 @@ fn build(targets: &[String], release: bool, directory: &Path) -> Result<Vec<Path
 }
 
 fn flags(target: &str, release: bool, script: &Path) -> Result<Vec<String>> {
-    // Rust's own linker spares a cross compiler; musl targets are static already.
-    let mut flags = match target.ends_with("musl") && !is_native(target, &env::var("HOST")?) {
+    // Rust's own linker is quick, and spares a cross compiler; musl targets are static already.
+    let mut flags = match target.ends_with("musl") && !(release && is_native(target, &env::var("HOST")?)) {
         true => vec!["-Clinker=rust-lld".into()],
         false => vec!["-Ctarget-feature=+crt-static".into()],
     };
