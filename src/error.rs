@@ -41,6 +41,8 @@ pub(crate) enum Kind {
     Placeholder,
     /// YAML could not be split into tokens.
     BadToken,
+    /// A function could not do its work, which it tells its caller with `False`.
+    MeansFalse,
 }
 
 /// A line of a file on the controller.

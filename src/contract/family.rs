@@ -38,6 +38,9 @@ pub(crate) struct Family {
     pub chores: &'static [&'static ChoreKind],
     /// Its firewall's tables. They are journaled around a command or a service that may change them.
     pub firewall_tables: Option<fn(&Reader) -> Vec<Setting>>,
+    /// The part of its states that the host cannot be trusted with, which [`super::Run::delegate`] reaches.
+    #[cfg(feature = "controller")]
+    pub on_controller: Option<super::OnController>,
 }
 
 impl Family {
@@ -59,6 +62,8 @@ impl Family {
         journaled: &[],
         chores: &[],
         firewall_tables: None,
+        #[cfg(feature = "controller")]
+        on_controller: None,
     };
 }
 

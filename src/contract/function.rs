@@ -2,7 +2,7 @@
 
 use super::{ActingRun, Family, Platform};
 use crate::arguments::{Call, Signature};
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::protocol::Returned;
 use crate::system::Writer;
 
@@ -10,6 +10,11 @@ use crate::system::Writer;
 pub(crate) trait Reply: Into<Returned> {}
 
 impl<T: Into<Returned>> Reply for T {}
+
+/// For a function that in Salt says with `False` that it could not do its work, so that a template goes on.
+pub(crate) fn true_or_false(done: Result<()>) -> Result<bool> {
+    done.map(|()| true).map_err(|cause| cause.of_kind(Kind::MeansFalse))
+}
 
 /// A row of a family's table of functions.
 #[derive(Clone, Copy)]

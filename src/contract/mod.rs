@@ -1,5 +1,7 @@
 //! What a family of states and functions is written against, and all that the engine knows of one.
 
+#[cfg(feature = "controller")]
+mod controller;
 mod family;
 mod function;
 mod risk;
@@ -9,8 +11,10 @@ pub(crate) mod steps;
 mod verdict;
 mod wrappers;
 
+#[cfg(feature = "controller")]
+pub(crate) use controller::{Controller, OnController};
 pub(crate) use family::{Family, Platform};
-pub(crate) use function::{Body, FunctionEntry, Reply, functions};
+pub(crate) use function::{Body, FunctionEntry, Reply, functions, true_or_false};
 pub(crate) use risk::Risk;
 pub(crate) use run::{ActingRun, Run};
 pub(crate) use state::*;

@@ -45,6 +45,11 @@ pub(crate) trait Run: Sync {
     /// The steps that the current one has as `Require` or `Watch` requisites, in any form.
     fn required(&self) -> Vec<&Step>;
 
+    /// The steps of this walk that have the current one's name, itself included.
+    fn namesakes(&self) -> Vec<&Step> {
+        Vec::new()
+    }
+
     /// Whether the operator has interrupted the run, for a state that waits.
     fn stop_requested(&self) -> bool {
         false
@@ -53,6 +58,11 @@ pub(crate) trait Run: Sync {
     /// A function that lives on the controller, such as `config.get`. It cannot change the host.
     fn ask_controller(&self, function: &str, _: Call) -> Result<Returned> {
         Err(error!("there is no controller here to run {function}"))
+    }
+
+    /// Asks the part of the current state's family that runs on the controller. It cannot change this host.
+    fn delegate(&self, _asked: Value) -> Result<Value> {
+        Err(error!("there is no controller here to do its part"))
     }
 
     /// From the settings, or else the grains, or else the pillar. `None` if none of them has it.

@@ -81,7 +81,7 @@ impl High {
         let (module, function) = function.split_once('.').ok_or_else(|| {
             error!("'{function}' is not a state function").hint("give module.function, such as file.managed")
         })?;
-        let id = arguments.given("name").ok_or_else(|| error!("`name` is required").hint("add name=..."))?;
+        let id = arguments.get("name").ok_or_else(|| error!("`name` is required").hint("add name=..."))?;
         let id = id.to_string();
         let arguments = arguments.into_iter().map(|(key, value)| Value::from(map! { key => value }));
         let items = arguments.chain([function.into()]).map(|value| Item { value, place: None }).collect();

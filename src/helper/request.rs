@@ -12,7 +12,7 @@ use super::walker::{self, Progress};
 use super::{rollback, self_undo};
 use crate::arguments::Call;
 use crate::contract::{ActingRun, Run};
-use crate::error::{Result, error};
+use crate::error::{Kind, Result, error};
 use crate::protocol::{
     Answer, Blob, Content, Ending, HostGrains, JobOrder, News, Order, PAUSE_AFTER, Question, Reboot, Request,
     RequestId, RequisiteKind, Returned, Rollback, StateResult, Status, Step, Supplies, Undone, Walk,
@@ -285,6 +285,12 @@ impl Run for StepRun<'_> {
         required.filter_map(|one| steps.get(one.step)).collect()
     }
 
+    fn namesakes(&self) -> Vec<&Step> {
+        let steps = &self.serving.walk.steps;
+        let name = steps.get(self.step).map(|step| &step.name);
+        steps.iter().filter(|step| Some(&step.name) == name).collect()
+    }
+
     fn stop_requested(&self) -> bool {
         self.serving.host.stop_requested()
     }
@@ -305,6 +311,13 @@ impl Run for StepRun<'_> {
         match self.ask(Question::Call { function: function.to_owned(), call, stored_grains })? {
             Answer::Returned(returned) => Ok(returned),
             _ => Err(error!("the controller did not answer with a function's value")),
+        }
+    }
+
+    fn delegate(&self, asked: Value) -> Result<Value> {
+        match self.ask(Question::Delegate { step: self.step, asked })? {
+            Answer::Returned(returned) => Ok(returned.value),
+            _ => Err(error!("the controller did not do its part")),
         }
     }
 
@@ -333,7 +346,13 @@ impl ActingRun for StepRun<'_> {
 
     fn call(&self, host: &Writer, function: &str, call: Call) -> Result<Returned> {
         match states::find_function(function) {
-            Some(entry) => entry.call(call, host, self),
+            Some(entry) => entry.call(call, host, self).or_else(|cause| {
+                if *cause.kind() != Kind::MeansFalse {
+                    return Err(cause);
+                }
+                self.serving.tell(News::Notice(format!("{function} returns False: {cause}")));
+                Ok(Returned { value: false.into(), succeeded: false })
+            }),
             None => self.ask_controller(function, call),
         }
     }

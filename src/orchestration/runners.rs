@@ -233,10 +233,16 @@ impl Orchestrator<'_> {
 
     pub(super) fn call_runner(&self, name: &str, call: Call, cause: &Cause) -> Result<Finding> {
         let names = || runners().map(|(name, _)| name);
-        let (.., runner) = RUNNERS.iter().find(|(known, ..)| *known == name).ok_or_else(|| {
-            let all = Vec::from_iter(names()).join(", ");
-            error!("brine has no runner '{name}'").suggest(name, names()).hint(format!("it has {all}"))
-        })?;
+        let Some((.., runner)) = RUNNERS.iter().find(|(known, ..)| *known == name) else {
+            if call.named.flag("test") {
+                return Err(error!("{name} has no dry run, so it was not run").hint("leave out test=True"));
+            }
+            let returned = crate::render::python_runner(self.session.tree, self.session.controller, name, call)?;
+            return returned.map(Finding::Value).ok_or_else(|| {
+                let all = Vec::from_iter(names()).join(", ");
+                error!("brine has no runner '{name}'").suggest(name, names()).hint(format!("it has {all}"))
+            });
+        };
         runner(self, call, cause).map_err(|error| error.during(name))
     }
 

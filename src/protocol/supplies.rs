@@ -107,6 +107,8 @@ pub(crate) enum Question {
     Download { url: String, verify_certificate: bool },
     /// A function that lives on the controller, such as `pillar.get` in a slot.
     Call { function: String, call: Call, stored_grains: Map },
+    /// For the part of a step's family that runs on the controller; answered by `Returned`.
+    Delegate { step: usize, asked: Value },
     /// Salt's `config.option`; answered by `Returned`.
     Setting(String),
     /// The host has armed its own undo, and is about to make a change that may cut the connection.

@@ -9,6 +9,7 @@ use crate::error::{Error, OrFail, Result, error};
 use crate::sync::locked;
 use crate::system::Reader;
 use crate::system::machine::is_windows;
+use crate::system::places::Places;
 use crate::value::{Map, map};
 
 /// Where Python may be. The last is what RHEL 8 has for its own tools.
@@ -76,6 +77,7 @@ impl Interpreter {
         })?;
         let mut command = Command::new(&program);
         command.args(["-B", "-c", BOOT]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.env("BRINE_PYTHON_CACHE", Places::cache().unwrap_or_default().join("python"));
         let mut process = command.spawn().or_fail(|| format!("cannot start {program}"))?;
         let output = process.stdout.take().ok_or_else(|| error!("{program} has no output"))?;
         let mut interpreter = Self { process, output: BufReader::new(output) };
@@ -83,8 +85,8 @@ impl Interpreter {
             "brine_wire" => include_str!("driver/brine_wire.py"),
             "brine_salt" => include_str!("driver/brine_salt.py"),
             "brine_loader" => include_str!("driver/brine_loader.py"),
-            // Python's own paths are searched first, so this is used only where the real one is missing.
-            "requests" => include_str!("driver/brine_requests.py"),
+            "brine_borrow" => include_str!("driver/brine_borrow.py"),
+            "brine_requests" => include_str!("driver/brine_requests.py"),
             "brine_main" => include_str!("driver/brine_main.py"),
         })?;
         interpreter.greet(&driver).map_err(|cause| interpreter.failure(&cause))?;

@@ -21,9 +21,19 @@ use crate::value::{Map, Value, map};
 #[cfg(feature = "controller")]
 pub(crate) const EXCHANGE: &str = "python.exchange";
 
-/// The function of the controller's table that gives a new session its modules and settings.
+/// What the functions that only the bridge calls start with.
 #[cfg(feature = "controller")]
-pub(crate) const SETUP: &str = "python.setup";
+pub(crate) const OWN_PREFIX: &str = "python.";
+
+/// How to get `name` from Salt, if Salt 3006 or 3008 has its module among this `kind`, such as `states`.
+pub(crate) fn borrowing_advice(kind: &str, name: &str) -> Option<String> {
+    let module = name.split('.').next()?;
+    let lists = include_str!("salt_modules.txt").split("\n\n");
+    let mut known = lists.filter_map(|list| list.strip_prefix(kind)).flat_map(str::split_whitespace);
+    known.any(|own| own == module).then(|| {
+        format!("Salt has a module '{module}'; to borrow from it, name the site-packages folder of a Salt in `python_libraries`")
+    })
+}
 
 /// What comes before the name of a state when Python calls it through `__states__`.
 pub(crate) const STATE_PREFIX: &str = "state:";

@@ -32,6 +32,7 @@ The tree:
   env_order: The order of environments.
   hash_type: The digest of `cp.hash_file`.
   module_dirs: More folders that hold Python modules.
+  python_libraries: "`site-packages` folders on the controller, from which a tree [borrows](../python.md#borrowing-from-salt) what brine lacks."
   extension_modules: If it is set, one more such folder.
   states_dirs: Folders that hold Python states. `grains_dirs`, `utils_dirs` and `pillar_dirs` hold those kinds.
 Git:

@@ -11,7 +11,7 @@ const FOR_STATES: &[&str] = &["config.option", "pillar.get", "sys.argspec", "sys
 
 /// What the bridge to a tree's Python asks for.
 const FOR_PYTHON: &[&str] = &[
-    crate::python::SETUP,
+    "python.setup",
     "grains.get",
     "grains.items",
     "log.error",
@@ -21,19 +21,25 @@ const FOR_PYTHON: &[&str] = &[
     "slsutil.serialize",
 ];
 
+/// What it and borrowed modules ask for besides, with `python_libraries`.
+const FOR_BORROWED: &[&str] =
+    &["config.get", "config.merge", "pillar.item", "python.lenders", "python.library"];
+
 const LARGEST_ARGUMENTS: usize = 4 << 20;
 
 impl Renderer<'_> {
     /// `is_named` tells whether the host's steps, or the file that its Python is rendering, name the function.
     pub(super) fn admit(&self, function: &str, call: &Call, is_named: bool, runs_python: bool) -> Result<()> {
         let sources = self.python()?;
-        let runs_python =
-            runs_python || [Kind::Modules, Kind::States].iter().any(|kind| sources.has_any(*kind));
+        let runs_python = runs_python
+            || self.tree.libraries.is_on()
+            || [Kind::Modules, Kind::States].iter().any(|kind| sources.has_any(*kind));
         let is_wanted = || is_named || sources.mentions(function);
         let (is_open, next_step) = match functions::find(function) {
             Some(entry) if entry.open_to_hosts => (
                 FOR_STATES.contains(&function)
                     || (runs_python && FOR_PYTHON.contains(&function))
+                    || (self.tree.libraries.is_on() && FOR_BORROWED.contains(&function))
                     || is_wanted(),
                 "write its whole name in the state or the Python that calls it",
             ),

@@ -43,6 +43,7 @@ pub(crate) struct LoadedTree {
     keyring: gpg::Keyring,
     sops: sops::Sops,
     python: python::Cache,
+    libraries: Arc<python::Libraries>,
     /// By `pillarenv`.
     pillar_doubts: Memo<Option<String>, Result<()>>,
 }
@@ -57,6 +58,7 @@ impl LoadedTree {
             keyring: gpg::Keyring::default(),
             sops: sops::Sops::default(),
             python: python::Cache::default(),
+            libraries: Arc::new(python::Libraries::new(&config)?),
             pillar_doubts: Memo::default(),
             config,
         })
@@ -103,6 +105,11 @@ pub(crate) trait Host: Sync {
 
     /// Told at the end of each SLS and top file, so that the grains behind a failure can be known.
     fn file_ended(&self, _rendered: bool) {}
+}
+
+/// Runs a runner of the tree's `_runners`, or a borrowed one, on `controller`. `None` if there is no such runner.
+pub(crate) fn python_runner(tree: &LoadedTree, controller: &dyn Host, name: &str, call: Call) -> Result<Option<Value>> {
+    Renderer::for_pillar(tree, controller, Arc::default(), Options::default()).python_runner(name, call)
 }
 
 /// Renders a file that belongs to no host, such as a roster. Its functions run on `controller`.

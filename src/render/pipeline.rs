@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::python::{Kind, Machine};
 use super::renderer::Purpose;
 use super::sops::Opened;
 use super::{Renderer, jinja, stateconf, tera, variables};
@@ -23,6 +24,8 @@ enum Stage {
     Json,
     Gpg,
     Python,
+    /// One of the tree's `_renderers`, or a borrowed one.
+    Other,
 }
 
 const STAGES: &[(&str, Stage)] = &[
@@ -162,16 +165,23 @@ impl Renderer<'_> {
         profile::template(input.name, self.host.id(), || match engine {
             "jinja" => Ok(self.jinja(input, variables, false)?.text),
             "tera" => String::from_value(self.unwatched(Stage::Tera, input, &variables)?),
-            "py" => String::from_value(self.unwatched(Stage::Python, input, &variables)?)
+            "py" => String::from_value(self.python_template(input, &variables)?)
                 .map_err(|cause| cause.during("what run() returned").at(Place::new(input.name, 0))),
             _ => Err(error!("brine has no template engine '{engine}'").hint("use jinja, tera or py")),
         })
     }
 
+    /// As under salt-ssh, it runs on the host.
+    fn python_template(&self, input: Input<'_>, variables: &Map) -> Result<Value> {
+        let result = self.render_python(input.text, input.name, variables.clone(), Machine::Host)?;
+        self.follow_whole(input.text, variables, &result);
+        Ok(result)
+    }
+
     fn unwatched(&self, stage: Stage, input: Input<'_>, variables: &Map) -> Result<Value> {
         let result = match stage {
             Stage::Tera => tera::render(self, input.text, input.name, variables.clone())?.into(),
-            _ => self.render_python(input.text, input.name, variables.clone())?,
+            _ => self.render_python(input.text, input.name, variables.clone(), Machine::Controller)?,
         };
         self.follow_whole(input.text, variables, &result);
         Ok(result)
@@ -218,7 +228,8 @@ impl Renderer<'_> {
         if let Some(arguments) = pipeline.strip_prefix("stateconf") {
             return self.run_stateconf(input, arguments, variables);
         }
-        let stages = parse(pipeline).map_err(|error| error.at(Place::new(input.name, 1)))?;
+        let is_other = |name: &str| self.has_module(Kind::Renderers, &format!("{name}.render"));
+        let stages = parse(pipeline, &is_other).map_err(|error| error.at(Place::new(input.name, 1)))?;
         self.add_environment(&mut variables);
 
         let mut origin = Origin { file: input.name.to_owned(), lines: None, template: None };
@@ -226,6 +237,7 @@ impl Renderer<'_> {
         let mut current: Option<Value> = None;
         // Whether the file as a whole was one encrypted block.
         let mut is_decrypted = false;
+        let whole = input;
         for (name, stage) in stages {
             let input = match &current {
                 None => Ok(input),
@@ -245,6 +257,15 @@ impl Renderer<'_> {
                 Stage::Python => {
                     let returned = self.unwatched(stage, input?, &variables)?;
                     if returned.is_none() { Map::new().into() } else { returned }
+                }
+                Stage::Other => {
+                    let data =
+                        input.map_or_else(|_| current.clone().unwrap_or_default(), |input| input.text.into());
+                    let called = name.split_once(char::is_whitespace).unwrap_or((name, ""));
+                    let returned = self.python_renderer(called, data, whole.name, variables.clone())?;
+                    self.follow_whole(whole.text, &variables, &returned);
+                    (origin.lines, origin.template) = (None, None);
+                    returned
                 }
                 Stage::Yaml | Stage::Json if is_decrypted && stand_in::is_on() => {
                     stand_in::note_hidden_keys();
@@ -324,17 +345,25 @@ fn shebang(text: &str) -> Option<&str> {
     text.lines().next()?.strip_prefix("#!").filter(|pipeline| !pipeline.starts_with('/')).map(str::trim)
 }
 
-fn parse(pipeline: &str) -> Result<Vec<(&'static str, Stage)>> {
+/// `is_other` tells whether Python has a renderer that brine lacks. Such a one keeps its options with its name.
+fn parse<'a>(pipeline: &'a str, is_other: &dyn Fn(&str) -> Result<bool>) -> Result<Vec<(&'a str, Stage)>> {
     let pipeline = match pipeline {
         "yaml_jinja" => "jinja|yaml",
         "json_jinja" => "jinja|json",
         other => other,
     };
-    let stage = |part: &str| {
+    let stage = |part: &'a str| {
         let mut words = part.split_whitespace();
         let name = words.next().unwrap_or_default();
-        let found = STAGES.iter().find(|(known, _)| *known == name).ok_or_else(|| {
-            error!("brine has no renderer '{name}'")
+        let found = STAGES.iter().find(|(known, _)| *known == name);
+        if found.is_none() && is_other(name)? {
+            return Ok((part.trim(), Stage::Other));
+        }
+        let found = found.ok_or_else(|| {
+            let unknown = error!("brine has no renderer '{name}'");
+            crate::python::borrowing_advice("renderers", name)
+                .into_iter()
+                .fold(unknown, Error::hint)
                 .suggest(name, renderer_names())
                 .hint(format!("use {}", renderer_names().collect::<Vec<_>>().join(", ")))
         })?;
@@ -366,6 +395,7 @@ mod tests {
     fn a_shebang_names_renderers_unless_it_names_a_program() {
         assert_eq!(shebang("#! jinja | yaml \r\na: 1"), Some("jinja | yaml"));
         assert_eq!(shebang("#!/usr/bin/env python\n"), None);
+        let parse = |pipeline| parse(pipeline, &|_| Ok(false));
         assert_eq!(parse("json_jinja").unwrap(), [("jinja", Stage::Jinja), ("json", Stage::Json)]);
         assert!(parse("jinja|yml").unwrap_err().to_string().contains("did you mean 'yaml'?"));
         assert!(parse("jinja yaml").unwrap_err().to_string().contains("put | between"));

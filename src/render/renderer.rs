@@ -152,7 +152,7 @@ impl<'a> Renderer<'a> {
     /// Runs any execution function: the tree's own, or brine's here if it needs no host, or else on the host.
     pub fn call(&self, function: &str, call: Call) -> Result<Returned> {
         let sources = self.python()?;
-        if !functions::is_built_in(function) && sources.has_module(Kind::Modules, function) {
+        if !functions::is_built_in(function) && self.has_module(Kind::Modules, function)? {
             return self.call_python(Kind::Modules, function, call)?.required().map(Returned::from);
         }
         if sources.defines(Kind::Modules, function) {
@@ -228,9 +228,13 @@ impl<'a> Renderer<'a> {
 }
 
 fn unknown_function(name: &str) -> Error {
+    let advice = crate::python::borrowing_advice("modules", name);
+    // If Salt has the module, it is no slip for another.
+    let near =
+        functions::names().filter(|own| advice.is_none() || own.split('.').next() == name.split('.').next());
     error!("there is no function '{name}'")
-        .suggest(name, functions::names())
-        .hint("sys.list_functions lists them")
+        .suggest(name, near)
+        .hint(advice.as_deref().unwrap_or("sys.list_functions lists them"))
 }
 
 impl Subject for Renderer<'_> {
@@ -290,6 +294,14 @@ impl jinja::World for Renderer<'_> {
     }
 
     fn load(&self, environment: &str, path: &str) -> Result<Option<Arc<TreeFile>>> {
-        self.roots().find(environment, path)
+        if let Some(file) = self.roots().find(environment, path)? {
+            return Ok(Some(file));
+        }
+        // It may be the absolute path of a file of the tree.
+        let folders =
+            self.roots().folders(environment).into_iter().filter_map(|it| it.canonicalize_utf8().ok());
+        let mut inside = folders
+            .filter_map(|folder| Some(format!("/{path}").strip_prefix(&format!("{folder}/"))?.to_owned()));
+        inside.next().map_or(Ok(None), |path| self.roots().find(environment, &path))
     }
 }

@@ -195,6 +195,10 @@ impl Wire {
                 fired(tag, data);
                 Ok(None)
             }
+            News::Notice(text) => {
+                log::warn!("{text}");
+                Ok(None)
+            }
             _ => Err(error!("news of states in answer to a call")),
         })
     }

@@ -26,7 +26,7 @@ mod helm;
 mod history;
 mod host;
 mod http;
-mod ini;
+pub(crate) mod ini;
 mod iptables;
 mod kmod;
 mod locale;
@@ -57,6 +57,7 @@ mod virtualenv;
 mod webutil;
 mod win_path;
 mod win_pki;
+mod x509;
 
 use std::sync::LazyLock;
 

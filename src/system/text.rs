@@ -5,6 +5,8 @@ use crate::error::{Error, Result, error};
 /// Stands in a code page's table for a byte that means nothing.
 const UNDEFINED: char = char::REPLACEMENT_CHARACTER;
 const BYTE_ORDER_MARK: char = '\u{feff}';
+/// Added to a byte that is not UTF-8, it gives a letter of private use that stands for that byte.
+const STRAY_BYTES: u32 = 0x10_ff00;
 
 /// What becomes of a letter that an encoding lacks, or of bytes that are no letter in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,6 +31,8 @@ impl Errors {
 #[derive(Clone, Debug)]
 enum Form {
     Utf8,
+    /// UTF-8, among which any other bytes are carried along.
+    Lossless,
     /// UTF-16 or UTF-32, with units of this many bytes.
     Wide {
         width: usize,
@@ -47,6 +51,21 @@ pub(crate) struct Encoding {
 }
 
 impl Encoding {
+    /// Reads any bytes, and writes them back as they were.
+    pub fn lossless() -> Self {
+        Self { name: "UTF-8".into(), form: Form::Lossless, marked: false }
+    }
+
+    /// For a file that is to be edited. A byte order mark stays in its text, so that it is written back.
+    pub fn of_file(bytes: &[u8], given: Option<&str>) -> Result<Self> {
+        match (given.filter(|name| !name.is_empty()), bytes) {
+            (Some(given), _) if !given.contains("16") => Self::named(given),
+            (_, [0xff, 0xfe, ..]) => Self::named("utf-16-le"),
+            (_, [0xfe, 0xff, ..]) => Self::named("utf-16-be"),
+            (given, _) => given.map_or_else(|| Ok(Self::lossless()), Self::named),
+        }
+    }
+
     /// Such as `utf-16`, `cp1251` or `KOI8-R`.
     pub fn named(name: &str) -> Result<Self> {
         let plain = name.trim().to_lowercase().replace(['-', '_', ' '], "");
@@ -71,7 +90,8 @@ impl Encoding {
         for letter in self.marked.then_some(BYTE_ORDER_MARK).into_iter().chain(text.chars()) {
             line += usize::from(letter == '\n');
             match &self.form {
-                Form::Utf8 => bytes.extend(letter.encode_utf8(&mut [0; 4]).as_bytes()),
+                Form::Lossless if stray_byte(letter).is_some() => bytes.extend(stray_byte(letter)),
+                Form::Utf8 | Form::Lossless => bytes.extend(letter.encode_utf8(&mut [0; 4]).as_bytes()),
                 Form::Wide { width: 2, big_endian } => {
                     let order = if *big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
                     bytes.extend(letter.encode_utf16(&mut [0; 2]).iter().copied().flat_map(order));
@@ -118,6 +138,7 @@ impl Encoding {
                     chunk.valid().chars().map(Some).chain(flaw).try_for_each(&mut add)?;
                 }
             }
+            Form::Lossless => return Ok(decode_losslessly(bytes)),
             Form::Wide { width, big_endian } => {
                 let reversed_mark = &[0, 0, 0xfe, 0xff][4 - width..];
                 let big_endian = *big_endian || (self.marked && bytes.starts_with(reversed_mark));
@@ -144,6 +165,47 @@ impl Encoding {
         }
         Ok(text)
     }
+}
+
+fn stray_byte(letter: char) -> Option<u8> {
+    u32::from(letter).checked_sub(STRAY_BYTES + 128).map(|above| above as u8 + 128)
+}
+
+pub(crate) fn decode_losslessly(bytes: &[u8]) -> String {
+    fn carried(bytes: &[u8]) -> impl Iterator<Item = char> {
+        bytes.iter().filter_map(|byte| char::from_u32(STRAY_BYTES + u32::from(*byte)))
+    }
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        for letter in chunk.valid().chars() {
+            match stray_byte(letter) {
+                Some(_) => text.extend(carried(letter.encode_utf8(&mut [0; 4]).as_bytes())),
+                None => text.push(letter),
+            }
+        }
+        text.extend(carried(chunk.invalid()));
+    }
+    text
+}
+
+pub(crate) fn encode_losslessly(text: &str) -> Vec<u8> {
+    Encoding::lossless().encode(text, Errors::Ignore).unwrap_or_default()
+}
+
+/// For people: bytes that are not UTF-8 are shown as Latin-1.
+pub(crate) fn readable(text: &str) -> String {
+    text.chars().map(|letter| stray_byte(letter).map_or(letter, char::from)).collect()
+}
+
+/// Fails if an edit would put UTF-8 into a text that is in some code page.
+pub(crate) fn refuse_mixing(old: &str, new: &str) -> Result<()> {
+    let is_wide = |letter: char| !letter.is_ascii() && stray_byte(letter).is_none();
+    if !old.contains(is_wide) && new.contains(is_wide) && new.contains(|letter| stray_byte(letter).is_some())
+    {
+        return Err(error!("it is not UTF-8, so only ASCII can be added to it")
+            .hint("convert it to UTF-8, or name its `encoding` where the state takes one"));
+    }
+    Ok(())
 }
 
 fn code_page(name: &str) -> Option<Vec<char>> {
@@ -176,6 +238,18 @@ mod tests {
         let utf16 = Encoding::named("utf-16").unwrap();
         assert_eq!(utf16.decode(b"\xfe\xff\x04\x2f", Errors::Strict).unwrap(), "Я");
         assert!(utf16.decode(b"\xff\xfe\x2f", Errors::Strict).is_err());
+    }
+
+    #[test]
+    fn any_bytes_are_carried_through_text() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let pieces: [&[u8]; 6] =
+            [b"a", b"\xe9", b"\xf4\x8f", "я".as_bytes(), "\u{10ffe9}".as_bytes(), b"\xbf"];
+        for _ in 0..5000 {
+            let bytes = Vec::from_iter((0..random.usize(..6)).filter_map(|_| random.choice(pieces))).concat();
+            assert_eq!(encode_losslessly(&decode_losslessly(&bytes)), bytes);
+        }
+        assert_eq!(readable(&decode_losslessly(b"Zo\xeb")), "Zoë");
     }
 
     #[test]

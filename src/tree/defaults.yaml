@@ -45,6 +45,7 @@ both:
   jinja_lstrip_blocks: False
   jinja_trim_blocks: False
   module_dirs: []
+  python_libraries: []
   utils_dirs: []
   test: False
   failhard: False

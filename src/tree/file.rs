@@ -22,6 +22,8 @@ pub(crate) struct TreeFile {
     mode: u32,
     text: OnceLock<Result<String>>,
     blob: OnceLock<Result<Blob>>,
+    is_binary: OnceLock<bool>,
+    is_marked: OnceLock<bool>,
 }
 
 impl TreeFile {
@@ -37,11 +39,38 @@ impl TreeFile {
             mode,
             text: OnceLock::new(),
             blob: OnceLock::new(),
+            is_binary: OnceLock::new(),
+            is_marked: OnceLock::new(),
         }
     }
 
     pub fn text(&self) -> Result<&str> {
         self.text.get_or_init(|| read_text(&self.location)).as_deref().map_err(Error::clone)
+    }
+
+    /// Whether it is no template, although it may lie among some. Text in another encoding with markup in it is one.
+    pub fn is_binary(&self) -> bool {
+        *self.is_binary.get_or_init(|| self.looks_binary())
+    }
+
+    fn looks_binary(&self) -> bool {
+        const SAMPLE: u64 = 8000;
+        let mut start = Vec::new();
+        let _ = File::open(&self.location).and_then(|file| file.take(SAMPLE).read_to_end(&mut start));
+        let is_utf16 = matches!(*start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+        let is_plain =
+            |bytes: Vec<u8>| !bytes.windows(2).any(|pair| matches!(pair, [b'{', b'{' | b'%' | b'#' | 0]));
+        (start.contains(&0) && !is_utf16)
+            || (self.text().is_err() && read_bytes(&self.location).is_ok_and(is_plain))
+    }
+
+    /// Whether it starts with the byte order mark that [`Self::text`] leaves out.
+    pub fn is_marked(&self) -> bool {
+        let mut start = [0; 3];
+        *self.is_marked.get_or_init(|| {
+            File::open(&self.location).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+                && start == *"\u{feff}".as_bytes()
+        })
     }
 
     pub fn blob(&self) -> Result<Blob> {

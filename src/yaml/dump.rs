@@ -139,7 +139,7 @@ fn float_text(number: f64) -> String {
 }
 
 /// Whether other YAML readers would take the text for a date, so that it needs quotes.
-fn is_timestamp(text: &str) -> bool {
+pub(super) fn is_timestamp(text: &str) -> bool {
     static TIMESTAMP: std::sync::LazyLock<Option<fancy_regex::Regex>> = std::sync::LazyLock::new(|| {
         let time = "([Tt]|[ \t]+)[0-9]{1,2}(:[0-9]{2}){2}([.][0-9]*)?([ \t]*(Z|[-+][0-9]{1,2}(:[0-9]{2})?))?";
         fancy_regex::Regex::new(&format!("^[0-9]{{4}}((-[0-9]{{2}}){{2}}|(-[0-9]{{1,2}}){{2}}{time})$")).ok()

@@ -37,6 +37,28 @@ pub(crate) fn load_ordered(text: &str, file: &str) -> Result<Document> {
     read(text, file, true)
 }
 
+/// Where a valid document has bare scalars that would be written back in another way, or as text.
+pub(crate) fn respelled_scalars(text: &str) -> Vec<std::ops::Range<usize>> {
+    let (padded, mut parser) = (format!("{text}\n"), Parser::new());
+    parser.set_input(padded.as_bytes());
+    parser.set_encoding(Encoding::Utf8);
+    let is_respelled = |value: &str| match scalar::plain_tag(value) {
+        "int" => !value.parse::<i64>().is_ok_and(|number| number.to_string() == value),
+        "bool" => !["true", "false"].contains(&value),
+        tag => tag == "float" || super::dump::is_timestamp(value),
+    };
+    let events =
+        std::iter::from_fn(|| parser.parse().ok().filter(|event| event.data != EventData::StreamEnd));
+    let places = events.filter_map(|event| match &event.data {
+        EventData::Scalar { value, plain_implicit: true, .. } if is_respelled(value) => {
+            let end = event.end_mark.index as usize;
+            Some(end.checked_sub(value.len())?..end).filter(|place| text.get(place.clone()) == Some(value))
+        }
+        _ => None,
+    });
+    places.collect()
+}
+
 fn read(text: &str, file: &str, ordered: bool) -> Result<Document> {
     if text.len() > MAX_TEXT_BYTES {
         let refusal = error!("the YAML is larger than {} MiB", MAX_TEXT_BYTES >> 20);

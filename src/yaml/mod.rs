@@ -12,9 +12,9 @@ pub(crate) use dump::{DumpOptions, dump};
 pub(crate) use lines::Lines;
 #[cfg(feature = "controller")]
 pub(crate) use load::Document;
-pub(crate) use load::load;
 #[cfg(feature = "controller")]
 pub(crate) use load::load_ordered;
+pub(crate) use load::{load, respelled_scalars};
 
 #[cfg(feature = "controller")]
 use crate::value::Value;

@@ -42,7 +42,7 @@ tar("dots", file("app/../../../outside/file"))
 tar("through-link", ("app/link", tarfile.SYMTYPE, "/srv/outside"), file("app/link/file"))
 tar("hard-link", ("app/link", tarfile.LNKTYPE, "/srv/outside/file"), file("app/link"))
 tar("hard-link-to-link", ("app/a", tarfile.SYMTYPE, "/srv/outside/file"), ("app/b", tarfile.LNKTYPE, "app/a"))
-tar("device", ("app/null", tarfile.CHRTYPE, ""))
+tar("first-step", ("app/data", tarfile.SYMTYPE, "/srv/outside"))
 tar("long-header", file("app/" + "x" * 5_000_000))
 tar("absolute", file("/srv/outside/file"))
 tar("over-link", ("app/link", tarfile.SYMTYPE, "/srv/outside/file"), file("app/link"))
@@ -62,13 +62,17 @@ fn an_archive_cannot_write_outside_its_target() {
         ("zip-dots", "would lead out of the target"),
         ("through-link", "would be written through a link"),
         ("hard-link", "not one of its files"),
-        ("hard-link-to-link", "not one of its files"),
-        ("device", "is a device"),
         ("long-header", "headers are over 4 MiB"),
         ("cut-off", "not a whole tar or zip archive"),
         ("web-page", "not a whole tar or zip archive"),
     ];
-    let names = refused.iter().map(|(name, _)| *name).chain(["absolute", "over-link", "planted"]);
+    let names = refused.iter().map(|(name, _)| *name).chain([
+        "absolute",
+        "over-link",
+        "planted",
+        "hard-link-to-link",
+        "first-step",
+    ]);
     let state = |name| {
         format!("{name}:\n  archive.extracted: [name: /srv/out/{name}, source: /srv/{name}, force: True]\n")
     };
@@ -76,13 +80,15 @@ fn an_archive_cannot_write_outside_its_target() {
         Tree::new(&[("salt/main.sls", &names.map(state).collect::<String>()), ("make.py", MAKE_ARCHIVES)]);
     let host = Host::with_tree(&tree, Kind::Plain);
     host.sh("cd /srv; python3 make.py; mkdir -p outside out/planted/app; echo old > outside/file
-        ln -s /srv/outside out/planted/app/data");
+        ln -s /srv/outside out/planted/app/data; chown -h nobody out/planted/app/data");
     let result = apply(&host);
     refused.iter().for_each(|(name, reason)| assert_failed(&result(name), reason));
     assert_failed(&result("planted"), "a symbolic link is in the way");
+    host.sh("cp /srv/planted /srv/first-step");
+    assert_failed(&apply(&host)("first-step"), "a symbolic link is in the way");
     assert_eq!(
         host.sh("cd /srv; ls out outside | xargs; cat outside/file out/absolute/srv/outside/file out/over-link/app/link"),
-        "out: absolute over-link planted outside: file\nold\nnew\nnew\n"
+        "out: absolute first-step hard-link-to-link over-link planted outside: file\nold\nnew\nnew\n"
     );
 }
 

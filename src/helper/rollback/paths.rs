@@ -133,6 +133,11 @@ fn restore(host: &Writer, at: &Location, now: &Image, was: &Image, copy: Option<
             host.replace_with_link(at, target)?;
             host.set_permissions(at, permissions)
         }
+        // An edit has reached its other names too.
+        (_, Some(copy)) if host.entry(at)?.is_some_and(|entry| entry.is_file() && entry.names > 1) => {
+            host.edit_file(at, &host.read(copy)?.unwrap_or_default())?;
+            host.set_permissions(at, permissions)
+        }
         (_, Some(copy)) => host.replace_file(at, host.open(copy)?, permissions),
         _ => host.make_dir(at, permissions),
     }

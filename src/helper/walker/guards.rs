@@ -70,6 +70,10 @@ impl Guards<'_> {
         for condition in conditions {
             let holds = match condition {
                 Value::Str(command) => self.succeeds(command, self.command_options()),
+                Value::Map(call) if call.is_empty() => {
+                    warnings.push(format!("`{guard}` is an empty dictionary, so it is ignored as in Salt"));
+                    return Ok(None);
+                }
                 Value::Map(call) => self.function_holds(call.clone()),
                 other => {
                     warnings.push(format!(

@@ -356,7 +356,9 @@ impl<'a> Walker<'a> {
             let seen = match (self.seen(target), self.gate(target)) {
                 // It ran in an earlier pass, so its change is no longer to come.
                 (Some(earlier), _) => earlier,
-                (None, Gate::Open { .. }) => self.perform(target, Purpose::CheckPrereq).seen(true),
+                (None, Gate::Open { changed }) => {
+                    self.perform(target, Purpose::CheckPrereq(&changed)).seen(true)
+                }
                 (None, Gate::Closed(outcome)) => {
                     let seen = outcome.seen(false);
                     self.progress.started(target);

@@ -25,7 +25,7 @@ pub(super) enum Purpose<'a> {
     /// The reaction at the end of the walk, with the states heard to change.
     Listen(&'a [String]),
     /// A dry run on behalf of a step that names this one in `prereq`.
-    CheckPrereq,
+    CheckPrereq(&'a [String]),
 }
 
 impl Walker<'_> {
@@ -72,7 +72,7 @@ impl<'a> Performance<'a> {
         }
         let globals = Globals::split(step, entry)?;
         vet::check_host(entry, &globals)?;
-        let check_only = walker.walk.dry_run || globals.test || purpose == Purpose::CheckPrereq;
+        let check_only = walker.walk.dry_run || globals.test || matches!(purpose, Purpose::CheckPrereq(_));
         Ok(Self { walker, index, step, run, purpose, entry, globals, check_only })
     }
 
@@ -131,7 +131,7 @@ impl<'a> Performance<'a> {
 
     /// Whether this stands in for the step's turn in a real run, so that later steps count on its changes.
     fn is_rehearsal(&self) -> bool {
-        self.walker.walk.dry_run && self.purpose != Purpose::CheckPrereq
+        self.walker.walk.dry_run && !matches!(self.purpose, Purpose::CheckPrereq(_))
     }
 
     /// Whether what is missing now might be there in a real run.
@@ -214,9 +214,8 @@ impl<'a> Performance<'a> {
             return Outcome::new(Status::Failed, cause.to_string());
         }
         let mut outcome = match self.purpose {
-            Purpose::Run(changed) => state.run(arguments, true, changed),
+            Purpose::Run(changed) | Purpose::CheckPrereq(changed) => state.run(arguments, true, changed),
             Purpose::Listen(changed) => state.run(arguments, false, changed),
-            Purpose::CheckPrereq => state.run(arguments, true, &[]),
         };
         if outcome.status == Status::Pending && self.is_rehearsal() {
             host.record_pending([Creation::Unknown]);
@@ -235,8 +234,7 @@ impl<'a> Performance<'a> {
         let on = Inspect { host: self.walker.host, run: self.run };
         let (changed, own) = match self.purpose {
             Purpose::Listen(changed) => (changed, None),
-            Purpose::CheckPrereq => return self.act(state, state.rehearse(&on), Occasion::OwnTurn),
-            Purpose::Run(changed) => {
+            Purpose::Run(changed) | Purpose::CheckPrereq(changed) => {
                 let is_trigger =
                     |kind| matches!(kind, RequisiteKind::OnChanges | RequisiteKind::OnChangesAny);
                 let is_prompted =

@@ -52,9 +52,12 @@ pub(super) fn entry_of(step: &Step) -> Result<Option<&'static StateEntry>> {
     }
     let name = step.full_function();
     let unknown = || {
-        error!("brine has no state '{name}'")
-            .suggest(&name, states::all().map(|entry| entry.name))
-            .hint("check the name, or do the job with cmd.run")
+        let own = states::all().map(|entry| entry.name);
+        let advice = crate::python::borrowing_advice("states", &name);
+        // If Salt has the module, it is no slip for another.
+        let near = own.filter(|own| advice.is_none() || own.split('.').next() == Some(&step.module));
+        let advice = advice.as_deref().unwrap_or("check the name, or do the job with cmd.run");
+        error!("brine has no state '{name}'").suggest(&name, near).hint(advice)
     };
     if step.python { Ok(None) } else { states::find(&name).ok_or_else(unknown).map(Some) }
 }

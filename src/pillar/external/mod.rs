@@ -56,16 +56,22 @@ impl Compiler<'_> {
 
     fn external(&mut self, name: &str, call: Call, pillar: &Map) -> Result<Sourced> {
         // The tree's own `_pillar` comes first, as it does in Salt.
-        if let Some(data) = self.renderer(pillar).python_pillar(name, &call)? {
+        if let Some(data) =
+            self.renderer(pillar).python_pillar(name, &call, !SOURCES.iter().any(|(own, _)| *own == name))?
+        {
             return from_source(name, data);
         }
         let names = || SOURCES.iter().map(|(known, _)| *known);
         match SOURCES.iter().find(|(known, _)| *known == name) {
             Some((_, source)) => source(self, call, pillar),
-            None => Err(error!("brine has no such source").suggest(name, names()).hint(format!(
-                "use one of {}, or add it to _pillar/",
-                names().collect::<Vec<_>>().join(", ")
-            ))),
+            None => Err(crate::python::borrowing_advice("pillar", name)
+                .into_iter()
+                .fold(error!("brine has no such source"), crate::error::Error::hint)
+                .suggest(name, names())
+                .hint(format!(
+                    "use one of {}, or add it to _pillar/",
+                    names().collect::<Vec<_>>().join(", ")
+                ))),
         }
     }
 }

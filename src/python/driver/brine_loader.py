@@ -1,15 +1,21 @@
 """The tree's modules, loaded from memory with Salt's dunder variables, afresh for each session."""
 
+import atexit
 import functools
 import importlib
 import importlib.machinery
+import importlib.util
 import inspect
 import itertools
+import os
+import shutil
 import sys
+import tempfile
 from types import ModuleType
-from typing import Any, Callable, Dict, Iterator, List, Mapping, MutableMapping, Optional, Set
+from typing import Any, Callable, Dict, Iterator, List, Mapping, MutableMapping, Optional, Set, Tuple
 
-from brine_salt import CommandExecutionError
+import brine_borrow
+import brine_salt
 from brine_wire import Refused, call, current
 
 Function = Callable[..., Any]
@@ -26,7 +32,8 @@ def call_function(_name: str, *args: Any, **kwargs: Any) -> Any:
     try:
         return call(_name, *args, **kwargs)
     except Refused as refusal:
-        raise CommandExecutionError(str(refusal)) from None
+        exceptions = sys.modules.get("salt.exceptions", brine_salt)
+        raise exceptions.CommandExecutionError(str(refusal)) from None
 
 
 class Fetched(MutableMapping[Any, Any]):
@@ -90,18 +97,25 @@ class Grains(Fetched):
 
 
 class Functions(Mapping[str, Function]):
-    """`__salt__`, `__states__` or `__utils__`: the tree's functions first, then brine's."""
+    """`__salt__` and its kin: the tree's functions first, then brine's, then borrowed ones."""
 
     def __init__(self, session: "Session", kind: str, built_in: Dict[str, Function]) -> None:
         self._session, self._kind, self._built_in = session, kind, built_in
 
     def __getitem__(self, name: str) -> Function:
+        if self._kind == "modules" and self._session.is_for_another_machine:
+            if name not in self._built_in and not call("python.has", name):
+                raise Missing(f"there is no function '{name}'")
+            return functools.partial(call_function, name)
         try:
             return self._session.find(self._kind, name)
         except Missing:
             if name not in self._built_in:
                 raise
             return self._built_in[name]
+
+    def value(self) -> "Functions":
+        return self
 
     def __getattr__(self, module: str) -> Any:
         if module.startswith("_"):
@@ -120,8 +134,19 @@ class Session:
 
     _numbers = itertools.count()
 
-    def __init__(self, utilities: Dict[str, Function]) -> None:
+    def __init__(self) -> None:
         setup = call("python.setup")
+        self.borrows: bool = setup["borrows"]
+        supply_salt(self.borrows)
+        # Whether it renders on the controller for a host, where the functions then run.
+        self.is_for_another_machine: bool = setup["is_for_another_machine"]
+        self._built_in = {"modules": set(setup["functions"]), "states": set(setup["states"])}
+        self._lenders: Dict[Tuple[str, str], List[str]] = {}
+        # The state modules whose `mod_init` has done its work.
+        self.initialised: Set[str] = set()
+        # The other files that lie among the modules.
+        self._data: Dict[str, bytes] = setup["data"]
+        self._folder: Optional[str] = None
         # By a path such as `modules/mine.py`: its text, and where it is on the controller.
         self.sources: Dict[str, List[str]] = setup["sources"]
         self.package = f"brine_tree{next(self._numbers)}"
@@ -136,7 +161,8 @@ class Session:
         self.dunders: Dict[str, Any] = {
             "__salt__": Functions(self, "modules", remote(setup["functions"], "")),
             "__states__": Functions(self, "states", remote(setup["states"], "state:")),
-            "__utils__": Functions(self, "utils", utilities),
+            "__utils__": Functions(self, "utils", {} if self.borrows else brine_salt.utilities()),
+            "__serializers__": Functions(self, "serializers", {}),
             "__grains__": self.grains,
             "__pillar__": self.pillar,
             "__opts__": self.opts,
@@ -147,6 +173,21 @@ class Session:
     def close(self) -> None:
         for name in [name for name in sys.modules if name.split(".")[0] == self.package]:
             del sys.modules[name]
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def on_disk(self, path: str) -> str:
+        """Where a module lies among its neighbours. Nothing is written until one wants to know."""
+        if self._folder is None:
+            self._folder = tempfile.mkdtemp(prefix="brine-")
+            atexit.register(shutil.rmtree, self._folder, ignore_errors=True)
+            texts = {name: text.encode() for name, (text, _) in self.sources.items()}
+            for name, content in {**texts, **self._data}.items():
+                file = os.path.join(self._folder, "_" + name)
+                os.makedirs(os.path.dirname(file), exist_ok=True)
+                with open(file, "wb") as written:
+                    written.write(content)
+        return os.path.join(self._folder, "_" + path)
 
     def stems(self, kind: str) -> Dict[str, str]:
         """The text of each module or package of a kind, by its name."""
@@ -158,7 +199,7 @@ class Session:
         return found
 
     def functions_of(self, kind: str, stem: str) -> Dict[str, Function]:
-        """The public functions of one module, by their full names."""
+        """The public functions of one module, by their full names. A `stem` with dots is a borrowed one's."""
         key = kind + "." + stem
         # A failure is not remembered: a later state may install what the module needs.
         if key not in self._loaded:
@@ -176,10 +217,10 @@ class Session:
 
     def _load(self, key: str, stem: str) -> Dict[str, Function]:
         importlib.invalidate_caches()
-        members = vars(importlib.import_module(self.package + "." + key))
+        members = self._borrow(key, stem) if "." in stem else vars(importlib.import_module(self.package + "." + key))
         if inspect.isfunction(members.get("__init__")):
             members["__init__"](self.opts)
-        name = stem
+        name = stem = stem.split(".")[-1]
         if "__virtual__" in members:
             verdict = members["__virtual__"]()
             verdict, *reason = verdict if isinstance(verdict, tuple) else (verdict,)
@@ -194,6 +235,29 @@ class Session:
             if not function.startswith("_") and self._is_own_function(member)
         }
 
+    def _borrow(self, key: str, path: str) -> Dict[str, Any]:
+        """Runs a module of Salt's or an extension's afresh, as Salt's loader does."""
+        spec = importlib.util.find_spec(path)
+        if spec is None or spec.origin is None:
+            raise Missing(f"{path} cannot be found")
+        if "salt.config" not in sys.modules or "__borrowed" not in self.opts:
+            defaults = {**importlib.import_module("salt.config").DEFAULT_MINION_OPTS, "file_client": "local"}
+            self.opts.update({**defaults, **self.opts, "cachedir": os.path.join(brine_borrow.cache(), "salt"), "__borrowed": True})
+            os.makedirs(self.opts["cachedir"], exist_ok=True)
+        own = importlib.util.spec_from_file_location(self.package + "." + key, spec.origin)
+        assert own is not None and own.loader is not None
+        module = sys.modules[own.name] = importlib.util.module_from_spec(own)
+        vars(module).update(self.dunders, __package__=spec.parent, __borrowed_from__=path, __env__="base")
+        own.loader.exec_module(module)
+        return vars(module)
+
+    def _lenders_of(self, kind: str, name: str) -> List[str]:
+        if not self.borrows or name in self._built_in.get(kind, ()):
+            return []
+        if (kind, name) not in self._lenders:
+            self._lenders[kind, name] = call("python.lenders", kind, name)
+        return self._lenders[kind, name]
+
     def _is_own_function(self, member: Any) -> bool:
         """Whether it is a function of the tree's, rather than one that a module has imported."""
         if isinstance(member, functools.partial):
@@ -204,16 +268,22 @@ class Session:
     def find(self, kind: str, name: str) -> Function:
         module = name.split(".")[0]
         failure = Missing(f"there is no function '{name}'")
-        for stem, text in self.stems(kind).items():
-            if stem == module or ("__virtual" in text and f"'{module}'" in text.replace('"', "'")):
-                try:
-                    functions = self.functions_of(kind, stem)
-                except Exception as cause:
-                    failure = Missing(f"{name} is not available")
-                    failure.__cause__ = cause
-                    continue
-                if name in functions:
-                    return functions[name]
+
+        def stems() -> Iterator[str]:
+            for stem, text in self.stems(kind).items():
+                if stem == module or ("__virtual" in text and f"'{module}'" in text.replace('"', "'")):
+                    yield stem
+            yield from self._lenders_of(kind, name)
+
+        for stem in stems():
+            try:
+                functions = self.functions_of(kind, stem)
+            except Exception as cause:
+                failure = Missing(f"{name} is not available")
+                failure.__cause__ = cause
+                continue
+            if name in functions:
+                return functions[name]
         raise failure
 
     def names(self, kind: str) -> List[str]:
@@ -227,8 +297,18 @@ class Session:
         return names
 
 
+@functools.lru_cache(maxsize=None)
+def supply_salt(borrows: bool) -> None:
+    if borrows:
+        brine_borrow.install()
+    else:
+        brine_salt.install()
+    # Last of all, after a real one that may be borrowed.
+    sys.meta_path.append(brine_salt.Requests())
+
+
 class TreeImporter:
-    """Finds `brine_treeN.KIND.NAME`, and lets a plain `import NAME` reach a module of `_utils` or `_modules`."""
+    """Finds `brine_treeN.KIND.NAME`, and lets a plain `import NAME` reach a module of the tree."""
 
     def find_spec(self, name: str, *_: Any) -> Optional[importlib.machinery.ModuleSpec]:
         session = getattr(current, "session", None)
@@ -238,13 +318,12 @@ class TreeImporter:
         if package == session.package and len(parts) < 2:
             return importlib.machinery.ModuleSpec(name, None, is_package=True)
         own = package == session.package
-        for stem in (
-            ["/".join(parts)] if own else [kind + "/" + name.replace(".", "/") for kind in ("utils", "modules")]
-        ):
+        kinds = ("utils", "modules", "states", "grains", "pillar", "renderers", "runners")
+        for stem in ["/".join(parts)] if own else [kind + "/" + name.replace(".", "/") for kind in kinds]:
             is_package = any(path.startswith(stem + "/") for path in session.sources)
             if is_package or stem + ".py" in session.sources:
                 path = stem + ("/__init__.py" if is_package else ".py")
-                source = session.sources.get(path, ["", path])
+                source = [*session.sources.get(path, ["", path]), path]
                 return importlib.machinery.ModuleSpec(name, self, loader_state=source, is_package=is_package)  # type: ignore[arg-type]
         return None
 
@@ -253,8 +332,8 @@ class TreeImporter:
 
     def exec_module(self, module: ModuleType) -> None:
         assert module.__spec__ is not None
-        text, location = module.__spec__.loader_state
-        run_source(vars(module), text, location)
+        text, location, path = module.__spec__.loader_state
+        run_source(vars(module), text, location, current.session.on_disk(path) if "__file__" in text else location)
 
 
 _compile = functools.lru_cache(maxsize=None)(compile)
@@ -263,7 +342,7 @@ _compile = functools.lru_cache(maxsize=None)(compile)
 tree_files: Set[str] = set()
 
 
-def run_source(namespace: Dict[str, Any], text: str, location: str) -> None:
+def run_source(namespace: Dict[str, Any], text: str, location: str, file: str) -> None:
     tree_files.add(location)
-    namespace.update(current.session.dunders, __file__=location)
+    namespace.update(current.session.dunders, __file__=file)
     exec(_compile(text, location, "exec"), namespace)

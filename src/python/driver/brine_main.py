@@ -1,14 +1,19 @@
 """What brine asks of Python: a function, a state, grains, an external pillar or a `#!py` file."""
 
 import collections
+import contextlib
 import inspect
+import io
 import logging
 import os
 import sys
+import tempfile
 import traceback
 from collections.abc import Mapping
-from typing import Any, Callable, Dict, List
+from types import SimpleNamespace
+from typing import Any, Callable, Dict, Iterator, List
 
+import brine_borrow
 import brine_salt
 from brine_loader import Missing, Session, TreeImporter, run_source, tree_files
 from brine_wire import Message, Refused, call, current, serve
@@ -31,6 +36,8 @@ def run_state(session: Session, request: Message) -> Any:
     low = {**arguments, **request["low"]}
     module = getattr(inspect.unwrap(function), "__globals__", {})
     module.update(__low__=low, __env__=low["__env__"], __user__=None)
+    if "mod_init" in module and low["state"] not in session.initialised and module["mod_init"](low):
+        session.initialised.add(low["state"])
     parameters = inspect.signature(function).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         # Any state may be given a name and an environment, and `mod_watch` is given whatever its state was.
@@ -38,10 +45,14 @@ def run_state(session: Session, request: Message) -> Any:
         arguments = {name: value for name, value in arguments.items() if name in parameters or name not in spare}
     usual = None if request["umask"] is None else os.umask(request["umask"])
     try:
-        return function(**arguments)
+        result = function(**arguments)
     finally:
         if usual is not None:
             os.umask(usual)
+    if "__borrowed_from__" in module and isinstance(result, dict):
+        said = result.get("comment") or []
+        result["comment"] = [*(said if isinstance(said, list) else [said]), "Borrowed from " + module["__borrowed_from__"]]
+    return result
 
 
 def gather_grains(session: Session, request: Message) -> Any:
@@ -67,7 +78,7 @@ def gather_grains(session: Session, request: Message) -> Any:
 
 def render(session: Session, request: Message) -> Any:
     namespace = {"__name__": "brine_py_renderer"}
-    run_source(namespace, request["text"], request["name"])
+    run_source(namespace, request["text"], request["name"], request["name"])
     variables = request["kwargs"]
     namespace.update(
         {name: session.dunders[f"__{name}__"] for name in ("salt", "grains", "pillar", "opts") if name not in namespace}
@@ -79,6 +90,35 @@ def render(session: Session, request: Message) -> Any:
     return run()
 
 
+@contextlib.contextmanager
+def file_client(_: Any) -> Iterator[Any]:
+    """What pyobjects imports the tree's files with."""
+    with tempfile.TemporaryDirectory() as folder:
+
+        def cache_file(url: str, saltenv: str) -> str:
+            text = call("cp.get_file_str", url, saltenv=saltenv)
+            with tempfile.NamedTemporaryFile("w", dir=folder, delete=False, encoding="utf-8") as copy:
+                copy.write(text or "")
+            return copy.name if isinstance(text, str) else ""
+
+        yield SimpleNamespace(cache_file=cache_file)
+
+
+def run_renderer(session: Session, request: Message) -> Any:
+    function, data, variables = request["found"], request["data"], request["kwargs"]
+    module = function.__globals__
+    if module.get("__borrowed_from__") == "salt.renderers.pyobjects":
+        # It would ask Salt's own loader and file server.
+        known = session.dunders["__context__"]["pyobjects_states"] = collections.defaultdict(list)
+        for state, _, name in (state.partition(".") for state in [*session.dunders["__states__"], *call("python.lent_states")]):
+            known[state].append(name)
+        module["get_file_client"] = file_client
+    saltenv, sls = variables.pop("saltenv"), variables.pop("sls", "")
+    named = {"context": variables, "tmplpath": request["name"], **({"argline": request["words"]} if request["words"] else {})}
+    result = function(io.StringIO(data) if isinstance(data, str) else data, saltenv, sls, **named)
+    return result.read() if hasattr(result, "read") else result
+
+
 ACTIONS: Dict[str, Callable[[Session, Message], Any]] = {
     "call": run_function,
     "state": run_state,
@@ -86,12 +126,13 @@ ACTIONS: Dict[str, Callable[[Session, Message], Any]] = {
     "list": lambda session, request: session.names(request["kind"]),
     "grains": gather_grains,
     "render": render,
+    "renderer": run_renderer,
 }
 
 
 def perform(request: Message) -> Message:
     name = request["session"]
-    session = sessions[name] = sessions.pop(name) if name in sessions else Session(brine_salt.utilities())
+    session = sessions[name] = sessions.pop(name) if name in sessions else Session()
     if len(sessions) > MAX_SESSIONS:
         sessions.popitem(last=False)[1].close()
     current.session = session
@@ -114,29 +155,30 @@ def describe(cause: BaseException) -> Message:
     if isinstance(cause, SyntaxError):
         frames.append((cause.filename, cause.lineno))
         text = cause.msg
-    plain = isinstance(cause, (Missing, Refused, brine_salt.SaltException))
+    exceptions = sys.modules.get("salt.exceptions", brine_salt)
+    plain = isinstance(cause, (Missing, Refused, brine_salt.SaltException, exceptions.SaltException))
     outcome: Message = {"error": text if plain else f"{type(cause).__name__}: {text}"}
     for file, line in frames:
         if file in tree_files:
             outcome.update(file=file, line=line)
-    if isinstance(cause, ImportError):
-        is_salts = (cause.name or "").split(".")[0] == "salt"
-        outcome["hint"] = (
-            "brine stands in for only a few of Salt's modules; use Python's own library"
-            if is_salts
-            else "install it for " + sys.executable
-        )
+    advice = brine_borrow.advice(cause)
+    if advice:
+        outcome["hint"] = advice
+    elif isinstance(cause, ImportError):
+        outcome["hint"] = "name a site-packages folder that has it in `python_libraries`"
+        if (cause.name or "").split(".")[0] != "salt":
+            outcome["hint"] = "install it for {}, or {}".format(sys.executable, outcome["hint"])
     return outcome
 
 
 class BrineLog(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        if hasattr(current, "inbox"):
+        # Salt's own modules speak of daemons that are not there.
+        if hasattr(current, "inbox") and not (record.name.startswith("salt.") and record.levelno < logging.ERROR):
             call("log.error" if record.levelno >= logging.ERROR else "log.warning", self.format(record))
 
 
 def main() -> None:
-    brine_salt.install()
     sys.meta_path.append(TreeImporter())
     handler = BrineLog(logging.WARNING)
     # A call back sets this thread aside, and it must not hold a lock meanwhile.

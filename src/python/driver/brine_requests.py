@@ -113,4 +113,4 @@ delete, head, patch, post, put = (
 )
 
 # This one module is also `requests.exceptions`.
-exceptions = sys.modules[__name__ + ".exceptions"] = sys.modules[__name__]
+exceptions = sys.modules[__name__]

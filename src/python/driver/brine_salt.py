@@ -4,6 +4,8 @@ import collections
 import copy
 import functools
 import hashlib
+import importlib
+import importlib.machinery
 import ipaddress
 import json
 import os
@@ -264,6 +266,19 @@ def install() -> None:
         parent, _, child = name.rpartition(".")
         if parent:
             setattr(sys.modules[parent], child, module)
+
+
+class Requests:
+    """Finds the stand-in for `requests`, where the real one is missing."""
+
+    def find_spec(self, name: str, *_: Any) -> Optional[importlib.machinery.ModuleSpec]:
+        return importlib.machinery.ModuleSpec(name, self) if name == "requests" else None  # type: ignore[arg-type]
+
+    def create_module(self, _: Any) -> ModuleType:
+        return importlib.import_module("brine_requests")
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules["requests.exceptions"] = module
 
 
 def utilities() -> Dict[str, Function]:

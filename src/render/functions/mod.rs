@@ -97,7 +97,7 @@ pub(crate) fn signatures() -> impl Iterator<Item = (&'static str, &'static Signa
     let own = hosts
         .chain(fleet::SIGNATURES.iter().copied())
         .chain(all().map(|entry| (entry.name, entry.signature)));
-    own.filter(|(name, _)| ![crate::python::EXCHANGE, crate::python::SETUP].contains(name))
+    own.filter(|(name, _)| !name.starts_with(crate::python::OWN_PREFIX))
 }
 
 /// The names of all of brine's own functions, the host's included. Some come twice.

@@ -1,5 +1,7 @@
-//! The controller's side of the tree's own Python. It runs wherever the host's functions do.
+//! The controller's side of Python: the tree's own, and what it borrows. Files render here, and all else runs
+//! wherever the host's functions do.
 
+mod libraries;
 mod sources;
 
 use std::cell::OnceCell;
@@ -7,6 +9,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
+pub(super) use libraries::Libraries;
 pub(super) use sources::{Kind, Sources};
 
 use super::renderer::Purpose;
@@ -26,19 +29,34 @@ pub(super) fn new_session() -> u64 {
     STARTED.fetch_add(1, Ordering::Relaxed)
 }
 
-/// What the tree's `_states` hold, judged without running them.
+/// What the tree's `_states` hold and what may be borrowed, judged without running them.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct PythonStates(Arc<Sources>);
+pub(crate) struct PythonStates(Arc<Sources>, Arc<Libraries>);
+
+/// Whose Python does the work.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Machine {
+    Host,
+    Controller,
+}
 
 impl PythonStates {
     pub fn gives(&self, state: &str) -> bool {
         let is_new = || crate::states::find(state).is_none();
-        self.0.has_module(Kind::States, state) && (is_new() || self.0.defines(Kind::States, state))
+        let is_own =
+            self.0.has_module(Kind::States, state) && (is_new() || self.0.defines(Kind::States, state));
+        is_own || (is_new() && self.is_lent(state))
+    }
+
+    fn is_lent(&self, state: &str) -> bool {
+        self.1.candidates(Kind::States.name(), state).is_ok_and(|modules| !modules.is_empty())
     }
 
     /// Whether `module` has a reaction for `watch`.
     pub fn reacts(&self, module: &str) -> bool {
-        self.0.defines(Kind::States, &format!("{module}.mod_watch"))
+        let (reaction, prefix) = (format!("{module}.mod_watch"), format!("{module}."));
+        let is_new = || !crate::states::all().any(|state| state.name.starts_with(&prefix));
+        self.0.defines(Kind::States, &reaction) || (self.1.is_on() && is_new() && self.is_lent(&reaction))
     }
 }
 
@@ -56,12 +74,21 @@ impl Renderer<'_> {
     }
 
     pub fn python_states(&self) -> Result<PythonStates> {
-        self.python().cloned().map(PythonStates)
+        Ok(PythonStates(Arc::clone(self.python()?), Arc::clone(&self.tree.libraries)))
+    }
+
+    /// Whether a module of the tree's, or one that may be borrowed, would give `function`.
+    pub(super) fn has_module(&self, kind: Kind, function: &str) -> Result<bool> {
+        Ok(self.python()?.has_module(kind, function)
+            || !self.tree.libraries.candidates(kind.name(), function)?.is_empty())
     }
 
     /// Whether `function` is the tree's own, and would take `test=True` into `**kwargs` and run all the same.
     pub fn ignores_test(&self, function: &str) -> Result<bool> {
-        Ok(self.python()?.ignores_test(function))
+        let is_borrowed =
+            !functions::is_built_in(function) && !self.python()?.has_module(Kind::Modules, function);
+        Ok(self.python()?.ignores_test(function)
+            || (is_borrowed && self.has_module(Kind::Modules, function)?))
     }
 
     /// The grains that the tree's `_grains` give. Without any, the host is not asked.
@@ -72,10 +99,17 @@ impl Renderer<'_> {
         Map::from_value(self.ask_python("_grains", map! { "action" => "grains" })?.required()?)
     }
 
-    /// What the external pillar `name` of the tree's `_pillar` gives, or `None` if the tree has no such module.
-    pub fn python_pillar(&self, name: &str, call: &Call) -> Result<Option<Value>> {
+    /// What the tree's runner `function` returns, or else a borrowed one. `None` if there is none.
+    pub fn python_runner(&self, function: &str, call: Call) -> Result<Option<Value>> {
+        let runs = || self.call_python(Kind::Runners, function, call)?.required();
+        self.has_module(Kind::Runners, function)?.then(runs).transpose()
+    }
+
+    /// What the external pillar `name` of the tree's `_pillar` gives, or else one that `may_borrow`. `None` if there is none.
+    pub fn python_pillar(&self, name: &str, call: &Call, may_borrow: bool) -> Result<Option<Value>> {
         let function = format!("{name}.ext_pillar");
-        if !self.python()?.has_module(Kind::Pillar, &function) {
+        let is_borrowed = may_borrow && self.has_module(Kind::Pillar, &function)?;
+        if !is_borrowed && !self.python()?.has_module(Kind::Pillar, &function) {
             return Ok(None);
         }
         let mut call = call.clone();
@@ -97,7 +131,7 @@ impl Renderer<'_> {
     /// Whether a module of the tree gives `function` on this host.
     pub(super) fn python_has(&self, function: &str) -> Result<bool> {
         let (sources, kind) = (self.python()?, Kind::Modules);
-        if !sources.has_module(kind, function) {
+        if !self.has_module(kind, function)? {
             return Ok(false);
         }
         if sources.defines(kind, function) && !sources.is_conditional(kind, function) {
@@ -122,19 +156,66 @@ impl Renderer<'_> {
     }
 
     /// What the function `run` of a `#!py` file or a `py` template returns.
-    pub(super) fn render_python(&self, text: &str, name: &str, variables: Map) -> Result<Value> {
+    pub(super) fn render_python(&self, text: &str, name: &str, variables: Map, on: Machine) -> Result<Value> {
         let request = map! { "action" => "render", "text" => text, "name" => name, "kwargs" => variables };
-        self.ask_python(name, request)?.required()
+        self.ask_on(on, name, request)?.required()
     }
 
-    /// What a new session of Python is told.
-    pub(super) fn python_setup(&self) -> Result<Map> {
+    /// What a renderer of the tree's `_renderers`, or a borrowed one, makes of `data`. `words` follow its name.
+    pub(super) fn python_renderer(
+        &self,
+        (renderer, words): (&str, &str),
+        data: Value,
+        name: &str,
+        variables: Map,
+    ) -> Result<Value> {
+        let request = map! {
+            "action" => "renderer",
+            "kind" => Kind::Renderers.name(),
+            "function" => format!("{renderer}.render"),
+            "words" => words,
+            "data" => data,
+            "name" => name,
+            "kwargs" => variables,
+        };
+        self.ask_on(Machine::Controller, name, request)?.required()
+    }
+
+    /// What a new session of Python is told. One `for_another_machine` renders here for a host.
+    pub(super) fn python_setup(&self, for_another_machine: bool) -> Result<Map> {
+        let is_here = for_another_machine || self.purpose == Purpose::Pillar;
         Ok(map! {
-            "sources" => self.python()?.to_value(self.purpose == Purpose::Pillar),
+            "sources" => self.python()?.to_value(is_here),
+            "data" => self.python()?.data(is_here)?,
+            "borrows" => self.tree.libraries.is_on(),
+            "is_for_another_machine" => for_another_machine,
             "opts" => (**self.opts()).clone(),
             "functions" => functions::names().collect::<Value>(),
             "states" => crate::states::all().map(|entry| entry.name).collect::<Value>(),
         })
+    }
+
+    fn ask_on(&self, machine: Machine, wanted_by: &str, mut request: Map) -> Result<Outcome> {
+        if machine == Machine::Host || self.purpose == Purpose::Pillar {
+            return self.ask_python(wanted_by, request);
+        }
+        request.set("session", format!("{} on the controller", self.session));
+        let (here, fleet_failure) = (crate::system::Reader::default(), OnceCell::new());
+        let serve = |function: &str, call: Call| match function {
+            "python.setup" => self.python_setup(true).map(Value::from),
+            "python.has" => self
+                .has_function(&call.positional.first().map(Value::to_string).unwrap_or_default())
+                .map(Value::from),
+            "python.lent_states" => self.tree.libraries.states().map(Value::from),
+            _ => self.call_from_template(function, call).inspect_err(|cause| {
+                if functions::is_for_fleet(function) || *cause.kind() == crate::error::Kind::NeedsHost {
+                    fleet_failure.get_or_init(|| cause.clone());
+                }
+            }),
+        };
+        let exchange = |message| python::exchange(&here, message).map_err(|cause| cause.during(wanted_by));
+        let outcome = self.nested(|| python::converse(request, &exchange, &serve));
+        fleet_failure.into_inner().map_or(outcome, Err)
     }
 
     fn ask_python(&self, wanted_by: &str, mut request: Map) -> Result<Outcome> {
@@ -154,6 +235,7 @@ impl Renderer<'_> {
                 _ if function.starts_with(python::STATE_PREFIX) => {
                     Err(error!("states can be called only from a state").hint("use __salt__ here"))
                 }
+                Purpose::Pillar if function == "python.lent_states" => Ok(Value::List(Vec::new()).into()),
                 Purpose::States => {
                     if is_on_host {
                         self.admit(function, &call, rendered.contains(function), true)?;

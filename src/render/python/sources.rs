@@ -16,10 +16,25 @@ pub(crate) enum Kind {
     Grains,
     Pillar,
     Utils,
+    Renderers,
+    Runners,
 }
 
 impl Kind {
-    const ALL: [Self; 5] = [Self::Modules, Self::States, Self::Grains, Self::Pillar, Self::Utils];
+    const ALL: [Self; 7] = [
+        Self::Modules,
+        Self::States,
+        Self::Grains,
+        Self::Pillar,
+        Self::Utils,
+        Self::Renderers,
+        Self::Runners,
+    ];
+
+    /// Whether hosts get these.
+    fn is_sent(self) -> bool {
+        !matches!(self, Self::Pillar | Self::Renderers | Self::Runners)
+    }
 
     pub(super) fn name(self) -> &'static str {
         match self {
@@ -28,6 +43,8 @@ impl Kind {
             Self::Grains => "grains",
             Self::Pillar => "pillar",
             Self::Utils => "utils",
+            Self::Renderers => "renderers",
+            Self::Runners => "runners",
         }
     }
 }
@@ -52,7 +69,11 @@ struct Source {
 
 /// Each file by a path such as `modules/mine.py`.
 #[derive(Debug, Default)]
-pub(crate) struct Sources(BTreeMap<String, Source>);
+pub(crate) struct Sources {
+    modules: BTreeMap<String, Source>,
+    /// The other files among them.
+    data: BTreeMap<String, (Kind, Utf8PathBuf)>,
+}
 
 impl Sources {
     /// Of two files with one name, the first found is used.
@@ -71,7 +92,7 @@ impl Sources {
             let prefix = format!("_{}/", kind.name());
             for environment in environments.iter().filter(|name| **name != "__env__") {
                 let listing = tree.states.list(environment, &prefix)?;
-                for path in listing.files.iter().filter(|path| path.ends_with(".py")) {
+                for path in &listing.files {
                     if let Some(file) = tree.states.find(environment, path)? {
                         sources.add(kind, path.trim_start_matches(&prefix), &file.location)?;
                     }
@@ -104,22 +125,26 @@ impl Sources {
     }
 
     fn add(&mut self, kind: Kind, path: &str, location: &Utf8Path) -> Result<()> {
+        let key = format!("{}/{path}", kind.name());
+        if !path.ends_with(".py") {
+            self.data.entry(key).or_insert((kind, location.to_owned()));
+            return Ok(());
+        }
         // A file in another encoding must not stop a run that never uses it.
         let text =
             String::from_utf8_lossy(&tree::read_bytes(location)?).trim_start_matches('\u{feff}').to_owned();
-        let key = format!("{}/{path}", kind.name());
         if PYLXD_COPIES.contains(&key.as_str()) && text.contains("pylxd") {
             return Ok(());
         }
         let stem = path.split(['/', '.']).next().unwrap_or_default();
         let names = std::iter::once(stem).chain(virtual_names(&text)).map(str::to_owned).collect();
         let source = Source { kind, text, location: location.to_owned(), names };
-        self.0.entry(key).or_insert(source);
+        self.modules.entry(key).or_insert(source);
         Ok(())
     }
 
     fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Source> {
-        self.0.values().filter(move |source| source.kind == kind)
+        self.modules.values().filter(move |source| source.kind == kind)
     }
 
     pub fn has_any(&self, kind: Kind) -> bool {
@@ -167,22 +192,33 @@ impl Sources {
 
     /// Whether a file that hosts get has these words.
     pub fn mentions(&self, words: &str) -> bool {
-        self.0.values().any(|source| source.kind != Kind::Pillar && source.text.contains(words))
+        self.modules.values().any(|source| source.kind.is_sent() && source.text.contains(words))
     }
 
     pub(super) fn has_sent(&self, location: &str) -> bool {
-        self.0.values().any(|source| source.kind != Kind::Pillar && source.location == location)
+        self.modules.values().any(|source| source.kind.is_sent() && source.location == location)
     }
 
-    /// Each file's text and location, for Python. Pillar modules stay on the controller.
-    pub(super) fn to_value(&self, with_pillar: bool) -> Map {
-        let sent = self.0.iter().filter(|(_, source)| with_pillar || source.kind != Kind::Pillar);
+    /// The other files of each kind in which a module asks where it lies.
+    pub(super) fn data(&self, is_for_controller: bool) -> Result<Map> {
+        let looks_around = |kind: Kind| self.of_kind(kind).any(|source| source.text.contains("__file__"));
+        let kinds = Vec::from_iter(
+            Kind::ALL.into_iter().filter(|kind| (is_for_controller || kind.is_sent()) && looks_around(*kind)),
+        );
+        let wanted =
+            self.data.iter().filter(|(path, (kind, _))| kinds.contains(kind) && !path.ends_with(".pyc"));
+        wanted.map(|(path, (_, location))| Ok((path, Value::Bytes(tree::read_bytes(location)?)))).collect()
+    }
+
+    /// Each file's text and location, for Python.
+    pub(super) fn to_value(&self, is_for_controller: bool) -> Map {
+        let sent = self.modules.iter().filter(|(_, source)| is_for_controller || source.kind.is_sent());
         sent.map(|(path, source)| (path, vec![source.text.as_str(), source.location.as_str()])).collect()
     }
 }
 
 /// The quoted words that `__virtualname__` and `__virtual_aliases__` are set to, or that `__virtual__` returns.
-fn virtual_names(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn virtual_names(text: &str) -> impl Iterator<Item = &str> {
     let mut inside = false;
     let lines = text.lines().filter(move |line| {
         if line.starts_with(|first: char| !first.is_whitespace() && first != '#') {

@@ -36,6 +36,9 @@ pub(in crate::rollout) trait OtherHosts: Sync {
     /// The grains that queries have read of any host so far.
     fn grains_read(&self) -> GrainsRead;
 
+    /// Lets `work` use the host of the roster that has this id.
+    fn with_host(&self, id: &str, work: &dyn Fn(&CompileContext) -> Result<Value>) -> Result<Value>;
+
     /// Carries out a step of an orchestration.
     fn orchestrate(&self, asker: &Host, order: Order) -> Result<Vec<Ending>>;
 }

@@ -142,6 +142,17 @@ impl OtherHosts for Fleet<'_> {
         functions::answer(self, context, function, call, note)
     }
 
+    fn with_host(&self, id: &str, work: &dyn Fn(&CompileContext) -> Result<Value>) -> Result<Value> {
+        let missing = || {
+            error!("the roster has no host '{id}'")
+                .suggest(id, self.hosts.iter().map(|host| &host.id))
+                .hint("add it")
+        };
+        let host = self.hosts.iter().find(|host| host.id == id).ok_or_else(missing)?;
+        work(&self.context(host, Round::Settled))
+            .map_err(|cause| cause.of_kind(Default::default()).during(format_args!("on {id}")))
+    }
+
     fn answer_for(&self, query: &Arc<Query>, round: Round) -> Arc<Answer> {
         match round {
             Round::Number(0) => Answer::of(Ok(Map::new().into())),

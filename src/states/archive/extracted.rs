@@ -2,7 +2,7 @@
 
 use camino::{Utf8Component, Utf8Path};
 
-use super::formats::{Archive, Listing, Shape};
+use super::formats::{Archive, Listing, Shape, Target};
 use super::functions::Trim;
 use super::options::Options;
 use super::receipt::Receipt;
@@ -97,7 +97,8 @@ impl State for Extracted {
         let request = Request {
             sources: &self.source,
             hash: self.source_hash.as_deref(),
-            hash_names: &[self.source_hash_name.as_deref().unwrap_or_default()],
+            hash_name: self.source_hash_name.as_deref(),
+            target_name: None,
             skip_verify: self.skip_verify || (self.use_etag && self.source_hash.is_none()),
             skip_certificate: !self.verify_ssl,
         };
@@ -173,11 +174,12 @@ impl Extracted {
         is_unfinished: bool,
     ) -> Result<Verdict<Work>> {
         let place = Receipt::place(on.run.state_id(), name)?;
-        let (last, checksum) = (Receipt::load(on.host, &place), payload.checksum(on.host, on.run)?);
+        let (receipt, checksum) = (Receipt::load(on.host, &place), payload.checksum(on.host, on.run)?);
         let digest = checksum.to_string();
         // Without a receipt, or with one that was made in another way, only the files can tell what is there.
-        let last =
-            last.filter(|last| last.options == self.option_text() && last.digest.len() == digest.len());
+        let last = receipt
+            .as_ref()
+            .filter(|last| last.options == self.option_text() && last.digest.len() == digest.len());
         let is_same = last.as_ref().map(|last| last.digest == digest);
         let mut work = Work {
             top: top.to_owned(),
@@ -186,27 +188,29 @@ impl Extracted {
             owned: Vec::new(),
         };
         if let Some(last) = last.as_ref().filter(|_| is_same == Some(true) && !is_unfinished) {
-            if self.skip_files_list_verify {
+            if self.skip_files_list_verify && last.is_vouched {
                 return Ok(Verdict::in_place("This archive has been extracted before"));
             }
-            let survey = Survey::of(on.host, top, &last.listing)?;
+            let target = self.target(on.host, top, &last.listing, None)?;
+            let survey = Survey::of(on.host, &target, &last.listing)?;
             if !self.overwrite && !survey.has_missing && survey.in_the_way.is_empty() {
-                work.owned = self.owned(on.host, (name, top), &last.listing)?;
+                work.owned = self.owned(on.host, (name, &target), &last.listing)?;
                 return only_owner(on.host, work);
             }
         }
         let (opened, options) = self.open(on, payload)?;
         let listing = opened.archive.list(&options.selection)?;
         self.require_one_top(&listing, opened.archive.is_zip)?;
-        work.owned = self.owned(on.host, (name, top), &listing)?;
-        let survey = Survey::of(on.host, top, &listing)?;
+        let target = self.target(on.host, top, &listing, receipt.as_ref())?;
+        work.owned = self.owned(on.host, (name, &target), &listing)?;
+        let survey = Survey::of(on.host, &target, &listing)?;
         let is_due = self.overwrite
             || is_unfinished
             || survey.has_missing
             || !survey.in_the_way.is_empty()
             || (self.source_hash_update
                 && (is_same == Some(false)
-                    || content_differs(on.host, top, &opened.archive, &options.selection)?));
+                    || content_differs(on.host, &target, &opened.archive, &options.selection)?));
         if !is_due {
             return only_owner(on.host, work);
         }
@@ -214,16 +218,31 @@ impl Extracted {
         on.host.refuse_mounts(&removals)?;
         // The files that it may overwrite, and all that it removes.
         let files = listing.paths.iter().filter(|(_, shape)| **shape == Shape::File);
-        let stakes =
-            Vec::from_iter(files.map(|(path, _)| Location::from(top).child(path)).chain(removals.clone()));
+        let stakes = Vec::from_iter(files.map(|(path, _)| target.at(path)).chain(removals.clone()));
         let changes = self.forecast(on.host, &work, &listing, &removals);
         let creations = creations(name, &listing);
-        let receipt = (Receipt::new(digest, self.option_text().to_owned(), listing), place);
+        let is_vouched = self.source_hash_update || self.skip_files_list_verify;
+        let receipt = (Receipt::new(digest, self.option_text().to_owned(), listing, is_vouched), place);
         work.unpacking =
-            Some(Unpacking { opened, options, removals, receipt, most_reported: self.trim_output.0 });
+            Some(Unpacking { opened, options, target, removals, receipt, most_reported: self.trim_output.0 });
         Ok(Verdict::change(work, format!("The archive would be extracted to {name}"), changes)
             .creating(creations)
             .staking(stakes))
+    }
+
+    /// A link that the `last` archive brought is root's too, but must not lead this one astray.
+    fn target(
+        &self,
+        host: &Reader,
+        top: &Utf8Path,
+        listing: &Listing,
+        last: Option<&Receipt>,
+    ) -> Result<Target> {
+        let is_brought =
+            |path: &str| last.is_some_and(|last| last.listing.paths.get(path) == Some(&Shape::Link));
+        let is_replaced =
+            |shape| self.clean || self.clean_parent || (self.force && shape == Shape::Directory);
+        Target::new(top).following(host, listing, &|path, shape| !is_brought(path) && !is_replaced(shape))
     }
 
     fn require_one_top(&self, listing: &Listing, is_zip: bool) -> Result<()> {
@@ -247,15 +266,16 @@ impl Extracted {
     fn owned(
         &self,
         host: &Reader,
-        (name, top): (&Utf8Path, &Utf8Path),
+        (name, target): (&Utf8Path, &Target),
         listing: &Listing,
     ) -> Result<Vec<Location>> {
-        let top = Location::from(top);
+        let top = Location::from(&target.top);
         if !self.user.or(&self.group).is_given() {
             return Ok(Vec::new());
         }
         let Some(given) = &self.enforce_ownership_on.0 else {
-            let members = listing.top_level().map(|(path, _)| top.child(path));
+            let members = listing.top_level().filter(|(path, _)| !target.is_detour(path));
+            let members = members.map(|(path, _)| target.at(path));
             return Ok(if listing.is_dotted { vec![top.clone()] } else { members.collect() });
         };
         let given = path::absolute(host, given)?;
@@ -282,7 +302,7 @@ impl Extracted {
         let doomed = if self.clean_parent {
             vec![top.into()]
         } else if self.clean {
-            listing.top_level().map(|(path, _)| Location::from(top).child(path)).collect()
+            listing.top_level().map(|(path, _)| Target::new(top).at(path)).collect()
         } else {
             // A link on the way to a member may be the system's own, as /lib is, so `force` does not reach it.
             let stays = |(_, entry, shape): &&(Location, Entry, Shape)| {
@@ -327,7 +347,7 @@ fn only_owner(host: &Reader, work: Work) -> Result<Verdict<Work>> {
 
 fn creations(name: &Utf8Path, listing: &Listing) -> Vec<Creation> {
     let members = listing.paths.iter().map(|(path, shape)| match shape {
-        Shape::File => Creation::File(name.join(path)),
+        Shape::File | Shape::Node => Creation::File(name.join(path)),
         // Any path may exist below a link.
         Shape::Link => Creation::Unknown,
         Shape::Directory | Shape::Parent => Creation::Directory(name.join(path)),

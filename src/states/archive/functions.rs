@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 
-use super::formats::{Archive, Manner, Selection, Shape};
+use super::formats::{Archive, Manner, Selection, Shape, Target};
 use crate::arguments::{Checksums, FromValue, NonEmpty, Source};
 use crate::contract::{Reply, Run, functions};
 use crate::error::{Result, error};
@@ -209,10 +209,15 @@ fn expanded(host: &Reader, sources: &Items, cwd: Option<&Utf8PathBuf>) -> Result
 fn list(given: &List, host: &Reader, run: &dyn Run) -> Result<Value> {
     let file = fetched(host, run, &given.name, given.source_hash.as_deref())?;
     let selection = Selection { strip: given.strip_components.unwrap_or(0) as usize, ..Selection::default() };
-    let listing = Archive::open(host, &file.path, None)?.list(&selection)?;
+    let archive = Archive::open(host, &file.path, None)?;
+    let listing = archive.list(&selection)?;
     let names = |wanted: fn(Shape) -> bool, only_top: bool| {
-        let paths =
-            listing.paths.iter().filter(|(path, shape)| wanted(**shape) && !(only_top && path.contains('/')));
+        // Salt lists the directories that are only implied in a zip archive, and at the top of any.
+        let is_listed = |path: &str, shape| match only_top {
+            true => !path.contains('/'),
+            false => archive.is_zip || shape != Shape::Parent,
+        };
+        let paths = listing.paths.iter().filter(|(path, shape)| wanted(**shape) && is_listed(path, **shape));
         let mut names: Vec<_> = paths
             .map(|(path, shape)| format!("{path}{}", if shape.is_directory() { "/" } else { "" }))
             .collect();
@@ -225,7 +230,10 @@ fn list(given: &List, host: &Reader, run: &dyn Run) -> Result<Value> {
     let mut sorted = map! {};
     for (prefix, only_top) in [("", false), ("top_level_", true)] {
         sorted.set(format!("{prefix}dirs"), names(Shape::is_directory, only_top));
-        sorted.set(format!("{prefix}files"), names(|shape| shape == Shape::File, only_top));
+        sorted.set(
+            format!("{prefix}files"),
+            names(|shape| matches!(shape, Shape::File | Shape::Node), only_top),
+        );
         sorted.set(format!("{prefix}links"), names(|shape| shape == Shape::Link, only_top));
     }
     Ok(sorted.into())
@@ -235,12 +243,13 @@ fn unzip(given: Unzip, host: &Writer, run: &dyn Run) -> Result<Vec<String>> {
     let (file, dest) = (fetched(host, run, &given.zip_file, None)?, absolute(host, &given.dest)?);
     let archive = Archive::open(host, &file.path, given.password.0.as_deref())?;
     let selection = Selection { exclude: given.excludes.0, ..Selection::default() };
-    archive.list(&selection)?;
+    let listing = archive.list(&selection)?;
     let dest = crate::states::file::path::through_link(host, &dest)?;
     host.make_dirs(&dest, Permissions::KEEP)?;
     let manner = Manner { mode_mask: given.extract_perms.then_some(0o777), ..Manner::default() };
     let mut paths = Vec::new();
-    host.extract((&archive, &selection), &dest.into(), &manner, &mut |path| paths.push(path.to_owned()))?;
+    let target = Target::new(&dest).following(host, &listing, &|_, _| true)?;
+    host.extract((&archive, &selection), &target, &manner, &mut |path| paths.push(path.to_owned()))?;
     paths.truncate(given.trim_output.0);
     Ok(paths)
 }

@@ -20,11 +20,14 @@ pub(super) struct Receipt {
     /// The `options` that the listing was made with.
     pub options: String,
     pub listing: Listing,
+    /// Whether the state asked that the digest be remembered. Only then may it stand for the files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_vouched: bool,
 }
 
 impl Receipt {
-    pub fn new(digest: String, options: String, listing: Listing) -> Self {
-        Self { version: VERSION, digest, options, listing }
+    pub fn new(digest: String, options: String, listing: Listing, is_vouched: bool) -> Self {
+        Self { version: VERSION, digest, options, listing, is_vouched }
     }
 
     /// Several states may extract into one directory, and a state's source may move.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use camino::Utf8Path;
 
-use super::formats::{Archive, Content, Listing, Selection, Shape};
+use super::formats::{Archive, Content, Listing, Selection, Shape, Target};
 use crate::error::{OrFail, Result};
 use crate::states::file::access::Access;
 use crate::system::Reader;
@@ -18,17 +18,18 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub fn of(host: &Reader, top: &Utf8Path, listing: &Listing) -> Result<Self> {
+    pub fn of(host: &Reader, top: &Target, listing: &Listing) -> Result<Self> {
         let (mut survey, mut directories) = (Self::default(), HashSet::new());
-        directories.extend(host.is_directory(top).then_some(""));
+        directories.extend(host.is_directory(&top.top).then_some(""));
         for (path, shape) in &listing.paths {
-            let at = Location::from(top).child(path);
+            let at = top.at(path);
             let has_parent = directories.contains(path.rsplit_once('/').map_or("", |(parent, _)| parent));
             match if has_parent { host.entry(&at)? } else { None } {
                 None => survey.has_missing = true,
                 Some(entry) if entry.is_directory() && shape.is_directory() => drop(directories.insert(path)),
                 Some(entry) if entry.is_file() && *shape == Shape::File => {}
                 Some(entry) if entry.link_target().is_some() && *shape == Shape::Link => {}
+                Some(entry) if *shape == Shape::Node && entry.is_node() => {}
                 Some(entry) => survey.in_the_way.push((at, entry, *shape)),
             }
         }
@@ -39,14 +40,14 @@ impl Survey {
 /// Whether any file or link, all of which exist, is not as the archive has it.
 pub(super) fn content_differs(
     host: &Reader,
-    top: &Utf8Path,
+    top: &Target,
     archive: &Archive,
     selection: &Selection,
 ) -> Result<bool> {
     // Of two members with one name, the later counts.
     let mut differing = HashSet::new();
     archive.visit_selected(selection, &mut |member, content| {
-        let at = Location::from(top).child(&member.name);
+        let at = top.at(&member.name);
         let is_same = match &member.content {
             Content::File => {
                 let stored = Algorithm::SHA256.digest(content).or_fail(|| "cannot read the archive")?;

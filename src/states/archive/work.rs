@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 
-use super::formats::{Archive, Manner};
+use super::formats::{Archive, Manner, Target};
 use super::options::Options;
 use super::receipt::Receipt;
 use super::survey::misowned;
@@ -21,6 +21,7 @@ pub(super) struct Opened {
 pub(super) struct Unpacking {
     pub opened: Opened,
     pub options: Options,
+    pub target: Target,
     pub removals: Vec<Location>,
     pub receipt: (Receipt, Utf8PathBuf),
     pub most_reported: usize,
@@ -43,7 +44,15 @@ impl Work {
             on.host.set_permissions(at, self.owner.permissions)?;
             on.changed("updated ownership", true);
         }
-        Ok(match self.unpacking {
+        Ok(match &self.unpacking {
+            Some(Unpacking { most_reported, receipt: (receipt, _), .. })
+                if *most_reported < receipt.listing.paths.len() =>
+            {
+                format!(
+                    "The archive was extracted to {}. Output was trimmed to {most_reported} number of lines",
+                    self.top
+                )
+            }
             Some(_) => format!("The archive was extracted to {}", self.top),
             None => format!("The owner of what is in {} was set", self.top),
         })
@@ -55,7 +64,8 @@ impl Work {
     }
 
     fn unpack(&self, unpacking: &Unpacking, on: &mut Apply) -> Result<()> {
-        let Unpacking { opened, options, removals, receipt: (receipt, place), most_reported } = unpacking;
+        let Unpacking { opened, options, target, removals, receipt: (receipt, place), most_reported } =
+            unpacking;
         // An extraction that breaks off leaves the files of neither archive.
         on.host.remove(place)?;
         let mut removed = Vec::new();
@@ -78,7 +88,7 @@ impl Work {
         let mut paths = Vec::<Value>::new();
         let mut report = |path: &str| paths.extend((paths.len() < *most_reported).then(|| path.into()));
         let source = (&opened.archive, &options.selection);
-        let extracted = on.host.extract(source, &Location::from(&self.top), &manner, &mut report);
+        let extracted = on.host.extract(source, target, &manner, &mut report);
         if !paths.is_empty() {
             on.changed("extracted_files", paths);
             if self.gives_away(on.host.own_ids()) {

@@ -8,6 +8,7 @@ use crate::error::{Result, error};
 use crate::sync::locked;
 use crate::system::journal::SettingKind;
 use crate::system::process::Command;
+use crate::system::text::{Encoding, encode_losslessly};
 use crate::system::{Reader, Writer};
 
 pub(super) static CRONTAB: SettingKind = SettingKind {
@@ -15,7 +16,7 @@ pub(super) static CRONTAB: SettingKind = SettingKind {
     describe: |user| format!("the crontab of {user}"),
     read: |host, user| if host.user(user)?.is_none() { Ok(String::new()) } else { host.crontab(user) },
     restore: |host, user, text| match text {
-        Some(text) => host.install_crontab(user, text.as_bytes()),
+        Some(text) => host.install_crontab(user, &encode_losslessly(text)),
         None => host.change_crontab(user, host.crontab_command(user)?.arg("-r")),
     },
 };
@@ -30,7 +31,8 @@ impl Reader {
         if let Some(text) = locked(&listed.0).get(user) {
             return Ok(text.clone());
         }
-        let output = self.query(&self.crontab_command(user)?.arg("-l"))?;
+        let output =
+            self.query(&self.crontab_command(user)?.arg("-l").output_encoding(Encoding::lossless()))?;
         // Any other failure must not pass for an empty table, which would then replace the real one.
         let is_missing = output.stderr.contains("no crontab for")
             || (output.stderr.contains("can't open") && output.stderr.contains("No such file"));
@@ -70,11 +72,6 @@ impl Writer {
     }
 
     pub fn install_table(&self, user: &str, table: &Table) -> Result<()> {
-        let text = table.to_string();
-        if text.contains(char::REPLACEMENT_CHARACTER) {
-            return Err(error!("the crontab of {user} is not UTF-8, so rewriting it would damage it")
-                .hint("convert it with iconv"));
-        }
-        self.install_crontab(user, text.as_bytes())
+        self.install_crontab(user, &encode_losslessly(&table.to_string()))
     }
 }

@@ -54,12 +54,20 @@ fn next_word(text: &str) -> Option<(&str, &str)> {
     text.trim_start().split_once([' ', '\t'])
 }
 
+/// Whether it is a job whose minute starts with `#`, which is how some trees switch one off.
+fn is_switched_off(line: &str) -> bool {
+    let is_time =
+        |field: &str| !field.is_empty() && field.chars().all(|it| it.is_ascii_digit() || "*,-/".contains(it));
+    line.strip_prefix('#')
+        .is_some_and(|rest| rest.splitn(4, [' ', '\t']).take(3).filter(|it| is_time(it)).count() == 3)
+}
+
 fn parse_job(line: &str) -> Option<Job> {
     let enabled = line.strip_prefix(DISABLED);
     let (first, mut rest) = next_word(enabled.unwrap_or(line))?;
     let schedule = if first.starts_with('@') {
         Schedule::Special(first.to_owned())
-    } else if first.starts_with('#') {
+    } else if first.starts_with('#') && !is_switched_off(line) {
         return None;
     } else {
         let mut fields = vec![first.to_owned()];
@@ -190,7 +198,7 @@ impl Schedule {
         };
         for (at, (field, whole_range)) in fields.iter_mut().zip(RANDOM).enumerate() {
             *field = field.trim().to_lowercase();
-            if !is_word(field) {
+            if !is_word(field.strip_prefix('#').filter(|_| at == 0).unwrap_or(field)) {
                 return Err(
                     error!("'{field}' is not a time field").hint("write it without spaces, such as '0,30'")
                 );

@@ -124,6 +124,13 @@ impl Access {
         self
     }
 
+    /// For something that exists, whose set-id bits a new owner would otherwise clear.
+    pub fn permissions_of(&self, entry: &Entry) -> Permissions {
+        let kept =
+            (entry.is_file() && entry.mode.0 & 0o6000 != 0).then(|| entry.mode_under(self.permissions));
+        Permissions { mode: self.permissions.mode.or(kept), ..self.permissions }
+    }
+
     /// For a function, which acts without a plan.
     pub fn enforce(&self, host: &Writer, at: impl Into<Location>) -> Result<()> {
         let at = at.into();

@@ -55,6 +55,11 @@ impl Attributes {
         }
     }
 
+    /// Without those that forbid other changes.
+    pub fn unlocked(&self) -> Self {
+        Self(self.0.iter().copied().filter(|letter| !"ai".contains(*letter)).collect())
+    }
+
     /// Gives `file` exactly these, and returns the changes.
     pub fn set(&self, host: &Writer, file: &Utf8Path) -> Result<Map> {
         let old = Self::of(host, file)?;

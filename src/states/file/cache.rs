@@ -37,7 +37,8 @@ impl State for Cached {
         let request = Request {
             sources: &[self.name.as_str().into()],
             hash: self.source_hash.as_deref(),
-            hash_names: &[self.source_hash_name.as_deref().unwrap_or_default()],
+            hash_name: self.source_hash_name.as_deref(),
+            target_name: None,
             skip_verify: self.skip_verify || (self.use_etag && self.source_hash.is_none()),
             skip_certificate: false,
         };

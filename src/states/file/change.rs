@@ -38,6 +38,8 @@ pub(super) enum Operation {
         wanted: Permissions,
     },
     SetAttributes(Utf8PathBuf, Attributes),
+    /// Takes off those of its attributes that forbid changes.
+    Unlock(Utf8PathBuf, Attributes),
     SetTimes {
         at: Location,
         accessed: SystemTime,
@@ -82,6 +84,7 @@ impl Operation {
         match self {
             Self::Write(write) => return write.perform(on),
             Self::SetAttributes(file, wanted) => return wanted.set(host, &file),
+            Self::Unlock(file, own) => own.unlocked().set(host, &file).map(drop),
             Self::Secure(at, wanted) => return wanted.enforce(host, &at),
             Self::MakeNode { at, kind, numbers, wanted } => host.make_node(at, &kind, numbers, wanted),
             Self::RemoveEmpty(at) => host.remove_empty_dir(at),
@@ -174,6 +177,11 @@ impl FileChange {
         self.steps.push(Step { operation, changes, under: None });
     }
 
+    /// Puts an operation that reports nothing before all others.
+    pub fn start_with(&mut self, operation: Operation) {
+        self.steps.insert(0, Step { operation, changes: Map::new(), under: None });
+    }
+
     /// Takes over the plan for one path inside the subject, whose changes go under that path.
     pub fn include(&mut self, part: Self) {
         if !part.foreseen.is_empty() {
@@ -244,7 +252,7 @@ impl FileChange {
     ) -> Result<()> {
         let differences = access.differences(entry);
         if !differences.is_empty() {
-            self.add(Operation::SetPermissions(at.clone(), access.permissions), differences);
+            self.add(Operation::SetPermissions(at.clone(), access.permissions_of(entry)), differences);
         }
         self.secure(host, at, &access.security)
     }
@@ -279,6 +287,7 @@ impl FileChange {
             if !force {
                 return Err(in_the_way(&to, &entry));
             }
+            self.foreseen.set("forced", format!("Existing file at backup path {to} would be removed"));
             self.add(Operation::Remove((&to).into()), Map::new());
         }
         self.add(Operation::Rename { from: path.into(), to: to.into() }, Map::new());

@@ -34,14 +34,27 @@ impl Checksum {
     }
 
     /// Finds the line of a file of checksums for the first of `names` that has one, or else its first digest.
-    pub fn find(listing: &str, names: &[&str]) -> Option<Self> {
+    /// Of several, it takes the one that has most of the source's `path`.
+    pub fn find(listing: &str, names: &[&str], path: &str) -> Option<Self> {
         let digest_in =
             |line: &str| line.split(|c: char| !c.is_ascii_alphanumeric()).find_map(Self::from_hex);
         let mentions = |line: &str, name: &str| {
             line.split(|c: char| c.is_whitespace() || "*()".contains(c)).any(|word| ends_in_name(word, name))
                 || ends_in_name(line.trim_end(), name)
         };
-        let for_name = |name: &&str| listing.lines().filter(|line| mentions(line, name)).find_map(digest_in);
+        let likeness = |line: &&str| {
+            let words = line.split(|c: char| c.is_whitespace() || "*()".contains(c));
+            words
+                .map(|word| word.trim_start_matches("./"))
+                .filter(|word| ends_in_name(path, word))
+                .map(str::len)
+                .max()
+        };
+        let for_name = |name: &&str| {
+            let lines =
+                listing.lines().rev().filter(|line| mentions(line, name) && digest_in(line).is_some());
+            lines.max_by_key(likeness).and_then(digest_in)
+        };
         names.iter().filter(|name| !name.is_empty()).find_map(for_name).or_else(|| digest_in(listing))
     }
 
@@ -70,9 +83,12 @@ mod tests {
         let listing =
             format!("\u{feff}{a}  my-app.tar\r\n{b} *./app.tar\r\nSHA1 (bsd.tar) = {c}\nfirst.tar {d}\n");
         for (name, digest) in [("app.tar", &b), ("bsd.tar", &c), ("first.tar", &d), ("other", &a)] {
-            assert_eq!(Checksum::find(&listing, &["absent", name]).unwrap().hex, digest.to_lowercase());
+            assert_eq!(Checksum::find(&listing, &["absent", name], "").unwrap().hex, digest.to_lowercase());
         }
-        assert!(Checksum::find("<html>not found</html>", &["app.tar"]).is_none());
+        assert!(Checksum::find("<html>not found</html>", &["app.tar"], "").is_none());
+        let listing = format!("{a}  ./arm/boot\n{c}  boot\n{d}  ./x86/boot\n");
+        assert_eq!(Checksum::find(&listing, &["boot"], "https://h/v1/x86/boot").unwrap().hex, d);
+        assert_eq!(Checksum::find(&listing, &["boot"], "https://h/v1/boot").unwrap().hex, c);
     }
 
     #[test]

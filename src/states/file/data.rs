@@ -5,6 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::access::{Access, Account};
 use super::change::FileChange;
+use super::merge::{self, Held};
 use super::source::Payload;
 use super::text::{self, TextFile};
 use super::write::Manner;
@@ -14,7 +15,6 @@ use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{OrFail, Result, error};
 use crate::system::files::{Algorithm, Mode};
 use crate::value::json::{self, JsonOptions};
-use crate::value::merge::{Strategy, merge};
 use crate::value::{Map, Value, map};
 use crate::yaml::{self, DumpOptions};
 
@@ -108,11 +108,7 @@ impl State for Serialize {
             check_suffix: self.tmp_ext.clone(),
             ..Manner::default()
         };
-        let payload = Payload::Bytes(text::encode(
-            &self.text(on, &real)?,
-            self.encoding.as_deref(),
-            &self.encoding_errors,
-        )?);
+        let payload = Payload::Bytes(self.content(on, &real)?);
         manner.ensure(&mut plan, on, (&real.into(), old), payload, &access)?;
         plan.verdict(on.host)
     }
@@ -123,9 +119,9 @@ impl State for Serialize {
 }
 
 impl Serialize {
-    fn text(&self, on: &Inspect, path: &Utf8Path) -> Result<String> {
+    fn content(&self, on: &Inspect, path: &Utf8Path) -> Result<Vec<u8>> {
         let format = self.serializer.as_ref().or(self.formatter.as_ref()).map(|name| name.to_lowercase());
-        let mut data = match (&self.dataset, self.dataset_pillar.as_deref().filter(|key| !key.is_empty())) {
+        let data = match (&self.dataset, self.dataset_pillar.as_deref().filter(|key| !key.is_empty())) {
             (Some(data), None) => data.clone(),
             (data, Some(key)) if !data.as_ref().is_some_and(Value::is_truthy) => {
                 super::pillar_value(on, key)?.clone()
@@ -136,45 +132,35 @@ impl Serialize {
                 );
             }
         };
-        let is_json = match format.as_deref() {
-            None | Some("yaml") => false,
-            Some("json") => true,
-            Some(name @ ("toml" | "tomlmod" | "configparser")) => {
-                if self.merge_if_exists || !self.serializer_opts.is_empty() {
-                    return Err(error!("brine has no `merge_if_exists` or `serializer_opts` for {name}")
-                        .hint("remove it"));
-                }
-                return if name == "configparser" { formats::ini(&data) } else { formats::toml(&data) };
+        let format = format.as_deref().unwrap_or("yaml");
+        let options = || Call::named(self.serializer_opts.iter().flat_map(Map::clone).collect());
+        let dump = |data: &Value| match format {
+            "yaml" => self.as_yaml(data, options()).map_err(|cause| cause.during("`serializer_opts`")),
+            "json" => as_json(data, options()).map_err(|cause| cause.during("`serializer_opts`")),
+            _ if !self.serializer_opts.is_empty() => {
+                Err(error!("brine has no `serializer_opts` for {format}").hint("remove it"))
             }
-            Some(other) => {
-                return Err(
-                    error!("brine has no serializer '{other}'").hint("use yaml, json, toml or configparser")
-                );
+            "toml" | "tomlmod" => formats::toml(data),
+            "configparser" => formats::ini(data),
+            other => {
+                Err(error!("brine has no serializer '{other}'").hint("use yaml, json, toml or configparser"))
             }
         };
-        let file = if self.merge_if_exists {
-            TextFile::load_as(on.host, path, self.encoding.as_deref())?
-        } else {
-            None
+        let whole = dump(&data)?;
+        let file = self.merge_if_exists.then(|| TextFile::load_as(on.host, path, self.encoding.as_deref()));
+        let Some(file) = file.transpose()?.flatten().filter(|file| !file.text.trim().is_empty()) else {
+            return text::encode(&whole, self.encoding.as_deref(), &self.encoding_errors);
         };
-        if let Some(file) = file.filter(|file| !file.text.trim().is_empty()) {
-            let text = file.text.trim_start_matches('\u{feff}');
-            let held = if is_json {
-                json::loads(text)
-            } else {
-                yaml::load(text, path.as_str()).map(|document| document.value)
-            };
-            let held = held.map_err(|cause| cause.during(format_args!("cannot merge into {path}")))?;
-            let mut merged = Map::from_value(held.clone())?;
-            merge(&mut merged, Map::from_value(data)?, Strategy::Recurse, false);
-            data = merged.into();
-            if data == held {
-                return Ok(if self.encoding.is_some() { text.to_owned() } else { file.text.clone() });
-            }
-        }
-        let options = Call::named(self.serializer_opts.iter().flat_map(Map::clone).collect());
-        let text = if is_json { as_json(&data, options) } else { self.as_yaml(&data, options) };
-        text.map_err(|cause| cause.during("`serializer_opts`"))
+        let held = file.text.trim_start_matches('\u{feff}');
+        let merged = match format {
+            "yaml" | "json" => Held::read(held, format == "json", path.as_str())
+                .and_then(|document| document.merged(Map::from_value(data)?, dump))
+                .map(|merged| merged.unwrap_or_else(|| held.to_owned())),
+            "configparser" => formats::into_ini(held, &data),
+            _ => merge::into_toml(held, &data),
+        };
+        let merged = merged.map_err(|cause| cause.during(format_args!("cannot merge into {path}")))?;
+        file.encoded(&[file.text.strip_suffix(held).unwrap_or_default(), &merged].concat())
     }
 
     fn as_yaml(&self, data: &Value, options: Call) -> Result<String> {

@@ -82,7 +82,7 @@ impl State for Directory {
             Some(entry) => match &self.backupname {
                 Some(backup) => {
                     plan.move_aside(on.host, &name, backup, self.force)?;
-                    plan.foreseen.set("backup", backup);
+                    plan.foreseen.set("backup", format!("{name} would be renamed to {backup}"));
                 }
                 None if self.force => {
                     let changes = map! { "forced" => format!("Replaces {}", entry.noun()) };
@@ -184,7 +184,7 @@ impl Directory {
             plan.foreseen.set(&key, changes.clone());
             let by_path = changes.clone();
             changes.set(key, by_path);
-            plan.add_unforeseen(Operation::SetPermissions(at, access.permissions), changes);
+            plan.add_unforeseen(Operation::SetPermissions(at, access.permissions_of(&entry)), changes);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::access::Access;
 use super::change::{FileChange, Operation};
-use super::functions::edit::line::{Line, Matches};
+use super::functions::edit::line::{Line, Matches, Neighbours};
 use super::functions::edit::replace::Replace;
 use super::path;
 use super::source::Payload;
@@ -47,6 +47,7 @@ impl Edit<'_> {
         let mut plan = FileChange::new(&name);
         let new = edit(&file.text)?;
         if new != file.text {
+            file.encoded(&new)?;
             let changes = self.changes(&file.text, &new);
             plan.add(Operation::Edit { file, new, backup: self.backup }, changes);
         }
@@ -157,12 +158,15 @@ impl State for Line {
         };
         let name = path::absolute(on.host, &self.name)?;
         let (mut plan, real) = (FileChange::new(&name), path::through_link(on.host, &name)?);
+        let neighbours = Neighbours::of(on.run.namesakes());
         // First, so that the new line is never readable under the old mode.
         if let Some(entry) = on.host.entry(&real)? {
             plan.ensure_access(on.host, &real.into(), &entry, &access)?;
-            return plan.then(edit.plan(on, |old| self.edit(old, Matches::All))?).verdict(on.host);
+            return plan
+                .then(edit.plan(on, |old| self.edit(old, Matches::All, &neighbours))?)
+                .verdict(on.host);
         }
-        let mut plan = edit.plan(on, |old| self.edit(old, Matches::All))?;
+        let mut plan = edit.plan(on, |old| self.edit(old, Matches::All, &neighbours))?;
         plan.secure_new(real, &access.security);
         plan.verdict(on.host)
     }

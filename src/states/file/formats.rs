@@ -1,8 +1,10 @@
-//! The serializers of `file.serialize` that only write.
+//! The INI and TOML of `file.serialize`.
 
 use std::fmt::Write as _;
 
+use super::text::line_ending;
 use crate::error::{Result, error};
+use crate::states::ini::document::Ini;
 use crate::value::json::{self, JsonOptions};
 use crate::value::{Map, Value};
 
@@ -29,6 +31,30 @@ pub(super) fn ini(data: &Value) -> Result<String> {
         text.push('\n');
     }
     Ok(text + "\n")
+}
+
+/// Sets the options of `data` in an INI file, whose keys may be in any case.
+pub(super) fn into_ini(text: &str, data: &Value) -> Result<String> {
+    let mut ini = Ini::parse(&Vec::from_iter(text.lines().map(String::from)), "=")?;
+    let mut wanted = Map::new();
+    for (section, options) in dictionary(data, "configparser")? {
+        let held = ini.section(&section.to_string()).unwrap_or_default();
+        let spelled = |key: &Value| {
+            let lower = key.to_string().to_lowercase();
+            held.keys().map(Value::to_string).find(|own| own.to_lowercase() == lower).unwrap_or(lower)
+        };
+        let options = dictionary(options, "configparser")?.iter();
+        wanted.set(
+            section,
+            Map::from_iter(
+                options.map(|(key, value)| (spelled(key), value.to_string().replace('\n', "\n\t"))),
+            ),
+        );
+    }
+    if ini.update(&wanted)?.is_empty() {
+        return Ok(text.to_owned());
+    }
+    Ok(ini.lines().iter().flat_map(|line| [line, line_ending(text)]).collect())
 }
 
 /// What is None is left out, since TOML has no such value.

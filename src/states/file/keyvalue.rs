@@ -85,11 +85,21 @@ impl State for Keyvalue {
 }
 
 impl Keyvalue {
+    /// The spaces around a separator may be any, or none.
+    fn split<'a>(&self, line: &'a str) -> Option<(&'a str, &'a str)> {
+        match self.separator.trim() {
+            "" if self.separator.is_empty() => None,
+            "" => line.split_once([' ', '\t']),
+            mark => line.split_once(mark),
+        }
+    }
+
     fn edit(&self, old: &str, wanted: &Map) -> String {
         if let Some(body) = old.strip_prefix('\u{feff}') {
             return format!("\u{feff}{}", self.edit(body.trim_start_matches('\u{feff}'), wanted));
         }
-        let fold = |key: &str| if self.key_ignore_case { key.to_lowercase() } else { key.to_owned() };
+        let fold =
+            |key: &str| if self.key_ignore_case { key.trim().to_lowercase() } else { key.trim().to_owned() };
         let settings = wanted.iter().map(|(key, value)| Setting {
             key: key.to_string(),
             value: value.to_string(),
@@ -100,13 +110,13 @@ impl Keyvalue {
         let written = |key: &str, value: &str| [key, &self.separator, value, ending].concat();
         let mut new = String::new();
         for line in old.split_inclusive('\n') {
-            let bare = match &self.uncomment {
-                Some(marks) => line.trim_start_matches(|character| marks.contains(character)),
-                None => line.trim_start(),
-            };
-            let pair = bare.split_once(&self.separator);
+            let indented = line.trim_start();
+            let bare = self
+                .uncomment
+                .as_ref()
+                .map_or(indented, |marks| indented.trim_start_matches(|character| marks.contains(character)));
             let Some(((key, value), setting)) =
-                pair.and_then(|pair| Some((pair, settings.get_mut(&fold(pair.0))?)))
+                self.split(bare).and_then(|pair| Some((pair, settings.get_mut(&fold(pair.0))?)))
             else {
                 if !self.prune || settings.keys().any(|key| fold(bare).starts_with(key)) {
                     new += line;
@@ -116,10 +126,17 @@ impl Keyvalue {
             let (now, then) = (value.trim(), setting.value.trim());
             let is_equal =
                 now == then || (self.value_ignore_case && now.to_lowercase() == then.to_lowercase());
-            if bare != line && setting.lines >= self.count {
+            if bare != indented && setting.lines >= self.count {
                 new += line;
             } else if setting.lines != self.count {
-                new += &if is_equal && bare == line { line.to_owned() } else { written(key, &setting.value) };
+                let indentation = line.strip_suffix(indented).unwrap_or_default();
+                new += &match bare.strip_suffix(value.trim_start()) {
+                    _ if is_equal && bare == indented => line.to_owned(),
+                    Some(start) if !now.is_empty() => {
+                        [indentation, start, setting.value.trim_start(), ending].concat()
+                    }
+                    _ => indentation.to_owned() + &written(key.trim_end(), &setting.value),
+                };
                 setting.lines += 1;
             }
         }

@@ -9,14 +9,16 @@ use super::security::WindowsAccess;
 use super::source::{Found, Payload, Request};
 use super::write::{FileMode, Manner, Write};
 use super::{path, text};
+use crate::arguments::{Arguments, Call};
 use crate::arguments::{Checksums, Engine, InlineTemplate, PillarKey, Source, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::system::files::{Location, Mode};
+use crate::states::cp::place_in_cache;
+use crate::system::files::{Location, Mode, Permissions, local_path};
 use crate::system::machine::require_unix;
 use crate::system::network::Url;
-use crate::value::{Value, map};
+use crate::value::{Map, Value, map};
 
 arguments! {
     /// Gives a file its content, owner and mode.
@@ -33,8 +35,10 @@ arguments! {
         skip_verify: bool = false,
         /// Check the certificate of an HTTPS source.
         verify_ssl: bool = true,
-        /// Has no effect: sources are never cached on the host.
-        _keep_source: bool = true,
+        /// `True` leaves a copy of what it writes where `cp.is_cached` finds it, and `False` removes such a copy.
+        keep_source: Option<bool>,
+        /// The environment of a `salt://` source.
+        saltenv: Option<String>,
         /// The content itself: text, or a list of lines.
         contents: InlineTemplate<Option<Value>>,
         /// The pillar key that holds the content, or a list of keys.
@@ -120,6 +124,19 @@ impl State for Managed {
     }
 }
 
+/// For a state whose file this one keeps: what a dry run would report and create, unless nothing differs.
+pub(crate) fn foresee(on: &Inspect, arguments: Map) -> Result<Option<(Map, Vec<Creation>)>> {
+    Ok(match Managed::bind(Call::named(arguments))?.check(on)? {
+        Verdict::Change(difference) => Some((difference.changes, difference.notes.creates)),
+        _ => None,
+    })
+}
+
+/// For such a state: makes the changes.
+pub(crate) fn manage(on: &mut Apply, arguments: Map) -> Result<()> {
+    Managed::bind(Call::named(arguments))?.decide(&on.inspect())?.apply(on).map(drop)
+}
+
 impl Managed {
     fn decide(&self, on: &Inspect) -> Result<FileChange> {
         let name = path::absolute(on.host, &self.name)?;
@@ -174,7 +191,29 @@ impl Managed {
                 plan.creates(Creation::File, &name);
             }
         }
+        self.mind_cache(on, &mut plan, &real)?;
         self.with_attributes(on, plan, &real)
+    }
+
+    /// Unlike Salt, it keeps no source unless it is told to, since a source may be large or secret.
+    fn mind_cache(&self, on: &Inspect, plan: &mut FileChange, file: &Utf8Path) -> Result<()> {
+        let ([Value::Str(source)], Some(keeps)) = (self.sources(), self.keep_source) else { return Ok(()) };
+        if plan.is_empty() || self.template.is_on() || local_path(source).is_some() {
+            return Ok(());
+        }
+        let place = place_in_cache(source, self.saltenv.as_deref())?;
+        if on.host.entry(&place)?.is_some() {
+            plan.add(Operation::Remove((&place).into()), map! {});
+        }
+        if keeps {
+            let (folder, private) = (place.with_file_name(""), Permissions::mode(0o700));
+            plan.add(Operation::MakeDirectories(folder, private), map! {});
+            plan.add(
+                Operation::Copy { from: file.into(), to: place.into(), owner: Permissions::mode(0o600) },
+                map! {},
+            );
+        }
+        Ok(())
     }
 
     /// They come last, since a rewritten file has none and an immutable one takes no other change.
@@ -185,6 +224,9 @@ impl Managed {
             Some(_) if plan.is_empty() => return Ok(plan),
             _ => Attributes::default(),
         };
+        if !plan.is_empty() && old.unlocked() != old {
+            plan.start_with(Operation::Unlock(file.to_owned(), old.clone()));
+        }
         if old != *wanted || !plan.is_empty() {
             if !plan.foreseen.contains_key("newfile") {
                 plan.foreseen.extend(wanted.changes_from(&old));
@@ -215,7 +257,8 @@ impl Managed {
         let request = Request {
             sources: self.sources(),
             hash: self.source_hash.as_deref(),
-            hash_names: &[self.source_hash_name.as_deref(), name.file_name()].map(Option::unwrap_or_default),
+            hash_name: self.source_hash_name.as_deref(),
+            target_name: name.file_name(),
             skip_verify: self.skip_verify || (self.use_etag && self.source_hash.is_none()),
             skip_certificate: !self.verify_ssl,
         };

@@ -18,6 +18,7 @@ pub(crate) mod functions;
 mod keyvalue;
 mod link;
 mod managed;
+mod merge;
 mod node;
 mod patch;
 pub(crate) mod path;
@@ -40,6 +41,7 @@ use crate::value::{Map, Value, map};
 use functions::edit::block::Blockreplace;
 use functions::edit::line::Line;
 use functions::edit::replace::Replace;
+pub(crate) use managed::{foresee, manage};
 
 pub(super) static FAMILY: Family = Family {
     states: STATES,

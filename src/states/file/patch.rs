@@ -89,7 +89,8 @@ impl State for Patch {
         let request = Request {
             sources: &self.source,
             hash: self.source_hash.as_deref(),
-            hash_names: &[self.source_hash_name.as_deref().unwrap_or_default()],
+            hash_name: self.source_hash_name.as_deref(),
+            target_name: None,
             skip_verify: self.skip_verify,
             skip_certificate: false,
         };

@@ -39,8 +39,10 @@ pub(crate) struct Request<'a> {
     pub sources: &'a [Value],
     /// A digest, or the location of a file of checksums. A file of the tree is not checked against it.
     pub hash: Option<&'a str>,
-    /// Names to look for in a file of checksums, before the source's own.
-    pub hash_names: &'a [&'a str],
+    /// The name to look for in a file of checksums, before the source's own.
+    pub hash_name: Option<&'a str>,
+    /// The name to look for after the source's own.
+    pub target_name: Option<&'a str>,
     /// Whether a download may go without a hash.
     pub skip_verify: bool,
     pub skip_certificate: bool,
@@ -153,10 +155,9 @@ impl Request<'_> {
         }
         let request = Request { sources: &[hash.into()], skip_verify: true, ..*self };
         let listing = request.require(host, run)?.payload.text(host, run)?;
-        let own_name =
-            location.split(['?', '#']).next().and_then(|path| path.rsplit(std::path::is_separator).next());
-        let names: Vec<_> = self.hash_names.iter().copied().chain(own_name).collect();
-        Checksum::find(&listing, &names).ok_or_else(|| {
+        let path = location.split(['?', '#']).next().unwrap_or_default();
+        let names = [self.hash_name, path.rsplit(std::path::is_separator).next(), self.target_name];
+        Checksum::find(&listing, &names.map(Option::unwrap_or_default), path).ok_or_else(|| {
             error!("the file that `source_hash` names holds no digest").hint("check its address")
         })
     }

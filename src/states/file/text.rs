@@ -8,9 +8,8 @@ use similar::TextDiff;
 use super::path;
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
-use crate::system::files::Permissions;
 use crate::system::machine::is_windows;
-use crate::system::text::{Encoding, Errors};
+use crate::system::text::{Encoding, Errors, readable, refuse_mixing};
 use crate::system::{Reader, Writer};
 use crate::value::Value;
 
@@ -49,7 +48,7 @@ pub(crate) struct TextFile {
 }
 
 impl TextFile {
-    /// `None` if there is no such file. It is UTF-8 or, with a byte order mark, UTF-16.
+    /// `None` if there is no such file. It is UTF-16 if its byte order mark says so.
     pub fn load(host: &Reader, name: &Utf8Path) -> Result<Option<Self>> {
         Self::load_as(host, name, None)
     }
@@ -61,18 +60,13 @@ impl TextFile {
             return Err(error!("{name} is {}, not a file", entry.noun()).hint("check the path"));
         }
         let bytes = host.read(&path)?.unwrap_or_default();
-        // A byte order mark stays in the text, so that it is written back as it was.
-        let label = match (encoding.filter(|name| !name.is_empty()), &bytes[..]) {
-            (Some(given), _) if !given.to_lowercase().contains("16") => given,
-            (_, [0xff, 0xfe, ..]) => "utf-16-le",
-            (_, [0xfe, 0xff, ..]) => "utf-16-be",
-            (given, _) => given.unwrap_or("UTF-8"),
-        };
-        let encoding = Encoding::named(label)?;
+        let label =
+            encoding.filter(|name| !name.is_empty()).map(|name| format!("{name} ")).unwrap_or_default();
+        let encoding = Encoding::of_file(&bytes, encoding)?;
         let text =
             encoding.decode(&bytes, Errors::Strict).ok().filter(|text| !text.contains('\0')).ok_or_else(
                 || {
-                    error!("{name} is not {label} text, so it cannot be edited")
+                    error!("{name} is not {label}text, so it cannot be edited")
                         .hint("convert it, or use file.managed")
                 },
             )?;
@@ -85,11 +79,20 @@ impl TextFile {
 
     /// Writes the copy, and then the new text.
     pub fn save(&self, host: &Writer, new: &str, backup: &BackupSuffix) -> Result<()> {
-        let bytes = self.encoding.encode(new, Errors::Strict)?;
+        let (old, new) = (self.encoded(&self.text)?, self.encoded(new)?);
         if let Some(suffix) = &backup.0 {
             host.back_up(&(&self.path).into(), format!("{}{suffix}", self.path))?;
         }
-        host.replace_file(&self.path, &bytes[..], Permissions::KEEP)
+        match new.strip_prefix(&old[..]) {
+            Some(addition) => host.append_to_file(&self.path, addition),
+            None => host.edit_file(&self.path, &new),
+        }
+    }
+
+    /// Fails for a text that the file cannot hold.
+    pub fn encoded(&self, new: &str) -> Result<Vec<u8>> {
+        let bytes = refuse_mixing(&self.text, new).and_then(|()| self.encoding.encode(new, Errors::Strict));
+        bytes.map_err(|cause| cause.during(&self.path))
     }
 }
 
@@ -98,12 +101,8 @@ pub(crate) const HIDDEN_DIFF: &str = "<show_changes=False>";
 
 /// A unified diff; empty if nothing differs.
 pub(crate) fn diff(old: &str, new: &str) -> String {
-    TextDiff::configure()
-        .timeout(DIFF_PATIENCE)
-        .diff_lines(old, new)
-        .unified_diff()
-        .header("", "")
-        .to_string()
+    let lines = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(old, new);
+    readable(&lines.unified_diff().header("", "").to_string())
 }
 
 /// The line ending that `text` uses or, if it has none, the system's.

@@ -17,6 +17,7 @@ use crate::error::{OrFail, Result, error};
 use crate::system::files::{Entry, Location, Mode, Permissions};
 use crate::system::machine::{is_windows, require_unix};
 use crate::system::process::Command;
+use crate::system::text::decode_losslessly;
 use crate::value::{Map, Value, map};
 
 const LARGEST_DIFFED: u64 = 1 << 20;
@@ -113,7 +114,7 @@ impl Manner {
         let write = Write {
             at: at.clone(),
             payload,
-            permissions: access.permissions,
+            permissions: old.as_ref().map_or(access.permissions, |old| access.permissions_of(old)),
             security: access.security.clone(),
             manner: self.clone(),
             old,
@@ -130,9 +131,7 @@ impl Manner {
         Ok(match old.zip(new) {
             None => "Content differs, and is over 1 MiB".into(),
             Some((old, new)) if old.contains(&0) || new.contains(&0) => "Binary content differs".into(),
-            Some((old, new)) => Some(diff(&String::from_utf8_lossy(&old), &String::from_utf8_lossy(&new)))
-                .filter(|diff| !diff.is_empty())
-                .unwrap_or_else(|| "Bytes that are not UTF-8 differ".into()),
+            Some((old, new)) => diff(&decode_losslessly(&old), &decode_losslessly(&new)),
         })
     }
 }

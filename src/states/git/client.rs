@@ -124,6 +124,12 @@ impl Git {
         Ok(host.execute(&self.command(arguments, false)?)?.checked()?.stdout.trim_end().to_owned())
     }
 
+    /// The same, with what it says on standard error.
+    pub fn run_aloud(&self, host: &Writer, arguments: &[&str]) -> Result<String> {
+        let command = self.command(arguments, false)?.merge_stderr(true);
+        Ok(host.execute(&command)?.checked()?.stdout.trim_end().to_owned())
+    }
+
     /// `None` if the repository lacks it.
     pub fn commit(&self, host: &Reader, revision: &str) -> Result<Option<String>> {
         self.ask(host, &["rev-parse", "--quiet", "--verify", &format!("{}^{{commit}}", operand(revision)?)])

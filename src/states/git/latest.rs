@@ -125,7 +125,7 @@ impl State for Latest {
         }
         match &goal {
             Some(goal) => changes
-                .extend(Update { state: self, site: &site, refs: &refs, goal }.record_pending(on.host)?),
+                .extend(Update { state: self, site: &site, refs: &refs, goal }.pending_changes(on.host)?),
             None if self.is_bare() => changes.extend(self.stale_refs(on.host, &site, &refs)?),
             None if site.git.commit(on.host, "HEAD")?.is_none() => {}
             None => {

@@ -56,7 +56,10 @@ impl<'a> Session<'a> {
     pub fn run(&self, command: &[&str], operands: &[Option<&str>]) -> Result<String> {
         let options = words(&self.shared.opts)?;
         let operands: Vec<_> = operands.iter().flatten().map(|text| operand(text)).collect::<Result<_>>()?;
-        self.git.run(
+        // It tells of its work only there.
+        let run = if command.first() == Some(&"checkout") { Git::run_aloud } else { Git::run };
+        run(
+            &self.git,
             self.host,
             &[command, &options.iter().map(String::as_str).collect::<Vec<_>>(), &operands].concat(),
         )

@@ -28,6 +28,8 @@ struct Course {
     moves: bool,
     /// Whether local changes or commits are to be lost.
     discards: bool,
+    /// Whether that is reported. As in Salt, `remote-changes` expects to lose local changes.
+    is_forced: bool,
 }
 
 impl Update<'_> {
@@ -65,7 +67,9 @@ impl Update<'_> {
             return Err(error!("{top} has {loss}").hint("set `force_reset: True` to lose them"));
         }
         let discards = diverges || loses_changes || (is_dirty && switch.is_some());
-        Ok(Course { head, branch, switch, moves, discards })
+        let is_forced =
+            discards && (diverges || switch.is_some() || state.force_reset != Reset::ForRemoteChanges);
+        Ok(Course { head, branch, switch, moves, discards, is_forced })
     }
 
     /// What `branch` tracks and is to track, as `remote/branch`, if those differ. `HEAD` asks for nothing.
@@ -107,15 +111,15 @@ impl Update<'_> {
         Ok(self.site.git.commit(host, &self.goal.commit)?.is_none())
     }
 
-    pub fn record_pending(&self, host: &Reader) -> Result<Map> {
-        let Course { head, branch, switch, moves, discards } = self.course(host)?;
+    pub fn pending_changes(&self, host: &Reader) -> Result<Map> {
+        let Course { head, branch, switch, moves, is_forced, .. } = self.course(host)?;
         let mut changes = Map::new();
         if !self.is_goal(&head) && (moves || switch.is_some()) {
             changes.set("revision", old_and_new(head, &self.goal.commit));
         } else if self.lacks_goal(host)? {
             changes.set("fetched", &self.goal.commit);
         }
-        if discards {
+        if is_forced {
             changes.set("forced update", true);
         }
         let wanted = switch.map(|(wanted, _)| wanted);
@@ -137,7 +141,6 @@ impl Update<'_> {
         let branches = |name: &str| format!("refs/heads/{name}:refs/remotes/{remote}/{name}");
         let tags = |name: &str| format!("+refs/tags/{name}:refs/tags/{name}");
         let mut refspecs = Vec::new();
-        refspecs.extend(depth.0.is_none().then(|| branches(refspec_branch)));
         refspecs.extend(self.follows_tags().then(|| tags(refspec_tag)));
         refspecs.extend(match &self.goal.reference {
             Some(reference) => Some(if reference.starts_with("refs/tags/") {
@@ -145,17 +148,34 @@ impl Update<'_> {
             } else {
                 branches(&self.state.rev)
             }),
-            None => (self.state.rev == "HEAD").then(|| "HEAD".to_owned()),
+            None if self.state.rev == "HEAD" => {
+                let is_head =
+                    |name: &String| self.refs.get(&format!("refs/heads/{name}")) == Some(&self.goal.commit);
+                Some(
+                    self.site
+                        .git
+                        .branch(on.host)?
+                        .filter(is_head)
+                        .map_or("HEAD".into(), |name| branches(&name)),
+                )
+            }
+            None => None,
         });
-        let command = ["fetch"].into_iter().chain(force_fetch.then_some("--force")).chain([remote.as_str()]);
-        let fetched = self
-            .site
-            .git
-            .run(on.host, &command.chain(refspecs.iter().map(String::as_str)).collect::<Vec<_>>());
-        fetched.map(drop).map_err(|cause| match cause.message().contains("non-fast-forward") {
-            true => cause.hint("the remote's history was rewritten; set `force_fetch: True` to accept that"),
-            false => cause,
-        })
+        if !refspecs.is_empty() {
+            let command =
+                ["fetch"].into_iter().chain(force_fetch.then_some("--force")).chain([remote.as_str()]);
+            // Otherwise git would also move the branch by the remote's own, forced, refspec.
+            let command = command.chain(["--refmap="]).chain(refspecs.iter().map(String::as_str));
+            self.site.git.run(on.host, &Vec::from_iter(command)).map_err(|cause| {
+                cause.hint("if the remote's history was rewritten, set `force_fetch: True` to accept that")
+            })?;
+        }
+        // What becomes of other branches is no concern of this state's.
+        if depth.0.is_none() {
+            let all = format!("+{}", branches(refspec_branch));
+            self.site.git.run(on.host, &["fetch", "--prune", "--no-tags", remote, &all])?;
+        }
+        Ok(())
     }
 
     fn require_goal(&self, host: &Reader) -> Result<String> {
@@ -221,7 +241,7 @@ impl Update<'_> {
     pub fn perform(&self, on: &mut Apply) -> Result<()> {
         let lacked_goal = self.sync_refs(on)?;
         let (git, goal) = (&self.site.git, self.require_goal(on.host)?);
-        let Course { head, branch, switch, moves, discards } = self.course(on.host)?;
+        let Course { head, branch, switch, moves, discards, is_forced } = self.course(on.host)?;
         if let Some((wanted, start)) = switch {
             let force = self.state.force_checkout.then_some("--force");
             let place = ["-B", &wanted, start.as_ref().unwrap_or(&goal), "--"];
@@ -230,7 +250,7 @@ impl Update<'_> {
         }
         if discards {
             git.run(on.host, &["reset", "--quiet", "--hard", &goal, "--"])?;
-            on.changed("forced update", true);
+            on.changes.extend(is_forced.then(|| ("forced update".into(), true.into())));
         } else if moves {
             // Unlike a reset, it stops at an untracked file that is in the way.
             git.run(on.host, &["merge", "--quiet", "--ff-only", &goal])?;

@@ -1,7 +1,7 @@
 //! `group.*`
 
 use crate::arguments::{NonEmpty, split_names};
-use crate::contract::{Reply, functions};
+use crate::contract::{Reply, functions, true_or_false};
 use crate::error::Result;
 use crate::system::accounts::AnyGroup;
 use crate::system::{Reader, Writer};
@@ -81,21 +81,21 @@ fn getent(host: &Reader) -> Result<impl Reply> {
 }
 
 fn add(given: Add, host: &Writer) -> Result<impl Reply> {
-    host.add_group(&given.name, given.gid.0, given.system, given.non_unique).and(Ok(true))
+    true_or_false(host.add_group(&given.name, given.gid.0, given.system, given.non_unique))
 }
 
 fn delete(given: Delete, host: &Writer) -> Result<impl Reply> {
-    host.delete_group(&given.name).and(Ok(true))
+    true_or_false(host.delete_group(&given.name))
 }
 
 fn adduser(given: AddUser, host: &Writer) -> Result<impl Reply> {
-    host.set_membership(&given.name, &given.username, true).and(Ok(true))
+    true_or_false(host.set_membership(&given.name, &given.username, true))
 }
 
 fn deluser(given: DeleteUser, host: &Writer) -> Result<impl Reply> {
-    host.set_membership(&given.name, &given.username, false).and(Ok(true))
+    true_or_false(host.set_membership(&given.name, &given.username, false))
 }
 
 fn members(given: Members, host: &Writer) -> Result<impl Reply> {
-    host.set_members(&given.name, &split_names(&[given.members_list])).and(Ok(true))
+    true_or_false(host.set_members(&given.name, &split_names(&[given.members_list])))
 }

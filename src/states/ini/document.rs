@@ -95,18 +95,22 @@ impl Ini {
         Ok(Self { sections, separator: separator.into(), no_spaces: false })
     }
 
-    /// As Salt does, this puts a blank line before each heading and none at the end.
     pub fn write(&self, file: &mut ConfigFile) {
-        let is_blank = |line: &String| line.trim().is_empty();
-        file.lines.clear();
+        file.lines = self.lines();
+    }
+
+    /// As in Salt, a blank line comes before each heading and none at the end.
+    pub fn lines(&self) -> Vec<String> {
+        let (mut lines, is_blank) = (Vec::new(), |line: &String| line.trim().is_empty());
         for section in &self.sections {
             if let Some(heading) = &section.heading {
-                let gap = file.lines.last().filter(|line| !is_blank(line)).map(|_| String::new());
-                file.lines.extend(gap.into_iter().chain([heading.clone()]));
+                let gap = lines.last().filter(|line| !is_blank(line)).map(|_| String::new());
+                lines.extend(gap.into_iter().chain([heading.clone()]));
             }
-            file.lines.extend(section.items.iter().flat_map(|item| item.text.split('\n')).map(String::from));
+            lines.extend(section.items.iter().flat_map(|item| item.text.split('\n')).map(String::from));
         }
-        while file.lines.pop_if(|line| is_blank(line)).is_some() {}
+        while lines.pop_if(|line| is_blank(line)).is_some() {}
+        lines
     }
 
     pub fn section_names(&self) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! `ini.*`: options and sections of an INI file.
 
-mod document;
+pub(crate) mod document;
 mod functions;
 
 use crate::arguments::{FromValue, arguments};

@@ -30,8 +30,8 @@ fn is_about(line: &str, name: &str) -> bool {
     repository(line).is_some_and(|(found, _)| found == name.trim_end_matches('/'))
 }
 
-fn write(plan: &mut RepositoryChange, host: &Reader, lines: &[String]) -> Result<()> {
-    plan.edits.rewrite(host, Utf8Path::new(FILE), lines.iter().map(|line| format!("{line}\n")).collect())
+fn write(plan: &mut RepositoryChange, lines: &[String]) {
+    plan.edits.rewrite(Utf8Path::new(FILE), lines.iter().map(|line| format!("{line}\n")).collect());
 }
 
 pub(super) fn list(host: &Reader) -> Result<Map> {
@@ -67,7 +67,7 @@ pub(super) fn manage(
     }
     let is_changing = !plan.changes.is_empty();
     if is_changing {
-        write(&mut plan, host, &lines)?;
+        write(&mut plan, &lines);
     }
     plan.key = match given.key()? {
         None => None,
@@ -83,7 +83,7 @@ pub(super) fn remove(name: &str, host: &Reader) -> Result<RepositoryChange> {
     let (own, others): (Vec<_>, Vec<_>) = lines(host)?.into_iter().partition(|line| is_about(line, name));
     let mut plan = RepositoryChange::default();
     if !own.is_empty() {
-        write(&mut plan, host, &others)?;
+        write(&mut plan, &others);
         plan.changes.set("repo", name);
     }
     Ok(plan)

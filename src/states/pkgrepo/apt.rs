@@ -21,7 +21,8 @@ fn named(name: &str, ppa: Option<&str>, run: &dyn Run) -> Result<Named> {
         || error!("this is not a source of apt's").hint("write `deb [OPTIONS] ADDRESS SUITE COMPONENTS`");
     let Some(ppa) = ppa.or(name.strip_prefix("ppa:")) else {
         return Ok(Named {
-            source: Source::parse(one_line("name", name)?).ok_or_else(malformed)?,
+            source: Source::parse(&Vec::from_iter(name.lines().map(str::trim)).join(" "))
+                .ok_or_else(malformed)?,
             ppa: None,
         });
     };

@@ -202,7 +202,7 @@ pub(super) fn manage(
         plan.changes = Map::from_iter([("repo", id)]);
     }
     if !plan.changes.is_empty() {
-        plan.edits.rewrite(host, &path, sections.text())?;
+        plan.edits.rewrite(&path, sections.text());
         plan.trust =
             (family == Family::Zypper && given.gpgautoimport && enabled != Some(false)).then(|| id.into());
     }
@@ -215,7 +215,7 @@ pub(super) fn remove(id: &str, host: &Reader, family: Family) -> Result<Reposito
         if id != "options" && sections.names().contains(&id) {
             sections.remove(id);
             let rest = if sections.names().is_empty() { String::new() } else { sections.text() };
-            plan.edits.rewrite(host, &path, rest)?;
+            plan.edits.rewrite(&path, rest);
             plan.changes.set("repo", id);
         }
     }

@@ -7,6 +7,7 @@ use crate::error::{Result, error};
 use crate::states::file::path;
 use crate::system::accounts::User;
 use crate::system::files::{Location, Permissions};
+use crate::system::text::{decode_losslessly, encode_losslessly};
 use crate::system::{Reader, Writer};
 
 pub(super) struct KeyFile {
@@ -40,8 +41,7 @@ impl KeyFile {
         let text = match host.entry(pinned(&path))? {
             None => String::new(),
             Some(entry) if entry.is_file() => {
-                String::from_utf8(host.read(pinned(&path))?.unwrap_or_default())
-                    .map_err(|_| error!("{path} is not UTF-8 text").hint("convert it with iconv"))?
+                decode_losslessly(&host.read(pinned(&path))?.unwrap_or_default())
             }
             Some(entry) => return Err(error!("{path} is {}, not a file", entry.noun()).hint("remove it")),
         };
@@ -87,6 +87,6 @@ impl KeyFile {
         }
         let at = pinned(&self.path);
         let permissions = if host.entry(&at)?.is_some() { Permissions::KEEP } else { self.file_permissions };
-        host.replace_file(at, self.text.as_bytes(), permissions)
+        host.replace_file(at, &encode_losslessly(&self.text)[..], permissions)
     }
 }

@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 
 use crate::arguments::{NonEmpty, split_names};
-use crate::contract::{Platform, Reply, functions};
+use crate::contract::{Platform, Reply, functions, true_or_false};
 use crate::error::{Result, error};
 use crate::system::accounts::local::{Field, LocalUser};
 use crate::system::accounts::{AnyUser, NewUser, User, UserSettings};
@@ -197,24 +197,24 @@ fn add(given: Add, host: &Writer) -> Result<impl Reply> {
         shell: given.shell.0,
         gecos: given.fullname.0,
     };
-    host.add_user(&given.name, &settings, &new).and(Ok(true))
+    true_or_false(host.add_user(&given.name, &settings, &new))
 }
 
 fn delete(given: Delete, host: &Writer) -> Result<impl Reply> {
-    host.delete_user(&given.name, given.remove || given.purge, given.force).and(Ok(true))
+    true_or_false(host.delete_user(&given.name, given.remove || given.purge, given.force))
 }
 
 fn chgroups(given: ChangeGroups, host: &Writer) -> Result<impl Reply> {
     let groups = given.groups.ok_or_else(|| error!("`groups` is required").hint("give `[]` for none"))?;
-    host.set_groups(&given.name, &split_names(&groups), given.append).and(Ok(true))
+    true_or_false(host.set_groups(&given.name, &split_names(&groups), given.append))
 }
 
 fn chhome(given: ChangeHome, host: &Writer) -> Result<impl Reply> {
     let settings = UserSettings { home: Some(given.home), ..Default::default() };
-    host.modify_user(&given.name, &settings, given.persist).and(Ok(true))
+    true_or_false(host.modify_user(&given.name, &settings, given.persist))
 }
 
 fn chshell(given: ChangeShell, host: &Writer) -> Result<impl Reply> {
     let settings = UserSettings { shell: Some(given.shell), ..Default::default() };
-    host.modify_user(&given.name, &settings, false).and(Ok(true))
+    true_or_false(host.modify_user(&given.name, &settings, false))
 }

@@ -1,6 +1,6 @@
 //! `shadow.*`
 
-use crate::contract::{Reply, functions};
+use crate::contract::{Reply, functions, true_or_false};
 use crate::error::Result;
 use crate::system::accounts::Ageing;
 use crate::system::{Reader, Writer};
@@ -51,5 +51,5 @@ fn shadow_info(given: Info, host: &Reader) -> Result<impl Reply> {
 }
 
 fn set_password(given: SetPassword, host: &Writer) -> Result<impl Reply> {
-    host.set_password_hash(&given.name, &given.password).and(Ok(true))
+    true_or_false(host.set_password_hash(&given.name, &given.password))
 }

@@ -42,6 +42,22 @@ impl Writer {
         self.replace("write", at.into(), |at| os::replace_file(at, &mut content, wanted, at, true))
     }
 
+    /// Gives a file new content, and keeps it the same file for its other names and for whoever is writing to it.
+    pub fn edit_file(&self, at: impl Into<Location>, content: &[u8]) -> Result<()> {
+        self.replace("write", at.into(), |at| match os::edit_in_place(at, content)? {
+            true => Ok(()),
+            false => os::replace_file(at, &mut &*content, Permissions::KEEP, at, true),
+        })
+    }
+
+    /// Adds to the end of a file, and loses nothing that another program has added since it was read.
+    pub fn append_to_file(&self, at: impl Into<Location>, addition: &[u8]) -> Result<()> {
+        self.replace("write", at.into(), |at| match os::append_in_place(at, addition)? {
+            true => Ok(()),
+            false => os::replace_file(at, &mut os::open(at)?.chain(addition), Permissions::KEEP, at, true),
+        })
+    }
+
     /// As [`Self::replace_file`], for one of many files that [`Self::flush`] then puts on the disk together.
     pub fn replace_file_unflushed(
         &self,

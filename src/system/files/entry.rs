@@ -44,6 +44,11 @@ impl Entry {
         self.kind == Kind::Directory
     }
 
+    /// A pipe or a device.
+    pub fn is_node(&self) -> bool {
+        matches!(self.kind, Kind::Pipe | Kind::BlockDevice | Kind::CharacterDevice)
+    }
+
     pub fn link_target(&self) -> Option<&Utf8Path> {
         if let Kind::Link(target) = &self.kind { Some(target) } else { None }
     }
@@ -51,6 +56,16 @@ impl Entry {
     /// Whether it belongs to root or to this process, so that no other user can have made it.
     pub fn is_trusted(&self) -> bool {
         os::is_trusted(self.uid)
+    }
+
+    /// Its mode under another owner. A right to run as that owner is kept, unless a user may have planted it.
+    pub fn mode_under(&self, owner: Permissions) -> Mode {
+        let is_lost = |old: u32, new: Option<u32>| {
+            self.is_file() && !self.is_trusted() && new.is_some_and(|new| new != old)
+        };
+        let lost = u32::from(is_lost(self.uid, owner.uid)) * 0o4000
+            + u32::from(is_lost(self.gid, owner.gid)) * 0o2000;
+        Mode(self.mode.0 & !lost)
     }
 
     /// What to call it in a message.

@@ -196,7 +196,7 @@ impl PackageManager for Pacman {
             &Vec::from_iter((!ignored.is_empty()).then(|| ignored.join(" "))),
         );
         let mut edits = Edits::default();
-        edits.rewrite(host, Utf8Path::new(PACMAN_FILE), configuration.text())?;
+        edits.rewrite(Utf8Path::new(PACMAN_FILE), configuration.text());
         host.keeping_repositories(|| edits.apply(host))
     }
 }

@@ -1,12 +1,14 @@
 //! A configuration file that is edited line by line, and saved in the form that it had.
 
+use std::collections::HashMap;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::creation::Creation;
 use crate::error::{Result, error};
 use crate::system::files::Permissions;
 use crate::system::machine::is_windows;
-use crate::system::text::{Encoding, Errors};
+use crate::system::text::{Encoding, Errors, refuse_mixing};
 use crate::system::{Reader, Writer};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -21,8 +23,8 @@ pub(crate) struct ConfigFile {
     ending: &'static str,
     marked: bool,
     encoding: Encoding,
-    /// In some code page: its bytes are carried over as they are, and only ASCII can be added.
-    opaque: bool,
+    /// The lines that end otherwise than the first.
+    odd_endings: HashMap<String, &'static str>,
 }
 
 impl ConfigFile {
@@ -38,14 +40,7 @@ impl ConfigFile {
         }
         let bytes = host.read(&path)?;
         let (exists, bytes) = (bytes.is_some(), bytes.unwrap_or_default());
-        let name = encoding.unwrap_or(match *bytes {
-            [0xff, 0xfe, ..] => "utf-16-le",
-            [0xfe, 0xff, ..] => "utf-16-be",
-            _ if str::from_utf8(&bytes).is_ok() => "utf-8",
-            _ => "latin-1",
-        });
-        let opaque = encoding.is_none() && name == "latin-1";
-        let encoding = Encoding::named(name)?;
+        let encoding = Encoding::of_file(&bytes, encoding)?;
         let text = encoding
             .decode(&bytes, Errors::Strict)
             .map_err(|cause| cause.during(&path).hint("check `encoding`"))?;
@@ -54,15 +49,21 @@ impl ConfigFile {
         }
         let is_crlf = text.split_once('\n').map_or(is_windows(), |(first, _)| first.ends_with('\r'));
         let lines: Vec<_> = text.trim_start_matches(BYTE_ORDER_MARK).lines().map(String::from).collect();
+        let ending = if is_crlf { "\r\n" } else { "\n" };
+        let ended = text.split_inclusive('\n').filter_map(|line| {
+            ["\r\n", "\n"].into_iter().find_map(|own| Some((line.strip_suffix(own)?, own)))
+        });
+        let odd_endings =
+            ended.filter(|(_, own)| *own != ending).map(|(line, own)| (line.into(), own)).collect();
         Ok(Self {
             path,
             exists,
             loaded: lines.clone(),
             lines,
-            ending: if is_crlf { "\r\n" } else { "\n" },
+            ending,
             marked: text.starts_with(BYTE_ORDER_MARK),
             encoding,
-            opaque,
+            odd_endings,
         })
     }
 
@@ -83,21 +84,12 @@ impl ConfigFile {
 
     /// What `save` would write, so that a dry run too finds what cannot be encoded.
     pub fn bytes(&self) -> Result<Vec<u8>> {
-        if self.opaque {
-            let foreign = |lines: &[String]| -> Vec<char> {
-                lines.iter().flat_map(|line| line.chars()).filter(|letter| !letter.is_ascii()).collect()
-            };
-            let (old, new) = (foreign(&self.loaded), foreign(&self.lines));
-            let mut old = old.iter();
-            if !new.iter().all(|letter| old.any(|kept| kept == letter)) {
-                return Err(error!("{} is not UTF-8, so only ASCII can be added to it", self.path)
-                    .hint("convert it to UTF-8, or name its `encoding` where the state takes one"));
-            }
-        }
         let mark = self.marked.then_some(BYTE_ORDER_MARK);
-        let text: String =
-            mark.into_iter().chain(self.lines.iter().flat_map(|line| [line, self.ending])).collect();
-        let bytes = self.encoding.encode(&text, Errors::Strict);
+        let ended =
+            self.lines.iter().flat_map(|line| [line, *self.odd_endings.get(line).unwrap_or(&self.ending)]);
+        let text: String = mark.into_iter().chain(ended).collect();
+        let bytes = refuse_mixing(&self.loaded.concat(), text.trim_start_matches(BYTE_ORDER_MARK))
+            .and_then(|()| self.encoding.encode(&text, Errors::Strict));
         bytes.map_err(|cause| cause.during(&self.path).hint("check `encoding`"))
     }
 
@@ -106,7 +98,7 @@ impl ConfigFile {
         if !self.is_edited() {
             return Ok(());
         }
-        host.replace_file(&self.path, &*self.bytes()?, Permissions::KEEP)
+        host.edit_file(&self.path, &self.bytes()?)
     }
 
     /// As `save`, for a file of the system's that everyone may read, in a folder that may be missing.

@@ -89,6 +89,11 @@ impl ContentStore<'_> {
 
     /// Opens to the host the functions that its slots, guards and `module` states name.
     pub fn note_functions(&mut self, steps: &[Step]) {
+        let delegating = steps
+            .iter()
+            .enumerate()
+            .filter(|(_, step)| states::holds(step, |it| it.family.on_controller.is_some()));
+        self.delegating = delegating.map(|(index, step)| (index, step.clone())).collect();
         for step in steps {
             let calls_any = step.python || states::holds(step, |it| it.calls_functions);
             for (name, value) in &step.arguments {
@@ -222,7 +227,7 @@ impl ContentStore<'_> {
     /// `templated` gives the destination and the URL, where `template` would apply to this file.
     fn file(&mut self, needs: &Needs, file: Arc<TreeFile>, templated: Option<(&str, &str)>) -> SourceFile {
         let mode = file.mode();
-        let content = match templated.filter(|_| needs.engine.is_some()) {
+        let content = match templated.filter(|_| needs.engine.is_some() && !file.is_binary()) {
             Some((destination, url)) => self.add_template(needs, Origin::File(file), destination, Some(url)),
             None => file.blob().map_or_else(Content::Failed, |blob| {
                 locked(&self.blobs).insert(blob, Stored::File(file));

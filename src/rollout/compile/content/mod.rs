@@ -3,6 +3,7 @@
 //! A host gets only the content that its own steps name.
 
 mod collect;
+mod delegation;
 mod download;
 mod keep;
 mod template;
@@ -43,6 +44,8 @@ pub(in crate::rollout) struct ContentStore<'a> {
     templates: Vec<Template>,
     /// The controller's functions that the steps name.
     functions: HashSet<&'static str>,
+    /// The steps that have a part on the controller, by their index.
+    delegating: HashMap<usize, Step>,
     /// By step, what is so odd that nothing may be changed.
     doubts: Vec<(usize, Error)>,
 }
@@ -63,6 +66,7 @@ impl<'a> ContentStore<'a> {
             downloads: HashMap::new(),
             templates: Vec::new(),
             functions: HashSet::new(),
+            delegating: HashMap::new(),
             doubts: Vec::new(),
         }
     }
@@ -147,6 +151,7 @@ impl<'a> ContentStore<'a> {
                     .call_back(&function, call, self.functions.contains(&*function))
                     .map(Answer::Returned)
             }
+            Question::Delegate { step, asked } => Ok(Answer::Returned(self.do_part(step, &asked)?.into())),
             Question::Orchestrate(order) => {
                 self.context.others.orchestrate(self.context.host, order).map(Answer::Endings)
             }

@@ -147,7 +147,10 @@ impl ContentStore<'_> {
             Origin::File(file) => render::Template::File(file),
             Origin::Inline(text) => render::Template::Inline(text),
         };
+        let is_marked =
+            matches!(&template.origin, Origin::File(file) if file.is_marked() && template.engine != "py");
         let text = renderer.template(source, &template.engine, variables);
+        let text = text.map(|text| if is_marked { format!("\u{feff}{text}") } else { text });
         let holds_secret =
             |text: &String| secrets::occur_in(text) || text.lines().any(secrets::is_short_secret);
         let has_secret = secrets::has_any() && text.as_ref().is_ok_and(holds_secret);

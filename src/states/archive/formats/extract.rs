@@ -1,13 +1,14 @@
-//! Unpacking. Every path is a child of the target, so no link is followed, whoever made it and whenever.
+//! Unpacking. It follows no link but those that the target was found with, whoever makes one and whenever.
 
 use std::collections::HashSet;
 use std::io::Read;
 use std::time::{Duration, SystemTime};
 
-use super::{Archive, Content, Member, Selection};
+use super::{Archive, Content, Member, Selection, Target};
 use crate::error::{Result, error};
 use crate::system::Writer;
-use crate::system::files::{Location, Mode, Permissions};
+use crate::system::files::{Mode, Permissions};
+use crate::system::text::readable;
 
 pub(crate) struct Manner<'a> {
     /// Take the archive's owners, if this process may give files away.
@@ -19,6 +20,8 @@ pub(crate) struct Manner<'a> {
     pub keep_times: bool,
     /// Leave a file that exists as it is.
     pub keep_existing: bool,
+    /// Leave one that is newer than the archive's.
+    pub keep_newer: bool,
     /// The user and group that a path gets in place of the archive's.
     pub owner: &'a dyn Fn(&str) -> Permissions,
 }
@@ -31,6 +34,7 @@ impl Default for Manner<'_> {
             mode_mask: Some(0o7777),
             keep_times: true,
             keep_existing: false,
+            keep_newer: false,
             owner: &|_| Permissions::KEEP,
         }
     }
@@ -38,7 +42,7 @@ impl Default for Manner<'_> {
 
 struct Extraction<'a> {
     host: &'a Writer,
-    top: &'a Location,
+    top: &'a Target,
     manner: &'a Manner<'a>,
     /// Those known to exist.
     directories: HashSet<String>,
@@ -52,7 +56,7 @@ impl Writer {
     pub fn extract(
         &self,
         (archive, selection): (&Archive, &Selection),
-        top: &Location,
+        top: &Target,
         manner: &Manner,
         done: &mut dyn FnMut(&str),
     ) -> Result<()> {
@@ -60,20 +64,20 @@ impl Writer {
         let mut extraction = Extraction { host: self, top, manner, directories, made, unfinished };
         let unpacked = archive.visit_selected(selection, &mut |member, content| {
             let name = member.name.clone();
-            extraction.unpack(member, content).map(|()| done(&name))
+            extraction.unpack(member, content).map(|()| done(&readable(&name)))
         });
         // Also after a failure, or the next run would take them for directories that are meant to be closed.
         for (member, wanted) in extraction.unfinished.iter().rev() {
-            self.set_permissions(top.child(&member.name), *wanted)?;
+            self.set_permissions(top.at(&member.name), *wanted)?;
             extraction.set_time(member)?;
         }
-        unpacked.and_then(|()| self.flush(top))
+        unpacked.and_then(|()| self.flush(&(&top.top).into()))
     }
 }
 
 impl Extraction<'_> {
     fn unpack(&mut self, member: Member, content: &mut dyn Read) -> Result<()> {
-        let (at, wanted) = (self.top.child(&member.name), self.permissions(&member)?);
+        let (at, wanted) = (self.top.at(&member.name), self.permissions(&member)?);
         for (end, _) in member.name.match_indices('/') {
             let parent = &member.name[..end];
             self.ensure_directory(parent, (self.manner.owner)(parent))?;
@@ -86,14 +90,24 @@ impl Extraction<'_> {
             }
             return Ok(());
         }
-        if self.manner.keep_existing && self.host.entry(&at)?.is_some() {
+        let Manner { keep_existing, keep_newer, .. } = *self.manner;
+        let old = if keep_existing || keep_newer { self.host.entry(&at)? } else { None };
+        if old.is_some_and(|old| keep_existing || u64::try_from(old.modified).ok() >= member.modified) {
             return Ok(());
         }
         match &member.content {
-            Content::HardLink(target) => return self.host.replace_with_hard_link(at, self.top.child(target)),
+            Content::HardLink(target) => return self.host.replace_with_hard_link(at, self.top.at(target)),
             Content::Link(target) => {
+                if readable(target) != *target {
+                    return Err(error!("the link {at} points to a name that is not UTF-8")
+                        .hint("unpack it with cmd.run"));
+                }
                 self.host.replace_with_link(&at, target.as_str().into())?;
                 self.host.set_permissions(&at, wanted)?;
+            }
+            Content::Node(kind, numbers) => {
+                self.host.remove(&at)?;
+                self.host.make_node(&at, kind, *numbers, wanted)?;
             }
             _ => self.host.replace_file_unflushed(&at, content, wanted)?,
         }
@@ -104,7 +118,7 @@ impl Extraction<'_> {
         if self.directories.contains(path) {
             return Ok(());
         }
-        let at = self.top.child(path);
+        let at = self.top.at(path);
         match self.host.entry(&at)? {
             Some(entry) if entry.is_directory() => {}
             Some(entry) => {
@@ -144,7 +158,7 @@ impl Extraction<'_> {
     fn set_time(&self, member: &Member) -> Result<()> {
         let stored = member.modified.filter(|_| self.manner.keep_times).map(Duration::from_secs);
         match stored.and_then(|since_1970| SystemTime::UNIX_EPOCH.checked_add(since_1970)) {
-            Some(time) => self.host.set_times(self.top.child(&member.name), SystemTime::now(), time),
+            Some(time) => self.host.set_times(self.top.at(&member.name), SystemTime::now(), time),
             None => Ok(()),
         }
     }

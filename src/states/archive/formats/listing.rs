@@ -5,7 +5,7 @@ use std::io::Read;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Archive, Content, Member};
+use super::{Archive, Content, Member, Transform};
 use crate::error::{Error, Result, error};
 use crate::pattern::wildcard;
 
@@ -13,7 +13,7 @@ const MOST_PATHS: usize = 1_000_000;
 const LONGEST_NAME: usize = 4096;
 const MOST_NAME_BYTES: usize = 128 << 20;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Selection {
     /// How many leading parts each name loses.
     pub strip: usize,
@@ -23,6 +23,10 @@ pub(crate) struct Selection {
     pub only: Vec<String>,
     /// The same for members to leave out, matched from any part of the name on.
     pub exclude: Vec<String>,
+    /// Match `only` from any part of the name on, too.
+    pub is_unanchored: bool,
+    pub ignores_case: bool,
+    pub transforms: Vec<Transform>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +34,8 @@ pub(crate) struct Selection {
 pub(crate) enum Shape {
     File,
     Link,
+    /// A pipe or a device.
+    Node,
     Directory,
     /// A directory that is not a member, and holds some.
     Parent,
@@ -62,6 +68,8 @@ impl Selection {
     /// Where a stored name goes; `None` if nothing is left of it. As with tar, a leading slash is dropped.
     fn path(&self, name: &str) -> Result<Option<String>> {
         let separators: &[char] = if cfg!(windows) { &['/', '\\'] } else { &['/'] };
+        let name =
+            &self.transforms.iter().try_fold(name.to_owned(), |name, transform| transform.apply(&name))?;
         let parts: Vec<_> = name.split(separators).filter(|part| !part.is_empty()).collect();
         // Windows drops the dots and spaces at the end of a name, and reads a colon as a drive or a stream.
         let is_odd = |part: &&str| part.contains(':') || (*part != "." && part.ends_with(['.', ' ']));
@@ -80,13 +88,18 @@ impl Selection {
     }
 
     fn takes(&self, name: &str) -> bool {
-        let plain = |text: &'_ str| text.trim_start_matches("./").trim_end_matches('/').to_owned();
+        let plain = |text: &'_ str| match text.trim_start_matches("./").trim_end_matches('/') {
+            text if self.ignores_case => text.to_lowercase(),
+            text => text.to_owned(),
+        };
         let any = |patterns: &[String], name: &str| {
             patterns.iter().any(|pattern| and_parents(name).any(|path| wildcard(&plain(pattern), path)))
         };
         let name = plain(name);
-        let mut tails = std::iter::successors(Some(&*name), |rest| Some(rest.split_once('/')?.1));
-        (self.only.is_empty() || any(&self.only, &name)) && !tails.any(|tail| any(&self.exclude, tail))
+        let tails = || std::iter::successors(Some(&*name), |rest| Some(rest.split_once('/')?.1));
+        let mut starts = tails().take(if self.is_unanchored { usize::MAX } else { 1 });
+        (self.only.is_empty() || starts.any(|tail| any(&self.only, tail)))
+            && !tails().any(|tail| any(&self.exclude, tail))
     }
 
     /// The member with its names made safe, if it is wanted.
@@ -97,7 +110,10 @@ impl Selection {
         };
         let content = match member.content {
             Content::HardLink(target) => Content::HardLink(self.path(&target)?.unwrap_or_default()),
-            Content::Special => return Err(refusal(&member.name, "is a device or a pipe")),
+            Content::Link(target) => {
+                let mut transforms = self.transforms.iter().filter(|transform| transform.follows_links);
+                Content::Link(transforms.try_fold(target, |target, transform| transform.apply(&target))?)
+            }
             other => other,
         };
         Ok(Some(Member { name, content, ..member }))
@@ -110,13 +126,13 @@ impl Listing {
         let shape = match &member.content {
             Content::Directory => Shape::Directory,
             Content::Link(_) => Shape::Link,
-            Content::HardLink(target) if self.paths.get(target) != Some(&Shape::File) => {
-                return Err(refusal(
-                    &member.name,
-                    "is a hard link to something that is not one of its files",
-                ));
+            Content::HardLink(target) => {
+                (self.paths.get(target).copied().filter(|shape| !shape.is_directory())).ok_or_else(|| {
+                    refusal(&member.name, "is a hard link to something that is not one of its files")
+                })?
             }
-            _ => Shape::File,
+            Content::Node(..) => Shape::Node,
+            Content::File => Shape::File,
         };
         let earlier = self.paths.insert(member.name.clone(), shape);
         if earlier.is_some_and(|earlier| earlier.is_directory() != shape.is_directory()) {

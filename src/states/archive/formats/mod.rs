@@ -4,6 +4,8 @@ mod compression;
 mod extract;
 mod listing;
 mod tar;
+mod target;
+mod transform;
 mod zip;
 
 use std::fs::File;
@@ -12,9 +14,12 @@ use std::io::{Read, Seek};
 use camino::Utf8Path;
 pub(crate) use extract::Manner;
 pub(crate) use listing::{Listing, Selection, Shape};
+pub(crate) use target::Target;
+pub(crate) use transform::Transform;
 
 use crate::error::{OrFail, Result};
 use crate::system::Reader;
+use crate::system::files::Kind;
 
 /// One thing in an archive.
 pub(crate) struct Member {
@@ -34,8 +39,8 @@ pub(crate) enum Content {
     Link(String),
     /// Another name for an earlier member.
     HardLink(String),
-    /// A device or a pipe.
-    Special,
+    /// A pipe, or a device with its major and minor number.
+    Node(Kind, (u32, u32)),
 }
 
 type Visitor<'a> = &'a mut dyn FnMut(Member, &mut dyn Read) -> Result<()>;

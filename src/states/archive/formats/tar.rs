@@ -1,6 +1,5 @@
 //! The members of a tar archive.
 
-use std::borrow::Cow;
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read};
@@ -10,6 +9,8 @@ use tar::EntryType;
 use super::compression::decompressed;
 use super::{Content, Member, Visitor, damaged};
 use crate::error::{Result, error};
+use crate::system::files::Kind;
+use crate::system::text::decode_losslessly;
 
 /// The library holds a member's long name and extended headers in memory, however large they claim to be.
 const LARGEST_HEADERS: u64 = 4 << 20;
@@ -28,13 +29,6 @@ impl Read for Rationed<'_> {
     }
 }
 
-fn name(bytes: Cow<[u8]>) -> Result<String> {
-    String::from_utf8(bytes.into_owned()).map_err(|cause| {
-        error!("the archive has a name that is not UTF-8: {:?}", String::from_utf8_lossy(cause.as_bytes()))
-            .hint("pack it again with UTF-8 names")
-    })
-}
-
 pub(super) fn visit(file: &File, visitor: Visitor) -> Result<()> {
     let allowance = Cell::new(LARGEST_HEADERS);
     let input = decompressed(file).map_err(damaged)?;
@@ -42,18 +36,23 @@ pub(super) fn visit(file: &File, visitor: Visitor) -> Result<()> {
     for entry in archive.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
         allowance.set(u64::MAX);
-        let (header, stored) = (entry.header(), name(entry.path_bytes())?);
-        let target = || name(entry.link_name_bytes().unwrap_or_default());
+        let (header, stored) = (entry.header(), decode_losslessly(&entry.path_bytes()));
+        let target = || decode_losslessly(&entry.link_name_bytes().unwrap_or_default());
+        let number = |number: io::Result<Option<u32>>| number.ok().flatten().unwrap_or_default();
+        let node =
+            |kind| Some(Content::Node(kind, (number(header.device_major()), number(header.device_minor()))));
         let content = match header.entry_type() {
             EntryType::Directory => Some(Content::Directory),
-            EntryType::Symlink => Some(Content::Link(target()?)),
-            EntryType::Link => Some(Content::HardLink(target()?)),
-            EntryType::Char | EntryType::Block | EntryType::Fifo => Some(Content::Special),
-            EntryType::XGlobalHeader => None,
+            EntryType::Symlink => Some(Content::Link(target())),
+            EntryType::Link => Some(Content::HardLink(target())),
+            EntryType::Char => node(Kind::CharacterDevice),
+            EntryType::Block => node(Kind::BlockDevice),
+            EntryType::Fifo => node(Kind::Pipe),
+            // The second is a label.
+            kind if kind.is_pax_global_extensions() || kind.as_byte() == b'V' => None,
             // The oldest format marks a directory only so.
             _ if stored.ends_with('/') => Some(Content::Directory),
-            EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => Some(Content::File),
-            _ => Some(Content::Special),
+            _ => Some(Content::File),
         };
         let account = |name: Option<&[u8]>, number: io::Result<u64>| {
             let number = number.ok().and_then(|number| number.try_into().ok()).unwrap_or_default();

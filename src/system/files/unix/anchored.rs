@@ -101,7 +101,7 @@ impl Anchored {
     }
 
     /// The directory that it is in.
-    fn holder(&self) -> io::Result<Entry> {
+    pub fn holder(&self) -> io::Result<Entry> {
         Self::inside(self.directory.as_ref().map(OwnedFd::try_clone).transpose()?, ".").entry()
     }
 

@@ -2,10 +2,11 @@
 //! for a link half-way cannot send it elsewhere.
 
 mod anchored;
+mod in_place;
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -21,6 +22,8 @@ use xattr::FileExt;
 
 use super::{Entry, Kind, Location, Mode, Permissions, found};
 use anchored::Anchored;
+use in_place::overwrite;
+pub(super) use in_place::{append_in_place, edit_in_place};
 
 const ACCESS_LIST: &str = "system.posix_acl_access";
 
@@ -141,36 +144,6 @@ fn inherited(old: &Entry, wanted: Permissions) -> Permissions {
         wanted.uid.is_none_or(|uid| uid == old.uid) && wanted.gid.is_none_or(|gid| gid == old.gid);
     let mode = if same_owner { old.mode } else { Mode(old.mode.0 & 0o1777) };
     Permissions { mode: Some(mode), ..Permissions::of(old) }
-}
-
-/// For a file that no rename can replace.
-fn overwrite(target: &Anchored, mut source: File, wanted: Permissions) -> io::Result<()> {
-    let mut file = target.open(OFlag::O_WRONLY)?;
-    // The kernel's own files take no room, and some cannot be read.
-    let mut old = None;
-    if file.metadata()?.blocks() > 0 {
-        io::copy(&mut target.open(OFlag::O_RDONLY)?, old.insert(tempfile::tempfile()?))?;
-    }
-    set_owner(&file, wanted)?;
-    set_mode(&file, wanted.mode)?;
-    write_over(&mut file, &mut source).inspect_err(|_| {
-        // The old content still has its room, since the file is never cut before it is written.
-        let _ = match &mut old {
-            Some(old) => write_over(&mut file, old),
-            None => file.set_len(0),
-        };
-    })
-}
-
-fn write_over(file: &mut File, source: &mut File) -> io::Result<()> {
-    file.rewind()?;
-    source.rewind()?;
-    let length = io::copy(&mut io::BufReader::new(source as &mut dyn Read), file)?;
-    file.set_len(length)?;
-    match file.sync_all() {
-        Err(cause) if cause.kind() == io::ErrorKind::InvalidInput => Ok(()),
-        synced => synced,
-    }
 }
 
 fn set_owner(file: &File, wanted: Permissions) -> io::Result<()> {

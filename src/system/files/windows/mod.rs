@@ -33,6 +33,14 @@ use crate::system::machine::win32::checked;
 /// Read-only, hidden, system, archive, temporary and not indexed.
 const SETTABLE_FLAGS: u32 = 0x2127;
 
+pub(super) fn edit_in_place(_: &Location, _: &[u8]) -> io::Result<bool> {
+    Ok(false)
+}
+
+pub(super) fn append_in_place(_: &Location, _: &[u8]) -> io::Result<bool> {
+    Ok(false)
+}
+
 pub(super) fn attribute(_: &Location, _: &str) -> io::Result<Option<Vec<u8>>> {
     Ok(None)
 }

@@ -15,6 +15,7 @@ pub(crate) use sources::Listed;
 
 use crate::error::{Result, error};
 use crate::system::files::Permissions;
+use crate::system::text::{decode_losslessly, encode_losslessly};
 use crate::system::{Reader, Writer};
 
 /// Files as they are to be. An empty one is to be removed, unless it is the manager's main file.
@@ -28,16 +29,12 @@ impl Edits {
             Some(edited) => edited.clone(),
             None => host.read(path)?.unwrap_or_default(),
         };
-        Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+        Ok(decode_losslessly(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
     }
 
-    /// Writes text that came from [`Self::read`], unless bytes that are not UTF-8 were replaced in it.
-    pub fn rewrite(&mut self, host: &Reader, path: &Utf8Path, text: String) -> Result<()> {
-        if text.contains(char::REPLACEMENT_CHARACTER) {
-            host.require_utf8(path)?;
-        }
-        self.write(path.to_owned(), text);
-        Ok(())
+    /// Writes text that came from [`Self::read`].
+    pub fn rewrite(&mut self, path: &Utf8Path, text: String) {
+        self.write(path.to_owned(), encode_losslessly(&text));
     }
 
     pub fn write(&mut self, path: Utf8PathBuf, content: impl Into<Vec<u8>>) {
@@ -103,16 +100,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_file_that_is_not_utf8_is_read_but_not_rewritten() {
+    fn bytes_that_are_not_utf8_outlast_an_edit() {
         let (host, folder) = (Reader::default(), tempfile::tempdir().unwrap());
         let file = Utf8Path::from_path(folder.path()).unwrap().join("shop.list");
         let source = Source::parse("deb https://example.com/debian stable main").unwrap();
-        let add = |content: &[u8]| {
-            std::fs::write(&file, content).unwrap();
-            assert!(Edits::default().read(&host, &file).is_ok());
-            Edits::default().add_source(&host, &file, &source)
-        };
-        assert!(add(b"# caf\xe9\n").unwrap_err().message().contains("is not UTF-8"));
-        assert!(add("# caf\u{fffd}\n".as_bytes()).is_ok());
+        std::fs::write(&file, b"# caf\xe9\n").unwrap();
+        let mut edits = Edits::default();
+        edits.add_source(&host, &file, &source).unwrap();
+        assert_eq!(edits.0[&file], b"# caf\xe9\ndeb https://example.com/debian stable main\n");
     }
 }

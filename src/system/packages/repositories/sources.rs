@@ -84,7 +84,8 @@ impl Edits {
             old.lines.start..old.lines.end + usize::from(leaves_gap),
             replacement.iter().map(String::as_str),
         );
-        self.rewrite(host, &old.file, joined(&lines))
+        self.rewrite(&old.file, joined(&lines));
+        Ok(())
     }
 
     pub fn add_source(&mut self, host: &Reader, file: &Utf8Path, source: &Source) -> Result<()> {
@@ -96,6 +97,7 @@ impl Edits {
         } else {
             lines.push(source.to_string());
         }
-        self.rewrite(host, file, joined(&lines))
+        self.rewrite(file, joined(&lines));
+        Ok(())
     }
 }

@@ -5,9 +5,11 @@ use std::collections::HashSet;
 use crate::arguments::arguments;
 use crate::error::{Result, error};
 use crate::pattern::{Flags, Regex};
+use crate::protocol::Step;
 use crate::states::file::access::Account;
 use crate::states::file::text::{BackupSuffix, line_ending};
 use crate::system::files::Mode;
+use crate::value::Value;
 
 arguments! {
     /// Inserts, replaces or deletes one line of a file.
@@ -21,7 +23,7 @@ arguments! {
         /// `ensure`, `insert`, `replace` or `delete`.
         mode: String,
         /// For `insert`: `start` or `end`.
-        location: Option<String>,
+        location: Option<Value>,
         /// Text or a regular expression for the one line that it comes before.
         before: Option<String>,
         /// The same, for the one line that it comes after.
@@ -53,6 +55,24 @@ pub(crate) enum Matches {
     All,
 }
 
+/// The lines that the states of this run give a file. Each state takes those of the others as no part of a distance,
+/// or two that want the same place would push each other out of it on every run.
+#[derive(Default)]
+pub(crate) struct Neighbours(HashSet<String>);
+
+impl Neighbours {
+    pub fn of(steps: Vec<&Step>) -> Self {
+        let given = ["content", "text", "repl", "not_found_content", "marker_start", "marker_end"];
+        let values = steps.iter().flat_map(|step| given.iter().filter_map(|name| step.arguments.given(name)));
+        let texts = Vec::from_iter(values.flat_map(Value::one_or_many).map(Value::to_string));
+        Self(texts.iter().flat_map(|text| text.lines()).map(|line| line.trim().to_owned()).collect())
+    }
+
+    fn gave(&self, line: &str) -> bool {
+        self.0.contains(line.trim())
+    }
+}
+
 impl Line {
     pub fn backup_suffix(&self) -> BackupSuffix {
         let dated =
@@ -60,9 +80,12 @@ impl Line {
         self.backup.then(dated).unwrap_or_default()
     }
 
-    pub fn edit(&self, old: &str, matches: Matches) -> Result<String> {
+    pub fn edit(&self, old: &str, matches: Matches, neighbours: &Neighbours) -> Result<String> {
         if let Some(body) = old.strip_prefix('\u{feff}') {
-            return Ok(format!("\u{feff}{}", self.edit(body.trim_start_matches('\u{feff}'), matches)?));
+            return Ok(format!(
+                "\u{feff}{}",
+                self.edit(body.trim_start_matches('\u{feff}'), matches, neighbours)?
+            ));
         }
         let mut lines: Vec<String> = old.split_inclusive('\n').map(Into::into).collect();
         let mode = self.mode.to_lowercase();
@@ -84,6 +107,12 @@ impl Line {
             }
             "replace" => {
                 for index in matching(&lines, pattern)?.into_iter().take(limit) {
+                    let height = self.height();
+                    if height > 1
+                        && (index.saturating_sub(height - 1)..=index).any(|start| self.is_at(&lines, start))
+                    {
+                        break;
+                    }
                     lines[index] = self.shaped(&lines[index]);
                     // The next run would find this one first, and stop there.
                     if !matching(&[format!("{}\n", lines[index])], pattern)?.is_empty() {
@@ -91,7 +120,7 @@ impl Line {
                     }
                 }
             }
-            "insert" | "ensure" => self.place(&mut lines, mode == "ensure")?,
+            "insert" | "ensure" => self.place(&mut lines, mode == "ensure", neighbours)?,
             _ => {
                 return Err(error!("there is no mode '{mode}'").hint("use ensure, insert, replace or delete"));
             }
@@ -99,6 +128,8 @@ impl Line {
         let (mut new, count) = (String::new(), lines.len());
         for (index, line) in lines.into_iter().enumerate() {
             let stays_open = index + 1 == count && !old.is_empty() && !old.ends_with('\n');
+            // Content of several lines is still one item.
+            let line = if line.ends_with('\n') { line } else { line.replace('\n', line_ending(old)) };
             new.extend([
                 line.as_str(),
                 if line.ends_with('\n') || stays_open { "" } else { line_ending(old) },
@@ -107,58 +138,78 @@ impl Line {
         Ok(new)
     }
 
-    fn place(&self, lines: &mut Vec<String>, ensure: bool) -> Result<()> {
-        let location = self.location.as_deref().filter(|_| !ensure);
+    fn place(&self, lines: &mut Vec<String>, ensure: bool, neighbours: &Neighbours) -> Result<()> {
+        let location =
+            self.location.as_ref().filter(|given| !ensure && given.is_truthy()).map(Value::to_string);
+        let anchor = |pattern, argument| only(lines, pattern, argument, neighbours);
         let anchors = match location {
-            None => (only(lines, &self.after, "after")?, only(lines, &self.before, "before")?),
+            None => (anchor(&self.after, "after")?, anchor(&self.before, "before")?),
             Some(_) => (None, None),
         };
-        // Where it goes, the line that may be it already, and the line to indent it like.
-        let (index, existing, model) = match (location, anchors) {
-            (Some("start"), _) => (0, Some(0), None),
-            (Some("end"), _) => (lines.len(), lines.len().checked_sub(1), None),
+        // Where it goes, whether it may stand below that place or else above it, and the line to indent it like.
+        let (index, is_below, model) = match (location.as_deref(), anchors) {
+            (Some("start"), _) => (0, true, None),
+            (Some("end"), _) => (lines.len(), false, None),
             (Some(other), _) => return Err(error!("there is no location '{other}'").hint("use start or end")),
-            (None, (Some(after), Some(before))) if ensure => {
-                let between = lines.get(after + 1..before);
-                match between {
-                    Some([]) => (before, None, Some(after)),
-                    Some([_]) => {
-                        lines[after + 1] = self.shaped(&lines[after]);
-                        return Ok(());
-                    }
-                    Some(several) if several.iter().any(|line| self.is(line)) => return Ok(()),
-                    _ => {
-                        return Err(error!("`before` must be one or two lines below `after`")
-                            .hint("give only one of them"));
-                    }
+            (None, (Some(after), Some(before))) if ensure => match lines.get(after + 1..before) {
+                Some(_) if (after + 1..before).any(|start| self.is_at(lines, start)) => return Ok(()),
+                Some(between) if between.iter().all(|line| neighbours.gave(line)) => {
+                    (before, false, Some(after))
                 }
-            }
+                Some([_]) => {
+                    lines[after + 1] = self.shaped(&lines[after]);
+                    return Ok(());
+                }
+                _ => {
+                    return Err(error!("`before` must be one or two lines below `after`")
+                        .hint("give only one of them"));
+                }
+            },
             (None, (_, Some(before))) => {
-                (before, before.checked_sub(1), if ensure { before.checked_sub(1) } else { Some(before) })
+                (before, false, if ensure { before.checked_sub(1) } else { Some(before) })
             }
-            (None, (Some(after), None)) => (after + 1, Some(after + 1), Some(after)),
+            (None, (Some(after), None)) => (after + 1, true, Some(after)),
             (None, (None, None)) => {
                 return Err(error!("no line of {} says where the new one goes", self.name)
                     .hint("give a `before` or `after` that matches, or `mode: insert` with a `location`"));
             }
         };
-        if !existing.and_then(|index| lines.get(index)).is_some_and(|line| self.is(line)) {
+        let is_given = |line: &&String| neighbours.gave(line);
+        let is_there = match is_below {
+            true => (0..=lines[index..].iter().take_while(is_given).count())
+                .any(|gap| self.is_at(lines, index + gap)),
+            false => (0..=lines[..index].iter().rev().take_while(is_given).count())
+                .filter_map(|gap| index.checked_sub(gap + self.height()))
+                .any(|start| self.is_at(lines, start)),
+        };
+        if !is_there {
             let line = self.shaped(model.map_or("", |index| &lines[index]));
             lines.insert(index, line);
         }
         Ok(())
     }
 
-    fn is(&self, line: &str) -> bool {
+    fn content(&self) -> &str {
         let content = self.content.as_deref().unwrap_or_default();
-        if self.indent { line.trim() == content.trim() } else { line.trim_end() == content.trim_end() }
+        if self.indent { content.trim() } else { content.trim_end() }
+    }
+
+    /// In lines.
+    fn height(&self) -> usize {
+        self.content().split('\n').count()
+    }
+
+    fn is_at(&self, lines: &[String], start: usize) -> bool {
+        let plain: fn(&str) -> &str = if self.indent { str::trim } else { str::trim_end };
+        let there = lines.iter().skip(start).take(self.height()).map(|line| plain(line));
+        there.eq(self.content().split('\n').map(plain))
     }
 
     /// The content without an ending, indented like `model` if there is one.
     fn shaped(&self, model: &str) -> String {
-        let content = self.content.as_deref().unwrap_or_default().trim_end();
+        let content = self.content.as_deref().unwrap_or_default().trim_end().replace("\r\n", "\n");
         if !self.indent || model.is_empty() {
-            return content.to_owned();
+            return content;
         }
         model.chars().take_while(|c| matches!(c, ' ' | '\t')).chain(content.trim_start().chars()).collect()
     }
@@ -177,8 +228,18 @@ fn matching(lines: &[String], pattern: Option<&String>) -> Result<Vec<usize>> {
     Ok(found)
 }
 
-fn only(lines: &[String], pattern: &Option<String>, argument: &str) -> Result<Option<usize>> {
-    match matching(lines, pattern.as_ref())?.as_slice() {
+fn only(
+    lines: &[String],
+    pattern: &Option<String>,
+    argument: &str,
+    neighbours: &Neighbours,
+) -> Result<Option<usize>> {
+    let mut found = matching(lines, pattern.as_ref())?;
+    // A line that was put there may match too.
+    if found.iter().any(|index| !neighbours.gave(&lines[*index])) {
+        found.retain(|index| !neighbours.gave(&lines[*index]));
+    }
+    match found.as_slice() {
         [] => Ok(None),
         [index] => Ok(Some(*index)),
         several => Err(error!("`{argument}` matches {} lines", several.len()).hint("make it match one")),

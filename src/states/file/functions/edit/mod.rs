@@ -7,7 +7,7 @@ pub(crate) mod replace;
 
 use self::block::Blockreplace;
 use self::comment::Commenting;
-use self::line::{Line, Matches};
+use self::line::{Line, Matches, Neighbours};
 use self::replace::Replace;
 use crate::arguments::{Arguments, Call};
 use crate::contract::{Reply, functions};
@@ -110,7 +110,7 @@ fn line(given: LineNow, host: &Writer) -> Result<impl Reply> {
     finish(
         host,
         &file,
-        &edit.edit(&file.text, Matches::First)?,
+        &edit.edit(&file.text, Matches::First, &Neighbours::default())?,
         (!dry_run).then_some(&edit.backup_suffix()),
         edit.show_changes,
     )

@@ -52,8 +52,12 @@ impl Replace {
         let body = old.trim_start_matches('\u{feff}');
         let (new, count) = Regex::new(&self.pattern, flags)?.subn(&repl, body, self.count as usize)?;
         let line = self.not_found_content.as_ref().unwrap_or(&self.repl);
-        let is_there = || format!("\n{}\n", body.replace("\r\n", "\n")).contains(&format!("\n{line}\n"));
-        let ending = text::line_ending(old);
+        let (line, ending) = (line.replace("\r\n", "\n"), text::line_ending(old));
+        let is_there = || {
+            format!("\n{}\n", body.replace("\r\n", "\n"))
+                .contains(&format!("\n{}\n", line.trim_end_matches('\n')))
+        };
+        let line = line.replace('\n', ending);
         Ok(if count == 0 && self.append_if_not_found && !is_there() {
             format!("{}{line}{ending}", text::terminated(old))
         } else if count == 0 && self.prepend_if_not_found && !is_there() {
