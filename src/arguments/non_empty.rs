@@ -3,6 +3,7 @@ use crate::error::Result;
 use crate::value::Value;
 
 /// An optional argument for which `''` and `False` also mean "not given", as formulas often pass them.
+#[derive(Clone)]
 pub(crate) struct NonEmpty<T>(pub Option<T>);
 
 impl<T: FromValue> FromValue for NonEmpty<T> {

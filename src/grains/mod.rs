@@ -73,6 +73,9 @@ pub(crate) fn versions() -> Map {
     map! {
         "saltversion" => SALT_VERSION,
         "saltversioninfo" => version_parts(SALT_VERSION),
+        // Salt's defaults, which trees that manage a minion read.
+        "master" => "salt",
+        "saltpath" => "/opt/saltstack/salt/lib/python3.11/site-packages/salt",
         "brineversion" => env!("CARGO_PKG_VERSION"),
     }
 }

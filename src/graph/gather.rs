@@ -22,8 +22,8 @@ const ANY_ENVIRONMENT: &str = "_xenv";
 /// Which SLS files a run starts from. Each `exclude` holds SLS names, `{sls: NAME}` or `{id: ID}`.
 #[derive(Clone, Debug)]
 pub(crate) enum Selection {
-    /// What the top files give the host. `file` replaces `top.sls`.
-    Top { file: Option<String>, exclude: Vec<Value> },
+    /// What the top files give the host. `file` replaces `top.sls`, and `only` narrows them to these names.
+    Top { file: Option<String>, only: Option<Vec<String>>, exclude: Vec<Value> },
     /// These names, which may have wildcards.
     Sls { names: Vec<String>, exclude: Vec<Value> },
 }
@@ -51,6 +51,25 @@ pub(crate) struct Loaded {
 
 impl Gathered {
     /// For states that come from no file.
+    /// One template that is no file of the tree, and so can include none. `name` is what messages call it.
+    pub fn from_template(text: &str, name: &str, renderer: &Renderer) -> Self {
+        let rendered = renderer.text_as_data(text, name, None, crate::value::map! { "sls" => "" }).and_then(
+            |data| match ["include", "exclude", "extends"]
+                .into_iter()
+                .find(|word| data.value.get(word).is_some())
+            {
+                Some(word) => Err(error!(
+                    "The '{word}' declaration found on '{name}' is invalid when rendering single templates"
+                )),
+                None => Ok(data.value),
+            },
+        );
+        match rendered.map_err(|error| vec![error]).and_then(|data| High::from_value(&data)) {
+            Ok(high) => Self::from_data(high, renderer),
+            Err(errors) => Self { errors, ..Self::default() },
+        }
+    }
+
     pub fn from_data(high: High, renderer: &Renderer) -> Self {
         match renderer.python_states() {
             Ok(python) => Self { high: High { python, ..high }, ..Self::default() },
@@ -107,13 +126,22 @@ impl<'a> Gatherer<'a> {
                     self.load_matching(environment, name, None);
                 }
             }
-            Selection::Top { file, .. } => {
+            Selection::Top { file, only, .. } => {
                 let top = self.renderer.top(self.renderer.options.saltenv.as_deref(), file.as_deref())?;
                 let top = self.gathered.top.insert(top).clone();
                 let selected = top.selected(self.roots())?;
                 if selected.is_empty() {
                     self.gathered.nothing_selected = true;
                     return Err(self.nothing_selected(&top, file.as_deref()));
+                }
+                let selected = Vec::from_iter(
+                    selected
+                        .into_iter()
+                        .filter(|sls| only.as_ref().is_none_or(|only| only.contains(&sls.name))),
+                );
+                if selected.is_empty() {
+                    return Err(error!("the top files give this host nothing that `whitelist` names")
+                        .hint("state.show_top shows what they give it"));
                 }
                 self.environments = top.matches().keys().map(ToString::to_string).collect();
                 for sls in selected {

@@ -237,7 +237,8 @@ impl Orchestrator<'_> {
             if call.named.flag("test") {
                 return Err(error!("{name} has no dry run, so it was not run").hint("leave out test=True"));
             }
-            let returned = crate::render::python_runner(self.session.tree, self.session.controller, name, call)?;
+            let returned =
+                crate::render::python_runner(self.session.tree, self.session.controller, name, call)?;
             return returned.map(Finding::Value).ok_or_else(|| {
                 let all = Vec::from_iter(names()).join(", ");
                 error!("brine has no runner '{name}'").suggest(name, names()).hint(format!("it has {all}"))

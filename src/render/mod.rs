@@ -90,6 +90,11 @@ pub(crate) trait Host: Sync {
         Err(error!("there are no states to look at here").hint("ask from an SLS or a template"))
     }
 
+    /// Serves `state.apply` and its kin.
+    fn apply_states(&self, function: &str, _: Call, _: &Asker) -> Result<Value> {
+        Err(applies_no_states(function))
+    }
+
     /// Told of each short secret that an SLS file has printed into the state `id`.
     fn note_secret(&self, _id: &str, _secret: &str) {}
 
@@ -107,8 +112,26 @@ pub(crate) trait Host: Sync {
     fn file_ended(&self, _rendered: bool) {}
 }
 
+/// Who asks that states be applied.
+pub(crate) struct Asker<'a> {
+    /// Whether it is anyone but a host that is reached over SSH.
+    pub is_trusted: bool,
+    /// Whether the tree's Python has this text in quotes.
+    pub is_in_python: &'a dyn Fn(&str) -> bool,
+}
+
+pub(crate) fn applies_no_states(function: &str) -> crate::error::Error {
+    error!("a render cannot apply states, since a dry run renders too")
+        .hint(format!("call {function} with module.run, or use `include`"))
+}
+
 /// Runs a runner of the tree's `_runners`, or a borrowed one, on `controller`. `None` if there is no such runner.
-pub(crate) fn python_runner(tree: &LoadedTree, controller: &dyn Host, name: &str, call: Call) -> Result<Option<Value>> {
+pub(crate) fn python_runner(
+    tree: &LoadedTree,
+    controller: &dyn Host,
+    name: &str,
+    call: Call,
+) -> Result<Option<Value>> {
     Renderer::for_pillar(tree, controller, Arc::default(), Options::default()).python_runner(name, call)
 }
 

@@ -8,10 +8,12 @@ use super::compile::view::{Calls, View};
 use super::compile::{CompileContext, hints};
 use super::job::{Action, StateJob, no_dry_run};
 use super::past_runs;
+use super::walk::Outer;
 use crate::arguments::Call;
 use crate::error::{Error, Result, error};
 use crate::graph::Graph;
 use crate::protocol::Returned;
+use crate::render::Asker;
 use crate::report::{Body, HostReport};
 use crate::rollout::compile::options;
 use crate::value::{Map, Value, map};
@@ -60,10 +62,13 @@ fn call_function(context: &CompileContext, function: &str, call: &Call) -> Resul
         hint_at_missing_key(context, call);
     }
     options::allow_command(context, function, call).map_err(|error| vec![error])?;
-    let view = View::new(context, Calls::OnHost);
+    let outer = Outer { context, pillar: &pillar, steps: &[], is_dry_run: call.named.flag("test") };
+    let apply_states = |function: &str, call, asker: &Asker| outer.apply(function, call, asker);
+    let mut view = View::new(context, Calls::OnHost);
+    view.apply_states = Some(&apply_states);
     let mut call = call.clone();
     crate::states::find_function(function).inspect(|entry| entry.mark_as_job(&mut call));
-    let renderer = context.renderer(&view, pillar);
+    let renderer = context.renderer(&view, Arc::clone(&pillar));
     if call.named.flag("test") && renderer.ignores_test(function) == Ok(true) {
         return Err(vec![no_dry_run(function)]);
     }

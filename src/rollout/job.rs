@@ -84,6 +84,8 @@ pub(super) enum StateSource {
     Tree(Selection),
     /// Given on the command line.
     Data(High),
+    /// The text of one SLS, and what messages call it.
+    Template(String, String),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,7 +99,7 @@ pub(super) enum Action {
 
 arguments! {
     /// Apply or show states. Those that take SLS names take them first, joined by commas.
-    /// `state.single` hands `force`, `cache` and `whitelist` to its state.
+    /// A highstate takes `whitelist`, the only SLS names to apply. `state.single` hands `force` and `cache` to its state.
     struct RunOptions {
         /// Only report what would change.
         test: Option<bool>,
@@ -108,7 +110,7 @@ arguments! {
         /// The only environment of pillar to read.
         pillarenv: Option<String>,
     }
-    lacks: mock, pillar_enc, localconfig, whitelist, cache, cache_name, state_events, force, concurrent
+    lacks: mock, pillar_enc, localconfig, cache, cache_name, state_events, force, concurrent
 }
 
 arguments! {
@@ -140,6 +142,8 @@ const STATE_FUNCTIONS: &[&str] = &[
     "single",
     "high",
     "low",
+    "template",
+    "template_str",
     "show_top",
     "show_highstate",
     "show_sls",
@@ -352,10 +356,8 @@ impl Job {
 
 /// The arguments that `state.single` hands to its state, though other runs have options of the same names.
 fn take_for_single(named: &mut Map) -> Map {
-    let mut own: Map = ["force", "cache", "whitelist"]
-        .into_iter()
-        .filter_map(|name| Some((name, named.take(name)?)))
-        .collect();
+    let mut own: Map =
+        ["force", "cache"].into_iter().filter_map(|name| Some((name, named.take(name)?))).collect();
     // The run reads this one too.
     if let Some(environment) = named.given("saltenv") {
         own.set("saltenv", environment);
@@ -377,7 +379,7 @@ impl StateJob {
         let source = match function {
             "apply" | "test" => match names(call.take("mods", None)?)? {
                 Some(names) => StateSource::Tree(Selection::Sls { names, exclude: exclusions(call) }),
-                None => StateSource::Tree(Selection::Top { file: None, exclude: exclusions(call) }),
+                None => highstate(call)?,
             },
             "sls" | "sls_id" | "show_sls" | "show_low_sls" => {
                 let names = names(Some(call.take("mods", None)?))?.unwrap_or_default();
@@ -385,6 +387,7 @@ impl StateJob {
             }
             "top" => StateSource::Tree(Selection::Top {
                 file: Some(call.take("topfn", None)?),
+                only: None,
                 exclude: exclusions(call),
             }),
             "single" => {
@@ -398,8 +401,14 @@ impl StateJob {
                     high.map_err(|errors| errors.into_iter().next().unwrap_or(error!("bad data")))?,
                 )
             }
+            "template" => {
+                let path: String = call.take("tem", None)?;
+                let path = if path.ends_with(".sls") { path } else { format!("{path}.sls") };
+                StateSource::Template(crate::tree::read_text(path.as_ref())?, path)
+            }
+            "template_str" => StateSource::Template(call.take("tem", None)?, "<template-str>".into()),
             "low" => StateSource::Data(High::from_low(call.take("data", None)?)?),
-            _ => StateSource::Tree(Selection::Top { file: None, exclude: exclusions(call) }),
+            _ => highstate(call)?,
         };
         let action = match function {
             "show_top" => Action::ShowTop,
@@ -414,9 +423,15 @@ impl StateJob {
     pub fn gather(&self, renderer: &Renderer) -> Gathered {
         match &self.source {
             StateSource::Tree(selection) => graph::gather(renderer, selection),
+            StateSource::Template(text, name) => Gathered::from_template(text, name, renderer),
             StateSource::Data(high) => Gathered::from_data(high.clone(), renderer),
         }
     }
+}
+
+fn highstate(call: &mut Call) -> Result<StateSource> {
+    let only = names(call.named.take("whitelist").filter(|given| !given.is_none()))?;
+    Ok(StateSource::Tree(Selection::Top { file: None, only, exclude: exclusions(call) }))
 }
 
 /// SLS names from a list, or from text with commas.

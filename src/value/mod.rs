@@ -3,6 +3,7 @@
 mod convert;
 pub(crate) mod json;
 mod map;
+#[cfg(feature = "controller")]
 pub(crate) mod merge;
 mod path;
 mod repr;

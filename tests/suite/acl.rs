@@ -22,3 +22,12 @@ inherited: {acl.present: [name: /srv/out/tree, acl_type: 'd:user', acl_name: bin
     host.call(&["state.rollback"]).succeeds();
     assert_eq!(look(), before);
 }
+
+#[test]
+fn a_source_without_entries_is_no_success() {
+    let tree = Tree::new(&[("salt/entries", "# file: x\ruser:bin:r--\r")]);
+    let host = Host::with_tree(&tree, Kind::Plain);
+    host.call(&["state.single", "acl.present", "/srv", "source=salt://entries"])
+        .exits(1)
+        .says("holds no entry");
+}

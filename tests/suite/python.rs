@@ -98,7 +98,7 @@ fn failures_name_the_module_and_its_line() {
     ]);
     let fails = |function| tree.brine(&["call", function]).exits(1);
     fails("needy.run").says("needy.py:2").says("No module named 'not_installed'").says("install it for");
-    fails("salty.run").says("salty.py:1").says("only a few of Salt's modules");
+    fails("salty.run").says("salty.py:1").says("python_libraries");
     fails("garbled.run").says("garbled.py:2").says("SyntaxError");
     fails("shy.run").says("needs ZFS");
     fails("faulty.divide").says("faulty.py:4").says("ZeroDivisionError");
@@ -161,4 +161,45 @@ fn values_that_json_lacks_cross_unchanged_and_packages_import_their_parts() {
     ]);
     let low = tree.brine(&["call", "--out", "json", "state.show_low_sls", "main"]).succeeds().json();
     assert_eq!(low["local"][0]["name"], r"[{1: None, '\x00': 2.5}, ['я', b'\xff', -inf]]");
+}
+
+#[test]
+fn modules_find_their_neighbours_and_a_state_module_is_set_up_once() {
+    let fleet = Fleet::new(1, Kind::Plain);
+    let state = r#"
+import os, words
+
+def mod_init(low):
+    open("/srv/log", "a").write("init\n")
+    return True
+
+def noted(name):
+    beside = open(os.path.join(os.path.dirname(__file__), "greeting.txt")).read()
+    open("/srv/log", "a").write(words.joined(beside, name))
+    return {"name": name, "result": True, "changes": {}, "comment": ""}
+"#;
+    let tree = fleet.tree(&[
+        ("salt/_states/note.py", state),
+        ("salt/_states/words.py", "def joined(*words):\n    return ' '.join(words) + '\\n'"),
+        ("salt/_states/greeting.txt", "hello"),
+        ("salt/_renderers/lines.py", "def render(data, *_, **__):\n    return {name: 'note.noted' for name in data.read().split()[1:]}"),
+        ("salt/main.sls", "#!lines\nann\nbob"),
+    ]);
+    tree.brine(&["*", "state.apply", "main"]).succeeds();
+    assert_eq!(fleet.hosts[0].sh("cat /srv/log"), "init\nhello ann\nhello bob\n");
+}
+
+#[test]
+fn a_runner_of_the_trees_runs_but_not_in_a_dry_run() {
+    let tree = Tree::new(&[
+        ("salt/_runners/mark.py", "def made(path):\n    open(path, 'w').close()\n    return 'marked'"),
+        ("roster", "{}"),
+    ]);
+    let mark = tree.path().join("mark");
+    tree.write("salt/order.sls", format!("mark.made: {{salt.runner: [path: {}]}}", mark.display()));
+    tree.brine(&["run", "state.orchestrate", "order", "test=True"]).succeeds();
+    tree.brine(&["run", "mark.made", &mark.to_string_lossy(), "test=True"]).never_says("marked");
+    assert!(!mark.exists());
+    tree.brine(&["run", "state.orchestrate", "order"]).succeeds().says("marked");
+    assert!(mark.exists());
 }

@@ -17,8 +17,33 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     open::<ManageMode>("config.manage_mode"),
     open::<Merge>("config.merge"),
     open::<Setting>("config.option"),
+    open::<ValidProtocol>("config.valid_fileproto"),
     closed::<SdbGet>("sdb.get"),
+    super::entry::<Nothing>("test.conf_test", |_, renderer| {
+        renderer.call("config.option", crate::arguments::Call::positional(["test.foo"])).map(|it| it.value)
+    }),
+    super::entry::<Nothing>("test.get_opts", |_, renderer| Ok(Map::clone(renderer.opts()).into())),
 ];
+
+arguments! {
+    /// The settings as templates see them or, for `conf_test`, that of `test.foo`.
+    struct Nothing {}
+}
+
+arguments! {
+    /// Whether Salt knows how to fetch an address. brine does not fetch those of S3 and Swift.
+    struct ValidProtocol {
+        /// The address.
+        uri: String,
+    }
+}
+
+impl Function for ValidProtocol {
+    fn call(self, _: &Renderer) -> Result<Value> {
+        let known = ["salt", "file", "http", "https", "ftp", "s3", "swift"];
+        Ok(self.uri.split_once("://").is_some_and(|(scheme, _)| known.contains(&scheme)).into())
+    }
+}
 
 #[derive(Clone, Copy)]
 enum Layer {

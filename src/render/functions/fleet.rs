@@ -6,6 +6,7 @@ use crate::value::{Map, Value};
 pub(super) static SIGNATURES: &[(&str, &Signature)] = &[
     ("fleet.hosts", Hosts::SIGNATURE),
     ("fleet.index", Index::SIGNATURE),
+    ("mine.delete", MineDelete::SIGNATURE),
     ("mine.get", MineGet::SIGNATURE),
     ("mine.send", MineSend::SIGNATURE),
     ("mine.update", MineUpdate::SIGNATURE),
@@ -59,8 +60,11 @@ arguments! {
         allow_missing: bool = false,
         /// The old name of `tgt_type`.
         expr_form: Option<String>,
+        /// False leaves out the hosts of the roster, and so all.
+        ssh_minions: bool = true,
+        /// True is refused: there are no minions to ask.
+        regular_minions: bool = false,
     }
-    lacks: regular_minions
 }
 
 arguments! {
@@ -74,6 +78,14 @@ arguments! {
         .. kwargs,
     }
     lacks: allow_tgt, allow_tgt_type
+}
+
+arguments! {
+    /// Takes one of this host's values out of the mine for the rest of this run.
+    pub(crate) struct MineDelete {
+        /// The name that `mine.get` asks for.
+        fun: String,
+    }
 }
 
 arguments! {

@@ -7,6 +7,7 @@ mod defaults;
 pub(crate) mod fleet;
 mod grains;
 mod hashutil;
+mod jinja;
 mod log;
 mod lookup;
 mod matching;
@@ -15,6 +16,7 @@ mod python;
 mod random;
 mod saltutil;
 mod slsutil;
+mod states;
 mod sys;
 mod tree_paths;
 mod vault;
@@ -69,6 +71,7 @@ static MODULES: &[&[Entry]] = &[
     defaults::FUNCTIONS,
     grains::FUNCTIONS,
     hashutil::FUNCTIONS,
+    jinja::FUNCTIONS,
     log::FUNCTIONS,
     matching::FUNCTIONS,
     pillar::FUNCTIONS,
@@ -76,6 +79,7 @@ static MODULES: &[&[Entry]] = &[
     random::FUNCTIONS,
     saltutil::FUNCTIONS,
     slsutil::FUNCTIONS,
+    states::FUNCTIONS,
     sys::FUNCTIONS,
     tree_paths::FUNCTIONS,
     vault::FUNCTIONS,

@@ -39,7 +39,13 @@ pub(in crate::rollout) enum Calls {
     Nowhere,
 }
 
+/// Applies the states that a function asks for.
+pub(in crate::rollout) type ApplyStates<'a> =
+    &'a (dyn Fn(&str, Call, &render::Asker) -> Result<Value> + Sync);
+
 pub(in crate::rollout) struct View<'a> {
+    /// `None` in a render.
+    pub apply_states: Option<ApplyStates<'a>>,
     context: CompileContext<'a>,
     calls: Calls,
     record: Mutex<Record>,
@@ -52,7 +58,7 @@ pub(in crate::rollout) struct View<'a> {
 impl<'a> View<'a> {
     pub fn new(context: &CompileContext<'a>, calls: Calls) -> Self {
         let (record, recent, short_secrets) = Default::default();
-        Self { context: context.clone(), calls, record, recent, short_secrets }
+        Self { apply_states: None, context: context.clone(), calls, record, recent, short_secrets }
     }
 
     pub fn give_secrets(&self, steps: &mut [Step]) {
@@ -112,7 +118,7 @@ impl render::Host for View<'_> {
     }
 
     fn ask_fleet(&self, function: &str, call: Call) -> Result<Value> {
-        if matches!(function, "mine.send" | "mine.update")
+        if matches!(function, "mine.send" | "mine.update" | "mine.delete")
             && !matches!(self.calls, Calls::OnHost | Calls::Late)
         {
             return Err(match self.calls {
@@ -140,6 +146,10 @@ impl render::Host for View<'_> {
     fn state_ids(&self, renderer: &render::Renderer, names: Vec<String>) -> Result<Vec<String>> {
         let gathered = graph::gather(renderer, &Selection::Sls { names, exclude: Vec::new() });
         gathered.errors.into_iter().next().map_or_else(|| Ok(gathered.high.ids()), Err)
+    }
+
+    fn apply_states(&self, function: &str, call: Call, asker: &render::Asker) -> Result<Value> {
+        self.apply_states.ok_or_else(|| render::applies_no_states(function))?(function, call, asker)
     }
 
     fn note_secret(&self, id: &str, secret: &str) {

@@ -8,7 +8,7 @@ use crate::arguments::{Arguments, Call};
 use crate::error::{Result, error};
 use crate::pattern::wildcard;
 use crate::profile::{self, Phase};
-use crate::render::functions::fleet::{Hosts, Index, MineGet, MineSend, MineUpdate, Runner};
+use crate::render::functions::fleet::{Hosts, Index, MineDelete, MineGet, MineSend, MineUpdate, Runner};
 use crate::rollout::compile::CompileContext;
 use crate::rollout::compile::other_hosts::{Asked, OtherHosts, Query, Round, Wanted};
 use crate::rollout::compile::view::{Calls, View};
@@ -48,6 +48,12 @@ pub(super) fn answer(
         }
         "mine.get" => {
             let get = MineGet::bind(call)?;
+            if get.regular_minions {
+                return Err(error!("there are no minions to ask").hint("remove `regular_minions`"));
+            }
+            if !get.ssh_minions {
+                return Ok(Map::new().into());
+            }
             let mut one = |name: &str| {
                 let mut found = ask(
                     get.tgt.clone(),
@@ -70,6 +76,7 @@ pub(super) fn answer(
                 }
             }
         }
+        "mine.delete" => publish(fleet, context, &MineDelete::bind(call)?.fun, None).and(Ok(true.into())),
         "mine.update" => update_mine(fleet, context, MineUpdate::bind(call)?),
         "mine.send" => send_to_mine(fleet, context, MineSend::bind(call)?),
         "saltutil.runner" => {
@@ -121,17 +128,19 @@ fn ask(
 }
 
 /// Only a host's own, settled render publishes: the rounds that lead up to it change nothing.
-fn publish(fleet: &Fleet, context: &CompileContext, name: &str, definition: Definition) -> Result<()> {
+fn publish(
+    fleet: &Fleet,
+    context: &CompileContext,
+    name: &str,
+    definition: Option<Definition>,
+) -> Result<()> {
     if context.round != Round::Settled {
         return Ok(());
     }
     let view = View::new(context, Calls::OnHost);
-    let value = definition.run(name, &context.renderer(&view, context.pillar().data()?))?;
-    if let Value::Map(own) =
-        locked(&fleet.sent).entry(context.host.id.as_str().into()).or_insert(Map::new().into())
-    {
-        own.set(name, value);
-    }
+    let renderer = context.renderer(&view, context.pillar().data()?);
+    let value = definition.map(|definition| definition.run(name, &renderer)).transpose()?;
+    locked(&fleet.sent).insert((context.host.id.clone(), name.to_owned()), value);
     fleet.answers.clear();
     fleet.settled.clear();
     Ok(())
@@ -144,14 +153,14 @@ fn update_mine(fleet: &Fleet, context: &CompileContext, update: MineUpdate) -> R
     };
     for (name, written) in defined {
         let name = name.to_string();
-        publish(fleet, context, &name, Definition::read(&name, &written)?)?;
+        publish(fleet, context, &name, Some(Definition::read(&name, &written)?))?;
     }
     Ok(true.into())
 }
 
 fn send_to_mine(fleet: &Fleet, context: &CompileContext, send: MineSend) -> Result<Value> {
     let call = Call { positional: send.args, named: send.kwargs };
-    publish(fleet, context, &send.name, Definition::new(&send.name, call)?)?;
+    publish(fleet, context, &send.name, Some(Definition::new(&send.name, call)?))?;
     if context.run.job.applied_states().is_none() {
         context.host.warn(
             error!("the mine lasts for one run, so the next will not have {}", send.name)

@@ -78,10 +78,8 @@ pub(super) fn definitions(context: &CompileContext, pillar: &Map) -> Map {
 /// What a host publishes under `name`, if anything.
 pub(super) fn value(peer: &Peer, name: &str) -> Result<Option<Value>> {
     let context = peer.context()?;
-    let sent =
-        locked(&peer.fleet.sent).get(context.host.id.as_str()).and_then(|sent| sent.get(name).cloned());
-    if sent.is_some() {
-        return Ok(sent);
+    if let Some(sent) = locked(&peer.fleet.sent).get(&(context.host.id.clone(), name.to_owned())) {
+        return Ok(sent.clone());
     }
     let pillar = peer.shared_pillar()?;
     let Some(written) = definitions(context, pillar).take(name) else { return Ok(None) };

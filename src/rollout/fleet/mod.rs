@@ -9,6 +9,7 @@ pub(super) mod mine;
 mod peer;
 mod query;
 
+use std::collections::HashMap;
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -47,8 +48,8 @@ pub(super) struct Fleet<'a> {
     prospects: Memo<(String, usize), Result<Arc<Prospect>>>,
     /// By host, function and arguments.
     mine_calls: Memo<(String, String, String), Result<Returned>>,
-    /// What `mine.send` has published, by host and name.
-    sent: Mutex<Map>,
+    /// What `mine.send` has published, by host and name. `None` for what is deleted.
+    sent: Mutex<HashMap<(String, String), Option<Value>>>,
     grains_read: Mutex<GrainsRead>,
 }
 

@@ -179,7 +179,13 @@ impl Present {
                 .and_then(|(kind, name, perms)| Asked::setting(on, kind, name, perms))
                 .map_err(|cause| cause.during(format_args!("{source}:{number}")))
         });
-        entries.collect()
+        let entries: Vec<_> = entries.collect::<Result<_>>()?;
+        if entries.is_empty() {
+            return Err(
+                error!("{source} holds no entry").hint("write one on each line, as getfacl prints them")
+            );
+        }
+        Ok(entries)
     }
 }
 

@@ -14,6 +14,7 @@ use crate::creation::Creation;
 use crate::error::{Result, error};
 use crate::states::file::access::{Access, Account};
 use crate::states::file::path;
+use crate::states::file::signing::Signing;
 use crate::states::file::source::{Payload, Request};
 use crate::system::Reader;
 use crate::system::files::{Entry, Location};
@@ -77,8 +78,9 @@ arguments! {
         _keep_source: Option<Value>,
         /// Another name for `keep_source`.
         _keep: Option<Value>,
+        signing: ..Signing,
     }
-    lacks: signature, source_hash_sig, signed_by_any, signed_by_all, excludes, runas
+    lacks: excludes, runas
 }
 
 impl State for Extracted {
@@ -101,6 +103,7 @@ impl State for Extracted {
             target_name: None,
             skip_verify: self.skip_verify || (self.use_etag && self.source_hash.is_none()),
             skip_certificate: !self.verify_ssl,
+            signing: Some(&self.signing),
         };
         if let Some(awaited) = request.awaited(on.host, on.run)? {
             let comment = format!("Depends on {awaited}, which an earlier state may make");
@@ -153,7 +156,9 @@ impl Extracted {
         self.options.0.as_deref().unwrap_or_default()
     }
 
-    fn open(&self, on: &Inspect, payload: Payload) -> Result<(Opened, Options)> {
+    fn open(&self, on: &Inspect, mut payload: Payload) -> Result<(Opened, Options)> {
+        let request = Request { skip_certificate: !self.verify_ssl, ..Request::default() };
+        self.signing.check_source((on.host, on.run), &mut payload, &request)?;
         let file = payload.on_disk(on.host, on.run, "")?;
         let archive = Archive::open(on.host, &file.path, self.password.0.as_deref())?;
         if self.password.0.is_some() && !archive.is_zip {
@@ -189,7 +194,9 @@ impl Extracted {
         };
         if let Some(last) = last.as_ref().filter(|_| is_same == Some(true) && !is_unfinished) {
             if self.skip_files_list_verify && last.is_vouched {
-                return Ok(Verdict::in_place("This archive has been extracted before"));
+                return Ok(Verdict::in_place(
+                    "The existing source sum is the same as the expected one and skip_files_list_verify argument was set to True. Extraction is not needed",
+                ));
             }
             let target = self.target(on.host, top, &last.listing, None)?;
             let survey = Survey::of(on.host, &target, &last.listing)?;

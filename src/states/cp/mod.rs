@@ -90,6 +90,18 @@ functions! {
         saltenv: Option<String>,
     } lacks(include_pat, exclude_pat) => cache_dir(given, host, run);
 
+    /// Copies a file of the host to its cache, and returns where it is.
+    "cp.cache_local_file" CacheLocal {
+        /// Its absolute path.
+        path: String,
+    } => cache_local_file(given, host);
+
+    /// The files of the tree that are in the host's cache.
+    "cp.list_minion" ListCached {
+        /// The environment.
+        saltenv: Option<String>,
+    } => list_minion(given, host);
+
     /// Where a file is in the host's cache, or '' if it is not there.
     "cp.is_cached" IsCached {
         /// A `salt://` or web address.
@@ -169,6 +181,21 @@ pub(crate) fn place_in_cache(url: &str, saltenv: Option<&str>) -> Result<Utf8Pat
         return Err(error!("the address has '..' in it").hint("write the path from the top of the tree"));
     }
     Ok(Places::cache()?.join(inside.trim_end_matches('/')))
+}
+
+fn cache_local_file(given: CacheLocal, host: &Writer) -> Result<impl Reply> {
+    let file = host.real_path(super::file::path::absolute(host, &given.path)?)?;
+    let copy = Places::cache()?
+        .join("localfiles")
+        .join(file.as_str().replace(':', "_").trim_start_matches(['/', '\\']));
+    host.make_dirs(copy.with_file_name(""), Permissions::mode(0o700))?;
+    host.back_up(&file.into(), &copy).and(Ok(copy))
+}
+
+fn list_minion(given: ListCached, host: &Reader) -> Result<impl Reply> {
+    let top = place_in_cache("salt://", given.saltenv.as_deref())?;
+    let inside = if host.is_directory(&top) { host.walk(&top, |_| true)? } else { Vec::new() };
+    Ok(inside.iter().filter(|(_, entry)| entry.is_file()).map(|(at, _)| at.to_string()).collect::<Value>())
 }
 
 fn copy_directory(url: &str, top: &Utf8Path, host: &Writer, run: &dyn Run) -> Result<Vec<Utf8PathBuf>> {

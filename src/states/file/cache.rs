@@ -2,6 +2,7 @@
 
 use super::access::Access;
 use super::change::{FileChange, Operation};
+use super::signing::Signing;
 use super::source::{Payload, Request};
 use super::write::Manner;
 use crate::arguments::{Checksums, Source, arguments};
@@ -26,8 +27,8 @@ arguments! {
         saltenv: Option<String>,
         /// The same as `skip_verify`, where there is no `source_hash`.
         use_etag: bool = false,
+        signing: ..Signing,
     }
-    lacks: source_hash_sig, signed_by_any, signed_by_all
 }
 
 impl State for Cached {
@@ -41,11 +42,13 @@ impl State for Cached {
             target_name: None,
             skip_verify: self.skip_verify || (self.use_etag && self.source_hash.is_none()),
             skip_certificate: false,
+            signing: Some(&self.signing),
         };
         if let Some(awaited) = request.awaited(on.host, on.run)? {
             return FileChange::awaiting(on.host, &awaited)?.verdict(on.host);
         }
         let mut payload = request.require(on.host, on.run)?.payload;
+        self.signing.check_source((on.host, on.run), &mut payload, &request)?;
         if matches!(payload, Payload::Local(..)) {
             return payload
                 .fetch(on.host, on.run)

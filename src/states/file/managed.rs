@@ -6,6 +6,7 @@ use super::access::{Access, Account};
 use super::attributes::Attributes;
 use super::change::{FileChange, Operation};
 use super::security::WindowsAccess;
+use super::signing::Signing;
 use super::source::{Found, Payload, Request};
 use super::write::{FileMode, Manner, Write};
 use super::{path, text};
@@ -97,11 +98,12 @@ arguments! {
         tmp_ext: Option<String>,
         /// The same as `skip_verify`, where there is no `source_hash`.
         use_etag: bool = false,
+        signing: ..Signing,
         windows: ..WindowsAccess,
         /// On Windows, remove every other entry that is not inherited.
         win_perms_reset: bool = false,
     }
-    lacks: ignore_ordering, ignore_whitespace, ignore_comment_characters, selinux, signature, source_hash_sig, signed_by_any, signed_by_all
+    lacks: ignore_ordering, ignore_whitespace, ignore_comment_characters, selinux
 }
 
 impl State for Managed {
@@ -261,11 +263,20 @@ impl Managed {
             target_name: name.file_name(),
             skip_verify: self.skip_verify || (self.use_etag && self.source_hash.is_none()),
             skip_certificate: !self.verify_ssl,
+            signing: Some(&self.signing),
         };
         if let Some(awaited) = request.awaited(on.host, on.run)? {
             return Ok(Err(awaited));
         }
-        let found = request.require(on.host, on.run)?;
+        let mut found = request.require(on.host, on.run)?;
+        let is_in_place = |payload: &mut Payload| {
+            Ok::<_, crate::error::Error>(
+                on.host.is_file(name) && payload.is_at(on.host, on.run, &name.into())?,
+            )
+        };
+        if self.signing.signature.is_some() && !is_in_place(&mut found.payload)? {
+            self.signing.check_source((on.host, on.run), &mut found.payload, &request)?;
+        }
         if self.template.is_on() && !found.payload.is_from_tree() {
             return Err(super::template_outside_tree());
         }

@@ -27,6 +27,7 @@ mod recurse;
 mod retention;
 mod security;
 mod shortcut;
+pub(crate) mod signing;
 pub(crate) mod source;
 pub(crate) mod text;
 mod tidy;

@@ -91,6 +91,7 @@ impl State for Patch {
             hash: self.source_hash.as_deref(),
             hash_name: self.source_hash_name.as_deref(),
             target_name: None,
+            signing: None,
             skip_verify: self.skip_verify,
             skip_certificate: false,
         };

@@ -9,6 +9,7 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::checksum::Checksum;
 use super::path;
+use super::signing::Signing;
 use super::text::with_native_endings;
 use crate::contract::Run;
 use crate::error::{OrFail, Result, error};
@@ -46,6 +47,8 @@ pub(crate) struct Request<'a> {
     /// Whether a download may go without a hash.
     pub skip_verify: bool,
     pub skip_certificate: bool,
+    /// For its file of checksums. The source itself is the caller's to check, if it comes to using it.
+    pub signing: Option<&'a Signing>,
 }
 
 pub(crate) struct Found {
@@ -56,6 +59,7 @@ pub(crate) struct Found {
 
 impl Request<'_> {
     pub fn find(&self, host: &Reader, run: &dyn Run) -> Result<Option<Found>> {
+        self.signing.map_or(Ok(()), Signing::validate)?;
         for (location, hash) in self.alternatives() {
             if let Some(found) = self.locate(host, run, &location, hash)? {
                 return Ok(Some(found));
@@ -114,6 +118,12 @@ impl Request<'_> {
             };
         }
         let hash = hash.map(str::trim).filter(|hash| !hash.is_empty() && !self.skip_verify);
+        if self.signing.is_some_and(Signing::signs_hashes)
+            && !hash.is_some_and(|hash| hash.contains(['/', '\\']))
+        {
+            return Err(error!("`source_hash_sig` has nothing to sign")
+                .hint("name a file in `source_hash`, without `skip_verify`"));
+        }
         let checksum = || hash.map(|hash| self.checksum(host, run, hash, location)).transpose();
         if let Some(local) = local_path(location) {
             let local = path::absolute(host, local)?;
@@ -153,8 +163,12 @@ impl Request<'_> {
         if !hash.contains(['/', '\\']) {
             return Checksum::parse(hash).map_err(|cause| cause.during("`source_hash`"));
         }
-        let request = Request { sources: &[hash.into()], skip_verify: true, ..*self };
-        let listing = request.require(host, run)?.payload.text(host, run)?;
+        let request = Request { sources: &[hash.into()], skip_verify: true, signing: None, ..*self };
+        let mut payload = request.require(host, run)?.payload;
+        let listing = match self.signing {
+            Some(signing) => signing.checked_listing((host, run), &mut payload, self)?,
+            None => payload.text(host, run)?,
+        };
         let path = location.split(['?', '#']).next().unwrap_or_default();
         let names = [self.hash_name, path.rsplit(std::path::is_separator).next(), self.target_name];
         Checksum::find(&listing, &names.map(Option::unwrap_or_default), path).ok_or_else(|| {

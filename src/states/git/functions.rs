@@ -118,6 +118,8 @@ functions! {
         url: String,
         /// Its name.
         remote: String = "origin",
+        /// Another address to push to.
+        push_url: NonEmpty<String>,
         /// `user`, `opts`, `git_opts`, `identity`, `https_user` and `https_pass`.
         .. shared,
     } => remote_set(given, host, run);
@@ -336,6 +338,12 @@ fn remote_get(given: RemoteGet, host: &Writer, run: &dyn Run) -> Result<impl Rep
 fn remote_set(given: RemoteSet, host: &Writer, run: &dyn Run) -> Result<impl Reply> {
     let git = Session::open(host, run, Some(&given.cwd), given.shared)?;
     git.git.set_remote(git.host, &given.remote, &address::without_login(&given.url))?;
+    if let Some(url) = &given.push_url.0 {
+        git.run(
+            &["remote", "set-url", "--push"],
+            &[Some(&given.remote), Some(&address::without_login(url))],
+        )?;
+    }
     remote(&git, &given.remote, true)
 }
 

@@ -4,6 +4,7 @@ mod address;
 mod client;
 mod config;
 mod functions;
+mod history;
 mod latest;
 mod report;
 mod session;
@@ -16,7 +17,7 @@ use crate::contract::{Family, Platform, StateEntry, state};
 
 pub(super) static FAMILY: Family = Family {
     states: STATES,
-    functions: &[functions::FUNCTIONS, setup::FUNCTIONS],
+    functions: &[functions::FUNCTIONS, history::FUNCTIONS, setup::FUNCTIONS],
     platform: Platform::Both,
     ..Family::DEFAULT
 };

@@ -1,5 +1,7 @@
 //! The `git.*` functions that need no repository yet: cloning, remote references and configuration.
 
+use indexmap::IndexMap;
+
 use super::client::Git;
 use super::functions::{flagged, lines};
 use super::session::Session;
@@ -92,16 +94,32 @@ functions! {
         /// The key.
         key: String,
         /// Its value.
-        value: String,
+        value: Option<String>,
         /// The repository.
         cwd: Option<String>,
         /// Write the user's own configuration.
         global: bool = false,
         /// Add the value to those that it has.
         add: bool = false,
+        /// All its values, in place of `value`: a list, or text with commas.
+        multivar: Option<Value>,
         /// `user`.
         .. shared,
     } => config_set(given, host, run);
+
+    /// The values of each key of git's configuration that matches.
+    "git.config_get_regexp" | "git.config_get_regex" ConfigMatches {
+        /// A regular expression for keys.
+        key: String,
+        /// One for values.
+        value_regex: Option<String>,
+        /// The repository.
+        cwd: Option<String>,
+        /// Read the user's own configuration.
+        global: bool = false,
+        /// `user`.
+        .. shared,
+    } => config_get_regexp(given, host, run);
 
     /// Takes a key out of git's configuration.
     "git.config_unset" ConfigUnset {
@@ -172,11 +190,31 @@ fn config_get(given: ConfigGet, host: &Writer, run: &dyn Run) -> Result<impl Rep
     })
 }
 
+fn config_get_regexp(given: ConfigMatches, host: &Writer, run: &dyn Run) -> Result<impl Reply> {
+    let git = Session::open(host, run, given.cwd.as_deref(), given.shared)?;
+    let command = ["config", scope(given.global, &given.cwd)?, "--null", "--get-regexp", "--", &given.key];
+    let found = git.git.ask(host, &[&command, given.value_regex.as_deref().as_slice()].concat())?;
+    let mut values = IndexMap::<_, Vec<_>>::new();
+    for entry in found.iter().flat_map(|text| text.split_terminator('\0')) {
+        let (key, value) = entry.split_once('\n').unwrap_or((entry, ""));
+        values.entry(key).or_default().push(value);
+    }
+    Ok(values.into_iter().collect::<Map>())
+}
+
 fn config_set(given: ConfigSet, host: &Writer, run: &dyn Run) -> Result<impl Reply> {
     let (git, scope) =
         (Session::open(host, run, given.cwd.as_deref(), given.shared)?, scope(given.global, &given.cwd)?);
-    let action = if given.add { "--add" } else { "--replace-all" };
-    git.git.run(host, &["config", scope, action, "--", &given.key, &given.value])?;
+    let values = match (given.value, given.multivar) {
+        (Some(value), None) => vec![value],
+        (None, Some(Value::Str(text))) => text.split(',').map(String::from).collect(),
+        (None, Some(values)) => values.one_or_many().iter().map(Value::to_string).collect(),
+        _ => return Err(error!("either `value` or `multivar` is required").hint("give just one")),
+    };
+    for (index, value) in values.iter().enumerate() {
+        let action = if given.add || index > 0 { "--add" } else { "--replace-all" };
+        git.git.run(host, &["config", scope, action, "--", &given.key, value])?;
+    }
     git.git.read(host, &["config", scope, "--get-all", "--", &given.key]).map(lines)
 }
 

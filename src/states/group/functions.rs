@@ -47,6 +47,16 @@ functions! {
         name: String,
     } lacks(root, local) => delete(given, host);
 
+    /// Gives a group another id.
+    "group.chgid" ChangeId {
+        /// The group.
+        name: String,
+        /// The id.
+        gid: u32,
+        /// Allow one that another group has.
+        non_unique: bool = false,
+    } lacks(root) => chgid(given, host);
+
     /// Adds a user to a group.
     "group.adduser" AddUser {
         /// The group.
@@ -86,6 +96,10 @@ fn add(given: Add, host: &Writer) -> Result<impl Reply> {
 
 fn delete(given: Delete, host: &Writer) -> Result<impl Reply> {
     true_or_false(host.delete_group(&given.name))
+}
+
+fn chgid(given: ChangeId, host: &Writer) -> Result<impl Reply> {
+    true_or_false(host.renumber_group(&given.name, given.gid, given.non_unique))
 }
 
 fn adduser(given: AddUser, host: &Writer) -> Result<impl Reply> {

@@ -1,10 +1,10 @@
 //! `pkg.*`
 
 pub(crate) use super::lists::{
-    PackageList, check_normalize, differences, dnf_options, hold_change, hold_report, removable, removals,
-    wanted,
+    PackageList, check_normalize, differences, hold_change, hold_report, removable, removals, wanted,
 };
 
+use super::repositories::Repositories;
 use super::{files, installers};
 use crate::arguments::{Arguments, Call, FromValue, NonEmpty, Sources, arguments};
 use crate::contract::{Reply, Run, functions};
@@ -68,6 +68,22 @@ functions! {
     /// The held packages.
     "pkg.list_holds" ListHolds {} lacks(pattern, full) => list_holds(host);
 
+    /// The package that a path belongs to, or '' if none. For several paths, a dictionary.
+    "pkg.owner" | "pkg.which" Owner {
+        /// The paths.
+        * paths,
+    } => owner(given, host);
+
+    /// Compares two versions as the host's manager does.
+    "pkg_resource.version_compare" Compare {
+        /// A version.
+        ver1: String,
+        /// `<`, `<=`, `==`, `!=`, `>=` or `>`.
+        oper: String,
+        /// Another.
+        ver2: String,
+    } lacks(ignore_epoch) => version_compare(given, host);
+
     /// A package's name without an architecture that goes without saying.
     "pkg.normalize_name" NormalizeName {
         /// The package.
@@ -117,12 +133,7 @@ functions! {
         downloadonly: bool = false,
         /// Change a held package that is named, and hold it again. apt and apk always do.
         update_holds: bool = false,
-        /// dnf and yum: repositories to use as well.
-        enablerepo: Vec<String>,
-        /// dnf and yum: repositories to leave out.
-        disablerepo: Vec<String>,
-        /// dnf and yum: whose excludes do not count: `all`, `main` or a repository.
-        disableexcludes: Vec<String>,
+        repositories: ..Repositories,
         /// Windows: what goes on the installer's command line.
         install_flags: Option<String>,
     } lacks(debconf, force_yes, force_conf_new, only_upgrade, cache_valid_time) => install(given, host, run);
@@ -190,6 +201,43 @@ fn upgrade_available(given: UpgradeAvailable, host: &Reader) -> Result<impl Repl
     Ok(latest_version(host, &[given.name], Map::new())?.is_truthy())
 }
 
+fn owner(given: Owner, host: &Reader) -> Result<impl Reply> {
+    use crate::system::packages::Family;
+    let query = match host.package_family()? {
+        Family::Apt => &["dpkg-query", "--search", "--"][..],
+        Family::Dnf | Family::Zypper => &["rpm", "--query", "--queryformat", "%{NAME}", "--file", "--"],
+        Family::Pacman => &["pacman", "-Qqo", "--"],
+        Family::Apk | Family::Windows => {
+            return Err(error!("brine cannot ask this package manager").hint("use cmd.run"));
+        }
+    };
+    let owners = given.paths.iter().map(|path| {
+        let output = host
+            .query(&crate::system::process::Command::new(query[0]).args(&query[1..]).arg(path.to_string()))?;
+        let line = output.stdout.lines().find(|line| output.succeeded() && !line.contains("diversion "));
+        Ok((path, line.and_then(|line| line.split(':').next()).unwrap_or_default().to_owned()))
+    });
+    let owners = owners.collect::<Result<Map>>()?;
+    Ok(if owners.len() > 1 {
+        Value::from(owners)
+    } else {
+        owners.values().next().cloned().unwrap_or("".into())
+    })
+}
+
+fn version_compare(given: Compare, host: &Reader) -> Result<impl Reply> {
+    let order = host.package_manager()?.compare(&given.ver1, &given.ver2);
+    match given.oper.as_str() {
+        "<" => Ok(order.is_lt()),
+        "<=" => Ok(order.is_le()),
+        "==" => Ok(order.is_eq()),
+        "!=" => Ok(order.is_ne()),
+        ">=" => Ok(order.is_ge()),
+        ">" => Ok(order.is_gt()),
+        other => Err(error!("'{other}' is no comparison").hint("use <, <=, ==, !=, >= or >")),
+    }
+}
+
 fn version_cmp(given: VersionCmp, host: &Reader) -> Result<impl Reply> {
     Ok(host.package_manager()?.compare(&given.pkg1, &given.pkg2) as i32)
 }
@@ -250,16 +298,14 @@ fn refresh_db(host: &Reader) -> Result<impl Reply> {
 
 fn install(given: Install, host: &Writer, run: &dyn Run) -> Result<impl Reply> {
     let options = Options {
-        from_repo: given.fromrepo.0,
         skip_verify: given.skip_verify,
         reinstall: given.reinstall,
         recommends: given.install_recommends,
         installer_flags: given.install_flags,
         download_only: given.downloadonly,
         update_holds: given.update_holds,
-        dnf: dnf_options(&given.enablerepo, &given.disablerepo, &given.disableexcludes),
         environment: given.env.unwrap_or_default().0,
-        ..Options::default()
+        ..given.repositories.options(&given.fromrepo)
     };
     let before = host.packages()?;
     let refresh = Refresh::when(given.refresh);

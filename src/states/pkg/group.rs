@@ -1,4 +1,4 @@
-use super::functions::dnf_options;
+use super::repositories::Repositories;
 use super::{listed, recording};
 use crate::arguments::{NonEmpty, arguments};
 use crate::contract::old_and_new;
@@ -19,29 +19,18 @@ arguments! {
         include: Vec<String>,
         /// The only repository to use.
         fromrepo: NonEmpty<String>,
-        /// Repositories to use as well.
-        enablerepo: Vec<String>,
-        /// Repositories to leave out.
-        disablerepo: Vec<String>,
+        repositories: ..Repositories,
         /// Whether to fetch the repositories' index first; by default once in a run.
         refresh: Option<bool>,
-        /// Whose excludes do not count: `all`, `main` or a repository.
-        disableexcludes: Vec<String>,
         /// Accept packages that are not signed.
         skip_verify: bool = false,
     }
-    lacks: downloadonly, repo, setopt, update_holds
+    lacks: downloadonly, update_holds
 }
 
 impl GroupInstalled {
     fn options(&self) -> Options {
-        let dnf = dnf_options(&self.enablerepo, &self.disablerepo, &self.disableexcludes);
-        Options {
-            from_repo: self.fromrepo.0.clone(),
-            skip_verify: self.skip_verify,
-            dnf,
-            ..Options::default()
-        }
+        Options { skip_verify: self.skip_verify, ..self.repositories.options(&self.fromrepo) }
     }
 }
 

@@ -1,8 +1,9 @@
 //! `pkg.installed` and `pkg.latest`.
 
 use super::files::{self, DueFile};
-use super::functions::{self, PackageList, dnf_options, hold_change};
+use super::functions::{self, PackageList, hold_change};
 use super::installers::{self, Installer};
+use super::repositories::Repositories;
 use super::{listed, recording, warn_of_reboot};
 use crate::arguments::{NonEmpty, Sources, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
@@ -37,12 +38,7 @@ arguments! {
         force_yes: bool = false,
         /// Change a held package that is named, and hold it again. apt and apk always do.
         update_holds: bool = false,
-        /// dnf and yum: repositories to use as well.
-        enablerepo: Vec<String>,
-        /// dnf and yum: repositories to leave out.
-        disablerepo: Vec<String>,
-        /// dnf and yum: whose excludes do not count: `all`, `main` or a repository.
-        disableexcludes: Vec<String>,
+        repositories: ..Repositories,
         /// The opposite of `install_recommends`.
         no_recommends: bool = false,
         /// pacman: upgrade every other package in the same transaction.
@@ -54,7 +50,7 @@ arguments! {
         /// Variables for the package manager.
         env: Option<Variables>,
     }
-    lacks: debconf, downloadonly, only_upgrade, repo, setopt
+    lacks: debconf, downloadonly, only_upgrade
 }
 
 impl Request {
@@ -64,16 +60,14 @@ impl Request {
 
     fn options(&self) -> Options {
         Options {
-            from_repo: self.fromrepo.0.clone(),
             skip_verify: self.skip_verify,
             recommends: self.install_recommends.or(self.no_recommends.then_some(false)),
             update_holds: self.update_holds,
             full_upgrade: self.sysupgrade,
-            dnf: dnf_options(&self.enablerepo, &self.disablerepo, &self.disableexcludes),
             new_configuration: self.force_conf_new,
             force: self.force_yes,
             environment: self.env.as_ref().map(|env| env.0.clone()).unwrap_or_default(),
-            ..Options::default()
+            ..self.repositories.options(&self.fromrepo)
         }
     }
 }

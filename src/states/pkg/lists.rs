@@ -158,14 +158,3 @@ pub(crate) fn hold_report(name: &str, held: bool, changed: bool) -> Map {
     let changes = if changed { hold_change(held) } else { Map::new() };
     map! { "name" => name, "changes" => changes, "result" => true, "comment" => comment }
 }
-
-/// The arguments that only dnf and yum act on. As in Salt, a repository that is both disabled and enabled is used.
-pub(crate) fn dnf_options(
-    enable: &[String],
-    disable: &[String],
-    excludes: &[String],
-) -> Vec<(&'static str, String)> {
-    let lists = [("disablerepo", disable), ("enablerepo", enable), ("disableexcludes", excludes)];
-    let options = lists.into_iter().map(|(name, list)| (name, list.join(",")));
-    options.filter(|(_, list)| !list.is_empty()).collect()
-}

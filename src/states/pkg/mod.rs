@@ -9,6 +9,7 @@ mod install;
 mod installers;
 mod lists;
 mod remove;
+mod repositories;
 mod upgrade;
 
 use std::sync::atomic::Ordering;

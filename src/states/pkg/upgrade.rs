@@ -1,4 +1,4 @@
-use super::functions::dnf_options;
+use super::repositories::Repositories;
 use super::{listed, recording};
 use crate::arguments::{NonEmpty, arguments};
 use crate::contract::old_and_new;
@@ -25,29 +25,24 @@ arguments! {
         skip_verify: bool = false,
         /// Replace edited configuration files with the packages'.
         force_conf_new: bool = false,
-        /// dnf and yum: repositories to use as well.
-        enablerepo: Vec<String>,
-        /// dnf and yum: repositories to leave out.
-        disablerepo: Vec<String>,
-        /// dnf and yum: whose excludes do not count: `all`, `main` or a repository.
-        disableexcludes: Vec<String>,
+        repositories: ..Repositories,
         /// dnf and yum: packages to leave as they are, perhaps with wildcards.
         exclude: Vec<String>,
         /// dnf and yum: with False, do not replace a package with one that obsoletes it.
         obsoletes: bool = true,
     }
-    lacks: force_yes, downloadonly, download_only, allow_downgrades, repo, setopt, minimal, security, bugfix,
+    lacks: force_yes, downloadonly, download_only, allow_downgrades, minimal, security, bugfix,
         advisory, cve, nobest, allowerasing, releasever
 }
 
 impl UpToDate {
     fn options(&self) -> Options {
-        let mut dnf = dnf_options(&self.enablerepo, &self.disablerepo, &self.disableexcludes);
+        let Options { mut dnf, from_repo, .. } = self.repositories.options(&self.fromrepo);
         dnf.extend(self.exclude.iter().map(|pattern| ("exclude", pattern.clone())));
         dnf.extend((!self.obsoletes).then(|| ("setopt", "obsoletes=False".into())));
         Options {
             dnf,
-            from_repo: self.fromrepo.0.clone(),
+            from_repo,
             skip_verify: self.skip_verify,
             new_configuration: self.force_conf_new,
             full_upgrade: self.dist_upgrade,

@@ -160,6 +160,63 @@ impl State for Present {
     }
 }
 
+arguments! {
+    /// Lets exactly these keys log in as a user, and takes every other out of the file.
+    pub(super) struct Manage {
+        /// Each key in base64, or its whole line. An empty list leaves none.
+        ssh_keys: Option<Vec<String>>,
+        key: ..Authorization,
+    }
+}
+
+impl State for Manage {
+    type Change = (Option<KeyFile>, Map);
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Self::Change>> {
+        let Authorization { user, enc, comment, options, config, source, .. } = &self.key;
+        let listed = self
+            .ssh_keys
+            .as_ref()
+            .ok_or_else(|| error!("`ssh_keys` is required").hint("give `[]` for none"))?;
+        let mut keys = listed
+            .iter()
+            .map(|line| key_named(line, enc, comment, options.join(",")))
+            .collect::<Result<Vec<_>>>()?;
+        keys.extend(source.0.as_ref().map(|_| self.key.keys(on)).transpose()?.unwrap_or_default());
+        let mut file = KeyFile::load_to_add(on.host, user, |user| expand(config, user))?;
+        let (mut kept, mut changes) = (String::new(), Map::new());
+        let (wanted, old) = (
+            HashSet::<_>::from_iter(keys.iter().map(|key| &key.data)),
+            file.as_ref().map_or("", |file| &file.text),
+        );
+        for line in old.split_inclusive('\n') {
+            match Key::parse(line).filter(|key| !wanted.contains(&key.data)) {
+                Some(key) => changes.set(key.data, "Removed"),
+                None => kept += line,
+            }
+        }
+        let held: HashMap<_, _> =
+            kept.lines().filter_map(Key::parse).map(|key| (key.data.clone(), key)).collect();
+        let (text, outcome) = with_keys(&kept, &keys)?;
+        for key in keys.iter().filter(|key| outcome.is_some() && held.get(&key.data) != Some(key)) {
+            changes.set(&key.data, if held.contains_key(&key.data) { "Updated" } else { "New" });
+        }
+        if changes.is_empty() {
+            return Ok(Verdict::in_place(format!("Just these keys are authorized for {user}")));
+        }
+        file.iter_mut().for_each(|file| file.text.clone_from(&text));
+        let creation = file.as_ref().map(|file| Creation::File(file.path.clone()));
+        Ok(Verdict::change((file, changes.clone()), format!("The keys of {user} would be changed"), changes)
+            .creating(creation))
+    }
+
+    fn apply(&self, (file, changes): Self::Change, on: &mut Apply) -> Result<String> {
+        file.ok_or_else(|| error!("there is no user '{}'", self.key.user))?.save(on.host)?;
+        on.changes = changes;
+        Ok(format!("The keys of {} were changed", self.key.user))
+    }
+}
+
 impl State for Absent {
     type Change = (KeyFile, Map);
 

@@ -11,6 +11,7 @@ pub(super) static FAMILY: Family = Family { states: STATES, risk: Risk::Login, .
 
 static STATES: &[StateEntry] = &[
     undoable::<authorized::Absent>("ssh_auth.absent"),
+    undoable::<authorized::Manage>("ssh_auth.manage"),
     undoable::<authorized::Present>("ssh_auth.present"),
     undoable::<known_hosts::Absent>("ssh_known_hosts.absent"),
     undoable::<known_hosts::Present>("ssh_known_hosts.present"),

@@ -1,6 +1,10 @@
 //! `test.*`: is the host there, and what do its arguments look like?
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use crate::arguments::Call;
+use crate::contract::ActingRun;
+use crate::system::Writer;
 
 use crate::contract::{Reply, Run, functions};
 use crate::error::{Error, Result};
@@ -51,6 +55,26 @@ functions! {
         /// Any named values.
         .. kwargs,
     } => arg_type(given);
+
+    /// The Fibonacci number at a position, and the seconds that it took.
+    "test.fib" Fibonacci {
+        /// The position, up to 92.
+        num: u32,
+    } => fib(given);
+
+    /// Collatz's sequence from a number down to 2, and the seconds that it took.
+    "test.collatz" Collatz {
+        /// The number.
+        start: u32,
+    } => collatz(given);
+
+    /// Calls another function.
+    "test.cross_test" Cross {
+        /// Its name.
+        func: String,
+        /// Its arguments.
+        args: Vec<Value>,
+    } => cross_test(given, host, run);
 
     /// Waits, and returns `True`.
     "test.sleep" Sleep {
@@ -123,6 +147,29 @@ fn kwarg(given: Kwarg) -> Result<impl Reply> {
 fn arg_type(given: ArgType) -> Result<impl Reply> {
     let kwargs: Map = given.kwargs.iter().map(|(name, value)| (name, python_type(value))).collect();
     Ok(map! { "args" => given.args.iter().map(python_type).collect::<Value>(), "kwargs" => kwargs })
+}
+
+fn fib(given: Fibonacci) -> Result<impl Reply> {
+    let clock = Instant::now();
+    let mut pairs = std::iter::successors(Some((1_i64, 0_i64)), |(before, last)| {
+        Some((*last, last.checked_add(*before)?))
+    });
+    let (_, number) = pairs
+        .nth(given.num as usize)
+        .ok_or_else(|| Error::new("the number is too large").hint("ask for 92 at most"))?;
+    Ok(vec![Value::from(number), clock.elapsed().as_secs_f64().into()])
+}
+
+fn collatz(given: Collatz) -> Result<impl Reply> {
+    let clock = Instant::now();
+    let next = |number: &u64| Some(if number.is_multiple_of(2) { number / 2 } else { number * 3 + 1 });
+    let steps: Value =
+        std::iter::successors(Some(u64::from(given.start)), next).take_while(|number| *number > 1).collect();
+    Ok(vec![steps, clock.elapsed().as_secs_f64().into()])
+}
+
+fn cross_test(given: Cross, host: &Writer, run: &dyn ActingRun) -> Result<Returned> {
+    run.call(host, &given.func, Call::positional(given.args))
 }
 
 fn sleep(sleep: Sleep) -> Result<impl Reply> {

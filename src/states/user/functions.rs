@@ -147,6 +147,30 @@ functions! {
         persist: bool = false,
     } lacks(root) => chhome(given, host);
 
+    /// Sets a user's id.
+    "user.chuid" ChangeId {
+        /// The user.
+        name: String,
+        /// The id.
+        uid: u32,
+    } lacks(root) => chuid(given, host);
+
+    /// Sets a user's primary group.
+    "user.chgid" ChangeGroup {
+        /// The user.
+        name: String,
+        /// The group, by name or number.
+        gid: String,
+    } lacks(root) => chgid(given, host);
+
+    /// Sets a user's full name.
+    "user.chfullname" ChangeName {
+        /// The user.
+        name: String,
+        /// The full name.
+        fullname: String,
+    } lacks(root) => chfullname(given, host);
+
     /// Sets a user's login shell.
     "user.chshell" ChangeShell {
         /// The user.
@@ -212,6 +236,32 @@ fn chgroups(given: ChangeGroups, host: &Writer) -> Result<impl Reply> {
 fn chhome(given: ChangeHome, host: &Writer) -> Result<impl Reply> {
     let settings = UserSettings { home: Some(given.home), ..Default::default() };
     true_or_false(host.modify_user(&given.name, &settings, given.persist))
+}
+
+fn chuid(given: ChangeId, host: &Writer) -> Result<impl Reply> {
+    true_or_false(host.modify_user(
+        &given.name,
+        &UserSettings { uid: Some(given.uid), ..Default::default() },
+        false,
+    ))
+}
+
+fn chgid(given: ChangeGroup, host: &Writer) -> Result<impl Reply> {
+    true_or_false(host.modify_user(
+        &given.name,
+        &UserSettings { primary_group: Some(given.gid), ..Default::default() },
+        false,
+    ))
+}
+
+fn chfullname(given: ChangeName, host: &Writer) -> Result<impl Reply> {
+    let others = host.user(&given.name)?.map(|user| user.gecos_fields()[1..].join(",")).unwrap_or_default();
+    let gecos = format!("{},{others}", given.fullname.replace(',', " ")).trim_end_matches(',').to_owned();
+    true_or_false(host.modify_user(
+        &given.name,
+        &UserSettings { gecos: Some(gecos), ..Default::default() },
+        false,
+    ))
 }
 
 fn chshell(given: ChangeShell, host: &Writer) -> Result<impl Reply> {

@@ -225,7 +225,10 @@ impl PublicKey {
         algorithm: &AlgorithmIdentifierOwned,
         signature: &BitString,
     ) -> bool {
-        let (signature, digest) = (signature.raw_bytes(), Digest::of(algorithm));
+        self.verifies(body, Digest::of(algorithm), signature.raw_bytes())
+    }
+
+    pub fn verifies(&self, body: &[u8], digest: Option<Digest>, signature: &[u8]) -> bool {
         macro_rules! verified_on {
             ($curve:ident, $width:literal) => {{
                 let key = $curve::ecdsa::VerifyingKey::from_public_key_der(&self.0).ok()?;

@@ -17,6 +17,9 @@ mod request;
 mod revocation;
 
 use crate::contract::{Family, StateEntry, undoable};
+use crate::error::{Result, error};
+use crate::system::Reader;
+use crate::value::Value;
 
 pub(super) static FAMILY: Family = Family {
     states: STATES,
@@ -26,6 +29,22 @@ pub(super) static FAMILY: Family = Family {
     on_controller: Some(authority::answer),
     ..Family::DEFAULT
 };
+
+/// Whether a bare signature is that of a public key, with the digest that suits its curve.
+pub(crate) fn has_signed(host: &Reader, key: &Value, content: &[u8], signature: &[u8]) -> Result<bool> {
+    let key = material::Material(host).public_key(key, None)?;
+    let digest = match key.kind() {
+        ("rsa", _) => {
+            return Err(
+                error!("brine does not check bare signatures of RSA keys").hint("use gpg, EC or Ed25519")
+            );
+        }
+        (_, Some(384)) => "sha384",
+        (_, Some(521)) => "sha512",
+        _ => "sha256",
+    };
+    Ok(key.verifies(content, key::Digest::named(digest).ok(), signature))
+}
 
 static STATES: &[StateEntry] = &[
     undoable::<certificate::Managed>("x509.certificate_managed"),

@@ -67,15 +67,18 @@ pub(super) fn general(kind: &str, given: &Value) -> Result<Vec<u8>> {
         IpAddr::V4(address) => address.octets().to_vec(),
         IpAddr::V6(address) => address.octets().to_vec(),
     };
+    let with_mask = || {
+        let (address, mask) = text.split_once('/')?;
+        let length = mask.parse().ok().or_else(|| ipnet::ip_mask_to_prefix(mask.parse().ok()?).ok());
+        IpNet::new(address.parse().ok()?, length?).ok()
+    };
     match kind.to_lowercase().as_str() {
         "email" => ascii(0x81),
         "dns" => ascii(0x82),
         "dirname" => Ok(tagged(0xa4, &der(&distinguished(given)?)?)),
         "uri" => ascii(0x86),
         "ip" | "ip address" => (text.parse().map(octets).ok())
-            .or_else(|| {
-                text.parse().ok().map(|net: IpNet| [net.network(), net.netmask()].map(octets).concat())
-            })
+            .or_else(|| with_mask().map(|net| [net.network(), net.netmask()].map(octets).concat()))
             .map(|bytes| tagged(0x87, &bytes))
             .ok_or_else(|| error!("'{text}' is not an IP address").hint("use DNS: for a name")),
         "rid" => Ok(implicit(0x88, oid(&text)?)),

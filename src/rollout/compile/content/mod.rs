@@ -19,7 +19,7 @@ use serde_bytes::ByteBuf;
 pub(in crate::rollout) use template::Rendering;
 
 use super::CompileContext;
-use super::view::{Calls, View};
+use super::view::{ApplyStates, Calls, View};
 use crate::arguments::{Call, FromValue};
 use crate::error::{Error, OrFail, Result, error};
 use crate::profile::{self, Phase};
@@ -93,7 +93,8 @@ impl<'a> ContentStore<'a> {
         let python_grains = entry.filter(|it| it.family.reads_grains).map(|_| host.python_grains().cloned());
         let function = function.to_owned();
         let request = Request::Call { function, call, supplies, python_grains: python_grains.transpose()? };
-        link.wire().value(request, &|question| self.answer(question), &|tag, data| host.hear(&tag, data))
+        link.wire()
+            .value(request, &|question| self.answer(question, None), &|tag, data| host.hear(&tag, data))
     }
 
     fn override_pillar(&mut self, overrides: Option<Value>) -> Result<()> {
@@ -111,18 +112,18 @@ impl<'a> ContentStore<'a> {
         sure.next().map_or(Ok(()), |(step, doubt)| Err(doubt.clone().at(steps[*step].place.clone())))
     }
 
-    pub fn answer(&self, question: Question) -> Result<Answer> {
+    pub fn answer(&self, question: Question, apply_states: Option<ApplyStates>) -> Result<Answer> {
         match question {
             // Content is what the host's steps name, and costs no memory once it is sent.
-            Question::Blobs(_) | Question::Chunk { .. } => self.work_out(question),
+            Question::Blobs(_) | Question::Chunk { .. } => self.work_out(question, apply_states),
             _ => self.context.host.budget.answer(
-                || self.work_out(question),
+                || self.work_out(question, apply_states),
                 |answer| if let Answer::Returned(returned) = answer { returned.value.size() } else { 0 },
             ),
         }
     }
 
-    fn work_out(&self, question: Question) -> Result<Answer> {
+    fn work_out(&self, question: Question, apply_states: Option<ApplyStates>) -> Result<Answer> {
         match question {
             Question::Setting(name) if states::families().any(|it| it.settings.contains(&name.as_str())) => {
                 Ok(Answer::Returned(options::option(&self.context, &name, &*self.pillar()?)?.into()))
@@ -145,7 +146,8 @@ impl<'a> ContentStore<'a> {
             }
             Question::Call { function, call, stored_grains } => {
                 let context = self.context.with_grains(stored_grains);
-                let view = View::new(&context, Calls::OnHost);
+                let mut view = View::new(&context, Calls::OnHost);
+                view.apply_states = apply_states;
                 context
                     .renderer(&view, self.pillar()?)
                     .call_back(&function, call, self.functions.contains(&*function))

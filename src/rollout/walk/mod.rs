@@ -4,6 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
+mod nested;
+
+pub(super) use nested::Outer;
+
 use super::compile::CompileContext;
 use super::compile::content::ContentStore;
 use super::host::{login, reboot};
@@ -13,7 +17,7 @@ use crate::contract::Effect;
 use crate::error::{Error, Result, error};
 use crate::profile::{self, Phase};
 use crate::protocol::{
-    GrainsRead, HostGrains, News, Reboot, Request, RequisiteKind, StateResult, Status, Step, Walk,
+    GrainsRead, HostGrains, News, Question, Reboot, Request, RequisiteKind, StateResult, Status, Step, Walk,
 };
 use crate::rollout::compile::options;
 use crate::states;
@@ -156,7 +160,16 @@ impl<'a> PreparedSteps<'a> {
         let out_of_turn = || error!("news of states out of turn");
         let wire = link.wire();
         heard.is_underway = wire.lost().is_none();
-        let ending = wire.request(Request::Walk(walk), &|question| self.content.answer(question), |news| {
+        let answer = |question| {
+            let context = match &question {
+                Question::Call { stored_grains, .. } => self.context.with_grains(stored_grains.clone()),
+                _ => return self.content.answer(question, None),
+            };
+            let (pillar, steps, is_dry_run) = (&self.pillar, &self.steps[..], mode != WalkMode::Apply);
+            let outer = Outer { context: &context, pillar, steps, is_dry_run };
+            self.content.answer(question, Some(&|function, call, asker| outer.apply(function, call, asker)))
+        };
+        let ending = wire.request(Request::Walk(walk), &answer, |news| {
             match news {
                 News::Started(index) => {
                     // Each step has at most a result and a reaction.

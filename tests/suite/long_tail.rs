@@ -1,0 +1,130 @@
+//! Small families, and functions that no state shares.
+
+use serde_json::{Value, json};
+
+use crate::harness::{Host, Kind, Tree};
+
+fn value(host: &Host, words: &[&str]) -> Value {
+    host.call(&[&["--out=json"], words].concat()).succeeds().json()["local"].take()
+}
+
+#[test]
+fn a_disk_is_partitioned_and_keeps_its_partitions_unless_forced() {
+    let host = Host::with_options(&Tree::new(&[]), Kind::Plain, &["--packages=parted"]);
+    host.sh("truncate --size 64M /srv/disk");
+    value(&host, &["partition.mklabel", "/srv/disk", "gpt"]);
+    value(&host, &["partition.mkpart", "/srv/disk", "primary", "ext4", "1MiB", "33MiB"]);
+    value(&host, &["partition.set", "/srv/disk", "1", "lvm", "on"]);
+    let first = &value(&host, &["partition.list", "/srv/disk", "MiB"])["partitions"]["1"];
+    assert_eq!([&first["size"], &first["flags"]], ["32.0MiB", "lvm"]);
+    assert_eq!(value(&host, &["partition.align_check", "/srv/disk", "optimal", "1"]), json!(["1 aligned"]));
+    host.call(&["partition.mklabel", "/srv/disk", "msdos"]).exits(1).says("force=True");
+    host.call(&["partition.mkpart", "/srv/disk", "primary", "ext4", "40MiB", "50MiB rm 1"]).exits(1);
+    host.call(&["partition.rm", "/srv/disk", "7"]).exits(1);
+    host.sh("partx --show /srv/disk | grep 32M");
+}
+
+#[test]
+fn no_job_is_scheduled_and_one_of_a_minions_is_not_called_absent() {
+    let host = Host::with_tree(&Tree::new(&[]), Kind::Plain);
+    host.call(&["state.single", "schedule.present", "nightly", "function=test.ping"])
+        .exits(1)
+        .says("cron.present");
+    host.call(&["state.single", "schedule.absent", "nightly"]).succeeds();
+    host.sh("mkdir -p /etc/salt/minion.d; echo 'schedule: {nightly: {hours: 24}}' >/etc/salt/minion.d/_schedule.conf");
+    host.call(&["state.single", "schedule.absent", "nightly"]).exits(1).says("runs the job nightly");
+    assert_eq!(value(&host, &["schedule.list"]), json!({"nightly": {"hours": 24}}));
+}
+
+#[test]
+fn a_job_is_queued_on_a_change_and_no_slip_empties_the_queue() {
+    let states = "
+change: test.succeed_with_changes
+echo reacted: {at.watch: [timespec: now + 1 day, watch: [change]]}
+echo idle: {at.watch: [timespec: now + 1 day]}
+";
+    let host = Host::with_options(&Tree::new(&[("salt/main.sls", states)]), Kind::Plain, &["--packages=at"]);
+    host.call(&["state.apply", "main"]).succeeds();
+    host.call(&["state.single", "at.absent", "jobs", "tag=None"]).exits(1).says("which jobs");
+    assert_eq!(host.sh("atq | cut -f1 | xargs at -c | grep '^echo '"), "echo reacted\n");
+}
+
+#[test]
+fn npm_judges_a_range() {
+    let host = Host::with_tree(&Tree::new(&[]), Kind::Plain);
+    host.sh(r#"mkdir -p /srv/app/node_modules/left; echo '{"name": "left", "version": "1.2.3"}' >/srv/app/node_modules/left/package.json
+        echo '{"dependencies": {"left": "*"}}' >/srv/app/package.json"#);
+    let check = |wanted| host.call(&["state.single", "npm.installed", wanted, "dir=/srv/app", "test=True"]);
+    check("left@^1.1").says("needs no change");
+    check("left@^2").says("would be installed");
+}
+
+#[test]
+fn a_changed_source_fails_its_signature() {
+    let host = Host::with_tree(&Tree::new(&[]), Kind::Plain);
+    host.sh("cd /srv; echo one >payload; openssl genpkey -algorithm ed25519 -out key; openssl pkey -in key -pubout -out pub
+        openssl pkeyutl -sign -rawin -inkey key -in payload -out sig; echo two >payload");
+    let signed =
+        ["source=/srv/payload", "signature=/srv/sig", "sig_backend=asymmetric", "signed_by_any=/srv/pub"];
+    host.call(&[&["state.single", "file.managed", "/srv/copy"], &signed[..]].concat())
+        .exits(1)
+        .says("not be verified");
+    host.sh("test ! -e /srv/copy");
+}
+
+#[test]
+fn data_outlasts_a_run() {
+    let host = Host::with_tree(&Tree::new(&[]), Kind::Plain);
+    value(&host, &["data.update", "port", "80"]);
+    assert_eq!(value(&host, &["data.cas", "port", "443", "81"]), false);
+    assert_eq!(value(&host, &["data.pop", "port"]), 80);
+    assert_eq!(value(&host, &["data.items"]), json!({}));
+}
+
+#[test]
+fn accounts_change_one_field_at_a_time() {
+    let host = Host::with_tree(&Tree::new(&[]), Kind::Plain);
+    host.sh("useradd --password secret ann");
+    for words in
+        [["user.chuid", "ann", "4321"], ["group.chgid", "ann", "4322"], ["user.chfullname", "ann", "Анна"]]
+    {
+        assert_eq!(value(&host, &words), true);
+    }
+    assert_eq!(value(&host, &["shadow.lock_password", "ann"]), true);
+    assert_eq!(value(&host, &["shadow.set_maxdays", "ann", "9"]), true);
+    let shown = host.sh("getent passwd ann | cut -d: -f3-5; getent shadow ann | cut -d: -f2,5");
+    assert_eq!(shown, "4321:4322:Анна\n!secret:9\n");
+}
+
+#[test]
+fn a_whitelist_narrows_a_highstate_and_an_empty_one_applies_nothing() {
+    let tree = Tree::new(&[
+        ("salt/top.sls", "base: {'*': [one, two]}"),
+        ("salt/one.sls", "first: test.nop"),
+        ("salt/two.sls", "second: test.nop"),
+    ]);
+    let apply = |whitelist| tree.brine(&["call", "state.highstate", whitelist, "test=True"]);
+    apply("whitelist=two,three").succeeds().says("second").never_says("first");
+    apply("whitelist=three").exits(1).says("nothing that `whitelist` names");
+    apply("whitelist=").exits(64).says("is empty");
+}
+
+#[test]
+fn a_key_of_gits_takes_several_values() {
+    let host = Host::with_tree(&Tree::new(&[]), Kind::Plain);
+    value(&host, &["git.config_set", "safe.directory", "multivar=[/a, /b]", "global=True"]);
+    let found = value(&host, &["git.config_get_regexp", "^safe", "value_regex=b$", "global=True"]);
+    assert_eq!(found, json!({"safe.directory": ["/b"]}));
+}
+
+#[test]
+fn a_deleted_value_leaves_the_mine_for_the_run() {
+    let ask = "{{ salt['mine.get']('*', 'test.ping') | length }}";
+    let tree = Tree::new(&[
+        ("minion", "mine_functions: {test.ping: []}"),
+        ("salt/gone.sls", &format!("{{% do salt['mine.delete']('test.ping') %}}\nleft {ask}: test.nop")),
+        ("salt/kept.sls", &format!("left {ask}: test.nop")),
+    ]);
+    tree.brine(&["call", "state.show_sls", "kept"]).says("left 1");
+    tree.brine(&["call", "state.show_sls", "gone"]).says("left 0");
+}
