@@ -13,7 +13,7 @@ use crate::render::jinja::{self, PillarCopy, Source, World};
 use crate::states::cron::table::Table;
 use crate::states::debconf::database::Selection;
 use crate::states::file::checksum::Checksum;
-use crate::states::pip;
+use crate::states::{acl, archive, logrotate, pip, x509};
 use crate::system::files::Mode;
 use crate::system::machine::ReleaseFiles;
 use crate::tree::{Config, ConfigKind, Matcher, SaltUrl, Subject, TreeFile};
@@ -189,15 +189,19 @@ pub fn host_files(text: &str) {
     system::packages::fuzz(text);
     system::network::fuzz(text);
     pip::program::fuzz(text);
+    logrotate::fuzz(text);
     drop(Selection::parse_all(text));
     let [redhat_release, lsb_release, os_release] = parts(text).map(String::from);
     grains::distribution::grains(&ReleaseFiles { os_release, lsb_release, redhat_release }, "Linux");
-    Checksum::find(text, &["app.tar"]);
+    Checksum::find(text, &["app.tar"], "dist/app.tar");
 }
 
 /// What a user writes in one argument.
 pub fn arguments(text: &str) {
     helper::walker::slots::fuzz(text);
+    acl::fuzz(text);
+    archive::fuzz(text);
+    x509::fuzz(text);
     let _ = Mode::from_value(yaml::command_line_value(text));
     let _ = (SaltUrl::parse(text, "base"), Checksum::parse(text));
 }
@@ -215,5 +219,5 @@ pub fn secrets(text: &str) {
     inputs.add_text(secret, true);
     inputs.gave(&[rest.to_owned()]);
     secrets::learn_written(rest);
-    Scope { is_private: text.len() % 2 == 0, ..Scope::default() }.map(&mut map! { "diff" => rest });
+    Scope { is_private: text.len().is_multiple_of(2), ..Scope::default() }.map(&mut map! { "diff" => rest });
 }

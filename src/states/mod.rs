@@ -1,11 +1,11 @@
 //! The registry of families. Each is a folder with its states, its functions and the driver that only it uses.
 
 // `build.rs` makes the table of families from these lines.
-mod acl;
+pub(crate) mod acl;
 mod alias;
 mod alternatives;
 mod apache;
-mod archive;
+pub(crate) mod archive;
 mod at;
 mod blockdev;
 mod chocolatey;
@@ -37,7 +37,7 @@ mod iptables;
 mod keyboard;
 mod kmod;
 mod locale;
-mod logrotate;
+pub(crate) mod logrotate;
 mod lvm;
 mod lxd;
 mod module;

@@ -245,3 +245,8 @@ impl State for ListAbsent {
         self.target.apply(update, on)
     }
 }
+
+#[cfg(fuzzing)]
+pub(crate) fn fuzz(text: &str) {
+    let _ = rule::split_line(text);
+}

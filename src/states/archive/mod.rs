@@ -18,3 +18,10 @@ pub(super) static FAMILY: Family = Family {
 };
 
 static STATES: &[StateEntry] = &[undoable::<extracted::Extracted>("archive.extracted")];
+
+#[cfg(fuzzing)]
+pub(crate) fn fuzz(text: &str) {
+    for transform in formats::Transform::parse_all(text).unwrap_or_default() {
+        let _ = transform.apply("app-1.0/bin/run");
+    }
+}

@@ -167,3 +167,12 @@ impl State for Set {
         Ok(format!("{} was changed", file.path))
     }
 }
+
+#[cfg(fuzzing)]
+pub(crate) fn fuzz(text: &str) {
+    let lines = Vec::from_iter(text.lines().map(String::from));
+    let (global, blocks) = outline(&lines);
+    for index in global.into_iter().chain(blocks.into_iter().flat_map(|block| block.directives)) {
+        split(&lines[index]);
+    }
+}

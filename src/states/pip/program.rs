@@ -222,5 +222,5 @@ impl Pip {
 pub(crate) fn fuzz(text: &str) {
     Requirement::parse_file(text);
     let (specifier, version) = text.split_once('\n').unwrap_or_default();
-    version::accepts(specifier, version);
+    super::version::accepts(specifier, version);
 }

@@ -53,3 +53,14 @@ static STATES: &[StateEntry] = &[
     undoable::<place::Pem>("x509.pem_managed"),
     undoable::<private_key::Managed>("x509.private_key_managed"),
 ];
+
+/// The first line is an extension's name. The rest is its value, a name, and a file.
+#[cfg(fuzzing)]
+pub(crate) fn fuzz(text: &str) {
+    let (extension, rest) = text.split_once('\n').unwrap_or_default();
+    let given = crate::yaml::command_line_value(rest);
+    let _ = (name::distinguished(&given), name::general_of(&given));
+    let arguments = crate::value::map! { extension => given };
+    let _ = extensions::build(&arguments, u8::MAX, &extensions::Context::default());
+    let _ = (bundle::Chain::decode(rest.as_bytes(), None), bundle::StoredKey::decode(rest.as_bytes(), None));
+}
