@@ -1,4 +1,4 @@
-//! Builds `brine-helper` for each kind of host, and writes the tables of helpers and of code pages.
+//! Builds the helpers for each kind of host, and writes the tables of helpers and of code pages.
 
 use std::error::Error;
 use std::io::Write;
@@ -36,10 +36,7 @@ fn main() -> Result<()> {
     }
     let helpers = build(&targets, release, &out.join("helpers"))?;
     let rows = std::thread::scope(|scope| {
-        let rows = targets
-            .iter()
-            .zip(&helpers)
-            .map(|(target, built)| scope.spawn(move || row(target, built, release)));
+        let rows = helpers.iter().map(|built| scope.spawn(move || row(built, release)));
         Vec::from_iter(rows)
             .into_iter()
             .map(|row| row.join().map_err(|_| "packing failed")?)
@@ -48,8 +45,14 @@ fn main() -> Result<()> {
     Ok(fs::write(out.join("helpers.rs"), format!("&[\n{}]\n", rows?))?)
 }
 
+struct Built<'a> {
+    target: &'a str,
+    is_basic: bool,
+    path: PathBuf,
+}
+
 /// Packs a helper, and gives its row of the table.
-fn row(target: &str, built: &Path, release: bool) -> Result<String> {
+fn row(Built { target, is_basic, path: built }: &Built, release: bool) -> Result<String> {
     let binary = fs::read(built)?;
     let mut gzip =
         GzEncoder::new(Vec::new(), if release { Compression::best() } else { Compression::fast() });
@@ -58,7 +61,7 @@ fn row(target: &str, built: &Path, release: bool) -> Result<String> {
     fs::write(&packed, gzip.finish()?)?;
     let tighter = if target.contains("windows") { String::new() } else { pack_tighter(built, release)? };
     Ok(format!(
-        "Helper {{ target: {target:?}, hash: {:?}, size: {}, gzip: include_bytes!({packed:?}), tighter: &[{tighter}] }},\n",
+        "Helper {{ target: {target:?}, is_basic: {is_basic}, hash: {:?}, size: {}, gzip: include_bytes!({packed:?}), tighter: &[{tighter}] }},\n",
         hex::encode(&Sha256::digest(&binary)[..16]),
         binary.len(),
     ))
@@ -71,6 +74,7 @@ fn families() -> Result<String> {
     let registry = fs::read_to_string(REGISTRY)?;
     let names = registry
         .lines()
+        .take_while(|line| *line != "// Not a family.")
         .filter_map(|line| line.trim_start_matches("pub(crate) ").strip_prefix("mod ")?.strip_suffix(';'));
     Ok(format!("&[{}]", names.map(|name| format!("&{name}::FAMILY, ")).collect::<String>()))
 }
@@ -79,7 +83,7 @@ fn families() -> Result<String> {
 fn pack_tighter(helper: &Path, release: bool) -> Result<String> {
     // zstd comes first because it unpacks several times as fast. BusyBox's xz may know no other check than CRC32.
     let packers: &[(&str, &[&str])] =
-        if release { &[("zstd", &["-19"]), ("xz", &["-6e", "--check=crc32"])] } else { &[("zstd", &["-1"])] };
+        if release { &[("zstd", &["-19"]), ("xz", &["-6", "--check=crc32"])] } else { &[("zstd", &["-1"])] };
     let mut rows = String::new();
     for (program, level) in packers {
         match Command::new(program).args(*level).arg("--stdout").arg(helper).output() {
@@ -187,8 +191,8 @@ fn watch_sources() -> Result<()> {
     Ok(())
 }
 
-/// Runs Cargo on this same package, once for all targets so that their links overlap. Returns the helpers' paths.
-fn build(targets: &[String], release: bool, directory: &Path) -> Result<Vec<PathBuf>> {
+/// Runs Cargo on this same package, once for all targets so that their work overlaps.
+fn build<'a>(targets: &'a [String], release: bool, directory: &Path) -> Result<Vec<Built<'a>>> {
     let profile = if release { "helper" } else { "helper-dev" };
     let mut cargo = Command::new(env::var("CARGO")?);
     let outer_settings = [
@@ -206,15 +210,22 @@ fn build(targets: &[String], release: bool, directory: &Path) -> Result<Vec<Path
     }
     cargo
         .env("CARGO_BUILD_BUILD_DIR", directory)
-        .args(["build", "--locked", "--no-default-features", "--features=helper", "--bin=brine-helper"])
+        .args(["build", "--locked", "--no-default-features", "--features=helper", "--bins"])
         .args(["--profile", profile, "--target-dir"])
         .arg(directory);
     let mut helpers = Vec::new();
     for target in targets {
         let flags = flags(target, release, &directory.with_extension("ld"))?;
         cargo.args(["--target", target, "--config", &format!("target.{target}.rustflags={flags:?}")]);
-        let name = if target.contains("windows") { "brine-helper.exe" } else { "brine-helper" };
-        helpers.push(directory.join(target).join(profile).join(name));
+        let editions: &[_] = match target.contains("windows") {
+            true => &[("brine-helper.exe", false)],
+            false => &[("brine-helper", false), ("brine-helper-basic", true)],
+        };
+        helpers.extend(editions.iter().map(|&(name, is_basic)| Built {
+            target,
+            is_basic,
+            path: directory.join(target).join(profile).join(name),
+        }));
     }
     if !targets.is_empty() && !cargo.status()?.success() {
         return Err(format!("could not build the helper for {}", targets.join(", ")).into());
@@ -224,14 +235,15 @@ fn build(targets: &[String], release: bool, directory: &Path) -> Result<Vec<Path
 
 fn flags(target: &str, release: bool, script: &Path) -> Result<Vec<String>> {
     // Rust's own linker is quick, and spares a cross compiler; musl targets are static already.
-    let mut flags = match target.ends_with("musl") && !(release && is_native(target, &env::var("HOST")?)) {
+    let mut flags = match target.ends_with("musl") {
         true => vec!["-Clinker=rust-lld".into()],
         false => vec!["-Ctarget-feature=+crt-static".into()],
     };
     if release && target.ends_with("musl") {
         fs::write(script, WITHOUT_UNWINDING)?;
-        // A fixed address needs no relocations.
-        flags.extend([format!("-Clink-arg=-T{}", script.display()), "-Crelocation-model=static".into()]);
+        flags.push(format!("-Clink-arg=-T{}", script.display()));
+        // A fixed address needs no relocations, and equal functions need one copy.
+        flags.extend(["-Crelocation-model=static", "-Clink-arg=--icf=all"].map(String::from));
     }
     Ok(flags)
 }

@@ -95,5 +95,12 @@ pub fn controller_main() -> ExitCode {
 
 /// Serves one controller on standard input and output.
 pub fn helper_main() -> ExitCode {
+    states::choose_all();
+    helper::main()
+}
+
+/// The same, with only the commonest states and functions.
+pub fn basic_helper_main() -> ExitCode {
+    states::choose_basic();
     helper::main()
 }

@@ -80,7 +80,8 @@ enum Verb {
 }
 
 fn version() -> &'static str {
-    let helpers: Vec<_> = transport::embedded_helpers().iter().map(|helper| helper.target).collect();
+    let full = transport::embedded_helpers().iter().filter(|helper| !helper.is_basic);
+    let helpers: Vec<_> = full.map(|helper| helper.target).collect();
     let helpers = if helpers.is_empty() { "none".to_owned() } else { helpers.join(", ") };
     format!("{}\nhelpers: {helpers}", env!("CARGO_PKG_VERSION")).leak()
 }

@@ -1,10 +1,11 @@
 //! The facts that hold for all the states and functions of a family.
 
-use super::{FunctionEntry, Risk, StateEntry};
+use super::{Batching, FunctionEntry, Risk, StateEntry};
 use crate::error::{Result, error};
 use crate::system::Reader;
 use crate::system::journal::{ChoreKind, Setting, SettingKind};
 use crate::system::machine::{is_windows, require_windows};
+use crate::value::Value;
 
 #[cfg_attr(not(feature = "controller"), expect(dead_code, reason = "some facts are for the controller"))]
 pub(crate) struct Family {
@@ -38,10 +39,17 @@ pub(crate) struct Family {
     pub chores: &'static [&'static ChoreKind],
     /// Its firewall's tables. They are journaled around a command or a service that may change them.
     pub firewall_tables: Option<fn(&Reader) -> Vec<Setting>>,
+    /// Whether its states may change what a later state installs, so that `aggregate` takes none past them.
+    pub bears_on_packages: bool,
+    pub batching: Option<&'static Batching>,
+    /// Checks a source's bare signature.
+    pub has_signed: Option<HasSigned>,
     /// The part of its states that the host cannot be trusted with, which [`super::Run::delegate`] reaches.
     #[cfg(feature = "controller")]
     pub on_controller: Option<super::OnController>,
 }
+
+type HasSigned = fn(&Reader, key: &Value, content: &[u8], signature: &[u8]) -> Result<bool>;
 
 impl Family {
     /// Each fact is the careful one: for Unix alone, running commands, and with nothing to undo by.
@@ -62,6 +70,9 @@ impl Family {
         journaled: &[],
         chores: &[],
         firewall_tables: None,
+        bears_on_packages: false,
+        batching: None,
+        has_signed: None,
         #[cfg(feature = "controller")]
         on_controller: None,
     };

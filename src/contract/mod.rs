@@ -1,5 +1,6 @@
 //! What a family of states and functions is written against, and all that the engine knows of one.
 
+mod batching;
 #[cfg(feature = "controller")]
 mod controller;
 mod family;
@@ -11,6 +12,7 @@ pub(crate) mod steps;
 mod verdict;
 mod wrappers;
 
+pub(crate) use batching::{Batching, Joining, Joint, Share};
 #[cfg(feature = "controller")]
 pub(crate) use controller::{Controller, OnController};
 pub(crate) use family::{Family, Platform};

@@ -146,10 +146,14 @@ pub(crate) struct StateEntry {
     pub accumulates: bool,
     /// Whether its arguments name execution functions, and are handed on to them.
     pub calls_functions: bool,
+    /// Whether its family can do its work together with that of other steps.
+    pub joins: bool,
     /// Whether it restarts the service in its name when something that it watches has changed.
     pub restarts_service: bool,
     /// Its arguments that are named as options of commands, and are not meant for its guards.
     pub not_for_guards: &'static [&'static str],
+    /// Its arguments with which it draws on another family, which the basic helper may lack.
+    pub needs_full_helper: &'static [&'static str],
     /// Its arguments that, left out, come from a setting: the argument and the setting.
     pub defaults: &'static [(&'static str, &'static str)],
 }
@@ -230,8 +234,10 @@ pub(crate) const fn state<S: State>(name: &'static str) -> StateEntry {
         lives_in_memory: false,
         accumulates: false,
         calls_functions: false,
+        joins: false,
         restarts_service: false,
         not_for_guards: &[],
+        needs_full_helper: &[],
         defaults: &[],
     }
 }

@@ -92,6 +92,9 @@ impl Host {
     }
 
     pub fn introduce(&self, identity: Identity) {
+        if let Some(stamp) = &identity.stamp {
+            *locked(&self.stamp) = Stamp(stamp.clone());
+        }
         *locked(&self.identity) = identity;
         self.start_journal(None);
     }
@@ -128,7 +131,12 @@ impl Host {
     }
 
     pub fn reload_grains(&self) -> Result<HostGrains> {
-        let grains = HostGrains { stored: self.read_grains_file()?, core: grains::core(&self.machine) };
+        let grains = HostGrains {
+            stored: self.read_grains_file()?,
+            core: grains::core(&self.machine),
+            is_basic: states::is_basic(),
+            stamp: locked(&self.stamp).0.clone(),
+        };
         *locked(&self.grains) = grains.clone();
         Ok(grains)
     }

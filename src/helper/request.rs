@@ -195,6 +195,10 @@ impl Progress for Serving<'_> {
         }
     }
 
+    fn notice(&self, text: String) {
+        self.tell(News::Notice(text));
+    }
+
     fn stop_requested(&self) -> bool {
         while self.controller.silence() > PAUSE_AFTER && !self.host.stop_requested() {
             std::thread::sleep(CONTACT_POLL);

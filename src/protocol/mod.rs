@@ -112,6 +112,12 @@ pub(crate) struct HostGrains {
     pub core: Map,
     /// The host's grains file.
     pub stored: Map,
+    /// Whether the helper is the basic one.
+    #[serde(default)]
+    pub is_basic: bool,
+    /// The run lock's stamp when the helper first looked at the host.
+    #[serde(default)]
+    pub stamp: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -130,6 +136,8 @@ pub(crate) struct Identity {
     pub needs_journal: bool,
     /// Whether a new login is going to be tried, and the run undone if that fails.
     pub guards_login: bool,
+    /// That of the helper whose place this one takes, since the run relies on what that one saw.
+    pub stamp: Option<String>,
 }
 
 /// What an execution function gave.

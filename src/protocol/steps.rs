@@ -103,13 +103,11 @@ impl Step {
     }
 
     /// Whether something that is asked of the machine may skip it.
-    #[cfg(feature = "controller")]
     pub fn has_guard(&self) -> bool {
         ["unless", "onlyif", "creates"].iter().any(|guard| self.arguments.contains_key(*guard))
     }
 
     /// Whether a guard or a requisite may keep it from running.
-    #[cfg(feature = "controller")]
     pub fn may_be_skipped(&self) -> bool {
         use RequisiteKind::*;
         let is_condition =

@@ -73,6 +73,7 @@ Pillar:
 Runs:
   test: Make every run a dry run, unless it is given `test=False`. In a host's grains, pillar or `minion_opts`, it holds for that host.
   failhard: Stop a host at its first failed state.
+  state_aggregate: With `True` or `[pkg]`, [package states share a transaction](../packages.md#several-package-states).
   disabled_requisites: Kinds of requisite to ignore.
   max_passes: As `--max-passes`; 5 by default.
   ssh_max_procs: As `--max-procs`; 25 by default.

@@ -1,5 +1,6 @@
 //! A job as it runs: what all of its hosts have in common.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::job::{Job, Task};
@@ -20,6 +21,7 @@ pub(super) struct JobRun<'a> {
     /// An orchestration's own job is exempt, and so is one that is there to undo a lock-out.
     stops_at_lockout: bool,
     has_faults: AtomicBool,
+    is_likely_basic: OnceLock<bool>,
 }
 
 pub(super) struct Settings {
@@ -83,7 +85,13 @@ impl<'a> JobRun<'a> {
             settings,
             stops_at_lockout,
             has_faults: false.into(),
+            is_likely_basic: OnceLock::new(),
         })
+    }
+
+    /// Whether hosts that have no helper yet are sent the basic one.
+    pub fn is_likely_basic(&self) -> bool {
+        *self.is_likely_basic.get_or_init(|| super::edition::is_likely_basic(&self.job, self.tree))
     }
 
     pub fn note_fault(&self) {

@@ -3,10 +3,10 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::wire::{Opened, Wire, no_answers};
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::grains;
 use crate::memo::Memo;
-use crate::protocol::{HostGrains, Identity, News, Request};
+use crate::protocol::{HostGrains, Identity, Request};
 use crate::sync::locked;
 use crate::value::{Map, Value};
 
@@ -26,10 +26,7 @@ impl Link {
 
     /// Begins another run over a connection that has carried one.
     pub fn over(wire: Arc<Wire>, identity: Identity) -> Result<Self> {
-        let grains = wire.request(Request::Begin(identity), &no_answers, |news| match news {
-            News::Began(grains) => Ok(Some(grains)),
-            _ => Err(error!("no grains at the start of a run")),
-        })?;
+        let grains = wire.begin(identity)?;
         Ok(Self::new((wire, grains)))
     }
 

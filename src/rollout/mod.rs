@@ -46,6 +46,8 @@ mod host;
 // What all hosts share.
 mod job_run;
 
+mod edition;
+
 mod session;
 
 mod controller_host;

@@ -45,7 +45,7 @@ impl Offline {
         let (host, domain) = id.split_once('.').unwrap_or((id, ""));
         let mut core = map! { "fqdn" => id, "host" => host, "nodename" => host, "localhost" => host, "domain" => domain };
         core.extend(self.by_host.get(id).and_then(Value::as_map).unwrap_or(&self.others).clone());
-        HostGrains { core, stored: Map::new() }
+        HostGrains { core, ..HostGrains::default() }
     }
 
     pub(in crate::rollout) fn refusal() -> Error {

@@ -40,7 +40,12 @@ pub(super) fn no_answers(question: Question) -> Result<Answer> {
     }
 }
 
+pub(super) fn bare_call(function: &str, call: Call) -> Request {
+    Request::Call { function: function.to_owned(), call, supplies: Supplies::default(), python_grains: None }
+}
+
 pub(super) struct Wire {
+    pub is_basic: bool,
     output: Arc<Output>,
     contact: Contact,
     /// Whether the host is going to undo the run unless a new login confirms it.
@@ -103,7 +108,10 @@ impl Wire {
             .spawn(move || sorter.sort(frames, &echo))
             .or_fail(|| "cannot start a thread")?;
         let (is_armed, requests_made) = Default::default();
-        Ok((Arc::new(Self { output, contact, is_armed, requests_made, inbox }), grains))
+        Ok((
+            Arc::new(Self { is_basic: grains.is_basic, output, contact, is_armed, requests_made, inbox }),
+            grains,
+        ))
     }
 
     /// Makes a request and answers the helper's questions about it. `hear` gets the rest of the news,
@@ -205,9 +213,15 @@ impl Wire {
 
     /// A function that needs nothing of the tree.
     pub fn call(&self, function: &str, call: Call) -> Result<Returned> {
-        let (function, supplies) = (function.to_owned(), Supplies::default());
-        let request = Request::Call { function, call, supplies, python_grains: None };
-        self.value(request, &no_answers, &|_, _| ())
+        self.value(bare_call(function, call), &no_answers, &|_, _| ())
+    }
+
+    /// Has the helper forget the run so far, and look at its host again.
+    pub fn begin(&self, identity: Identity) -> Result<HostGrains> {
+        self.request(Request::Begin(identity), &no_answers, |news| match news {
+            News::Began(grains) => Ok(Some(grains)),
+            _ => Err(error!("no grains at the start of a run")),
+        })
     }
 
     /// Lets other runs change the host, while this one may still ask about it.

@@ -71,14 +71,37 @@ mod win_path;
 mod win_pki;
 pub(crate) mod x509;
 
-use std::sync::LazyLock;
+// Not a family.
+pub(crate) mod basic;
+
+use std::sync::{LazyLock, OnceLock};
 
 use crate::contract::{Family, FunctionEntry, Risk, StateEntry};
 use crate::protocol::Step;
 use crate::system::Reader;
 use crate::system::journal::{Kinds, Setting};
 
-static FAMILIES: &[&Family] = include!(concat!(env!("OUT_DIR"), "/families.rs"));
+static ALL: &[&Family] = include!(concat!(env!("OUT_DIR"), "/families.rs"));
+
+/// A helper's `main` chooses them, so that the basic one has no reference to the rest.
+static CHOSEN: OnceLock<Edition> = OnceLock::new();
+
+struct Edition {
+    families: &'static [&'static Family],
+    is_basic: bool,
+}
+
+pub(crate) fn choose_all() {
+    CHOSEN.get_or_init(|| Edition { families: ALL, is_basic: false });
+}
+
+pub(crate) fn choose_basic() {
+    CHOSEN.get_or_init(|| Edition { families: basic::FAMILIES, is_basic: true });
+}
+
+pub(crate) fn is_basic() -> bool {
+    CHOSEN.get().is_some_and(|edition| edition.is_basic)
+}
 
 /// Sorted by name.
 static STATES: LazyLock<Vec<StateEntry>> = LazyLock::new(|| {
@@ -99,7 +122,9 @@ static FUNCTIONS: LazyLock<Vec<FunctionEntry>> = LazyLock::new(|| {
 });
 
 pub(crate) fn families() -> impl Iterator<Item = &'static Family> {
-    FAMILIES.iter().copied()
+    #[cfg(feature = "controller")]
+    choose_all();
+    CHOSEN.get().map_or(&[][..], |edition| edition.families).iter().copied()
 }
 
 pub(crate) fn all() -> impl Iterator<Item = &'static StateEntry> {
@@ -123,6 +148,11 @@ pub(crate) fn holds(step: &Step, fact: fn(&StateEntry) -> bool) -> bool {
 
 pub(crate) fn risk(step: &Step) -> Risk {
     Risk::of(step, of_step(step))
+}
+
+/// Whether the step may change what a later one installs.
+pub(crate) fn bears_on_packages(step: &Step) -> bool {
+    holds(step, |it| it.family.bears_on_packages) || crate::system::packages::is_setting(&step.name)
 }
 
 pub(crate) fn all_functions() -> impl Iterator<Item = &'static FunctionEntry> {

@@ -23,7 +23,7 @@ pub(crate) enum Attempt {
 
 /// Tells whether any run has held the lock between two moments.
 #[derive(Default)]
-pub(crate) struct Stamp(String);
+pub(crate) struct Stamp(pub String);
 
 impl Stamp {
     pub fn of(host: &Reader, lock_file: &Utf8Path) -> Self {

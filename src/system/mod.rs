@@ -79,6 +79,7 @@ pub(crate) struct Shared {
     environment: process::Overrides,
     journal: journal::Journal,
     package_index: packages::IndexState,
+    package_outlook: packages::PackageOutlook,
     forecast: Mutex<std::collections::HashSet<Creation>>,
 }
 
@@ -104,6 +105,11 @@ impl Reader {
         let facts = Arc::new(load()?);
         locked(&self.caches).insert(TypeId::of::<T>(), facts.clone());
         Ok(facts)
+    }
+
+    /// A handle for another thread.
+    fn share(&self) -> Self {
+        Self { shared: Arc::clone(&self.shared), acting: journal::Acting::default() }
     }
 
     /// Notes what a state would have made, had this not been a dry run.

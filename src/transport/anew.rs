@@ -20,7 +20,7 @@ impl Network {
         let mut endpoint = Endpoint::of(login, &self.configs)?;
         // The open connection holds their ports.
         endpoint.forwards.clear();
-        endpoint.timeout = endpoint.timeout.min(SHORTEST_TIMEOUT.max(usual * 3));
+        endpoint.timeout = endpoint.timeout.min(SHORTEST_TIMEOUT.max(usual.saturating_mul(3)));
         // The first helper is still running from that folder, and wipes it when it ends.
         let is_same_user = Endpoint::of(first, &self.configs).is_ok_and(|old| old.user == endpoint.user);
         let login = Login { wipe: login.wipe && !is_same_user, ..login.clone() };

@@ -31,9 +31,10 @@ pub(super) fn command_line(login: &Login, user: &str, mode: &str, launch: &Launc
     let for_another_user = launch.sudo_user.as_ref().is_some_and(|user| user != "root");
     let row = |helper: &Helper| {
         let programs: Vec<_> = helper.forms().map(|(program, _)| program).collect();
-        format!(",{}={} {}", helper.platform(), helper.hash, programs.join(" "))
+        let smallest = Helper::for_platform(&helper.platform(), login.takes_basic).unwrap_or(helper);
+        format!(",{}={} {} {}", helper.platform(), helper.hash, smallest.hash, programs.join(" "))
     };
-    let table: String = embedded_helpers().iter().map(row).collect();
+    let table: String = embedded_helpers().iter().filter(|helper| !helper.is_basic).map(row).collect();
     let arguments = [
         mode,
         &name,
@@ -75,23 +76,24 @@ async fn start_on_unix(
     login: &Login,
     launch: &Launch,
 ) -> Result<Option<Remote>, Failure> {
-    let mut mode = "start";
+    let (mut mode, mut login) = ("start", Cow::Borrowed(login));
     loop {
         let mut remote =
-            Remote::start(connection, command_line(login, &connection.user, mode, launch)).await?;
-        let mut dialogue = Dialogue::new(login, connection.timeout);
+            Remote::start(connection, command_line(&login, &connection.user, mode, launch)).await?;
+        let mut dialogue = Dialogue::new(&login, connection.timeout);
         if dialogue.follow(&mut remote).await? {
             return Ok(Some(remote));
         }
         let exit = remote.outcome.exit().await;
         let is_unheard = !(dialogue.cached || dialogue.homeless) && dialogue.uploads == 0;
-        if is_unheard && matches!(exit, Exit::Code(_)) && windows::is_windows(connection, login).await? {
+        if is_unheard && matches!(exit, Exit::Code(_)) && windows::is_windows(connection, &login).await? {
             return Ok(None);
         }
         let refused = exit == Exit::Code(REFUSED.into());
         // A cached copy may have been damaged, or its file system remounted.
         if mode == "start" && dialogue.cached && !refused && matches!(exit, Exit::Code(_) | Exit::Signal(_)) {
-            mode = "replace";
+            // The full helper is the one that later runs try first.
+            (mode, login) = ("replace", Cow::Owned(login.into_owned().for_full_helper()));
             continue;
         }
         let (what, hint) = match (dialogue.homeless, refused) {
@@ -196,9 +198,11 @@ impl<'a> Dialogue<'a> {
             Some(("upload", request)) if self.uploads < MAX_UPLOADS => {
                 self.uploads += 1;
                 let (form, platform) = request.split_once(' ').unwrap_or_default();
-                return upload(Helper::for_platform(platform)?, form);
+                return upload(Helper::for_platform(platform, self.login.takes_basic)?, form);
             }
-            Some(("unsupported", platform)) => return Helper::for_platform(platform).map(|_| Vec::new()),
+            Some(("unsupported", platform)) => {
+                return Helper::for_platform(platform, false).map(|_| Vec::new());
+            }
             None if sign == CACHED && !self.cached => self.cached = true,
             None if sign == "homeless" && !self.homeless => self.homeless = true,
             _ => return Err(error!("the host broke the protocol with '{}'", excerpt(sign.as_bytes()))),

@@ -4,7 +4,8 @@
 # shellcheck disable=SC3067 # every sh on Linux has `test -O`
 
 # mode: start, replace (ignore the cached copy) or probe (succeed if there is a cache).
-# table: `,SYSTEM CPU=HASH PROGRAM...` for each helper that the controller has, with what can unpack it, best first.
+# table: `,SYSTEM CPU=FULL SMALLEST PROGRAM...` for each kind of host: the hashes of the full helper and of the smallest
+# that will do, and what can unpack them, best first.
 mode=$1 name=$2 thin_dir=$3 mask=$4 wipe=$5 table=$6 launch=$7
 
 say() {
@@ -67,14 +68,17 @@ if [ "$mode" != probe ]; then
     case $table in *",$platform="*) ;; *) say "unsupported $platform"; exit 1 ;; esac
     hash=${table#*",$platform="}
     hash=${hash%%,*}
+    full=${hash%% *} hash=${hash#* }
     programs=${hash#* } hash=${hash%% *}
 fi
 
 for parent in ${own:+"$own"} $shared; do
-    cache=$parent/$name helper=$parent/$name/helper-$hash
+    cache=$parent/$name
     is_ours || continue
     [ "$mode" = probe ] && exit
-    [ "$mode" = start ] && [ -x "$helper" ] && [ -O "$helper" ] && say cached && start
+    for helper in "$cache/helper-$full" "$cache/helper-$hash"; do
+        [ "$mode" = start ] && [ -x "$helper" ] && [ -O "$helper" ] && say cached && start
+    done
 done
 [ "$mode" = probe ] && exit 1
 

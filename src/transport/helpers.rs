@@ -10,6 +10,8 @@ use crate::error::{OrFail, Result, error};
 pub(crate) struct Helper {
     /// Rust's name for the kind of host that it runs on.
     pub target: &'static str,
+    /// Whether it has only the commonest states and functions.
+    pub is_basic: bool,
     /// Names the cached copy on a host.
     pub(super) hash: &'static str,
     /// In bytes, once unpacked.
@@ -32,8 +34,11 @@ impl Helper {
         format!("{system} {}", self.target.split('-').next().unwrap_or_default())
     }
 
-    pub(super) fn for_platform(platform: &str) -> Result<&'static Self> {
-        embedded_helpers().iter().find(|helper| helper.platform() == platform).ok_or_else(|| {
+    /// The smallest that will do.
+    pub(super) fn for_platform(platform: &str, takes_basic: bool) -> Result<&'static Self> {
+        let fitting = embedded_helpers().iter().filter(|helper| helper.platform() == platform);
+        let fitting = fitting.filter(|helper| takes_basic || !helper.is_basic);
+        fitting.min_by_key(|helper| helper.size).ok_or_else(|| {
             let platform = excerpt(platform.as_bytes());
             let target = match platform.split_once(' ') {
                 Some(("Linux", cpu @ ("x86_64" | "aarch64"))) => Some(format!("{cpu}-unknown-linux-musl")),

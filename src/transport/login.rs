@@ -41,6 +41,8 @@ pub(crate) struct Login {
     pub(super) platform: Option<Platform>,
     pub(super) thin_dir: Option<String>,
     pub(super) wipe: bool,
+    /// Whether the basic helper will do.
+    pub(super) takes_basic: bool,
     pub(super) launch: Launch,
     pub(super) sudo_password: Option<String>,
 }
@@ -94,6 +96,10 @@ impl Login {
         Self::read(id, &Entry(entry), config).map_err(|error| error.during(format!("roster entry '{id}'")))
     }
 
+    pub fn for_full_helper(self) -> Self {
+        Self { takes_basic: false, ..self }
+    }
+
     /// The entry with some keys changed.
     pub fn after(id: &str, entry: &Map, changes: Map, config: &Config) -> Result<Self> {
         let mut entry = entry.clone();
@@ -127,6 +133,7 @@ impl Login {
         let key = entry.text("priv")?;
         let salts_key = configured("pki_dir").map(|folder| expand_home(folder).join("ssh/salt-ssh.rsa"));
         let config_file = entry.text("ssh_config_file")?;
+        let wipe = entry.flag("wipe")? && !entry.flag("disable_wipe")?;
         Ok(Self {
             id: id.to_owned(),
             host: host.trim().trim_start_matches('[').trim_end_matches(']').to_owned(),
@@ -147,7 +154,9 @@ impl Login {
             pre_flight: pre_flight(entry)?,
             platform: entry.text("platform")?.as_deref().map(platform).transpose()?,
             thin_dir: entry.text("thin_dir")?,
-            wipe: entry.flag("wipe")? && !entry.flag("disable_wipe")?,
+            wipe,
+            // A second helper would not be wiped, and a kept connection is to serve any job.
+            takes_basic: !wipe && super::persistence(config)?.is_none(),
             launch: Launch {
                 sudo_user: Some(entry.text("sudo_user")?.unwrap_or_else(|| "root".into())).filter(|_| sudo),
                 path: entry.text("set_path")?,

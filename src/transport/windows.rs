@@ -53,7 +53,7 @@ impl Cache {
             return Err(error!("`thin_dir` '{folder}' cannot be used on Windows")
                 .hint(r"name a folder such as C:\brine, with only ASCII letters, digits, '.', '_' and '-'"));
         }
-        Ok(Self { helper: Helper::for_platform(PLATFORM)?, folder })
+        Ok(Self { helper: Helper::for_platform(PLATFORM, false)?, folder })
     }
 
     fn name(&self) -> String {

@@ -1,5 +1,6 @@
 //! Runs the steps of a graph in order, each as its requisites allow.
 
+mod batches;
 mod gate;
 mod globals;
 mod guards;
@@ -15,7 +16,7 @@ mod vet;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{OnceLock, RwLock};
+use std::sync::{Mutex, OnceLock, RwLock};
 use std::thread;
 use std::time::Instant;
 
@@ -57,6 +58,9 @@ pub(crate) trait Progress: Sync {
 
     fn finished(&self, result: StateResult);
 
+    /// A line for the operator that belongs to no state.
+    fn notice(&self, _text: String) {}
+
     /// Waits for as long as the controller is not heard from.
     fn stop_requested(&self) -> bool;
 
@@ -72,8 +76,10 @@ pub(crate) trait Progress: Sync {
 pub(crate) fn walk(walk: &Walk, host: &Writer, progress: &dyn Progress) -> Result<()> {
     let walker = Walker::new(walk, host, progress)?;
     walker.resume()?;
-    walker.run_steps();
-    walker.run_listeners();
+    walker.with_foresight(|| {
+        walker.run_steps();
+        walker.run_listeners();
+    });
     Ok(())
 }
 
@@ -101,6 +107,7 @@ struct Walker<'a> {
     /// The umask belongs to the whole process, so a step that changes it runs alone.
     umask: RwLock<()>,
     reactions: PendingReactions<'a>,
+    batches: Mutex<batches::Batches>,
 }
 
 /// How one step ended.
@@ -152,6 +159,7 @@ impl<'a> Walker<'a> {
             halted: AtomicBool::new(false),
             changes_pending: AtomicBool::new(false),
             umask: RwLock::new(()),
+            batches: Mutex::default(),
             reactions: PendingReactions::load(host, &walk.steps, walk.dry_run)?,
         })
     }
@@ -204,6 +212,7 @@ impl<'a> Walker<'a> {
                 let spawn = || thread::Builder::new().spawn_scoped(scope, move || self.run_step(index));
                 if !parallel || spawn().is_err() {
                     self.run_step(index);
+                    self.run_joined();
                 }
             }
         });
@@ -279,7 +288,7 @@ impl<'a> Walker<'a> {
 
     /// Reports a step's outcome, and only then lets the steps that wait for it go on.
     fn conclude(&self, index: usize, ran: bool, work: impl FnOnce() -> Outcome) {
-        let seen = Seen { ran, ..self.report(index, false, work) };
+        let seen = Seen { ran, ..self.report(index, false, || self.with_share(index, work())) };
         self.settle(index, false, seen);
         self.fresh[index].store(true, Ordering::SeqCst);
         self.seen[index].get_or_init(|| Some(seen));

@@ -239,7 +239,13 @@ impl<'a> Performance<'a> {
                     |kind| matches!(kind, RequisiteKind::OnChanges | RequisiteKind::OnChangesAny);
                 let is_prompted =
                     !changed.is_empty() || self.step.requisites.iter().any(|it| is_trigger(it.kind));
-                let verdict = if self.check_only { state.rehearse(&on) } else { state.check(&on) };
+                let mut verdict = if self.check_only { state.rehearse(&on) } else { state.check(&on) };
+                if !self.check_only
+                    && matches!(verdict, Ok(Verdict::Change(_)))
+                    && self.walker.join(self.index)
+                {
+                    verdict = state.check(&on);
+                }
                 let own = self.act(
                     state,
                     verdict,

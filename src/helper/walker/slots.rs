@@ -9,7 +9,6 @@ use crate::value::{Map, Value};
 const MARK: &str = "__slot__:";
 
 /// Whether any argument may be known only when its state runs.
-#[cfg(feature = "controller")]
 pub(crate) fn occur_in(arguments: &Map) -> bool {
     arguments.values().any(|value| value.to_string().contains(MARK))
 }

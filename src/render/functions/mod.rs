@@ -110,6 +110,10 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     own.chain(crate::states::all_functions().map(|entry| entry.name))
 }
 
+pub(crate) fn is_answered_by_controller(name: &str) -> bool {
+    find(name).is_some()
+}
+
 pub(crate) fn is_built_in(name: &str) -> bool {
     find(name).is_some() || crate::states::find_function(name).is_some() || is_for_fleet(name)
 }

@@ -57,12 +57,31 @@ pub(in crate::rollout) fn settles_on_dry_run(context: &CompileContext) -> bool {
     is_asked
 }
 
+/// `True`, or a list of the modules whose states are to be joined. As in Salt, the master's own setting counts too.
+fn state_aggregate(context: &CompileContext, pillar: &Map) -> Result<Value> {
+    let of_host = Some(option(context, "state_aggregate", pillar)?).filter(Value::is_truthy);
+    Ok(of_host.or_else(|| context.run.tree.config.get("state_aggregate").cloned()).unwrap_or_default())
+}
+
 pub(in crate::rollout) fn fill_in_defaults(
     context: &CompileContext,
     steps: &mut [Step],
     pillar: &Map,
 ) -> Result<()> {
+    let mut aggregated = None;
     for step in steps {
+        if states::holds(step, |it| it.joins) {
+            let asked = match (step.arguments.get("aggregate"), &mut aggregated) {
+                (Some(own), _) => own,
+                (None, Some(setting)) => setting,
+                (None, unread) => unread.insert(state_aggregate(context, pillar)?),
+            };
+            let is_asked = *asked == Value::Bool(true)
+                || asked.as_list().is_some_and(|modules| modules.contains(&step.module.as_str().into()));
+            if is_asked || step.arguments.contains_key("aggregate") {
+                step.arguments.set("aggregate", is_asked);
+            }
+        }
         for (argument, setting) in states::of_step(step).map_or(&[][..], |state| state.defaults) {
             if step.arguments.given(argument).is_none()
                 && let Some(value) = Some(option(context, setting, pillar)?).filter(Value::is_truthy)

@@ -51,7 +51,7 @@ impl Host<'_> {
 
     /// Its grains as it was found, without those of the tree's `_grains`.
     pub fn bare_layers(&self) -> Result<Layers<'_>> {
-        let HostGrains { core, stored } = self.reported()?;
+        let HostGrains { core, stored, .. } = self.reported()?;
         Ok(Layers { core, python: None, stored, given: &self.given_grains })
     }
 

@@ -36,7 +36,7 @@ impl render::Host for Bare<'_> {
     }
 
     fn call(&self, function: &str, call: Call) -> Result<Returned> {
-        self.host.link()?.wire().call(function, call)
+        self.host.call(function, call)
     }
 
     fn answer(&self, work: &mut dyn FnMut() -> Result<Value>) -> Result<Value> {

@@ -15,8 +15,9 @@ pub(in crate::rollout) fn past_runs(host: &Host) -> Result<PastRuns> {
 
 pub(in crate::rollout) fn roll_back(host: &Host, asked: Rollback) -> Result<Vec<StateReport>> {
     host.working("rolling back");
-    let (wire, dry_run) = (host.link()?.wire(), asked.dry_run);
-    let undone = wire.request(Request::Rollback(asked), &no_answers, |news| match news {
+    let (dry_run, request) = (asked.dry_run, Request::Rollback(asked));
+    let wire = host.wire_for(&request)?;
+    let undone = wire.request(request, &no_answers, |news| match news {
         News::Undone(undone) => Ok(Some(undone)),
         News::Notice(text) => {
             host.notice(&text);

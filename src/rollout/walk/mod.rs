@@ -133,7 +133,7 @@ impl<'a> PreparedSteps<'a> {
 
     fn exchange(&self, mode: WalkMode, heard: &mut Heard) -> Result<Ending> {
         let CompileContext { run, host, .. } = self.context;
-        let link = host.link()?;
+        host.link()?;
         if run.is_interrupted() {
             return Err(error!("the run was interrupted"));
         }
@@ -158,7 +158,8 @@ impl<'a> PreparedSteps<'a> {
             masked_ids: masked_ids.clone(),
         };
         let out_of_turn = || error!("news of states out of turn");
-        let wire = link.wire();
+        let request = Request::Walk(walk);
+        let wire = host.wire_for(&request)?;
         heard.is_underway = wire.lost().is_none();
         let answer = |question| {
             let context = match &question {
@@ -169,7 +170,7 @@ impl<'a> PreparedSteps<'a> {
             let outer = Outer { context: &context, pillar, steps, is_dry_run };
             self.content.answer(question, Some(&|function, call, asker| outer.apply(function, call, asker)))
         };
-        let ending = wire.request(Request::Walk(walk), &answer, |news| {
+        let ending = wire.request(request, &answer, |news| {
             match news {
                 News::Started(index) => {
                     // Each step has at most a result and a reaction.

@@ -13,7 +13,7 @@ use crate::value::{Map, Value, map};
 use database::{PROGRAM, Selection};
 
 pub(super) static FAMILY: Family =
-    Family { states: STATES, functions: &[functions::FUNCTIONS], ..Family::DEFAULT };
+    Family { states: STATES, functions: &[functions::FUNCTIONS], bears_on_packages: true, ..Family::DEFAULT };
 
 static STATES: &[StateEntry] = &[state::<Set>("debconf.set"), state::<SetFile>("debconf.set_file")];
 

@@ -31,6 +31,7 @@ pub(crate) mod signing;
 pub(crate) mod source;
 pub(crate) mod text;
 mod tidy;
+mod unified;
 mod write;
 
 use camino::Utf8Path;
@@ -79,7 +80,7 @@ static STATES: &[StateEntry] = &[
     editing::<link::Hardlink>("file.hardlink"),
     editing::<keyvalue::Keyvalue>("file.keyvalue"),
     editing::<Line>("file.line"),
-    writing::<managed::Managed>("file.managed"),
+    StateEntry { needs_full_helper: &["sig_backend"], ..writing::<managed::Managed>("file.managed") },
     editing::<presence::Missing>("file.missing"),
     editing::<node::Mknod>("file.mknod"),
     editing::<cache::NotCached>("file.not_cached"),

@@ -8,7 +8,6 @@ use crate::arguments::{Checksums, NonEmpty, arguments};
 use crate::contract::Run;
 use crate::error::{OrFail, Result, error};
 use crate::states::gpg::keyring::Keyring;
-use crate::states::x509;
 use crate::system::Reader;
 use crate::value::Value;
 
@@ -150,13 +149,14 @@ impl Signing {
 
     fn key_signers(&self, host: &Reader, file: &str, detached: &[OnDisk]) -> Result<Vec<String>> {
         let (content, mut signers) = (host.read(file)?.unwrap_or_default(), Vec::new());
+        let has_signed = crate::states::families().find_map(|family| family.has_signed);
+        let has_signed = has_signed.ok_or_else(|| error!("this helper cannot check bare signatures"))?;
         for signature in detached {
             let raw = host.read(&signature.path)?.unwrap_or_default();
             let raw = base64::prelude::BASE64_STANDARD.decode(raw.trim_ascii()).unwrap_or(raw);
             for key in self.signed_by_any.iter().chain(&self.signed_by_all) {
-                signers.extend(
-                    x509::has_signed(host, key, &content, &raw)?.then(|| key.to_string().replace(' ', "")),
-                );
+                signers
+                    .extend(has_signed(host, key, &content, &raw)?.then(|| key.to_string().replace(' ', "")));
             }
         }
         Ok(signers)

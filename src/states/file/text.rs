@@ -1,9 +1,6 @@
 //! A text file that is read whole, edited, and written back.
 
-use std::time::Duration;
-
 use camino::{Utf8Path, Utf8PathBuf};
-use similar::TextDiff;
 
 use super::path;
 use crate::arguments::FromValue;
@@ -12,9 +9,6 @@ use crate::system::machine::is_windows;
 use crate::system::text::{Encoding, Errors, readable, refuse_mixing};
 use crate::system::{Reader, Writer};
 use crate::value::Value;
-
-/// After this long, a diff is finished coarsely.
-const DIFF_PATIENCE: Duration = Duration::from_secs(1);
 
 /// The ending of the name of a copy to keep, or `False` for no copy.
 #[derive(Clone, Debug, Default)]
@@ -101,8 +95,7 @@ pub(crate) const HIDDEN_DIFF: &str = "<show_changes=False>";
 
 /// A unified diff; empty if nothing differs.
 pub(crate) fn diff(old: &str, new: &str) -> String {
-    let lines = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(old, new);
-    readable(&lines.unified_diff().header("", "").to_string())
+    readable(&super::unified::between(old, new))
 }
 
 /// The line ending that `text` uses or, if it has none, the system's.

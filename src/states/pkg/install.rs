@@ -5,10 +5,11 @@ use super::functions::{self, PackageList, hold_change};
 use super::installers::{self, Installer};
 use super::repositories::Repositories;
 use super::{listed, recording, warn_of_reboot};
-use crate::arguments::{NonEmpty, Sources, arguments};
+use crate::arguments::{Arguments, Call, NonEmpty, Sources, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
 use crate::creation::Creation;
 use crate::error::{Result, error};
+use crate::protocol::Step;
 use crate::states::cmd::options::Variables;
 use crate::system::Reader;
 use crate::system::machine::{require_unix, require_windows};
@@ -148,11 +149,11 @@ impl Transaction {
     }
 }
 
-fn report(on: &Apply) -> String {
-    if on.changes.is_empty() {
+pub(super) fn installed_comment(changes: &Map) -> String {
+    if changes.is_empty() {
         return "The package manager found nothing to change".into();
     }
-    format!("These packages were installed or changed: {}", listed(&on.changes))
+    format!("These packages were installed or changed: {}", listed(changes))
 }
 
 impl Installed {
@@ -164,8 +165,7 @@ impl Installed {
         }
     }
 
-    /// Returns the names of all the packages.
-    fn plan_repositories(&self, host: &Reader, plan: &mut Transaction) -> Result<Vec<String>> {
+    fn wanted(&self, host: &Reader) -> Result<Vec<Wanted>> {
         functions::check_normalize(
             host,
             self.request.normalize,
@@ -181,7 +181,12 @@ impl Installed {
         for requirement in wanted.iter_mut().filter_map(|wanted| wanted.version.as_mut()) {
             requirement.ignore_epoch = self.ignore_epoch;
         }
-        let (manager, inventory) = (host.package_manager()?, host.packages()?);
+        Ok(wanted)
+    }
+
+    /// Returns the names of all the packages.
+    fn plan_repositories(&self, host: &Reader, plan: &mut Transaction) -> Result<Vec<String>> {
+        let (wanted, manager, inventory) = (self.wanted(host)?, host.package_manager()?, host.packages()?);
         let is_ahead = |wanted: &Wanted| match (&wanted.version, inventory.version(&wanted.name)) {
             (Some(requirement), Some(installed)) => requirement.is_surpassed_by(manager, installed),
             _ => false,
@@ -279,7 +284,76 @@ impl State for Installed {
                 on.changes.entry(name.into()).or_insert_with(|| hold_change(held).into());
             }
         }
-        Ok(report(on))
+        Ok(installed_comment(&on.changes))
+    }
+}
+
+impl Latest {
+    fn wanted(&self, host: &Reader) -> Result<Vec<Wanted>> {
+        let Request { name, pkgs, normalize, .. } = &self.request;
+        functions::check_normalize(host, *normalize, name, pkgs.as_ref())?;
+        let named = functions::wanted(host, Some(name), None, pkgs.as_ref())?;
+        Ok(named.into_iter().map(|named| Wanted { version: None, latest: true, ..named }).collect())
+    }
+
+    fn plan(&self, host: &Reader) -> Result<Transaction> {
+        let (wanted, options, mut plan) =
+            (self.wanted(host)?, self.request.options(), Transaction::default());
+        plan.add(host, host.unmet(&wanted, self.request.refresh(), &options)?, &options)?;
+        Ok(plan)
+    }
+}
+
+/// A step that installs from the repositories, read ahead of its turn.
+pub(super) enum Order {
+    Installed(Box<Installed>),
+    Latest(Box<Latest>),
+}
+
+impl Order {
+    pub fn of(step: &Step) -> Option<Self> {
+        let call = Call::named(step.arguments.clone());
+        match &*step.function {
+            "installed" => {
+                let own = Installed::bind_loosely(call).ok()?.0;
+                let is_plain = own.sources.is_none() && own.install_flags.is_none() && !own.reinstall;
+                is_plain.then(|| Self::Installed(own.into()))
+            }
+            "latest" => Some(Self::Latest(Latest::bind_loosely(call).ok()?.0.into())),
+            _ => None,
+        }
+    }
+
+    fn request(&self) -> &Request {
+        match self {
+            Self::Installed(own) => &own.request,
+            Self::Latest(own) => &own.request,
+        }
+    }
+
+    pub fn options(&self) -> Options {
+        self.request().options()
+    }
+
+    pub fn refresh(&self) -> Refresh {
+        self.request().refresh()
+    }
+
+    pub fn wanted(&self, host: &Reader) -> Result<Vec<Wanted>> {
+        match self {
+            Self::Installed(own) => own.wanted(host),
+            Self::Latest(own) => own.wanted(host),
+        }
+    }
+
+    /// What it would install now.
+    pub fn due(&self, host: &Reader) -> Result<Vec<Wanted>> {
+        let mut plan = Transaction::default();
+        match self {
+            Self::Installed(own) => drop(own.plan_repositories(host, &mut plan)?),
+            Self::Latest(own) => plan = own.plan(host)?,
+        }
+        Ok(plan.from_repositories)
     }
 }
 
@@ -287,28 +361,13 @@ impl State for Latest {
     type Change = Transaction;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Transaction>> {
-        functions::check_normalize(
-            on.host,
-            self.request.normalize,
-            &self.request.name,
-            self.request.pkgs.as_ref(),
-        )?;
-        let named = functions::wanted(on.host, Some(&self.request.name), None, self.request.pkgs.as_ref())?;
-        let wanted: Vec<_> =
-            named.into_iter().map(|named| Wanted { version: None, latest: true, ..named }).collect();
-        let mut plan = Transaction::default();
-        plan.add(
-            on.host,
-            on.host.unmet(&wanted, self.request.refresh(), &self.request.options())?,
-            &self.request.options(),
-        )?;
-        Ok(plan.verdict("Every package is already at its latest version"))
+        Ok(self.plan(on.host)?.verdict("Every package is already at its latest version"))
     }
 
     fn apply(&self, plan: Transaction, on: &mut Apply) -> Result<String> {
         recording(on, |host| {
             host.install_packages(&plan.from_repositories, self.request.refresh(), &self.request.options())
         })?;
-        Ok(report(on))
+        Ok(installed_comment(&on.changes))
     }
 }

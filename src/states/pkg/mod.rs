@@ -7,6 +7,7 @@ mod group;
 mod hold;
 mod install;
 mod installers;
+mod joint;
 mod lists;
 mod remove;
 mod repositories;
@@ -29,6 +30,8 @@ pub(super) static FAMILY: Family = Family {
     platform: Platform::Both,
     is_risk_in_arguments: true,
     keys_changes_by_name: true,
+    bears_on_packages: true,
+    batching: Some(&joint::BATCHING),
     ..Family::DEFAULT
 };
 
@@ -36,8 +39,8 @@ static STATES: &[StateEntry] = &[
     state::<download::Downloaded>("pkg.downloaded"),
     state::<group::GroupInstalled>("pkg.group_installed"),
     state::<hold::Held>("pkg.held"),
-    state::<install::Installed>("pkg.installed").with(Effect::Packages),
-    state::<install::Latest>("pkg.latest").with(Effect::Packages),
+    StateEntry { joins: true, ..state::<install::Installed>("pkg.installed").with(Effect::Packages) },
+    StateEntry { joins: true, ..state::<install::Latest>("pkg.latest").with(Effect::Packages) },
     state::<remove::Purged>("pkg.purged"),
     state::<remove::Removed>("pkg.removed").with(Effect::Packages),
     state::<hold::Unheld>("pkg.unheld"),

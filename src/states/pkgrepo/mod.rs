@@ -14,7 +14,7 @@ use crate::system::packages::new_index;
 use functions::{Definition, Removal, RepositoryChange};
 
 pub(super) static FAMILY: Family =
-    Family { states: STATES, functions: &[functions::FUNCTIONS], ..Family::DEFAULT };
+    Family { states: STATES, functions: &[functions::FUNCTIONS], bears_on_packages: true, ..Family::DEFAULT };
 
 static STATES: &[StateEntry] = &[state::<Removal>("pkgrepo.absent"), state::<Definition>("pkgrepo.managed")];
 

@@ -25,13 +25,14 @@ pub(super) static FAMILY: Family = Family {
     states: STATES,
     functions: &[functions::FUNCTIONS],
     runs_commands: false,
+    has_signed: Some(has_signed),
     #[cfg(feature = "controller")]
     on_controller: Some(authority::answer),
     ..Family::DEFAULT
 };
 
 /// Whether a bare signature is that of a public key, with the digest that suits its curve.
-pub(crate) fn has_signed(host: &Reader, key: &Value, content: &[u8], signature: &[u8]) -> Result<bool> {
+fn has_signed(host: &Reader, key: &Value, content: &[u8], signature: &[u8]) -> Result<bool> {
     let key = material::Material(host).public_key(key, None)?;
     let digest = match key.kind() {
         ("rsa", _) => {

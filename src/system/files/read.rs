@@ -86,7 +86,10 @@ impl Reader {
         top: impl Into<Location>,
         enter: impl Fn(&Location) -> bool,
     ) -> Result<Vec<(Location, Entry)>> {
-        let top = top.into();
+        self.walk_from(top.into(), &enter)
+    }
+
+    fn walk_from(&self, top: Location, enter: &dyn Fn(&Location) -> bool) -> Result<Vec<(Location, Entry)>> {
         let (mut all, mut waiting) = (Vec::new(), vec![(top.clone(), 0)]);
         while let Some((directory, depth)) = waiting.pop() {
             if depth > DEEPEST_TREE {

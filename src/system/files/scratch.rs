@@ -12,9 +12,13 @@ use crate::system::Reader;
 impl Reader {
     /// A directory that only this user can enter, removed when dropped.
     pub fn scratch_directory(&self) -> Result<TempDir> {
+        self.scratch_directory_in(&std::env::temp_dir())
+    }
+
+    pub fn scratch_directory_in(&self, parent: &Path) -> Result<TempDir> {
         let failed = || "cannot make a temporary directory";
-        let prefix = self.scratch_prefix(&std::env::temp_dir());
-        let directory = tempfile::Builder::new().prefix(prefix).tempdir().or_fail(failed)?;
+        let prefix = self.scratch_prefix(parent);
+        let directory = tempfile::Builder::new().prefix(prefix).tempdir_in(parent).or_fail(failed)?;
         os::set_permissions(&directory.path().into(), Permissions::mode(0o700)).or_fail(failed)?;
         Ok(directory)
     }

@@ -154,6 +154,15 @@ impl Writer {
     /// Unless the run needs it, a journal that cannot be written does not stop the run: a full disk may be what it
     /// is to mend.
     fn write_down<T>(&self, write: impl FnOnce(&mut Log) -> Result<T>) -> Option<T> {
+        let (mut write, mut written) = (Some(write), None);
+        self.with_log(&mut |log| {
+            write.take().map(|write| write(log)).transpose().map(|value| written = value)
+        });
+        written
+    }
+
+    /// Apart from [`Self::write_down`], so that the helper has one copy of it.
+    fn with_log(&self, write: &mut dyn FnMut(&mut Log) -> Result<()>) -> Option<()> {
         let places = self.places.as_ref().filter(|places| places.state.is_some())?;
         let mut keeping = locked(&self.journal.0);
         let Keeping { retention, header, log, is_noted, .. } = &mut *keeping;

@@ -81,6 +81,8 @@ pub(super) fn parse(text: &str) -> Inventory {
             let provided = provides.split(',').filter_map(|item| item.split_whitespace().next());
             inventory.provided.extend(provided.map(String::from));
         }
+        inventory.triggered.retain(|other| *other != name);
+        inventory.triggered.extend(status.ends_with("triggers-pending").then(|| name.clone()));
         let version = version.to_owned();
         inventory.packages.insert(name, Package { version, presence, held: status.starts_with("hold ") });
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Family, Offer, Options, Origin, Refresh, Requirement, Target, check_names};
+use super::{Family, Offer, Options, Origin, Reach, Refresh, Requirement, Target, check_names};
 use crate::error::{Error, Result, error};
 use crate::system::{Reader, Writer};
 
@@ -94,29 +94,38 @@ impl Reader {
         Ok(found)
     }
 
+    /// Whether the repositories have them, as far as that is known before a transaction.
+    pub fn can_install(&self, wanted: &[Wanted], options: &Options) -> bool {
+        check_names(&Vec::from_iter(wanted.iter().map(|one| &*one.name))).is_ok()
+            && self.choose(wanted, options).is_ok()
+    }
+
+    pub fn reach_of(&self, names: &[&str]) -> Option<Reach> {
+        self.package_manager().ok()?.reach(self, names)
+    }
+
     /// Chooses a version of each.
     fn choose(&self, wanted: &[Wanted], options: &Options) -> Result<Vec<Target>> {
         let manager = self.package_manager()?;
         let family = manager.profile().family;
         // apt guesses at a name that it does not know, and dnf leaves an installed package at its version.
         let is_pinned = |wanted: &Wanted| wanted.latest && family == Family::Dnf;
+        let may_guess = family == Family::Apt
+            && !manager.knows(self, &Vec::from_iter(wanted.iter().map(|one| &*one.name)));
+        let is_in_doubt = |wanted: &Wanted| wanted.version.is_some() || may_guess;
         let look_up = |every_version: bool| {
-            let asked = wanted.iter().filter(|wanted| {
-                if every_version {
-                    wanted.version.is_some() || family == Family::Apt
-                } else {
-                    is_pinned(wanted)
-                }
-            });
+            let asked = wanted
+                .iter()
+                .filter(|wanted| if every_version { is_in_doubt(wanted) } else { is_pinned(wanted) });
             match asked.map(|wanted| &*wanted.name).collect::<Vec<_>>() {
                 names if names.is_empty() => Ok(BTreeMap::new()),
                 names => manager.offers(self, &names, &Options { every_version, ..options.clone() }),
             }
         };
         let (offers, candidates) = (look_up(true)?, look_up(false)?);
-        let choose = |Wanted { name, version, .. }: &Wanted| {
+        let choose = |wanted @ Wanted { name, version, .. }: &Wanted| {
             let origin = match (version, offers.get(name)) {
-                (_, None) if version.is_some() || family == Family::Apt => {
+                (_, None) if is_in_doubt(wanted) => {
                     return Err(error!("no repository has a package named {name}")
                         .hint("check the name, and the host's repositories"));
                 }

@@ -16,16 +16,25 @@ pub(crate) struct Lock {
     pub begun: &'static [&'static str],
 }
 
+fn shows(output: &Output, signs: &[&str]) -> bool {
+    signs.iter().any(|sign| output.stderr.contains(sign) || output.stdout.contains(sign))
+}
+
 impl Lock {
+    pub fn is_held(&self, output: &Output) -> bool {
+        !output.succeeded() && shows(output, self.held) && !self.has_begun(output)
+    }
+
+    pub fn has_begun(&self, output: &Output) -> bool {
+        shows(output, self.begun)
+    }
+
     /// Tries again while the lock is taken. The status of the last try is for the caller to judge.
     pub fn wait(&self, run: &dyn Fn() -> Result<Output>) -> Result<Output> {
         let started = Instant::now();
         loop {
             let output = run()?;
-            let shows = |signs: &[&str]| {
-                signs.iter().any(|sign| output.stderr.contains(sign) || output.stdout.contains(sign))
-            };
-            if output.succeeded() || !shows(self.held) || shows(self.begun) || started.elapsed() > PATIENCE {
+            if !self.is_held(&output) || started.elapsed() > PATIENCE {
                 return Ok(output);
             }
             std::thread::sleep(Duration::from_secs(1));

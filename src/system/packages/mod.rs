@@ -7,6 +7,7 @@ pub(crate) mod dpkg;
 mod index;
 mod install;
 pub(crate) mod lock_wait;
+mod outlook;
 mod pacman;
 pub(crate) mod repositories;
 mod rpm;
@@ -25,6 +26,7 @@ pub(crate) use dnf::DNF_FOLDERS;
 pub(crate) use index::{IndexState, Refresh, new_index};
 pub(crate) use install::Wanted;
 pub(crate) use lock_wait::explained;
+pub(crate) use outlook::{Expected, PackageOutlook, Reach};
 pub(crate) use pacman::PACMAN_FILE;
 pub(crate) use version::Requirement;
 pub(crate) use windows::{REBOOT_IS_DUE, compare_dotted};
@@ -41,6 +43,8 @@ pub(crate) struct Inventory {
     pub packages: BTreeMap<String, Package>,
     /// The other names that installed packages answer to.
     pub provided: HashSet<String>,
+    /// Those whose triggers are still to be run.
+    triggered: Vec<String>,
     /// The endings of a name that go without saying, such as `:amd64` and `:all`.
     native: Vec<String>,
     ignores_case: bool,
@@ -98,6 +102,8 @@ pub(crate) struct Options {
     pub full_upgrade: bool,
     /// Change a held package that is named, and hold it again.
     pub update_holds: bool,
+    /// With apt, fail rather than remove a package.
+    pub spares_others: bool,
     /// Only fill the manager's cache.
     pub download_only: bool,
     /// Whether [`Offer::versions`] is needed, rather than [`Offer::candidate`].
@@ -153,6 +159,21 @@ pub(crate) trait PackageManager: Sync {
 
     /// A name that no repository knows has no entry.
     fn offers(&self, host: &Reader, names: &[&str], options: &Options) -> Result<BTreeMap<String, Offer>>;
+
+    /// Whether it is sure, without asking the manager, that the repositories have packages of these very names.
+    fn knows(&self, _host: &Reader, _names: &[&str]) -> bool {
+        false
+    }
+
+    /// `None` if it cannot be told.
+    fn reach(&self, _host: &Reader, _names: &[&str]) -> Option<Reach> {
+        None
+    }
+
+    /// Does what its transactions have put off.
+    fn finish(&self, _host: &Writer) -> Result<()> {
+        Ok(())
+    }
 
     /// The new version of each package that [`Self::upgrade`] would install.
     fn upgrades(&self, host: &Reader, options: &Options) -> Result<BTreeMap<String, String>>;
@@ -231,6 +252,13 @@ impl Reader {
     }
 }
 
+/// Whether a path is among those that say what a manager installs, and how.
+pub(crate) fn is_setting(path: &str) -> bool {
+    let places = "/etc/apt /etc/dpkg /usr/sbin/policy-rc.d /usr/share/keyrings /etc/yum /etc/dnf /etc/pki/rpm-gpg \
+                  /etc/zypp /etc/pacman /etc/apk";
+    places.split(' ').any(|place| path.starts_with(place))
+}
+
 /// Managers read options, patterns, groups and requests to remove in what should be a name.
 fn check_names(names: &[&str]) -> Result<()> {
     let is_plain = |name: &str| {
@@ -298,6 +326,11 @@ impl Inventory {
         self.versions(name).last()
     }
 
+    /// Whether a package of this name is installed, or one that provides it.
+    pub fn satisfies(&self, name: &str) -> bool {
+        self.version(name).is_some() || self.provided.contains(name)
+    }
+
     /// Every version that is properly installed, with commas between them, or `""`.
     pub fn shown_version(&self, name: &str) -> String {
         self.versions(name).collect::<Vec<_>>().join(",")
@@ -344,6 +377,7 @@ impl Inventory {
 pub(crate) fn fuzz(text: &str) {
     dpkg::parse(text);
     apt::parse_policy(text);
+    apt::lists::fuzz(text);
     let (one, other) = text.split_once('\n').unwrap_or_default();
     assert_eq!(dpkg::compare(one, other), dpkg::compare(other, one).reverse());
     for compare in [rpm::compare, pacman::compare, apk::compare] {

@@ -7,6 +7,8 @@ mod os;
 mod output;
 mod script;
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
@@ -54,6 +56,8 @@ pub(crate) struct Command {
     umask: Option<u32>,
     stdin: Option<Vec<u8>>,
     timeout: Option<Duration>,
+    #[cfg_attr(windows, expect(dead_code, reason = "only apt's downloads are called off"))]
+    is_called_off: Option<Arc<AtomicBool>>,
     merge_stderr: bool,
     background: bool,
     output_encoding: Option<Encoding>,
@@ -93,6 +97,7 @@ impl Command {
             umask: None,
             stdin: None,
             timeout: None,
+            is_called_off: None,
             merge_stderr: false,
             background: false,
             output_encoding: None,
@@ -175,6 +180,11 @@ impl Command {
     /// Kills its whole process group after this long.
     pub fn timeout(self, limit: Duration) -> Self {
         Self { timeout: Some(limit), ..self }
+    }
+
+    /// On Unix, ends it as a timeout would once the flag is set.
+    pub fn until(self, flag: &Arc<AtomicBool>) -> Self {
+        Self { is_called_off: Some(Arc::clone(flag)), ..self }
     }
 
     /// Sends standard error to `stdout`, in the order it was written.

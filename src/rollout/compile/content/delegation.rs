@@ -61,8 +61,7 @@ impl Controller for ContentStore<'_> {
     }
 
     fn call_on(&self, host: &str, function: &str, call: Call) -> Result<Value> {
-        let call =
-            |context: &CompileContext| Ok(context.host.link()?.wire().call(function, call.clone())?.value);
+        let call = |context: &CompileContext| Ok(context.host.call(function, call.clone())?.value);
         if host == self.host_id() { call(&self.context) } else { self.context.others.with_host(host, &call) }
     }
 }

@@ -78,7 +78,7 @@ impl<'a> ContentStore<'a> {
     /// Runs a function on the host, with the files that its arguments name.
     pub fn call(mut self, function: &str, mut call: Call) -> Result<Returned> {
         let (run, host) = (self.context.run, self.context.host);
-        let link = host.link()?;
+        host.link()?;
         let _timed = profile::phase(Phase::Calls, &host.id);
         log::debug!("{}: calling {function}", host.id);
         let entry = states::find_function(function);
@@ -93,7 +93,7 @@ impl<'a> ContentStore<'a> {
         let python_grains = entry.filter(|it| it.family.reads_grains).map(|_| host.python_grains().cloned());
         let function = function.to_owned();
         let request = Request::Call { function, call, supplies, python_grains: python_grains.transpose()? };
-        link.wire()
+        host.wire_for(&request)?
             .value(request, &|question| self.answer(question, None), &|tag, data| host.hear(&tag, data))
     }
 

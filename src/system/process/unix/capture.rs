@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind, PipeReader, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ChildStdin};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
@@ -19,6 +20,9 @@ const GRACE: Duration = Duration::from_secs(1);
 
 /// The longest wait between two looks at whether the child has ended.
 const TICK_MS: u16 = 32;
+
+/// How long a child may run, and the flag that calls it off.
+type Limits<'a> = (Option<Duration>, Option<&'a AtomicBool>);
 
 struct Stream {
     pipe: Option<PipeReader>,
@@ -64,17 +68,19 @@ impl Exchange<'_> {
         open.zip(ready).filter(|(_, ready)| *ready).try_for_each(|(stream, _)| stream.read_once())
     }
 
-    /// Whether the child ended before `limit` ran out.
-    fn wait(&mut self, child: &mut Child, limit: Option<Duration>) -> io::Result<bool> {
+    /// Whether the child ended within its limits.
+    fn wait(&mut self, child: &mut Child, (limit, is_called_off): Limits) -> io::Result<bool> {
         let started = Instant::now();
         let mut patience_ms = 1;
         while child.try_wait()?.is_none() {
-            if limit.is_some_and(|limit| started.elapsed() >= limit) {
+            if limit.is_some_and(|limit| started.elapsed() >= limit)
+                || is_called_off.is_some_and(|flag| flag.load(Ordering::SeqCst))
+            {
                 return Ok(false);
             }
             if self.has_output() || self.stdin.is_some() {
                 self.step(TICK_MS)?;
-            } else if limit.is_none() {
+            } else if limit.is_none() && is_called_off.is_none() {
                 child.wait()?;
             } else {
                 self.step(patience_ms)?;
@@ -105,15 +111,15 @@ pub(super) fn finish(
     mut child: Child,
     input: &[u8],
     pipes: [Option<PipeReader>; 2],
-    timeout: Option<Duration>,
+    limits: Limits,
 ) -> io::Result<Captured> {
     let streams = pipes.map(|pipe| Stream { pipe, kept: Kept::default() });
     let mut exchange = Exchange { stdin: child.stdin.take(), input, streams };
-    let timed_out = !exchange.wait(&mut child, timeout)?;
+    let timed_out = !exchange.wait(&mut child, limits)?;
     if timed_out {
         let group = Pid::from_raw(child.id().cast_signed());
         killpg(group, Signal::SIGTERM)?;
-        exchange.wait(&mut child, Some(GRACE))?;
+        exchange.wait(&mut child, (Some(GRACE), None))?;
         match killpg(group, Signal::SIGKILL) {
             Err(Errno::ESRCH) => {}
             killed => killed?,

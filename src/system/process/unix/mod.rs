@@ -67,7 +67,8 @@ pub(super) fn run(host: &Reader, command: &Command) -> Result<Output> {
         leave_running(child, input.unwrap_or_default().to_vec(), command.timeout).or_fail(failed)?;
         Captured { pid, ..Captured::default() }
     } else {
-        capture::finish(child, input.unwrap_or_default(), pipes, command.timeout).or_fail(failed)?
+        let limits = (command.timeout, command.is_called_off.as_deref());
+        capture::finish(child, input.unwrap_or_default(), pipes, limits).or_fail(failed)?
     };
     captured.decode(command)
 }
@@ -160,7 +161,9 @@ fn start(mut prepared: process::Command) -> io::Result<Child> {
 fn leave_running(mut child: Child, input: Vec<u8>, timeout: Option<Duration>) -> io::Result<()> {
     // What fits in a pipe is written now, since this process may end before the thread runs.
     let rest = capture::feed(&mut child.stdin, &input)?.to_vec();
-    std::thread::Builder::new().spawn(move || capture::finish(child, &rest, [None, None], timeout)).map(drop)
+    std::thread::Builder::new()
+        .spawn(move || capture::finish(child, &rest, [None, None], (timeout, None)))
+        .map(drop)
 }
 
 /// Keeps a pipe readable for a daemon that still holds it, and would die of SIGPIPE, after we have gone.

@@ -1,12 +1,27 @@
+//! apt, as Debian and Ubuntu have it.
+
+mod downloads;
+mod excerpt;
+mod graph;
+pub(super) mod lists;
+mod triggers;
+
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use camino::Utf8Path;
 
+pub(super) use excerpt::Excerpt;
+
+use self::excerpt::Purpose;
 use super::lock_wait::{Lock, explained};
-use super::{Family, Inventory, Offer, Options, PackageManager, Profile, Target, check_names, dpkg, flags};
+use super::{
+    Family, Inventory, Offer, Options, Origin, PackageManager, Profile, Reach, Target, check_names, dpkg,
+    flags,
+};
 use crate::error::Result;
+use crate::sync::locked;
 use crate::system::process::Command;
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value};
@@ -68,6 +83,7 @@ fn apt_get(options: &Options) -> Command {
         (options.download_only, "--download-only"),
         (options.downgrade, "--allow-downgrades"),
         (options.force, "--force-yes"),
+        (options.spares_others, "--no-remove"),
     ];
     apt("apt-get", options)
         .arg("-y")
@@ -119,8 +135,28 @@ impl PackageManager for Apt {
 
     fn offers(&self, host: &Reader, names: &[&str], options: &Options) -> Result<BTreeMap<String, Offer>> {
         check_names(names)?;
-        let output = host.query(&apt("apt-cache", options).args(["policy", "--"]).args(names))?.checked()?;
-        Ok(parse_policy(&output.stdout))
+        let excerpt = Excerpt::covering(host, names, Purpose::Question);
+        let policy = |command: Command| host.query(&command.args(["policy", "--"]).args(names))?.checked();
+        let quick = excerpt.and_then(|excerpt| policy(excerpt.reading(apt("apt-cache", options))).ok());
+        let mut offers = quick.map(|output| parse_policy(&output.stdout)).unwrap_or_default();
+        // The whole index may know a name only because some other package mentions it.
+        if !names.iter().all(|name| offers.contains_key(*name)) {
+            offers = parse_policy(&policy(apt("apt-cache", options))?.stdout);
+        }
+        Ok(offers)
+    }
+
+    fn knows(&self, host: &Reader, names: &[&str]) -> bool {
+        let excerpt = Excerpt::covering(host, names, Purpose::Install);
+        excerpt.is_some_and(|excerpt| names.iter().all(|name| excerpt.graph.has(name)))
+    }
+
+    fn reach(&self, host: &Reader, names: &[&str]) -> Option<Reach> {
+        Some(Excerpt::covering(host, names, Purpose::Install)?.graph.reach(names, &*host.packages().ok()?))
+    }
+
+    fn finish(&self, host: &Writer) -> Result<()> {
+        triggers::run_idle(host)
     }
 
     fn upgrades(&self, host: &Reader, options: &Options) -> Result<BTreeMap<String, String>> {
@@ -141,6 +177,7 @@ impl PackageManager for Apt {
     }
 
     fn refresh(&self, host: &Reader) -> Result<Map> {
+        locked(&host.package_outlook.0).forget_index();
         let output = LOCK.query(host, &apt("apt-get", &Options::default()).arg("update"))?;
         // Get:1 ADDRESS SUITE FILE [12 kB]
         let sources = output.stdout.lines().filter_map(|line| {
@@ -158,7 +195,24 @@ impl PackageManager for Apt {
     }
 
     fn install(&self, host: &Writer, targets: &[Target], options: &Options) -> Result<()> {
-        LOCK.change(host, &apt_get(options).args(["install", "--"]).args(targets.iter().map(Target::word)))
+        let install = |apt: Command| apt.args(["install", "--"]).args(targets.iter().map(Target::word));
+        let names = Vec::from_iter(targets.iter().map(|target| target.name.as_str()));
+        let has_file = targets.iter().any(|target| matches!(target.origin, Origin::File(_)));
+        let excerpt =
+            (!has_file && !options.download_only).then(|| Excerpt::covering(host, &names, Purpose::Install));
+        if let Some(excerpt) = excerpt.flatten() {
+            // Whether something must go is for the whole index to say, as is why a transaction cannot begin.
+            let quick = excerpt.reading(apt_get(&Options { spares_others: true, ..options.clone() }));
+            let quick = install(excerpt.putting_off_triggers(host, &names, quick));
+            let loan = excerpt.lend_downloads(host, &names);
+            let output = host.keeping_index(|| LOCK.wait(&|| host.execute(&quick)));
+            loan.end(host, &excerpt);
+            let output = output?;
+            if output.succeeded() || LOCK.has_begun(&output) || LOCK.is_held(&output) {
+                return explained(output).map(drop);
+            }
+        }
+        LOCK.change(host, &install(apt_get(options)))
     }
 
     fn remove(&self, host: &Writer, targets: &[Target], purge: bool, options: &Options) -> Result<()> {
