@@ -162,10 +162,14 @@ fn cpu(target: &str) -> Option<&str> {
     target.split('-').next()
 }
 
+fn rustlib() -> Result<PathBuf> {
+    let sysroot = Command::new(env::var("RUSTC")?).args(["--print", "sysroot"]).output()?.stdout;
+    Ok(Path::new(String::from_utf8(sysroot)?.trim()).join("lib/rustlib"))
+}
+
 /// If the target is missing, also asks to be run again when the toolchain gains one.
 fn is_installed(target: &str) -> Result<bool> {
-    let sysroot = Command::new(env::var("RUSTC")?).args(["--print", "sysroot"]).output()?.stdout;
-    let rustlib = Path::new(String::from_utf8(sysroot)?.trim()).join("lib/rustlib");
+    let rustlib = rustlib()?;
     let installed = rustlib.join(target).join("lib").is_dir();
     if !installed {
         println!("cargo::rerun-if-changed={}", rustlib.display());
@@ -233,6 +237,22 @@ fn build<'a>(targets: &'a [String], release: bool, directory: &Path) -> Result<V
     Ok(helpers)
 }
 
+/// The symbol in Rust's library that prints a backtrace after a panic. It would bring along a reader of debugging
+/// information, which is a twelfth of the basic helper and finds none there. The panic aborts a moment later anyway.
+fn backtrace_printer(target: &str) -> Result<Option<String>> {
+    let libraries = fs::read_dir(rustlib()?.join(target).join("lib"))?.flatten().map(|entry| entry.path());
+    let is_std = |path: &PathBuf| {
+        path.to_string_lossy().contains("libstd-") && path.extension() == Some("rlib".as_ref())
+    };
+    let Some(library) = libraries.into_iter().find(is_std) else { return Ok(None) };
+    let bytes = fs::read(library)?;
+    let mut names = bytes.split(|byte| *byte == 0).filter_map(|name| str::from_utf8(name).ok());
+    let is_printer = |name: &&str| {
+        name.starts_with("_RNvX") && name.contains("16DisplayBacktrace") && name.ends_with("7Display3fmt")
+    };
+    Ok(names.find(is_printer).map(String::from))
+}
+
 fn flags(target: &str, release: bool, script: &Path) -> Result<Vec<String>> {
     // Rust's own linker is quick, and spares a cross compiler; musl targets are static already.
     let mut flags = match target.ends_with("musl") {
@@ -242,6 +262,7 @@ fn flags(target: &str, release: bool, script: &Path) -> Result<Vec<String>> {
     if release && target.ends_with("musl") {
         fs::write(script, WITHOUT_UNWINDING)?;
         flags.push(format!("-Clink-arg=-T{}", script.display()));
+        flags.extend(backtrace_printer(target)?.map(|name| format!("-Clink-arg=--defsym={name}=abort")));
         // A fixed address needs no relocations, and equal functions need one copy.
         flags.extend(["-Crelocation-model=static", "-Clink-arg=--icf=all"].map(String::from));
     }

@@ -349,6 +349,7 @@ impl ActingRun for StepRun<'_> {
     }
 
     fn call(&self, host: &Writer, function: &str, call: Call) -> Result<Returned> {
+        host.end_quiet();
         match states::find_function(function) {
             Some(entry) => entry.call(call, host, self).or_else(|cause| {
                 if *cause.kind() != Kind::MeansFalse {

@@ -1,6 +1,6 @@
 //! The SLS files that the pillar top file gives a host, and what they include.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::sourced::{Merging, Sourced};
@@ -9,7 +9,7 @@ use crate::arguments::FromValue;
 use crate::error::{Error, Place, Result, error};
 use crate::render::{Data, Renderer};
 use crate::tree::TreeFile;
-use crate::tree::top::Sls;
+use crate::tree::top::{Sls, Top};
 use crate::value::{Map, Value};
 
 const MAX_INCLUDE_DEPTH: usize = 64;
@@ -24,7 +24,7 @@ impl Compiler<'_> {
             renderer,
             merging: self.merging,
             includes_win: self.tree.config.setting("pillar_includes_override_sls")?,
-            optional: top.optional(),
+            top: &top,
             loaded: HashMap::new(),
             open: Vec::new(),
             files: &mut self.files,
@@ -33,8 +33,7 @@ impl Compiler<'_> {
         for sls in top.selected(renderer.roots())? {
             pillar.merge(loader.load(&sls, &Map::new())?, self.merging);
         }
-        self.top.entries.extend(top.entries);
-        self.top.files.extend(top.files);
+        self.tops.push(top);
         Ok(pillar)
     }
 }
@@ -44,7 +43,7 @@ struct Loader<'a> {
     renderer: &'a Renderer<'a>,
     merging: Merging,
     includes_win: bool,
-    optional: HashSet<(&'a str, &'a str)>,
+    top: &'a Top,
     /// By environment and name: the `defaults` that a file was rendered with, and its own keys.
     loaded: HashMap<(String, String), (Map, Sourced)>,
     /// The names whose includes are being loaded.
@@ -127,7 +126,7 @@ impl Loader<'_> {
         let roots = self.renderer.roots();
         let Some(file) = roots.find_sls(env, name)? else {
             // The top file of a git branch often speaks of `base` as well.
-            if self.optional.contains(&(env, name)) || (env == "base" && !roots.serves(env)) {
+            if self.top.is_optional(env, name) || (env == "base" && !roots.serves(env)) {
                 return Ok(Default::default());
             }
             return Err(error!("there is no pillar SLS '{name}' in environment '{env}'")

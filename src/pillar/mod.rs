@@ -6,13 +6,14 @@ mod files;
 mod sourced;
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub(crate) use sourced::Origin;
 use sourced::{Merging, Sourced};
 
 use crate::error::{Error, Place, Result, error};
 use crate::render::{self, Host, LoadedTree, Renderer};
+use crate::sync::locked;
 use crate::tree::TreeFile;
 use crate::tree::top::Top;
 use crate::value::{Map, Value, map};
@@ -25,22 +26,27 @@ pub(crate) struct Request {
     pub overrides: Map,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Pillar {
     pub data: Arc<Map>,
-    /// The targets of the top files, and whether each matched.
-    pub top: Top,
+    /// That of the pillar roots, and of each git remote.
+    pub tops: Vec<Top>,
     /// The SLS files, in the order in which they were read.
     pub files: Vec<Arc<TreeFile>>,
-    parts: Vec<sourced::Part>,
+    parts: Mutex<Vec<sourced::Part>>,
 }
 
 impl Pillar {
+    /// Frees the rendered files, which only [`Self::origins`] needs.
+    pub fn forget_origins(&self) {
+        *locked(&self.parts) = Vec::new();
+    }
+
     /// Everything that set the key `path` (`nginx:port`), in the order of merging. The last one prevailed.
     pub fn origins(&self, path: &str) -> Vec<Origin> {
         // A source may be merged several times, and only its last turn counts.
-        let mut seen = HashSet::new();
-        let from_last = self.parts.iter().rev().filter_map(|part| part.origin(path));
+        let (mut seen, parts) = (HashSet::new(), locked(&self.parts));
+        let from_last = parts.iter().rev().filter_map(|part| part.origin(path));
         let mut origins: Vec<_> = from_last.filter(|origin| seen.insert(origin.place.clone())).collect();
         origins.reverse();
         origins
@@ -54,11 +60,11 @@ pub(crate) fn compile(tree: &LoadedTree, host: &dyn Host, request: &Request) -> 
         Err(error) => return (Pillar::default(), vec![error]),
     };
     let result = compiler.run(&request.overrides);
-    let Compiler { top, files, mut errors, .. } = compiler;
+    let Compiler { tops, files, mut errors, .. } = compiler;
     let (data, parts) =
         result.map(|whole| (whole.data, whole.parts)).map_err(|error| errors.push(error)).unwrap_or_default();
     let distinct = errors.into_iter().collect::<indexmap::IndexSet<_>>();
-    (Pillar { data: Arc::new(data), top, files, parts }, distinct.into_iter().collect())
+    (Pillar { data: Arc::new(data), tops, files, parts: parts.into() }, distinct.into_iter().collect())
 }
 
 struct Compiler<'a> {
@@ -67,7 +73,7 @@ struct Compiler<'a> {
     saltenv: Option<String>,
     pillarenv: Option<String>,
     merging: Merging,
-    top: Top,
+    tops: Vec<Top>,
     files: Vec<Arc<TreeFile>>,
     errors: Vec<Error>,
 }
@@ -94,7 +100,7 @@ impl<'a> Compiler<'a> {
             saltenv,
             pillarenv,
             merging,
-            top: Top::default(),
+            tops: Vec::new(),
             files: Vec::new(),
             errors: Vec::new(),
         })

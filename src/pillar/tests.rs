@@ -59,7 +59,7 @@ fn each_setting_of_a_key_is_traced_to_its_line() {
     assert_eq!(traced("app:web:port"), ["port.sls:2 80", "b.sls:5 8080", "the command line 1"]);
     assert_eq!(traced("app")[0], "port.sls:2 {'web': {'port': 80}}");
     assert!(traced("app:db").is_empty());
-    assert_eq!(pillar.top.entries.iter().map(|entry| entry.matched).collect::<Vec<_>>(), [true, false]);
+    assert_eq!([0, 1].map(|entry| pillar.tops[0].has_matched(entry)), [true, false]);
 }
 
 #[test]

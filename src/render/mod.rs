@@ -15,6 +15,7 @@ mod stateconf;
 mod tera;
 #[cfg(test)]
 mod tests;
+mod tops;
 mod twister;
 mod variables;
 
@@ -40,6 +41,7 @@ pub(crate) struct LoadedTree {
     pub pillar: Roots,
     templates: jinja::Cache,
     documents: documents::Documents,
+    tops: tops::Tops,
     keyring: gpg::Keyring,
     sops: sops::Sops,
     python: python::Cache,
@@ -55,6 +57,7 @@ impl LoadedTree {
             pillar: Roots::pillar(&config)?,
             templates: jinja::Cache::default(),
             documents: documents::Documents::default(),
+            tops: tops::Tops::default(),
             keyring: gpg::Keyring::default(),
             sops: sops::Sops::default(),
             python: python::Cache::default(),

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::python::{Kind, Machine};
-use super::renderer::Purpose;
 use super::sops::Opened;
 use super::{Renderer, jinja, stateconf, tera, variables};
 use crate::arguments::FromValue;
@@ -66,6 +65,11 @@ impl Data {
     pub fn place(&self, path: &[&Value]) -> Place {
         self.origin.place(path)
     }
+
+    pub(super) fn into_top(self) -> top::Rendered<'static> {
+        let Self { value, origin } = self;
+        top::Rendered { value, place: Box::new(move |path| origin.place(path)) }
+    }
 }
 
 impl Origin {
@@ -117,22 +121,6 @@ impl Renderer<'_> {
         let data = self.file_as_data(file, None, variables);
         self.host.file_ended(data.is_ok());
         data
-    }
-
-    /// The top files of states or of pillar, rendered, merged and matched against this host.
-    ///
-    /// `only` is the run's `saltenv` or `pillarenv`, and `file` replaces the setting `state_top`.
-    pub fn top(&self, only: Option<&str>, file: Option<&str>) -> Result<top::Top> {
-        let purpose = match self.purpose {
-            Purpose::States => top::Purpose::States,
-            Purpose::Pillar => top::Purpose::Pillar { saltenv: self.options.saltenv.as_deref() },
-        };
-        let render = |file: &Arc<TreeFile>| {
-            let Data { value, origin } = self.sls(file, "", Map::new())?;
-            Ok(top::Rendered { value, place: Box::new(move |path| origin.place(path)) })
-        };
-        let request = top::Request { config: &self.tree.config, roots: self.roots(), purpose, only, file };
-        top::compile(request, &render, self)
     }
 
     /// Renders `file` by its `#!` line, or else by `pipeline`, or else by the configured one.
@@ -228,9 +216,17 @@ impl Renderer<'_> {
         if let Some(arguments) = pipeline.strip_prefix("stateconf") {
             return self.run_stateconf(input, arguments, variables);
         }
-        let is_other = |name: &str| self.has_module(Kind::Renderers, &format!("{name}.render"));
+        let is_other = |name: &str| {
+            Ok(!self.is_impersonal && self.has_module(Kind::Renderers, &format!("{name}.render"))?)
+        };
         let stages = parse(pipeline, &is_other).map_err(|error| error.at(Place::new(input.name, 1)))?;
         self.add_environment(&mut variables);
+
+        if self.is_impersonal
+            && !stages.iter().all(|(_, stage)| matches!(stage, Stage::Jinja | Stage::Yaml | Stage::Json))
+        {
+            return Err(super::tops::is_personal());
+        }
 
         let mut origin = Origin { file: input.name.to_owned(), lines: None, template: None };
         // `None` while it is still the text that came in.

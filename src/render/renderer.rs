@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::python::{self, Kind, Sources};
-use super::{Host, LoadedTree, functions, jinja};
+use super::{Host, LoadedTree, functions, jinja, tops};
 use crate::arguments::Call;
 use crate::error::{Error, Result, error};
 use crate::protocol::Returned;
@@ -27,7 +27,7 @@ pub(crate) struct Options {
     pub test: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Purpose {
     States,
     Pillar,
@@ -43,6 +43,8 @@ pub(crate) struct Renderer<'a> {
     pub(super) purpose: Purpose,
     /// Whether the calls come from the host, which is not trusted.
     asked_by_host: bool,
+    /// Whether its result is for every host, so that it fails at whatever may differ between them.
+    pub(super) is_impersonal: bool,
     /// In place of the library's, for pillar that lives elsewhere.
     roots: Option<&'a Roots>,
     /// Over the configuration's.
@@ -64,6 +66,7 @@ impl<'a> Renderer<'a> {
             options,
             purpose: Purpose::States,
             asked_by_host: false,
+            is_impersonal: false,
             roots: None,
             settings: Map::new(),
             opts: OnceLock::new(),
@@ -76,6 +79,22 @@ impl<'a> Renderer<'a> {
 
     pub fn for_pillar(tree: &'a LoadedTree, host: &'a dyn Host, pillar: Arc<Map>, options: Options) -> Self {
         Self { purpose: Purpose::Pillar, ..Self::for_states(tree, host, pillar, options) }
+    }
+
+    /// `None` if this one has roots or settings of its own.
+    pub(super) fn impersonal<'b>(&self, host: &'b dyn Host) -> Option<Renderer<'b>>
+    where
+        'a: 'b,
+    {
+        (self.roots.is_none() && self.settings.is_empty() && !self.asked_by_host).then(|| Renderer {
+            purpose: self.purpose,
+            is_impersonal: true,
+            ..Renderer::for_states(self.tree, host, Arc::default(), self.options.clone())
+        })
+    }
+
+    fn refuse_if_impersonal(&self) -> Result<()> {
+        if self.is_impersonal { Err(tops::is_personal()) } else { Ok(()) }
     }
 
     pub fn with_roots(self, roots: &'a Roots) -> Self {
@@ -274,6 +293,7 @@ impl jinja::World for Renderer<'_> {
     }
 
     fn allow_pillar(&self) -> Result<()> {
+        self.refuse_if_impersonal()?;
         self.allow_pillar()
     }
 
@@ -286,17 +306,21 @@ impl jinja::World for Renderer<'_> {
     }
 
     fn has_function(&self, name: &str) -> Result<bool> {
+        self.refuse_if_impersonal()?;
         self.has_function(name)
     }
 
     fn call(&self, name: &str, call: Call) -> Result<Value> {
+        self.refuse_if_impersonal()?;
         self.call_from_template(name, call)
     }
 
     fn load(&self, environment: &str, path: &str) -> Result<Option<Arc<TreeFile>>> {
         if let Some(file) = self.roots().find(environment, path)? {
+            self.is_impersonal.then(|| tops::refuse_personal(&file)).transpose()?;
             return Ok(Some(file));
         }
+        self.refuse_if_impersonal()?;
         // It may be the absolute path of a file of the tree.
         let folders =
             self.roots().folders(environment).into_iter().filter_map(|it| it.canonicalize_utf8().ok());

@@ -94,9 +94,9 @@ fn take_turn(fleet: &Fleet, parts: &Parts, host: &RosterHost, turn: &mut Turn, s
         None => deploy::deploy(&fleet.context(host, Round::Settled), parts, turn),
     };
     host.release_lock();
-    host.compiles.retire();
     let failed = report.has_failed();
     host.report(report);
+    fleet.retire(host, failed);
     failed
 }
 

@@ -38,7 +38,10 @@ impl render::Host for ControllerHost {
 
     fn grain(&self, name: &str) -> Result<Option<Value>> {
         let link = self.link()?;
-        link.grains.core.get(name).map_or_else(|| link.costly_grain(name), |value| Ok(Some(value.clone())))
+        link.grains
+            .core
+            .get(name)
+            .map_or_else(|| link.costly_grain(name, |_| Ok(link.wire())), |value| Ok(Some(value.clone())))
     }
 
     fn grains(&self) -> Result<Map> {

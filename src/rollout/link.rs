@@ -39,11 +39,16 @@ impl Link {
     }
 
     /// A grain that the helper computes only when asked; `None` for any other name.
-    pub fn costly_grain(&self, name: &str) -> Result<Option<Value>> {
+    pub fn costly_grain(
+        &self,
+        name: &str,
+        wire_for: impl Fn(&Request) -> Result<Arc<Wire>>,
+    ) -> Result<Option<Value>> {
         if !grains::COSTLY.contains(&name) {
             return Ok(None);
         }
-        let ask = || self.wire().value(Request::Grain(name.to_owned()), &no_answers, &|_, _| ());
+        let request = Request::Grain(name.to_owned());
+        let ask = || wire_for(&request)?.value(request, &no_answers, &|_, _| ());
         self.costly.get(name.to_owned(), || Ok(Some(ask()?.value).filter(|value| !value.is_none())))
     }
 }

@@ -145,7 +145,7 @@ impl<'a> Rollout<'a> {
         targeting::first_outside(&self.fleet, matchers)
     }
 
-    /// Does the job on every targeted host. Connections stay open to the end, since any host may be asked about.
+    /// Does the job on every targeted host.
     pub fn run(&self) {
         let (fleet, run) = (&self.fleet, &self.fleet.run);
         let targeted = fleet.targeted();

@@ -1,5 +1,7 @@
 //! Grains that stand in for hosts that are not connected to.
 
+use std::collections::HashMap;
+
 use camino::Utf8Path;
 
 use crate::error::{Error, Kind, Place, Result, error};
@@ -10,9 +12,16 @@ use crate::{grains, tree, yaml};
 const PROFILE: &str = include_str!("debian12.yaml");
 
 pub(crate) struct Offline {
-    by_host: Map,
+    by_host: HashMap<String, HostGrains>,
     /// For the hosts that `by_host` lacks.
-    others: Map,
+    others: HostGrains,
+}
+
+/// What stands in for one host's grains.
+pub(in crate::rollout) struct Assumed<'a> {
+    pub shared: &'a HostGrains,
+    /// Its names, as far as `shared` lacks them.
+    pub own: Map,
 }
 
 impl Offline {
@@ -24,7 +33,7 @@ impl Offline {
             yaml::load(PROFILE, "the default profile")?.value.as_map().cloned().unwrap_or_default();
         others.extend(grains::versions());
         let mut by_host = Map::new();
-        let Some(file) = file else { return Ok(Self { by_host, others }) };
+        let Some(file) = file else { return Ok(Self::of(by_host, others)) };
         // Without --static, each host is a document of its own.
         for document in serde_json::Deserializer::from_str(&tree::read_text(file)?).into_iter::<Map>() {
             let document = document.map_err(|cause| {
@@ -38,14 +47,24 @@ impl Offline {
                 None => others.extend(document),
             }
         }
-        Ok(Self { by_host, others })
+        Ok(Self::of(by_host, others))
     }
 
-    pub fn grains(&self, id: &str) -> HostGrains {
+    fn of(by_host: Map, others: Map) -> Self {
+        let reported = |core| HostGrains { core, ..HostGrains::default() };
+        let by_host = by_host.into_iter().filter_map(|(id, grains)| match grains {
+            Value::Map(grains) => Some((id.to_string(), reported(grains))),
+            _ => None,
+        });
+        Self { by_host: by_host.collect(), others: reported(others) }
+    }
+
+    pub(in crate::rollout) fn grains(&self, id: &str) -> Assumed<'_> {
         let (host, domain) = id.split_once('.').unwrap_or((id, ""));
-        let mut core = map! { "fqdn" => id, "host" => host, "nodename" => host, "localhost" => host, "domain" => domain };
-        core.extend(self.by_host.get(id).and_then(Value::as_map).unwrap_or(&self.others).clone());
-        HostGrains { core, ..HostGrains::default() }
+        let mut own = map! { "fqdn" => id, "host" => host, "nodename" => host, "localhost" => host, "domain" => domain };
+        let shared = self.by_host.get(id).unwrap_or(&self.others);
+        own.retain(|name, _| !shared.core.contains_key(name));
+        Assumed { shared, own }
     }
 
     pub(in crate::rollout) fn refusal() -> Error {

@@ -14,6 +14,7 @@ pub(crate) mod own_process;
 pub(crate) mod packages;
 pub(crate) mod places;
 pub(crate) mod process;
+mod quiet;
 pub(crate) mod reboot;
 pub(crate) mod registry;
 pub(crate) mod services;
@@ -56,6 +57,7 @@ pub(crate) struct Reader {
     shared: Arc<Shared>,
     /// The state whose changes go through this handle.
     acting: journal::Acting,
+    is_for_guard: bool,
 }
 
 impl Deref for Reader {
@@ -76,6 +78,7 @@ pub(crate) struct Shared {
     is_rehearsal: bool,
     drafts: files::Drafts,
     caches: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+    quiet: quiet::Quiet,
     environment: process::Overrides,
     journal: journal::Journal,
     package_index: packages::IndexState,
@@ -109,7 +112,7 @@ impl Reader {
 
     /// A handle for another thread.
     fn share(&self) -> Self {
-        Self { shared: Arc::clone(&self.shared), acting: journal::Acting::default() }
+        Self { shared: Arc::clone(&self.shared), acting: journal::Acting::default(), is_for_guard: false }
     }
 
     /// Notes what a state would have made, had this not been a dry run.
@@ -140,11 +143,11 @@ impl Writer {
     }
 
     fn sharing(shared: Shared) -> Self {
-        Self(Reader { shared: Arc::new(shared), acting: journal::Acting::default() })
+        Self(Reader { shared: Arc::new(shared), acting: journal::Acting::default(), is_for_guard: false })
     }
 
     fn acting_as(&self, acting: journal::Acting) -> Self {
-        Self(Reader { shared: Arc::clone(&self.shared), acting })
+        Self(Reader { acting, ..self.share() })
     }
 
     /// Drops every cached fact, after something that may have changed them.

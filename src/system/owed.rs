@@ -1,8 +1,9 @@
 //! What a host still owes: reactions that have not succeeded, and work that has not been finished.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Mutex;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -13,13 +14,16 @@ use crate::sync::locked;
 
 const NOTE: &str = "owed";
 const MAGIC: &str = "brine-owed ";
+const HEAD: &str = "brine-owed 3\n";
+
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
 /// A name for the file, which must hold no secret.
 pub(crate) fn digest(parts: &[&str]) -> String {
     hex::encode(&Sha256::digest(parts.join("\0"))[..16])
 }
 
-/// As it is stored, after a line with the version.
+/// As it is stored, after a line with the version. Each later line holds a standing, and the reactions that have got it.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Owed {
     pub reactions: Vec<(OwedReaction, Standing)>,
@@ -51,11 +55,10 @@ pub(crate) enum Standing {
 }
 
 impl Owed {
-    pub fn set(&mut self, debt: OwedReaction, standing: Standing) {
-        match self.reactions.iter_mut().find(|(known, _)| *known == debt) {
-            Some((_, known)) => *known = standing,
-            None => self.reactions.push((debt, standing)),
-        }
+    pub fn set(&mut self, debts: impl IntoIterator<Item = (OwedReaction, Standing)>) {
+        let mut all = IndexMap::<_, _>::from_iter(std::mem::take(&mut self.reactions));
+        all.extend(debts);
+        self.reactions = all.into_iter().collect();
     }
 
     /// Notes that a watcher has reacted to all that it owed.
@@ -66,7 +69,7 @@ impl Owed {
 
     fn forget_settled(&mut self) {
         let open = self.reactions.iter().filter(|(_, standing)| *standing != Standing::Made);
-        let sources: BTreeSet<_> = open.map(|(debt, _)| debt.source.clone()).collect();
+        let sources: HashSet<_> = open.map(|(debt, _)| debt.source.clone()).collect();
         self.reactions.retain(|(debt, _)| sources.contains(&debt.source));
     }
 
@@ -78,7 +81,17 @@ impl Owed {
                 of_version_1: rest.split_whitespace().map(String::from).collect(),
                 ..Self::default()
             }),
-            Some("2") => serde_json::from_str(rest).or_fail(|| "it is damaged"),
+            Some("2" | "3") => {
+                let mut lines = rest.lines();
+                let mut owed: Self =
+                    serde_json::from_str(lines.next().unwrap_or_default()).or_fail(|| "it is damaged")?;
+                // A line that was cut short came before a change that was then not made.
+                let later = lines.filter_map(|line| serde_json::from_str::<(Standing, Vec<_>)>(line).ok());
+                owed.set(later.flat_map(|(standing, debts)| {
+                    debts.into_iter().map(move |debt| (debt, standing.clone()))
+                }));
+                Ok(owed)
+            }
             Some(other) => Err(error!("it has version {other}").hint("use a newer brine")),
             None => Err(error!("it is damaged")),
         }
@@ -87,7 +100,13 @@ impl Owed {
 
 impl Reader {
     pub fn owed(&self) -> Result<Owed> {
-        let mut owed = Owed::parse(&self.note(NOTE)).map_err(|cause| {
+        self.owed_as_noted().map(|(owed, _)| owed)
+    }
+
+    /// Also says whether lines have been added to the note.
+    fn owed_as_noted(&self) -> Result<(Owed, bool)> {
+        let text = self.note(NOTE);
+        let mut owed = Owed::parse(&text).map_err(|cause| {
             let [file, _] = self.places.as_ref().and_then(|it| it.note_files(NOTE)).unwrap_or_default();
             cause
                 .during(format_args!("cannot read the owed reactions in {file}"))
@@ -100,7 +119,7 @@ impl Reader {
             }
         }
         owed.forget_settled();
-        Ok(owed)
+        Ok((owed, text.contains("\n\n")))
     }
 
     /// Whether an earlier run began this and did not finish it.
@@ -121,19 +140,29 @@ impl Reader {
 
 impl Writer {
     pub fn update_owed(&self, change: impl FnOnce(&mut Owed)) -> Result<()> {
-        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let _alone = locked(&ONE_AT_A_TIME);
-        let before = self.owed()?;
+        let (before, was_extended) = self.owed_as_noted()?;
         let mut owed = before.clone();
         change(&mut owed);
         owed.forget_settled();
         let text = match () {
             () if owed == Owed::default() => String::new(),
-            () if owed == before => return Ok(()),
-            () => format!("{MAGIC}2\n{}\n", serde_json::to_string(&owed).or_fail(|| "cannot record")?),
+            () if owed == before && !was_extended => return Ok(()),
+            () => format!("{HEAD}{}\n", serde_json::to_string(&owed).or_fail(|| "cannot record")?),
         };
         let written = self.write_note(NOTE, &text, true);
         written.map_err(|cause| cause.during("cannot note what is owed").hint("make room on that disk"))
+    }
+
+    /// Costs no more when much else is owed. [`Self::update_owed`] later drops what is settled.
+    pub fn note_owed(&self, debts: Vec<OwedReaction>, standing: &Standing) -> Result<()> {
+        let line = format!("\n{}\n", serde_json::to_string(&(standing, &debts)).or_fail(|| "cannot record")?);
+        let alone = locked(&ONE_AT_A_TIME);
+        if self.extend_note(NOTE, HEAD, &line) {
+            return Ok(());
+        }
+        drop(alone);
+        self.update_owed(|owed| owed.set(debts.into_iter().map(|debt| (debt, standing.clone()))))
     }
 
     /// Comes before work that would look done if it stopped half-way.
@@ -158,9 +187,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn both_versions_are_read_and_a_later_one_is_refused() {
+    fn a_line_that_was_cut_short_loses_nothing_else() {
+        let owed = Owed::parse(include_str!("../../fixtures/owed-3")).unwrap();
+        let standings = Vec::from_iter(owed.reactions.iter().map(|(_, standing)| standing.clone()));
+        assert!(standings == [Standing::Made, Standing::Owed, Standing::Owed]);
+    }
+
+    #[test]
+    fn old_versions_are_read_and_a_later_one_is_refused() {
+        assert!(!Owed::parse(include_str!("../../fixtures/owed-2")).unwrap().reactions.is_empty());
         assert_eq!(Owed::parse(include_str!("../../fixtures/owed-1")).unwrap().of_version_1.len(), 3);
-        assert!(Owed::parse("brine-owed 3\n{}").err().unwrap().message().contains("version 3"));
+        assert!(Owed::parse("brine-owed 4\n{}").err().unwrap().message().contains("version 4"));
         assert!(Owed::parse("brine-owed 2\n{").is_err());
     }
 }

@@ -100,6 +100,11 @@ impl Login {
         Self { takes_basic: false, ..self }
     }
 
+    /// Whether a later login would make up for closing its connection.
+    pub fn is_repeatable(&self) -> bool {
+        !self.wipe && self.pre_hook.is_none()
+    }
+
     /// The entry with some keys changed.
     pub fn after(id: &str, entry: &Map, changes: Map, config: &Config) -> Result<Self> {
         let mut entry = entry.clone();

@@ -11,7 +11,7 @@ use super::Config;
 use super::config::flattened;
 use super::nested_match::{Comparison, any};
 use crate::error::{Result, error};
-use crate::pattern::{Flags, Regex, wildcard};
+use crate::pattern::{Flags, Regex, has_wildcard, wildcard};
 use crate::value::{Map, Value};
 
 const MAX_NESTING: usize = 64;
@@ -104,6 +104,23 @@ impl Matcher {
         self.0.has(&|test| matches!(test, Test::Grain(_) | Test::Network(_)))
     }
 
+    /// The top-level grains that it names, sorted.
+    pub fn grain_names(&self) -> Vec<&str> {
+        let mut names = Vec::from_iter(self.0.simple_parts().into_iter().filter_map(|test| match test {
+            Test::Network(network) => Some(address_grain(network)),
+            Test::Grain(nested) => Some(nested.top_key()).filter(|name| *name != "*"),
+            _ => None,
+        }));
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// The hosts that it picks, if it does nothing but list them.
+    pub fn ids(&self) -> Option<Vec<&str>> {
+        self.0.ids()
+    }
+
     pub fn reads_pillar(&self) -> bool {
         self.0.has(&|test| matches!(test, Test::Pillar(_)))
     }
@@ -111,10 +128,24 @@ impl Matcher {
 
 impl Test {
     fn has(&self, wanted: &dyn Fn(&Test) -> bool) -> bool {
+        self.simple_parts().into_iter().any(wanted)
+    }
+
+    fn simple_parts(&self) -> Vec<&Self> {
         match self {
-            Self::Not(inner) => inner.has(wanted),
-            Self::All(tests) | Self::Any(tests) => tests.iter().any(|test| test.has(wanted)),
-            simple => wanted(simple),
+            Self::Not(inner) => inner.simple_parts(),
+            Self::All(tests) | Self::Any(tests) => tests.iter().flat_map(Self::simple_parts).collect(),
+            simple => vec![simple],
+        }
+    }
+
+    fn ids(&self) -> Option<Vec<&str>> {
+        match self {
+            Self::Glob(pattern) if !has_wildcard(pattern) => Some(vec![pattern]),
+            Self::List(ids) => Some(ids.iter().map(String::as_str).collect()),
+            Self::All(tests) if tests.len() == 1 => tests[0].ids(),
+            Self::Any(tests) => Some(tests.iter().map(Self::ids).collect::<Option<Vec<_>>>()?.concat()),
+            _ => None,
         }
     }
 
@@ -124,20 +155,17 @@ impl Test {
             Self::Regex(pattern) => pattern.match_start(subject.id())?.is_some(),
             Self::List(ids) => ids.contains(subject.id()),
             Self::Network(network) => {
-                let grain = subject
-                    .grain(if network.addr().is_ipv4() { "ipv4" } else { "ipv6" })?
-                    .unwrap_or_default();
+                let grain = subject.grain(address_grain(network))?.unwrap_or_default();
                 let mut addresses =
                     grain.one_or_many().iter().filter_map(|text| text.as_str()?.parse::<IpAddr>().ok());
                 addresses.any(|address| network.contains(&address))
             }
-            Self::Grain(nested) => {
-                match nested.expression.split(&nested.delimiter).next().unwrap_or_default() {
-                    "*" => nested.is_in(&subject.grains()?)?,
-                    name => nested
-                        .is_in(&subject.grain(name)?.map(|grain| (name, grain)).into_iter().collect())?,
+            Self::Grain(nested) => match nested.top_key() {
+                "*" => nested.is_in(&subject.grains()?)?,
+                name => {
+                    nested.is_in(&subject.grain(name)?.map(|grain| (name, grain)).into_iter().collect())?
                 }
-            }
+            },
             Self::Pillar(nested) => nested.is_in(subject.pillar()?)?,
             Self::Not(inner) => !inner.matches(subject)?,
             Self::All(tests) => !any(tests, |test| Ok(!test.matches(subject)?))?,
@@ -157,6 +185,10 @@ impl Nested {
         }
         comparison.check(expression, delimiter)?;
         Ok(Self { expression: expression.into(), delimiter: delimiter.into(), comparison })
+    }
+
+    fn top_key(&self) -> &str {
+        self.expression.split(&self.delimiter).next().unwrap_or_default()
     }
 
     fn is_in(&self, data: &Map) -> Result<bool> {
@@ -296,6 +328,10 @@ impl Parser<'_> {
         self.groups.pop();
         test
     }
+}
+
+fn address_grain(network: &IpNet) -> &'static str {
+    if network.addr().is_ipv4() { "ipv4" } else { "ipv6" }
 }
 
 fn network(text: &str) -> Result<IpNet> {

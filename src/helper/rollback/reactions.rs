@@ -90,7 +90,7 @@ impl Undoing<'_> {
         if !self.dry_run && !debts.is_empty() {
             let _ = self
                 .host
-                .update_owed(|owed| debts.iter().for_each(|debt| owed.set(debt.clone(), Standing::Undone)));
+                .update_owed(|owed| owed.set(debts.iter().map(|debt| (debt.clone(), Standing::Undone))));
         }
         Act { watchers: Vec::from_iter(watchers), debts: Vec::from_iter(debts), may_cut, ..Act::default() }
     }

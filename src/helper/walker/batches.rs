@@ -43,6 +43,7 @@ impl Walker<'_> {
             }
         }
         walk();
+        self.host.end_quiet();
         for cause in finishes.into_iter().filter_map(|finish| finish(self.host).err()) {
             self.progress.notice(format!("what was put off until the end has failed: {cause}"));
         }

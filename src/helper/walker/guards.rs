@@ -105,7 +105,7 @@ impl Guards<'_> {
     fn succeeds(&self, command: &str, mut options: Map) -> Result<bool> {
         options.set("python_shell", true);
         let call = Call { positional: vec![command.into()], named: options };
-        Ok(self.run.call(self.host, "cmd.retcode", call)?.value == Value::Int(0))
+        Ok(self.run.call(&self.host.for_guard(), "cmd.retcode", call)?.value == Value::Int(0))
     }
 
     fn function_holds(&self, mut named: Map) -> Result<bool> {

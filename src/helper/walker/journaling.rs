@@ -60,6 +60,7 @@ impl Walker<'_> {
 
     /// What must be on the host before a step may change it.
     pub(super) fn prepare_to_act(&self, index: usize) -> Result<()> {
+        self.host.end_quiet();
         self.progress.about_to_act();
         self.host.require_writable_journal()?;
         if risk(&self.walk.steps[index]) >= Risk::Connection {

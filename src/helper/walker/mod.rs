@@ -80,6 +80,7 @@ pub(crate) fn walk(walk: &Walk, host: &Writer, progress: &dyn Progress) -> Resul
         walker.run_steps();
         walker.run_listeners();
     });
+    walker.reactions.tidy();
     Ok(())
 }
 
@@ -87,6 +88,7 @@ pub(crate) fn walk(walk: &Walk, host: &Writer, progress: &dyn Progress) -> Resul
 pub(super) fn replay(walk: &Walk, host: &Writer, progress: &dyn Progress) -> Result<StateResult> {
     let Outcome { status, comment, changes, .. } =
         Walker::new(walk, host, progress)?.perform(0, Purpose::Listen(&[]));
+    host.end_quiet();
     Ok(StateResult { status, changes, ..StateResult::failure(0, "", comment) })
 }
 
@@ -108,6 +110,8 @@ struct Walker<'a> {
     umask: RwLock<()>,
     reactions: PendingReactions<'a>,
     batches: Mutex<batches::Batches>,
+    /// Whether no step runs beside another.
+    is_sequential: bool,
 }
 
 /// How one step ended.
@@ -160,6 +164,7 @@ impl<'a> Walker<'a> {
             changes_pending: AtomicBool::new(false),
             umask: RwLock::new(()),
             batches: Mutex::default(),
+            is_sequential: !walk.steps.iter().any(|step| step.arguments.flag("parallel")),
             reactions: PendingReactions::load(host, &walk.steps, walk.dry_run)?,
         })
     }

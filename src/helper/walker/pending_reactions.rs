@@ -1,7 +1,8 @@
 //! Reactions that a change has made due. The host keeps each until it has succeeded.
 
-use std::collections::HashSet;
-use std::sync::Mutex;
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 use crate::error::Result;
 use crate::protocol::{RequisiteKind, Step};
@@ -28,15 +29,22 @@ pub(super) struct PendingReactions<'a> {
     inherited: HashSet<Watch>,
     /// Those and the ones of this walk, until they are settled.
     open: Mutex<HashSet<Watch>>,
+    /// For each step, once they are needed.
+    keys: Vec<OnceLock<Keys>>,
+    /// Whether the host's note may list reactions that are settled.
+    is_untidy: AtomicBool,
+}
+
+struct Keys {
+    own: String,
+    sls: String,
+    /// As the source of a watch, and of a listener.
+    as_source: [String; 2],
 }
 
 /// By which debts and unfinished work name a step.
 pub(crate) fn key(step: &Step) -> String {
     digest(&[&step.module, &step.id, &step.name])
-}
-
-fn source_key(step: &Step, listens: bool) -> String {
-    digest(&[&key(step), &listens.to_string()])
 }
 
 fn sls_key(step: &Step) -> String {
@@ -60,48 +68,57 @@ impl<'a> PendingReactions<'a> {
                 }
             }
         }
-        let mut reactions =
-            Self { host, steps, dry_run, watches, inherited: HashSet::new(), open: Mutex::default() };
+        let (inherited, open, is_untidy) = Default::default();
+        let keys = steps.iter().map(|_| OnceLock::new()).collect();
+        let mut reactions = Self { host, steps, dry_run, watches, inherited, open, keys, is_untidy };
         let owed = host.owed()?;
         if owed != Owed::default() {
-            let sources = reactions.source_keys();
-            let all = reactions.watches.iter().flatten().copied();
-            reactions.inherited = all.filter(|watch| reactions.is_among(*watch, &owed, &sources)).collect();
+            reactions.inherited = reactions.among(&owed);
             reactions.open = Mutex::new(reactions.inherited.clone());
         }
         Ok(reactions)
     }
 
-    /// A debt outlasts an edit of either state: a new watcher takes it over, and so does a new source.
-    fn is_among(&self, watch: Watch, owed: &Owed, sources: &HashSet<String>) -> bool {
-        let own = self.debt(watch);
-        let is_new =
-            !owed.reactions.iter().any(|(debt, _)| debt.source == own.source && debt.watcher == own.watcher);
-        let mut open = owed.reactions.iter().filter(|(_, standing)| *standing != Standing::Made);
-        owed.of_version_1.contains(&self.name_in_version_1(watch))
-            || open.any(|(debt, _)| match (debt.source == own.source, debt.watcher == own.watcher) {
-                (true, true) => true,
-                (true, false) => is_new,
-                (false, true) => !sources.contains(&debt.source),
-                (false, false) => false,
-            })
+    fn keys(&self, step: usize) -> &Keys {
+        self.keys[step].get_or_init(|| {
+            let own = key(&self.steps[step]);
+            let as_source = ["false", "true"].map(|listens| digest(&[&own, listens]));
+            Keys { own, sls: sls_key(&self.steps[step]), as_source }
+        })
     }
 
-    fn source_keys(&self) -> HashSet<String> {
-        self.watches
-            .iter()
-            .flatten()
-            .map(|watch| source_key(&self.steps[watch.source], watch.listens))
-            .collect()
+    fn source_key(&self, watch: Watch) -> &str {
+        &self.keys(watch.source).as_source[usize::from(watch.listens)]
+    }
+
+    /// A debt outlasts an edit of either state: a new watcher takes it over, and so does a new source.
+    fn among(&self, owed: &Owed) -> HashSet<Watch> {
+        let (sources, mut is_open) = (self.source_keys(), HashMap::new());
+        let (mut open_sources, mut orphans) = (HashSet::new(), HashSet::new());
+        for (OwedReaction { source, watcher, .. }, standing) in &owed.reactions {
+            *is_open.entry((&**source, &**watcher)).or_default() |= *standing != Standing::Made;
+            if *standing != Standing::Made {
+                open_sources.insert(&**source);
+                orphans.extend((!sources.contains(&**source)).then_some(&**watcher));
+            }
+        }
+        let is_among = |watch: &Watch| {
+            let (source, watcher) = (self.source_key(*watch), &*self.keys(watch.watcher).own);
+            is_open.get(&(source, watcher)).copied().unwrap_or(open_sources.contains(source))
+                || orphans.contains(watcher)
+                || (!owed.of_version_1.is_empty()
+                    && owed.of_version_1.contains(&self.name_in_version_1(*watch)))
+        };
+        self.watches.iter().flatten().copied().filter(is_among).collect()
+    }
+
+    fn source_keys(&self) -> HashSet<&str> {
+        self.watches.iter().flatten().map(|watch| self.source_key(*watch)).collect()
     }
 
     pub fn debt(&self, watch: Watch) -> OwedReaction {
-        let watcher = &self.steps[watch.watcher];
-        OwedReaction {
-            source: source_key(&self.steps[watch.source], watch.listens),
-            watcher: key(watcher),
-            sls: sls_key(watcher),
-        }
+        let Keys { own, sls, .. } = self.keys(watch.watcher);
+        OwedReaction { source: self.source_key(watch).to_owned(), watcher: own.clone(), sls: sls.clone() }
     }
 
     fn name_in_version_1(&self, watch: Watch) -> String {
@@ -132,8 +149,7 @@ impl<'a> PendingReactions<'a> {
             return Ok(());
         }
         locked(&self.open).extend(&watches);
-        self.host
-            .update_owed(|owed| watches.iter().for_each(|watch| owed.set(self.debt(*watch), Standing::Owed)))
+        self.host.note_owed(watches.iter().map(|watch| self.debt(*watch)).collect(), &Standing::Owed)
     }
 
     /// When `source` has made no change after all.
@@ -148,27 +164,42 @@ impl<'a> PendingReactions<'a> {
         if watches.is_empty() {
             return;
         }
-        let _ = self.host.update_owed(|owed| {
-            let inherited = Vec::from_iter(watches.iter().copied().filter(|watch| self.is_inherited(*watch)));
-            if !inherited.is_empty() {
+        let debts = watches.iter().map(|watch| self.debt(*watch));
+        let inherited = Vec::from_iter(watches.iter().copied().filter(|watch| self.is_inherited(*watch)));
+        let is_last = locked(&self.open).is_empty();
+        self.is_untidy.store(inherited.is_empty() && !is_last, Ordering::SeqCst);
+        let _ = match inherited.is_empty() && !is_last {
+            true => self.host.note_owed(debts.collect(), standing),
+            false => self.host.update_owed(|owed| {
                 self.drop_taken_over(&inherited, owed);
-            }
-            watches.iter().for_each(|watch| owed.set(self.debt(*watch), standing.clone()));
-        });
+                owed.set(debts.map(|debt| (debt, standing.clone())));
+            }),
+        };
+    }
+
+    /// At the end of a walk.
+    pub fn tidy(&self) {
+        if self.is_untidy.load(Ordering::SeqCst) {
+            let _ = self.host.update_owed(|_| ());
+        }
     }
 
     /// Drops what these have settled in the place of states that are gone from the tree.
     fn drop_taken_over(&self, watches: &[Watch], owed: &mut Owed) {
-        let (sources, states) = (self.source_keys(), HashSet::<_>::from_iter(self.steps.iter().map(key)));
-        let files = HashSet::<_>::from_iter(self.steps.iter().map(sls_key));
-        for watch in watches {
-            let own = self.debt(*watch);
-            owed.of_version_1.remove(&self.name_in_version_1(*watch));
-            owed.reactions.retain(|(debt, _)| {
-                let is_gone = files.contains(&debt.sls) && !states.contains(&debt.watcher);
-                !(debt.source == own.source && is_gone
-                    || debt.watcher == own.watcher && !sources.contains(&debt.source))
-            });
+        if watches.is_empty() {
+            return;
         }
+        let (sources, all) = (self.source_keys(), (0..self.steps.len()).map(|step| self.keys(step)));
+        let (states, files): (HashSet<_>, HashSet<_>) = all.map(|keys| (&*keys.own, &*keys.sls)).unzip();
+        let ends = watches.iter().map(|watch| (self.source_key(*watch), &*self.keys(watch.watcher).own));
+        let (own_sources, own_watchers): (HashSet<_>, HashSet<_>) = ends.unzip();
+        for watch in watches {
+            owed.of_version_1.remove(&self.name_in_version_1(*watch));
+        }
+        owed.reactions.retain(|(OwedReaction { source, watcher, sls }, _)| {
+            let is_gone = files.contains(&**sls) && !states.contains(&**watcher);
+            !(own_sources.contains(&**source) && is_gone
+                || own_watchers.contains(&**watcher) && !sources.contains(&**source))
+        });
     }
 }

@@ -120,6 +120,11 @@ impl<'a> Performance<'a> {
     }
 
     fn attempt(&self) -> Outcome {
+        // A tree's Python may change anything without a word.
+        match self.walker.is_sequential && self.entry.is_some() {
+            true => self.walker.host.begin_quiet(),
+            false => self.walker.host.end_quiet(),
+        }
         let mut warnings = self.globals.warnings.clone();
         let mut outcome = self.guarded(&mut warnings).unwrap_or_else(|cause| misdeclared(self.step, cause));
         outcome.warnings.append(&mut warnings);

@@ -33,6 +33,7 @@ impl Compiles {
 
     /// Frees the states of a host that has had its turn. Other hosts can still ask which grains they set.
     pub fn retire(&self) {
+        locked(&self.pillars).iter().for_each(|compiled| compiled.pillar.forget_origins());
         for compiled in locked(&self.states).iter_mut().filter_map(Arc::get_mut) {
             (compiled.graph, compiled.gathered.high) = Default::default();
             if compiled.steps.iter().all(|step| !states::holds(step, |it| it.predict.is_some())) {

@@ -11,6 +11,7 @@ mod query;
 
 use std::collections::HashMap;
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub(super) use peer::Peer;
@@ -30,6 +31,9 @@ use peer::Prospect;
 
 /// The fewest rounds that answers get to settle in, whatever `max_passes` is.
 const LEAST_ROUNDS: usize = 5;
+
+/// Each takes a thread, an open file and a third of a megabyte.
+const MOST_IDLE_CONNECTIONS: usize = 100;
 
 /// Carries out the steps of an orchestration.
 pub(crate) type OrderHandler<'a> = dyn Fn(Order) -> Result<Vec<Ending>> + Sync + 'a;
@@ -51,6 +55,10 @@ pub(super) struct Fleet<'a> {
     /// What `mine.send` has published, by host and name. `None` for what is deleted.
     sent: Mutex<HashMap<(String, String), Option<Value>>>,
     grains_read: Mutex<GrainsRead>,
+    /// Whether any host has asked about another.
+    is_consulted: AtomicBool,
+    /// How many hosts have had their turn.
+    finished: AtomicUsize,
 }
 
 impl<'a> Fleet<'a> {
@@ -72,7 +80,17 @@ impl<'a> Fleet<'a> {
             mine_calls,
             sent,
             grains_read,
+            is_consulted: AtomicBool::new(false),
+            finished: AtomicUsize::new(0),
         })
+    }
+
+    /// After a host's turn. Beyond the first hosts, its connection is kept only if others are likely to ask about it.
+    pub fn retire(&self, host: &RosterHost, has_failed: bool) {
+        host.compiles.retire();
+        if self.finished.fetch_add(1, Ordering::SeqCst) >= MOST_IDLE_CONNECTIONS && !has_failed {
+            host.disconnect_unless(|| self.is_consulted.load(Ordering::SeqCst));
+        }
     }
 
     pub fn targeted(&self) -> Vec<&RosterHost<'a>> {
@@ -140,10 +158,12 @@ impl OtherHosts for Fleet<'_> {
         call: Call,
         note: &mut dyn FnMut(Asked),
     ) -> Result<Value> {
+        self.is_consulted.store(true, Ordering::SeqCst);
         functions::answer(self, context, function, call, note)
     }
 
     fn with_host(&self, id: &str, work: &dyn Fn(&CompileContext) -> Result<Value>) -> Result<Value> {
+        self.is_consulted.store(true, Ordering::SeqCst);
         let missing = || {
             error!("the roster has no host '{id}'")
                 .suggest(id, self.hosts.iter().map(|host| &host.id))

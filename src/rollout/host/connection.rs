@@ -1,19 +1,18 @@
 //! A host's connection, which opens when it is first needed.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, LazyLock, OnceLock};
+use std::time::Instant;
 
 use super::Host;
-use crate::arguments::{Call, FromValue};
+use crate::arguments::FromValue;
 use crate::error::{Result, error};
 use crate::profile::{self, Phase};
-use crate::protocol::{HostGrains, Identity, Request, Returned};
-use crate::rollout::edition;
+use crate::protocol::{HostGrains, Identity};
 use crate::rollout::link::Link;
 use crate::rollout::offline::Offline;
 use crate::rollout::session::Reach;
-use crate::rollout::wire::{Opened, Wire, bare_call, no_answers};
+use crate::rollout::wire::{Opened, Wire};
 use crate::sync::locked;
 use crate::system::Reader;
 use crate::system::places::Places;
@@ -29,16 +28,6 @@ pub(super) struct Connection {
     /// In place of `link`, if another run had changed the host by the time that this one got the lock.
     renewed: OnceLock<Link>,
     is_outdated: AtomicBool,
-    switch: Mutex<Switch>,
-}
-
-/// The way from the basic helper to the full one.
-#[derive(Default)]
-struct Switch {
-    /// Whether the basic helper has been given states, and so holds the lock and the journal.
-    has_walked: bool,
-    /// A full helper that only answers calls.
-    beside: Option<Arc<Wire>>,
 }
 
 impl Host<'_> {
@@ -78,44 +67,6 @@ impl Host<'_> {
         link.as_ref()
             .map(|first| self.connection.renewed.get().unwrap_or(first))
             .map_err(|failure| failure.error.clone())
-    }
-
-    /// The helper that can serve this request. The full one is started if the basic one cannot.
-    pub fn wire_for(&self, request: &Request) -> Result<Arc<Wire>> {
-        let link = self.link()?;
-        let mut switch = locked(&self.connection.switch);
-        let (wire, is_call) = (link.wire(), matches!(request, Request::Call { .. }));
-        if !wire.is_basic || edition::is_basic(request, &self.run.job) {
-            switch.has_walked |= !is_call;
-            return Ok(wire);
-        }
-        let identity = Identity { stamp: Some(link.grains.stamp.clone()), ..self.identity() };
-        let full = match switch.beside.take() {
-            // The basic helper may have changed what this one has read.
-            Some(full) => full.begin(identity).map(|_| full)?,
-            None => {
-                log::debug!("{}: starting the full helper", self.id);
-                let login = self.login()?.for_full_helper();
-                let streams = self.run.session.network()?.log_in_anew(&login, &login, Duration::MAX);
-                let opened = streams.and_then(|streams| Wire::over_ssh(streams, identity));
-                let (full, _) = opened.map_err(|failure| failure.error)?;
-                self.run.session.adopt(&full);
-                full
-            }
-        };
-        if switch.has_walked && is_call {
-            switch.beside = Some(Arc::clone(&full));
-        } else {
-            wire.release_lock();
-            link.rewire(Arc::clone(&full));
-        }
-        Ok(full)
-    }
-
-    /// Runs a function that needs nothing of the tree.
-    pub fn call(&self, function: &str, call: Call) -> Result<Returned> {
-        let request = bare_call(function, call);
-        self.wire_for(&request)?.value(request, &no_answers, &|_, _| ())
     }
 
     /// Forgets all that was read of the host. Says whether that was so for the first time.
@@ -218,7 +169,7 @@ impl Host<'_> {
         }
     }
 
-    fn open_link(&self) -> Option<&Link> {
+    pub(super) fn open_link(&self) -> Option<&Link> {
         self.connection.renewed.get().or(self.connection.link.get()?.as_ref().ok())
     }
 }

@@ -1,7 +1,5 @@
 //! A host's grains, in their layers.
 
-use std::sync::LazyLock;
-
 use super::Host;
 use crate::arguments::FromValue;
 use crate::error::Result;
@@ -34,13 +32,12 @@ pub(super) fn given(entry: &Entry, config: &Config) -> Result<Map> {
 impl Host<'_> {
     /// What the host said of itself when its helper started.
     pub fn reported(&self) -> Result<&HostGrains> {
-        self.assumed.as_ref().map_or_else(|| Ok(&self.link()?.grains), Ok)
+        self.assumed.as_ref().map_or_else(|| Ok(&self.link()?.grains), |assumed| Ok(assumed.shared))
     }
 
     pub fn python_grains(&self) -> Result<&Map> {
-        static NONE: LazyLock<Map> = LazyLock::new(Map::new);
-        if self.assumed.is_some() {
-            return Ok(&NONE);
+        if let Some(assumed) = &self.assumed {
+            return Ok(&assumed.own);
         }
         let gather = || {
             let _timed = profile::phase(Phase::Grains, &self.id);
@@ -52,7 +49,12 @@ impl Host<'_> {
     /// Its grains as it was found, without those of the tree's `_grains`.
     pub fn bare_layers(&self) -> Result<Layers<'_>> {
         let HostGrains { core, stored, .. } = self.reported()?;
-        Ok(Layers { core, python: None, stored, given: &self.given_grains })
+        Ok(Layers {
+            core,
+            python: self.assumed.as_ref().map(|assumed| &assumed.own),
+            stored,
+            given: &self.given_grains,
+        })
     }
 
     fn layers<'a>(&'a self, stored: Option<&'a Map>) -> Result<Layers<'a>> {
@@ -74,7 +76,7 @@ impl Host<'_> {
             }
             None => {
                 let _timed = profile::phase(Phase::Grains, &self.id);
-                self.link()?.costly_grain(name)
+                self.costly_grain(name)
             }
         }
     }

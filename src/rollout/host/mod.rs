@@ -7,15 +7,17 @@ pub(super) mod health_check;
 pub(super) mod login;
 mod python_grains;
 pub(super) mod reboot;
+mod requests;
 pub(super) mod undo;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::job_run::JobRun;
+use super::offline::Assumed;
 use super::session::Reach;
 use crate::error::{Error, Result};
 use crate::inventory::Entry;
-use crate::protocol::{HostGrains, is_controllers_tag};
+use crate::protocol::is_controllers_tag;
 use crate::report::{Body, Event, HostReport, Outcome};
 use crate::secrets;
 use crate::sync::locked;
@@ -37,9 +39,10 @@ pub(super) struct Host<'a> {
     /// Set if its own settings have made the job a dry run.
     pub dry_run: OnceLock<()>,
     connection: Connection,
+    helpers: Mutex<requests::Helpers>,
     access: Mutex<Access>,
     /// What stands in for the host's own grains, offline.
-    assumed: Option<HostGrains>,
+    assumed: Option<Assumed<'a>>,
     warnings: Mutex<Vec<Error>>,
 }
 
@@ -65,6 +68,7 @@ impl<'a> Host<'a> {
             budget: Budget::default(),
             dry_run: OnceLock::new(),
             connection: Connection::default(),
+            helpers: Mutex::default(),
             access: Mutex::default(),
             assumed,
             warnings: Mutex::default(),

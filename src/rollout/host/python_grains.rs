@@ -26,7 +26,7 @@ impl render::Host for Bare<'_> {
 
     fn grain(&self, name: &str) -> Result<Option<Value>> {
         match self.host.bare_layers()?.get(name) {
-            None => self.host.link()?.costly_grain(name),
+            None => self.host.costly_grain(name),
             found => Ok(found.cloned()),
         }
     }

@@ -1,6 +1,7 @@
 //! `brine check`: all that can be found wrong without a host.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::Foresight;
 use crate::arguments::Supply;
@@ -13,7 +14,7 @@ use crate::rollout::walk::PreparedSteps;
 use crate::secrets::stand_in;
 use crate::states;
 use crate::tree::Roots;
-use crate::tree::top::{Entry, Top};
+use crate::tree::top::Top;
 use crate::value::{Value, map};
 
 pub(super) fn report(foresight: &Foresight) -> HostReport {
@@ -82,11 +83,12 @@ fn has_source(step: &Step) -> Result<()> {
 
 fn chosen_by_host(foresight: &Foresight) -> Vec<Error> {
     let (pillar, given) = (&foresight.compiled.pillar, &foresight.context.host.given_grains);
-    let is_given = |name: &String| given.contains_key(name.as_str());
-    let by_roster = |entry: &Entry| !entry.grains_read.is_empty() && entry.grains_read.iter().all(is_given);
-    let by_grains = pillar.pillar.top.entries.iter().filter(|entry| entry.reads_grains && !by_roster(entry));
+    let by_roster =
+        |names: Vec<&str>| !names.is_empty() && names.iter().all(|name| given.contains_key(*name));
+    let by_grains = pillar.pillar.tops.iter().flat_map(|top| top.by_grains());
     by_grains
-        .map(|entry| {
+        .filter(|(_, matcher)| !by_roster(matcher.grain_names()))
+        .map(|(entry, _)| {
             error!(
                 "a host can give itself this pillar, since '{}' matches grains that hosts report",
                 entry.target
@@ -98,11 +100,12 @@ fn chosen_by_host(foresight: &Foresight) -> Vec<Error> {
 }
 
 pub(in crate::rollout) fn unreached_files(fleet: &Fleet) -> Result<Vec<Error>> {
-    let (mut state_tops, mut pillar_tops) = (HashSet::new(), HashSet::new());
+    let (mut state_tops, mut pillar_tops, mut seen) = (HashSet::new(), HashSet::new(), HashSet::new());
+    let mut is_new = |top: &&Top| seen.insert(Arc::as_ptr(&top.table));
     for host in &fleet.hosts {
         for compiled in host.compiles.all_states() {
-            state_tops.extend(compiled.gathered.top.iter().flat_map(named));
-            pillar_tops.extend(named(&compiled.pillar.pillar.top));
+            state_tops.extend(compiled.gathered.top.iter().filter(&mut is_new).flat_map(named));
+            pillar_tops.extend(compiled.pillar.pillar.tops.iter().filter(&mut is_new).flat_map(named));
         }
     }
     let mut warnings = unreached(&fleet.run.tree.states, state_tops)?;

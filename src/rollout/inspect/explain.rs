@@ -6,6 +6,7 @@ use crate::graph::{self, Graph};
 use crate::rollout::compile::hints;
 use crate::rollout::job::Topic;
 use crate::secrets::{self, MASK, Scope};
+use crate::tree::Matcher;
 use crate::tree::top::{Entry, Top};
 use crate::value::{Map, Value, map};
 
@@ -26,68 +27,79 @@ fn section(title: &str, lines: impl IntoIterator<Item = String>) -> String {
 
 fn host(foresight: &Foresight) -> (Value, String) {
     let (pillar, gathered) = (&foresight.compiled.pillar.pillar, &foresight.compiled.gathered);
-    let no_top = Top::default();
-    let state_top = gathered.top.as_ref().unwrap_or(&no_top);
+    let (pillar_top, state_top) =
+        (verdicts(foresight, &pillar.tops), verdicts(foresight, gathered.top.as_slice()));
     let pillar_files: Vec<_> = pillar.files.iter().map(|file| file.location.to_string()).collect();
     let state_files = gathered.loaded.iter().map(|loaded| {
         let wanted_at = loaded.wanted_at.as_ref().map(ToString::to_string);
         map! { "sls" => &loaded.sls, "file" => &loaded.file.location, "wanted_at" => wanted_at }
     });
-    let top_data = |top: &Top| {
-        let entry_data = |entry: &Entry| {
+    let top_data = |verdicts: &[Verdict]| {
+        let entry_data = |Verdict { entry, has_matched, reason }: &Verdict| {
             map! {
                 "env" => &entry.env,
                 "target" => &entry.target,
                 "place" => entry.place.to_string(),
-                "matched" => entry.matched,
-                "because" => reason(foresight, entry),
+                "matched" => *has_matched,
+                "because" => reason,
                 "sls" => entry.sls.iter().map(|sls| &sls.name).collect::<Value>(),
             }
         };
-        top.entries.iter().map(entry_data).collect::<Value>()
+        verdicts.iter().map(entry_data).collect::<Value>()
     };
     let data = map! {
-        "pillar_top" => top_data(&pillar.top),
+        "pillar_top" => top_data(&pillar_top),
         "pillar_files" => pillar_files.clone(),
-        "state_top" => top_data(state_top),
+        "state_top" => top_data(&state_top),
         "state_files" => state_files.collect::<Value>(),
         "passes" => foresight.passes.clone(),
     };
 
-    let top_line = |entry: &Entry| {
+    let top_line = |Verdict { entry, has_matched, reason }: &Verdict| {
         let names: Vec<_> = entry.sls.iter().map(|sls| sls.name.as_str()).collect();
-        let verdict = if entry.matched { "matches " } else { "no match" };
-        format!(
-            "{verdict}  '{}' -> {}  ({}; {})",
-            entry.target,
-            names.join(", "),
-            entry.place,
-            reason(foresight, entry)
-        )
+        let verdict = if *has_matched { "matches " } else { "no match" };
+        format!("{verdict}  '{}' -> {}  ({}; {})", entry.target, names.join(", "), entry.place, reason)
     };
     let loaded_lines = gathered.loaded.iter().map(|loaded| match &loaded.wanted_at {
         Some(place) => format!("{}  (from {place})", loaded.file.location),
         None => loaded.file.location.to_string(),
     });
     let text = [
-        section("Pillar top", pillar.top.entries.iter().map(top_line)),
+        section("Pillar top", pillar_top.iter().map(top_line)),
         section("Pillar files", pillar_files),
-        section("State top", state_top.entries.iter().map(top_line)),
+        section("State top", state_top.iter().map(top_line)),
         section("State files", loaded_lines),
         section("Passes", foresight.passes.iter().cloned()),
     ];
     (data.into(), text.join("\n"))
 }
 
+struct Verdict<'a> {
+    entry: &'a Entry,
+    has_matched: bool,
+    reason: String,
+}
+
+fn verdicts<'a>(foresight: &Foresight, tops: &'a [Top]) -> Vec<Verdict<'a>> {
+    let of_top = |top: &'a Top| {
+        top.with_matchers().enumerate().map(|(index, (entry, matcher))| Verdict {
+            entry,
+            has_matched: top.has_matched(index),
+            reason: reason(foresight, matcher),
+        })
+    };
+    tops.iter().flat_map(of_top).collect()
+}
+
 /// The facts that a top entry was matched against.
-fn reason(foresight: &Foresight, entry: &Entry) -> String {
+fn reason(foresight: &Foresight, matcher: &Matcher) -> String {
     let context = &foresight.context;
-    let fact = |name: &String| match context.host.grain(context.stored.as_ref(), name) {
+    let fact = |name: &str| match context.host.grain(context.stored.as_ref(), name) {
         Ok(Some(value)) => format!("the grain {name} is {}", value.repr()),
         _ => format!("the grain {name} is not set"),
     };
-    let by_pillar = entry.reads_pillar.then(|| "by pillar".to_owned());
-    let facts: Vec<_> = entry.grains_read.iter().map(fact).chain(by_pillar).collect();
+    let by_pillar = matcher.reads_pillar().then(|| "by pillar".to_owned());
+    let facts: Vec<_> = matcher.grain_names().into_iter().map(fact).chain(by_pillar).collect();
     if facts.is_empty() { format!("the id is '{}'", context.host.id) } else { facts.join(", ") }
 }
 

@@ -146,7 +146,7 @@ impl Pip {
             return Ok(folders.into_iter().collect());
         };
         let asked = python.clone().args(["-B", "-c", "import json, sys; print(json.dumps(sys.path))"]);
-        let folders = listing(&host.query(&asked)?.checked()?.stdout)?;
+        let folders = listing(&host.query_once(&asked)?.stdout)?;
         Ok(folders.iter().map(Value::to_string).filter(|folder| !folder.is_empty()).collect())
     }
 

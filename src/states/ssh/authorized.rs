@@ -118,7 +118,12 @@ fn with_keys(text: &str, keys: &[Key]) -> Result<(String, Option<&'static str>)>
     let wanted: HashMap<_, _> = keys.iter().map(|key| (key.data.as_str(), key)).collect();
     let (mut new, mut seen, mut outcome) = (String::new(), HashSet::new(), None);
     for line in text.split_inclusive('\n') {
-        let pair = Key::parse(line).and_then(|old| Some((*wanted.get(old.data.as_str())?, old)));
+        // A tree may have a state for each of thousands of lines.
+        let may_be_wanted = !matches!(keys, [only] if !line.contains(&only.data));
+        let pair = may_be_wanted
+            .then(|| Key::parse(line))
+            .flatten()
+            .and_then(|old| Some((*wanted.get(old.data.as_str())?, old)));
         seen.extend(pair.as_ref().map(|&(key, _)| &key.data));
         match pair.filter(|(key, old)| *key != old) {
             Some((key, _)) => (new, outcome) = (new + &key.line()?, Some("Updated")),

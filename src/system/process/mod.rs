@@ -1,5 +1,7 @@
 //! Running programs. A child never gets this process's standard input or output, which carry the protocol.
 
+#[cfg(unix)]
+mod dialogue;
 mod environment;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
@@ -229,11 +231,22 @@ impl Reader {
     pub fn query(&self, command: &Command) -> Result<Output> {
         os::run(self, command)?.whole()
     }
+
+    /// As [`Self::query`], for a success that only a state's change can outdate.
+    pub fn query_once(&self, command: &Command) -> Result<Arc<Output>> {
+        self.remembered(format!("output {command:?}"), || self.query(command)?.checked())
+    }
+
+    #[cfg(windows)]
+    pub fn converse(&self, _: &Command, _: &str, _: fn(&str) -> String) -> Option<String> {
+        None
+    }
 }
 
 impl Writer {
     /// Runs a command that may change anything, and so forgets every cached fact.
     pub fn execute(&self, command: &Command) -> Result<Output> {
+        self.end_quiet();
         self.record_program(command.label());
         let output = os::run(self, command);
         self.forget();

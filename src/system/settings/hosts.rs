@@ -43,7 +43,7 @@ impl Listing {
 
 /// `::1` and `0:0:0:0:0:0:0:1` are one address.
 pub(crate) fn same_address(one: &str, other: &str) -> bool {
-    one == other || one.parse::<IpAddr>().is_ok_and(|one| other.parse() == Ok(one))
+    one == other || (other.contains(':') && one.parse::<IpAddr>().is_ok_and(|one| other.parse() == Ok(one)))
 }
 
 fn check_address(address: &str) -> Result<()> {
@@ -64,12 +64,14 @@ impl Hosts {
         Ok(Self { file: ConfigFile::load(host, path.map_or(usual, Into::into))? })
     }
 
-    fn listings(&self) -> impl Iterator<Item = Listing> {
-        self.file.lines.iter().filter_map(|line| Listing::parse(line))
+    /// Looks at the first word alone of other lines, since a tree may have a state for each of thousands.
+    fn listing_at(line: &str, address: &str) -> Option<Listing> {
+        let first = line.trim_start().split(|letter: char| letter.is_whitespace() || letter == '#').next()?;
+        same_address(first, address).then(|| Listing::parse(line))?
     }
 
     fn at(&self, address: &str) -> impl Iterator<Item = Listing> {
-        self.listings().filter(move |listing| same_address(&listing.address, address))
+        self.file.lines.iter().filter_map(move |line| Self::listing_at(line, address))
     }
 
     pub fn names_of(&self, address: &str) -> Vec<String> {
@@ -77,7 +79,11 @@ impl Hosts {
     }
 
     pub fn addresses_of(&self, name: &str) -> Vec<String> {
-        self.listings().filter(|listing| listing.has(name)).map(|listing| listing.address).collect()
+        let mentions = |line: &&String| {
+            line.split(['#', ' ', '\t', '\r']).any(|word| word.trim().eq_ignore_ascii_case(name))
+        };
+        let listings = self.file.lines.iter().filter(mentions).filter_map(|line| Listing::parse(line));
+        listings.filter(|listing| listing.has(name)).map(|listing| listing.address).collect()
     }
 
     pub fn has(&self, address: &str, name: &str) -> bool {
@@ -88,7 +94,7 @@ impl Hosts {
     fn edit(&mut self, address: &str, edit: &mut dyn FnMut(&mut Listing) -> bool) -> bool {
         let mut edited = false;
         for line in std::mem::take(&mut self.file.lines) {
-            let listing = Listing::parse(&line).filter(|listing| same_address(&listing.address, address));
+            let listing = Self::listing_at(&line, address);
             let new = listing.and_then(|mut listing| edit(&mut listing).then(|| listing.lines()));
             edited |= new.is_some();
             self.file.lines.extend(new.unwrap_or_else(|| vec![line]));

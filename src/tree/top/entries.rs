@@ -67,10 +67,7 @@ impl Reader<'_> {
             target: target.to_string(),
             matcher: None,
             place: (self.file.place)(path),
-            matched: false,
-            reads_grains: false,
-            reads_pillar: false,
-            grains_read: Vec::new(),
+
             ignore_missing: false,
             sls: Vec::new(),
             order: 0,

@@ -2,14 +2,18 @@
 
 mod entries;
 mod merging;
+mod table;
 
-use std::cell::RefCell;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
+use std::fmt;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Config, Matcher, Roots, Subject, TreeFile};
+pub(crate) use table::Table;
+
+use super::{Config, Roots, Subject, TreeFile};
 use crate::error::{Place, Result};
 use crate::value::{Map, Value};
 
@@ -40,28 +44,43 @@ pub(crate) enum Purpose<'a> {
     Pillar { saltenv: Option<&'a str> },
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Top {
-    /// Every target of the merged top files, in the order in which they apply.
+/// The merged top files.
+pub(crate) struct Written {
     pub entries: Vec<Entry>,
-    /// The top files that were read.
-    pub files: Vec<Arc<TreeFile>>,
+    files: Vec<Arc<TreeFile>>,
+}
+
+/// The top files as they apply to one host.
+#[derive(Clone, Default)]
+pub(crate) struct Top {
+    pub table: Arc<Table>,
+    /// Positions among its entries, in order.
+    matched: Vec<usize>,
+}
+
+impl Deref for Top {
+    type Target = Table;
+
+    fn deref(&self) -> &Table {
+        &self.table
+    }
+}
+
+impl fmt::Debug for Top {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.matches().fmt(formatter)
+    }
 }
 
 /// One target of a top file.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Entry {
     pub env: String,
     pub target: String,
     /// What it gives after `match:`.
     pub matcher: Option<String>,
     pub place: Place,
-    pub matched: bool,
-    /// Whether it matches on what a host says about itself.
-    pub reads_grains: bool,
-    pub reads_pillar: bool,
-    /// The grains that decided it.
-    pub grains_read: Vec<String>,
+
     pub ignore_missing: bool,
     pub sls: Vec<Sls>,
     /// Where it goes among the targets of a pillar top file.
@@ -69,62 +88,35 @@ pub(crate) struct Entry {
 }
 
 /// An SLS that a top file names.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Sls {
     pub env: String,
     pub name: String,
     pub place: Place,
 }
 
-/// Renders the top files, merges them and matches a host against each target.
-pub(crate) fn compile<'r>(
+/// Renders the top files and merges them.
+pub(crate) fn read<'r>(
     request: Request,
     render: &dyn Fn(&Arc<TreeFile>) -> Result<Rendered<'r>>,
-    subject: &dyn Subject,
-) -> Result<Top> {
+) -> Result<Written> {
     let (mut entries, files) = merging::read_and_merge(request, render)?;
     entries.retain(|entry| request.only.is_none_or(|only| only == entry.env));
-    for entry in &mut entries {
-        let matcher =
-            Matcher::parse(&entry.target, entry.matcher.as_deref().unwrap_or("compound"), request.config)
-                .map_err(|error| error.at(entry.place.clone()))?;
-        entry.reads_grains = matcher.reads_grains();
-        entry.reads_pillar = matcher.reads_pillar();
-        let watched = Watched { subject, grains_read: RefCell::default() };
-        entry.matched = matcher.matches(&watched).map_err(|error| error.at(entry.place.clone()))?;
-        entry.grains_read = watched.grains_read.into_inner().into_iter().collect();
-    }
-    Ok(Top { entries, files })
-}
-
-struct Watched<'a> {
-    subject: &'a dyn Subject,
-    grains_read: RefCell<BTreeSet<String>>,
-}
-
-impl Subject for Watched<'_> {
-    fn id(&self) -> &str {
-        self.subject.id()
-    }
-
-    fn grain(&self, name: &str) -> Result<Option<Value>> {
-        self.grains_read.borrow_mut().insert(name.to_owned());
-        self.subject.grain(name)
-    }
-
-    fn grains(&self) -> Result<Map> {
-        self.subject.grains()
-    }
-
-    fn pillar(&self) -> Result<&Map> {
-        self.subject.pillar()
-    }
+    Ok(Written { entries, files })
 }
 
 impl Top {
+    pub fn new(table: Arc<Table>, subject: &dyn Subject) -> Result<Self> {
+        Ok(Self { matched: table.matching(subject)?, table })
+    }
+
+    pub fn has_matched(&self, entry: usize) -> bool {
+        self.matched.binary_search(&entry).is_ok()
+    }
+
     fn by_environment(&self) -> IndexMap<&str, Vec<&Sls>> {
         let mut named: IndexMap<&str, Vec<&Sls>> = IndexMap::new();
-        for entry in self.entries.iter().filter(|entry| entry.matched) {
+        for entry in self.matched.iter().map(|&index| &self.entries[index]) {
             named.entry(&entry.env).or_default();
             entry.sls.iter().for_each(|sls| named.entry(&sls.env).or_default().push(sls));
         }
@@ -139,24 +131,17 @@ impl Top {
 
     /// What to load, with wildcards expanded. A name that is missing is kept, unless `ignore_missing` covers it.
     pub fn selected(&self, roots: &Roots) -> Result<Vec<Sls>> {
-        let optional = self.optional();
         let mut seen = HashSet::new();
         let mut selected = Vec::new();
         for sls in
             self.by_environment().into_values().flatten().filter(|sls| seen.insert((&sls.env, &sls.name)))
         {
             for name in roots.expand_sls(&sls.env, &sls.name)? {
-                if !optional.contains(&(&sls.env, &name)) || roots.find_sls(&sls.env, &name)?.is_some() {
+                if !self.is_optional(&sls.env, &name) || roots.find_sls(&sls.env, &name)?.is_some() {
                     selected.push(Sls { name, ..sls.clone() });
                 }
             }
         }
         Ok(selected)
-    }
-
-    /// The environment and name of each SLS that some target lists under `ignore_missing`.
-    pub fn optional(&self) -> HashSet<(&str, &str)> {
-        let named = self.entries.iter().filter(|entry| entry.ignore_missing).flat_map(|entry| &entry.sls);
-        named.map(|sls| (sls.env.as_str(), sls.name.as_str())).collect()
     }
 }

@@ -61,7 +61,7 @@ impl StateConnection {
             password: self.db_password.clone(),
             runas: self.user.clone(),
         };
-        connection.server(host, run)
+        Ok(Server { keeps_client: true, ..connection.server(host, run)? })
     }
 }
 
@@ -69,6 +69,8 @@ impl StateConnection {
 pub(super) struct Server {
     client: Command,
     database: String,
+    /// Whether all its queries are brine's own, which leave nothing behind in a session.
+    keeps_client: bool,
 }
 
 /// One of PostgreSQL's programs, from the setting `postgres.bins_dir` if it is there.
@@ -97,13 +99,17 @@ impl Connection {
             .envs(variables.into_iter().filter_map(|(name, value)| Some((name, value?))))
             .maybe(self.runas.filter(|user| !user.is_empty()).or(owner), Command::user);
         let database = setting(self.maintenance_db, "postgres.maintenance_db");
-        Ok(Server { client, database: database.unwrap_or_else(|| USUAL_DATABASE.into()) })
+        Ok(Server {
+            client,
+            database: database.unwrap_or_else(|| USUAL_DATABASE.into()),
+            keeps_client: false,
+        })
     }
 }
 
 impl Server {
     pub fn in_database(&self, name: &str) -> Self {
-        Self { client: self.client.clone(), database: name.to_owned() }
+        Self { database: name.to_owned(), ..self.clone() }
     }
 
     /// What to call something that lives in this database.
@@ -126,7 +132,13 @@ impl Server {
 
     /// Each row as a dictionary of strings.
     pub fn rows(&self, host: &Reader, query: &str) -> Result<Vec<Map>> {
-        let printed = host.query(&self.command([as_csv(query)])?).and_then(|output| output.checked());
+        let alone = self.command([as_csv(query)])?;
+        let (client, question) = (alone.clone().stdin(""), as_csv(query) + ";\n");
+        let ask = || host.converse(&client, &question, |mark| format!("\\echo {mark}\n"));
+        if let Some(printed) = self.keeps_client.then(ask).flatten() {
+            return read_csv(&printed);
+        }
+        let printed = host.query(&alone).and_then(|output| output.checked());
         let database = in_server(&subject("database", &self.database));
         read_csv(&printed.map_err(|cause| cause.lacking(database))?.stdout)
     }

@@ -56,7 +56,9 @@ fn login_variables(host: &Reader, user: &str, shell: &str) -> Variables {
     // A profile may print anything, so the variables come between two marks.
     let line = format!("printf {MARK}; cat /proc/self/environ; printf {MARK}");
     let su = Command::new("su").args(["-s", shell, "-l", "-c", &line, "--", user]).keep_locale(true);
-    let printed = host.query(&su.timeout(PATIENCE)).map(|output| output.stdout).unwrap_or_default();
+    let su = su.timeout(PATIENCE);
+    let ask = || Ok(host.query(&su).map(|output| output.stdout).unwrap_or_default());
+    let printed = host.remembered(format!("login {user} {shell}"), ask).unwrap_or_default();
     let pairs = printed.split(MARK).nth(1).unwrap_or_default().split('\0');
     let pairs =
         pairs.filter_map(|pair| pair.split_once('=')).filter(|(name, _)| !["_", "PWD"].contains(name));

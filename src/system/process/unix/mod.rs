@@ -73,7 +73,7 @@ pub(super) fn run(host: &Reader, command: &Command) -> Result<Output> {
     captured.decode(command)
 }
 
-fn prepare(host: &Reader, command: &Command) -> Result<process::Command> {
+pub(super) fn prepare(host: &Reader, command: &Command) -> Result<process::Command> {
     let shell = command.shell.clone().unwrap_or_else(|| host.default_shell());
     let Login { uid, gid, groups, home, variables } = Login::of(host, command, &shell)?;
     let variables = environment::compose(host, command, variables)?;
