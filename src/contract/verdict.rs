@@ -38,6 +38,8 @@ pub(crate) struct Notes {
     pub is_lasting: bool,
     /// Whether the state must still react to what it watches.
     pub is_no_reaction: bool,
+    /// The changes that Salt would report under `sub_state_run`, as those of a `file.managed` inside this state.
+    pub file_changes: Map,
 }
 
 impl<C> Verdict<C> {

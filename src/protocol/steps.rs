@@ -240,6 +240,11 @@ pub(crate) struct StateResult {
     /// In a saved plan, a digest of the changes before they were masked.
     #[serde(default)]
     pub fingerprint: Option<String>,
+    /// What became of the file that the state keeps, for `sub_state_run`.
+    #[serde(default)]
+    pub file_changes: Map,
+    #[serde(default)]
+    pub is_parallel: bool,
 }
 
 impl StateResult {
@@ -261,6 +266,8 @@ impl StateResult {
             has_acted: false,
             is_private: false,
             fingerprint: None,
+            file_changes: Map::new(),
+            is_parallel: false,
         }
     }
 }

@@ -247,6 +247,11 @@ impl StateReport {
         if !result.warnings.is_empty() {
             data.set("warnings", result.warnings.clone());
         }
+        if !result.file_changes.is_empty() {
+            let file = map! { "name" => &result.name, "changes" => result.file_changes.clone(), "result" => self.succeeded(), "comment" => "" };
+            data.set("sub_state_run", vec![file]);
+        }
+        data.extend(result.is_parallel.then(|| ("__parallel__".into(), true.into())));
         data
     }
 

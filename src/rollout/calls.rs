@@ -94,9 +94,13 @@ pub(super) fn show(context: &CompileContext, job: &StateJob) -> Result<Value, Ve
         return top.map(|top| top.matches().into()).map_err(|error| vec![error]);
     }
     let compiled = context.states(job);
-    let errors = if job.action == Action::ShowHigh { &compiled.gathered.errors } else { compiled.errors() };
+    let errors = match &compiled.gathered {
+        _ if job.action != Action::ShowHigh => compiled.errors().to_vec(),
+        gathered if gathered.errors.is_empty() => gathered.high.faults(),
+        gathered => gathered.errors.clone(),
+    };
     if !errors.is_empty() {
-        return Err(errors.to_vec());
+        return Err(errors);
     }
     Ok(match job.action {
         Action::ShowHigh => compiled.gathered.high.to_value(),

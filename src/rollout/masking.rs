@@ -89,6 +89,7 @@ pub(super) fn mask(steps: &[Step], templated: &HashSet<usize>, results: &mut [St
             scope.has_settings = !family.keys_changes_by_name;
             scope.map(&mut result.changes);
         }
+        scope.map(&mut result.file_changes);
         [&mut result.name, &mut result.comment]
             .into_iter()
             .chain(&mut result.warnings)

@@ -34,6 +34,24 @@ fn a_reaction_is_owed_until_it_has_succeeded() {
 }
 
 #[test]
+fn each_of_many_reactions_is_owed_until_it_is_made() {
+    let host = host(
+        "{% for n in range(4) %}
+/srv/conf{{ n }}: {file.managed: [contents: new]}
+{% endfor %}
+echo 1 >> /srv/log: {cmd.run: [onchanges: [file: /srv/conf1]]}
+cut: {cmd.run: [name: 'touch /srv/cut; kill -KILL $PPID', creates: /srv/cut]}
+{% for n in (0, 2, 3) %}
+echo {{ n }} >> /srv/log: {cmd.run: [onchanges: [file: /srv/conf{{ n }}]]}
+{% endfor %}",
+    );
+    assert_ne!(apply(&host).code, Some(0));
+    apply(&host).succeeds();
+    apply(&host).succeeds();
+    assert_eq!(host.sh("cat /srv/log; test ! -e /var/lib/brine/owed"), "1\n0\n2\n3\n");
+}
+
+#[test]
 fn a_reaction_is_still_owed_after_its_command_was_mended() {
     let host = host(&format!("{CONF}ehco loaded > /srv/log: {{cmd.run: [onchanges: [file: /srv/conf]]}}"));
     apply(&host).exits(1);

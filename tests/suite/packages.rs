@@ -3,6 +3,7 @@
 mod promises;
 mod python;
 mod repositories;
+mod transactions;
 mod windows;
 
 use serde_json::Value;

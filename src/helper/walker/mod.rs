@@ -128,6 +128,7 @@ struct Outcome {
     is_private: bool,
     /// Whether its change leaves a reaction still to be made.
     is_no_reaction: bool,
+    file_changes: Map,
 }
 
 impl Outcome {
@@ -143,6 +144,7 @@ impl Outcome {
             has_acted: false,
             is_private: false,
             is_no_reaction: false,
+            file_changes: Map::new(),
         }
     }
 
@@ -326,6 +328,7 @@ impl<'a> Walker<'a> {
             outcome.comment = "Hidden by no_log".into();
             outcome.changes.values_mut().for_each(|change| *change = "hidden by no_log".into());
             outcome.warnings.clear();
+            outcome.file_changes.clear();
             outcome.name = None;
         }
         let is_witnessed =
@@ -337,6 +340,8 @@ impl<'a> Walker<'a> {
             has_acted: outcome.has_acted,
             is_private: outcome.is_private,
             fingerprint: None,
+            file_changes: outcome.file_changes,
+            is_parallel: !listener && step.arguments.flag("parallel"),
             step: index,
             listener,
             name: outcome.name.unwrap_or_else(|| step.name.clone()),

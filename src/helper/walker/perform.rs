@@ -288,7 +288,7 @@ impl<'a> Performance<'a> {
             Some(entry) => self.walker.undoing(self.index, entry.effect, occasion),
             None => Undoing::Never,
         };
-        let is_no_reaction = change.notes.is_no_reaction;
+        let (is_no_reaction, file_changes) = (change.notes.is_no_reaction, change.notes.file_changes);
         let is_private = plan_fingerprint::is_private(self.step, &change.changes, host);
         if self.check_only {
             if self.is_rehearsal() {
@@ -301,6 +301,7 @@ impl<'a> Performance<'a> {
                 changes: change.changes,
                 is_no_reaction,
                 is_private,
+                file_changes,
                 ..Outcome::new(state.foreseen_status(), change.comment)
             };
         }
@@ -310,7 +311,15 @@ impl<'a> Performance<'a> {
                 Ok(comment) => Outcome::new(Status::Succeeded, comment),
                 Err(cause) => Outcome::new(Status::Failed, cause.to_string()),
             };
-            Outcome { changes: on.changes, warnings: on.warnings, is_no_reaction, is_private, ..ended }
+            let file_changes = if ended.status == Status::Succeeded { file_changes } else { Map::new() };
+            Outcome {
+                changes: on.changes,
+                warnings: on.warnings,
+                is_no_reaction,
+                is_private,
+                file_changes,
+                ..ended
+            }
         })
     }
 }

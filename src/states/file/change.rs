@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::access::Access;
 use super::attributes::Attributes;
+use super::label::Label;
 use super::not_found;
 use super::path::may_appear;
 use super::security::Security;
@@ -38,6 +39,7 @@ pub(super) enum Operation {
         wanted: Permissions,
     },
     SetAttributes(Utf8PathBuf, Attributes),
+    Label(Utf8PathBuf, Label),
     /// Takes off those of its attributes that forbid changes.
     Unlock(Utf8PathBuf, Attributes),
     SetTimes {
@@ -84,6 +86,7 @@ impl Operation {
         match self {
             Self::Write(write) => return write.perform(on),
             Self::SetAttributes(file, wanted) => return wanted.set(host, &file),
+            Self::Label(file, wanted) => return wanted.set(host, &file),
             Self::Unlock(file, own) => own.unlocked().set(host, &file).map(drop),
             Self::Secure(at, wanted) => return wanted.enforce(host, &at),
             Self::MakeNode { at, kind, numbers, wanted } => host.make_node(at, &kind, numbers, wanted),
@@ -307,8 +310,9 @@ impl FileChange {
         // In a dry run, an earlier state may yet unmount it.
         host.refuse_mounts(removed.filter(|_| !host.is_pending(&Creation::Unmounting)))?;
         let stakes: Vec<_> = operations().flat_map(Operation::stakes).collect();
-        let is_lasting =
-            operations().any(|it| matches!(it, Operation::SetAttributes(..) | Operation::Secure(..)));
+        let is_lasting = operations().any(|it| {
+            matches!(it, Operation::SetAttributes(..) | Operation::Secure(..) | Operation::Label(..))
+        });
         let comment = remark.unwrap_or_else(|| format!("{} would be {}", self.subject, self.verb));
         let (changes, creates) = (std::mem::take(&mut self.foreseen), std::mem::take(&mut self.creates));
         Ok(Verdict::change(self, comment, changes).creating(creates).staking(stakes).lasting(is_lasting))

@@ -5,6 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::access::{Access, Account};
 use super::attributes::Attributes;
 use super::change::{FileChange, Operation};
+use super::label::Label;
 use super::security::WindowsAccess;
 use super::signing::Signing;
 use super::source::{Found, Payload, Request};
@@ -72,6 +73,8 @@ arguments! {
         mode: Option<FileMode>,
         /// All the letters that `lsattr` is to show, such as `i` for immutable.
         attrs: Option<Attributes>,
+        /// Parts of its SELinux context: `seuser`, `serole`, `setype` and `serange`.
+        selinux: Option<Label>,
         /// Make missing parent directories, with the same owner.
         makedirs: bool = false,
         /// Their mode; by default the file's, made searchable.
@@ -103,7 +106,7 @@ arguments! {
         /// On Windows, remove every other entry that is not inherited.
         win_perms_reset: bool = false,
     }
-    lacks: ignore_ordering, ignore_whitespace, ignore_comment_characters, selinux
+    lacks: ignore_ordering, ignore_whitespace, ignore_comment_characters
 }
 
 impl State for Managed {
@@ -220,6 +223,13 @@ impl Managed {
 
     /// They come last, since a rewritten file has none and an immutable one takes no other change.
     fn with_attributes(&self, on: &Inspect, mut plan: FileChange, file: &Utf8Path) -> Result<FileChange> {
+        if let Some(label) = self.selinux.as_ref().filter(|label| !label.is_empty()) {
+            let changes = if on.host.is_file(file) { label.changes(on.host, file)? } else { Map::new() };
+            if !(changes.is_empty() && plan.is_empty()) {
+                plan.foreseen.extend(changes);
+                plan.add_unforeseen(Operation::Label(file.to_owned(), label.clone()), map! {});
+            }
+        }
         let Some(wanted) = &self.attrs else { return Ok(plan) };
         let old = match on.host.entry(file)? {
             Some(entry) if entry.is_file() => Attributes::of(on.host, file)?,

@@ -16,6 +16,7 @@ mod edit;
 mod formats;
 pub(crate) mod functions;
 mod keyvalue;
+mod label;
 mod link;
 mod managed;
 mod merge;
@@ -53,6 +54,7 @@ pub(super) static FAMILY: Family = Family {
         functions::edit::FUNCTIONS,
         functions::find::FUNCTIONS,
         functions::inspect::FUNCTIONS,
+        functions::managed::FUNCTIONS,
         functions::names::FUNCTIONS,
         functions::node::FUNCTIONS,
         functions::windows::FUNCTIONS,

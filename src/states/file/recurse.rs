@@ -73,8 +73,10 @@ arguments! {
         /// Report diffs.
         show_changes: bool = true,
         windows: ..WindowsAccess,
+        /// Refused, as in Salt: give `file_mode` and `dir_mode`.
+        mode: Option<Value>,
     }
-    lacks: mode, selinux, encoding, ignore_ordering, ignore_whitespace, ignore_comment_characters,
+    lacks: selinux, encoding, ignore_ordering, ignore_whitespace, ignore_comment_characters,
         signature, source_hash_sig, signed_by_any, signed_by_all, win_perms_reset, tmp_dir
 }
 
@@ -107,6 +109,11 @@ impl State for Recurse {
     type Change = FileChange;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
+        if self.mode.is_some() {
+            return Err(
+                error!("`mode` is not allowed in file.recurse").hint("use `file_mode` and `dir_mode`")
+            );
+        }
         if !self.follow_symlinks {
             return Err(error!("brine does not support `follow_symlinks: False` here").hint("remove it"));
         }

@@ -132,7 +132,13 @@ impl Request<'_> {
                     Err(error!("the source {local} is {}", entry.noun()).hint("name a file"))
                 }
                 Some(entry) => {
-                    Ok(Some(Found { payload: Payload::Local(local, checksum()?), mode: Some(entry.mode) }))
+                    let mut payload = Payload::Local(local, checksum()?);
+                    // Under `brine call` the controller is this machine, and renders its files too.
+                    if let Some(TreeSource::File(template)) = run.supplies().sources.get(location) {
+                        payload.fetch(host, run)?;
+                        payload = Payload::of_tree(host, run, &template.content)?;
+                    }
+                    Ok(Some(Found { payload, mode: Some(entry.mode) }))
                 }
                 None => Ok(None),
             };

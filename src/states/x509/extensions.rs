@@ -133,6 +133,8 @@ pub(super) fn encode(all: &[Extension]) -> Result<Vec<u8>> {
 /// The names of those that were `added`, `changed` and `removed`, if any were.
 pub(super) fn differences(old: &[Extension], new: &[Extension]) -> Option<Map> {
     let has = |all: &[Extension], one: &Extension| all.iter().any(|own| own.extn_id == one.extn_id);
+    // Salt reports this one by its class, and takes it by another name.
+    let name_of = |one| name_of(one).replace("tlsfeature", "TLSFeature");
     let lists = [
         ("added", Vec::from_iter(new.iter().filter(|one| !has(old, one)).map(name_of))),
         ("changed", new.iter().filter(|one| has(old, one) && !old.contains(one)).map(name_of).collect()),

@@ -119,13 +119,15 @@ impl Kept<'_> {
             Some(held) => compare(&held)?,
             None => Renewal::anew("created", &self.place.name),
         };
-        let changes = if renewal.changes.is_empty() { access } else { renewal.changes.clone() };
+        let changes = if renewal.changes.is_empty() { access.clone() } else { renewal.changes.clone() };
         if changes.is_empty() {
             return Ok(Verdict::in_place(format!("The {noun} is in the correct state")));
         }
         creations.push(Creation::File(name));
         let comment = format!("The {noun} would have been {}", renewal_verb(&renewal.changes));
-        Ok(Verdict::change(renewal, comment, changes).creating(creations))
+        Ok(Verdict::change(renewal, comment, changes)
+            .creating(creations)
+            .noting(|notes| notes.file_changes = access))
     }
 
     /// `make` gives the new content, from what is kept.

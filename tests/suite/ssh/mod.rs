@@ -1,6 +1,7 @@
 //! Connections, against real OpenSSH and sudo.
 
 mod cut;
+mod editions;
 mod faults;
 mod flags;
 mod helper;

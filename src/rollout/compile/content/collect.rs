@@ -10,7 +10,9 @@ use super::{ContentStore, Stored};
 use crate::arguments::{Engine, FromValue, Signature, Supply};
 use crate::error::{Result, error};
 use crate::protocol::{Content, SourceEntry, SourceFile, Step, Supplies, TreeSource};
+use crate::rollout::session::Reach;
 use crate::sync::locked;
+use crate::system::files::local_path;
 use crate::system::network::Url;
 use crate::tree::{SaltUrl, TreeFile};
 use crate::value::{Map, Value};
@@ -147,6 +149,14 @@ impl ContentStore<'_> {
         }
         let mut found = Vec::new();
         for spelled in strings(value) {
+            let is_own_template = needs.engine.is_some()
+                && supply == Supply::Source
+                && matches!(self.context.run.session.reach, Reach::Local);
+            if let Some(path) = local_path(spelled).filter(|_| is_own_template) {
+                let content =
+                    self.add_template(needs, Origin::Local(path.into()), needs.name(), Some(spelled));
+                found.push((spelled.to_owned(), TreeSource::File(SourceFile { content, mode: 0 })));
+            }
             let Some(url) = SaltUrl::parse(spelled, needs.environment) else { continue };
             let Some(source) = self.source(needs, argument, spelled, &url)? else { continue };
             found.push((spelled.to_owned(), source));

@@ -37,6 +37,8 @@ impl<'a> ContentStore<'a> {
             let (file, inline) = match &template.origin {
                 Origin::File(file) => (Some(Named::of(file)), String::new()),
                 Origin::Inline(text) => (None, text.clone()),
+                // `brine call` saves no plans.
+                Origin::Local(_) => (None, String::new()),
             };
             kept.templates.push(KeptTemplate {
                 step: template.step,

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use camino::Utf8PathBuf;
+
 use super::collect::Needs;
 use super::{ContentStore, Stored};
 use crate::arguments::Signature;
@@ -34,6 +36,8 @@ pub(super) struct Template {
 pub(super) enum Origin {
     File(Arc<TreeFile>),
     Inline(String),
+    /// A file of this machine, under `brine call`. An earlier state may write it, so it is read when its state runs.
+    Local(Utf8PathBuf),
 }
 
 /// What a template gave, and from what.
@@ -99,6 +103,9 @@ impl ContentStore<'_> {
         for content in steps.iter_mut().flat_map(contents) {
             let Content::Template { number, ahead } = content else { continue };
             let template = &self.templates[*number as usize];
+            if matches!(template.origin, Origin::Local(_)) {
+                continue;
+            }
             match self.render(template, &self.context, &renderer, &view, Map::new()) {
                 Ok(blob) => *ahead = Some(blob),
                 // A grain or an accumulator may yet be set, so a failure is final only if it can depend on neither.
@@ -143,7 +150,12 @@ impl ContentStore<'_> {
         if !accumulators.is_empty() {
             variables.set("accumulator", accumulators);
         }
+        let local;
         let source = match &template.origin {
+            Origin::Local(path) => {
+                local = crate::tree::read_text(path)?;
+                render::Template::Inline(&local)
+            }
             Origin::File(file) => render::Template::File(file),
             Origin::Inline(text) => render::Template::Inline(text),
         };

@@ -1,0 +1,71 @@
+//! `file.managed` in its parts, with local templates, and with an SELinux context.
+
+use crate::harness::{Fleet, Host, Kind, Tree};
+
+#[test]
+fn a_state_in_python_manages_a_file_step_by_step() {
+    let python = "
+def kept(name, source, template):
+    who = dict(user='root', group='root', mode='0640', attrs=None)
+    ret = {'name': name, 'changes': {}, 'result': True, 'comment': ''}
+    given = dict(source=source, source_hash='', source_hash_name=None, template=template, saltenv='base', **who)
+    if __opts__['test']:
+        changes = __salt__['file.check_managed_changes'](name, context=None, defaults=None, **given)
+        return dict(ret, changes=changes, result=__salt__['file.check_managed'](name, **given)[0])
+    sfn, digest, _ = __salt__['file.get_managed'](name, context=None, defaults=None, **given)
+    assert digest == __salt__['file.get_source_sum'](name, source)
+    differs = __salt__['file.check_file_meta'](name, sfn, source, digest, saltenv='base', **who)
+    ret = __salt__['file.manage_file'](name, sfn, ret, source, digest, saltenv='base', backup='', **who)
+    assert bool(differs) == bool(ret['changes'])
+    return ret
+";
+    let fleet = Fleet::new(1, Kind::Plain);
+    let tree = fleet.tree(&[
+        ("salt/_states/site.py", python),
+        ("salt/motd", "{{ 6 * 7 }}\n"),
+        ("salt/main.sls", "/srv/motd: {site.kept: [source: 'salt://motd', template: jinja]}"),
+    ]);
+    let apply = |test| tree.brine(&["--detailed-exitcode", "*", "state.apply", "main", test]);
+    apply("test=True").exits(2).says("newfile");
+    fleet.hosts[0].sh("test ! -e /srv/motd");
+    apply("test=False").exits(2).says("New file");
+    assert_eq!(fleet.hosts[0].sh("cat /srv/motd; stat -c %a /srv/motd"), "42\n640\n");
+    apply("test=True").succeeds();
+    apply("test=False").succeeds();
+}
+
+#[test]
+fn a_template_on_the_host_is_rendered_only_where_the_host_is_the_controller() {
+    let main = "/srv/raw: {file.managed: [contents: '{{ '{{' }} 6 * 7 }}']}
+/srv/done: {file.managed: [source: /srv/raw, template: jinja]}";
+    let host = Host::with_tree(&Tree::new(&[("salt/main.sls", main)]), Kind::Plain);
+    host.call(&["state.apply", "main", "test=True"]).succeeds();
+    host.call(&["state.apply", "main"]).succeeds();
+    assert_eq!(host.sh("cat /srv/done"), "42\n");
+    let fleet = Fleet::new(1, Kind::Plain);
+    fleet
+        .tree(&[("salt/main.sls", main)])
+        .brine(&["*", "state.apply", "main"])
+        .exits(20)
+        .says("must come from the tree");
+}
+
+#[test]
+fn the_named_parts_of_a_context_are_set_and_made_a_rule() {
+    let main = "/srv/app.conf: {file.managed: [contents: new, selinux: {setype: etc_t, serange: s0}]}";
+    let host = Host::with_tree(&Tree::new(&[("salt/main.sls", main)]), Kind::Plain);
+    host.receive("tests/stand-ins", "/srv/stand-ins");
+    host.sh("ln -s /srv/stand-ins/selinux /usr/local/bin/semanage; echo new > /srv/app.conf");
+    let apply = |test| host.call(&["--detailed-exitcode", "state.apply", "main", test]);
+    apply("test=False").exits(1).says("has no SELinux context");
+    let python = |call: &str| host.sh(&format!("python3 -c \"import os; print(os.{call})\""));
+    python("setxattr('/srv/app.conf', 'security.selinux', b'staff_u:object_r:var_t:s0:c1')");
+    apply("test=True").exits(2).says("var_t");
+    apply("test=False").exits(2);
+    assert_eq!(
+        python("getxattr('/srv/app.conf', 'security.selinux')"),
+        "b'staff_u:object_r:etc_t:s0\\x00'\n"
+    );
+    assert!(host.sh("semanage fcontext -l").contains(r"/srv/app\.conf"));
+    apply("test=False").succeeds();
+}
