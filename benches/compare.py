@@ -32,10 +32,14 @@ def play(commands: tools.Commands, folder: Path, hosts: list[Host]) -> dict[str,
     return costs
 
 
-def compare(brine: Path, environment: Path, peers: list[str], sizes: list[int], runs: int, peer_runs: int) -> Results:
-    samples: dict[tuple[str, int, str], list[Cost]] = defaultdict(list)
+def setups_of(brine: Path, environment: Path, peers: list[str]) -> dict[str, Setup]:
+    """brine comes first."""
     setups: dict[str, Setup] = {"brine": partial(tools.for_salt, brine)}
-    setups |= {peer: partial(tools.for_peer, peer, environment) for peer in peers}
+    return setups | {peer: partial(tools.for_peer, peer, environment) for peer in peers}
+
+
+def compare(setups: dict[str, Setup], sizes: list[int], runs: int, peer_runs: int) -> Results:
+    samples: dict[tuple[str, int, str], list[Cost]] = defaultdict(list)
     for tool, set_up in setups.items():
         with TemporaryDirectory(prefix="bench-") as scratch:
             folder = Path(scratch)

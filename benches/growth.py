@@ -82,9 +82,13 @@ class Bench:
             return self.repeat([*apply, "--detailed-exitcode", *flags], folder)
 
     def check(self, count: int) -> Cost:
+        """Each host has an entry in the top file of pillar, and 20 secrets."""
+        secrets = "{% for n in range(20) %}\nbox{{ n }}_password: {{ (grains.id ~ n) | md5 }}\n{% endfor %}"
+        top = "base:\n  '*': [mail]\n" + "".join(f"  node{n}: [own]\n" for n in range(count))
         with TemporaryDirectory(prefix="bench-") as scratch:
             folder = Path(scratch)
             tools.for_salt(self.brine, folder, [])
+            write_files(folder, {"pillar/top.sls": top, "pillar/own.sls": secrets})
             (folder / "roster").write_text(json.dumps({f"node{n}": "192.0.2.1" for n in range(count)}, indent=1))
             return measure([str(self.brine), "check", "--config-dir", scratch], folder)
 

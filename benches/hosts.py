@@ -35,14 +35,14 @@ class Host:
 
 
 @contextmanager
-def fresh_hosts(count: int) -> Iterator[list[Host]]:
+def fresh_hosts(count: int, *options: str) -> Iterator[list[Host]]:
     with TemporaryDirectory(prefix="hosts-") as scratch, ExitStack() as running:
         keepers: list[subprocess.Popen[str]] = []
 
         def boot(number: int) -> Host:
             name = f"node{number:03}"
             folder = Path(scratch, name)
-            command = [str(TEST_HOST), "start", "--ssh", "--sftp", "--name", name, str(folder)]
+            command = [str(TEST_HOST), "start", "--ssh", "--sftp", *options, "--name", name, str(folder)]
             keeper = running.enter_context(
                 subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
             )

@@ -51,6 +51,13 @@ def times(costs: dict[str, Cost]) -> str:
     return table(["", "Seconds"], [[name, f"{cost.seconds:.2f}"] for name, cost in costs.items()])
 
 
+def ratios(costs: dict[str, Cost]) -> str:
+    """To the first."""
+    floor = next(iter(costs.values())).seconds
+    rows = [[name, f"{cost.seconds:.2f}", f"{cost.seconds / floor:.2f}"] for name, cost in costs.items()]
+    return table(["", "Seconds", "Ratio"], rows)
+
+
 def widths(costs: dict[int, tuple[Cost, Cost]]) -> str:
     rows = [
         [str(width), f"{near.seconds:.2f}", f"{far.seconds:.2f}", f"{near.memory_bytes / 1e6:.0f}"]

@@ -116,13 +116,13 @@ def login_setting(name: str, value: int) -> State:
     )
 
 
-def command() -> State:
-    guard, action = "test -s /srv/mail/opened", "echo once >>/srv/mail/opened"
+def guarded(path: str) -> State:
+    guard, action = f"test -s {path}", f"echo once >>{path}"
     return State(
         ("cmd.run", {"name": action, "unless": guard}),
         ("shell", {"cmd": f"{guard} || {action}"}),
         ("server.shell", {"commands": [f"{guard} || {action}"]}),
-        '[ "$(cat /srv/mail/opened)" = once ]',
+        f'[ "$(cat {path})" = once ]',
     )
 
 
@@ -136,7 +136,7 @@ STATES = [
     *map(link, list(QUEUES)[:4]),
     login_setting("LOGIN_RETRIES", 3),
     login_setting("LOGIN_TIMEOUT", 30),
-    command(),
+    guarded("/srv/mail/opened"),
 ]
 
 
@@ -146,9 +146,9 @@ def write_files(folder: Path, files: Mapping[str, str]) -> None:
         (folder / name).write_text(text)
 
 
-def write_for_salt(folder: Path) -> None:
+def write_for_salt(folder: Path, states: list[State] = STATES) -> None:
     lines = []
-    for number, (function, arguments) in enumerate(state.salt for state in STATES):
+    for number, (function, arguments) in enumerate(state.salt for state in states):
         lines += [f"mail{number}:", f"  {function}:"]
         lines += [f"    - {name}: {json.dumps(value)}" for name, value in arguments.items()]
     top = "base: {'*': [mail]}\n"
@@ -157,28 +157,36 @@ def write_for_salt(folder: Path) -> None:
     write_files(folder / "pillar", {"top.sls": top, "mail.sls": json.dumps({"mail": SETTINGS}, indent=1)})
 
 
-def write_for_ansible(folder: Path) -> None:
-    tasks = [dict([state.ansible]) for state in STATES]
+def write_for_ansible(folder: Path, states: list[State] = STATES) -> None:
+    tasks = [dict([state.ansible]) for state in states]
     variables = {"mail": SETTINGS, "node": "{{ inventory_hostname }}"}
     play = {"hosts": "all", "gather_facts": False, "vars": variables, "tasks": tasks}
     templates = {f"{queue}.j2": f"{{% set queue = '{queue}' -%}}\n{TEMPLATE}" for queue in QUEUES}
     write_files(folder, {"play.yml": json.dumps([play], indent=1), **templates, **TABLES})
 
 
-def write_for_pyinfra(folder: Path) -> None:
+def write_for_pyinfra(folder: Path, states: list[State] = STATES) -> None:
     lines = [
         "from pyinfra import host",
-        "from pyinfra.operations import apt, files, server",
+        "from pyinfra.operations import apt, files, git, pip, postgres, server",
         f"def render(**given): files.template(mail={SETTINGS!r}, node=host.name, **given)",
-        *(f"{function}(**{arguments!r})" for function, arguments in (state.pyinfra for state in STATES)),
+        *(f"{function}(**{arguments!r})" for function, arguments in (state.pyinfra for state in states)),
     ]
     write_files(folder, {"deploy.py": "\n".join(lines), "queue.j2": TEMPLATE, **TABLES})
 
 
-def prove(host: Host) -> None:
-    proofs = "".join(f"{{ {state.proof}; }} >/dev/null && echo {number}\n" for number, state in enumerate(STATES))
+def write_all(folder: Path, states: list[State], refreshes: bool) -> None:
+    """Other states in place of the usual ones. With `refreshes`, each tool first fetches apt's index, as Salt does."""
+    refresh = [State(("", {}), ("apt", {"update_cache": True}), ("apt.update", {}), "true")] * refreshes
+    write_for_salt(folder, states)
+    write_for_ansible(folder, refresh + states)
+    write_for_pyinfra(folder, refresh + states)
+
+
+def prove(host: Host, states: list[State] = STATES) -> None:
+    proofs = "".join(f"{{ {state.proof}; }} >/dev/null && echo {number}\n" for number, state in enumerate(states))
     holding = host.shell(f"node={host.name}\n{proofs}").split()
-    for number, state in enumerate(STATES):
+    for number, state in enumerate(states):
         if str(number) not in holding:
             raise RuntimeError(f"on {host.name}, this does not hold: {state.proof}")
 
