@@ -105,7 +105,7 @@ impl Flags {
         let config = self.tree.config(ConfigKind::Master, settings)?;
         let job = Job::inspecting(inspection, words::call(words, &[]), &config)?;
         let reach = match checks || self.grains.is_some() {
-            true => Reach::Offline(Offline::load(self.grains.as_deref())?),
+            true => Reach::Offline(Offline::load(self.grains.as_deref())?.into()),
             false => Reach::Ssh,
         };
         if checks && self.grains.is_none() {

@@ -81,7 +81,7 @@ impl SshFlags {
             false => self.passwd.clone().or_else(|| secret("BRINE_PASSWD")),
         };
         let options = Some(self.ssh_option.clone()).filter(|options| !options.is_empty());
-        let settings: [(&str, &str, Value); 23] = [
+        let settings: [(&str, &str, Value); 25] = [
             ("user", "ssh_user", self.user.clone().into()),
             ("port", "ssh_port", Value::None),
             ("priv", "ssh_priv", self.private_key.clone().into()),
@@ -91,6 +91,8 @@ impl SshFlags {
             ("identities_only", "ssh_identities_only", switch(self.identities_only)),
             ("key_deploy", "ssh_key_deploy", switch(self.key_deploy)),
             ("sudo", "ssh_sudo", switch(self.sudo)),
+            ("become", "ssh_become", Value::None),
+            ("transport", "ssh_transport", Value::None),
             ("sudo_user", "ssh_sudo_user", Value::None),
             ("sudo_passwd", "ssh_sudo_passwd", secret("BRINE_SUDO_PASSWD").into()),
             ("accept_new_host_keys", "accept_new_host_keys", switch(self.accept_new_host_keys)),

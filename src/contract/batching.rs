@@ -1,5 +1,6 @@
 //! How a family saves time over several of its states.
 
+use super::steps::Act;
 use crate::error::{Error, Result};
 use crate::protocol::Step;
 use crate::system::{Reader, Writer};
@@ -29,7 +30,7 @@ pub(crate) struct Joint {
     /// Positions among the steps that were offered, beginning with the first.
     pub members: Vec<usize>,
     /// Gives each member's share.
-    pub apply: Box<dyn FnOnce(&Writer) -> Result<Vec<Share>>>,
+    pub apply: Act<Vec<Share>>,
 }
 
 #[derive(Default)]

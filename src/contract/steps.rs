@@ -9,7 +9,7 @@ use crate::system::process::Command;
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value};
 
-type Act = Box<dyn FnOnce(&Writer) -> Result<()>>;
+pub(crate) type Act<T = ()> = Box<dyn FnOnce(&Writer) -> Result<T>>;
 
 struct Deed {
     /// Completes "… would be" and "… was".

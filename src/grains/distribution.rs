@@ -27,7 +27,7 @@ const SHORT_NAMES: &[(&str, &str)] = &[
 const FAMILIES: &[(&str, &[&str])] = &[
     ("Debian", &["debian", "ubuntu"]),
     ("RedHat", &["rhel", "fedora", "centos", "amzn", "altlinux", "openEuler", "photon"]),
-    ("Suse", &["suse", "opensuse", "sles", "sled"]),
+    ("Suse", &["suse", "opensuse", "sles", "sled", "sles_sap"]),
     ("Arch", &["arch"]),
     ("Gentoo", &["gentoo"]),
 ];
@@ -103,4 +103,16 @@ pub(crate) fn grains(files: &ReleaseFiles, kernel: &str) -> Map {
         grains.set("osrelease_info", parts.clone());
     }
     known(grains)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_old_sles_for_sap_is_suse_although_it_is_like_nothing() {
+        let os_release = "NAME=\"SLES_SAP\"\nVERSION_ID=\"12.1.0.1\"\nID=\"sles_sap\"".into();
+        let grains = grains(&ReleaseFiles { os_release, ..ReleaseFiles::default() }, "Linux");
+        assert_eq!([grains.text("os"), grains.text("os_family")], [Some("SUSE"), Some("Suse")]);
+    }
 }

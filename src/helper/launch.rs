@@ -1,11 +1,11 @@
-//! What the helper does before it greets: settle into its cache, or start again under sudo.
+//! What the helper does before it greets: settle into its cache, or start again as another user.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::error::{OrFail, Result, error};
 use crate::protocol::launch::{CACHED, Launch, PROMPT, REFUSED, RUNNING, SIGN, START};
-use crate::system::{own_process, sudo};
+use crate::system::{elevation, own_process};
 
 /// Acts on the command line. Gives an exit code if this process is not the one to serve the controller.
 #[expect(clippy::disallowed_methods, reason = "the controller reads it")]
@@ -37,12 +37,12 @@ fn launch(json: &[u8]) -> Result<Option<u8>> {
     if let Some(path) = launch.path.take() {
         own_process::set_search_path(&path);
     }
-    if let Some(user) = launch.sudo_user.take().filter(|user| sudo::is_needed_for(user)) {
+    if let Some(user) = launch.sudo_user.take().filter(|user| elevation::is_needed_for(user)) {
         launch.under_sudo = true;
-        return sudo::run_self_as(&user, &launch.to_argument(), ask_controller).map(Some);
+        return elevation::run_self_as(launch.method, &user, &launch.to_argument(), ask_controller).map(Some);
     }
     if launch.under_sudo {
-        sudo::leave_terminal();
+        elevation::leave_terminal();
     }
     if let Some(mask) = launch.umask {
         own_process::set_umask(mask)?;

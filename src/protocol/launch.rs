@@ -16,12 +16,32 @@ pub(crate) const START: &str = "start";
 /// The exit code of a sound helper that could not do as its [`Launch`] says.
 pub(crate) const REFUSED: u8 = 77;
 
+/// The program that changes the user.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Become {
+    #[default]
+    Sudo,
+    Doas,
+    Su,
+}
+
+impl Become {
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::Sudo => "sudo",
+            Self::Doas => "doas",
+            Self::Su => "su",
+        }
+    }
+}
+
 /// The helper's one argument, as JSON. It shows in process lists and sudo's log, so it holds no secret.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Launch {
-    /// Start again as this user, through sudo.
+    /// Start again as this user.
     pub sudo_user: Option<String>,
+    pub method: Become,
     /// This is that second start.
     pub under_sudo: bool,
     /// The search path for programs, which may refer to `$PATH` and `$HOME`.

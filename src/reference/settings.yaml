@@ -132,6 +132,8 @@ SSH:
   ssh_identities_only: As `--identities-only`.
   ssh_key_deploy: As `--key-deploy`.
   ssh_sudo: As `--sudo`.
+  ssh_become: "`sudo`, `doas` or `su`: what [changes the user](../ssh.md#becoming-root)."
+  ssh_transport: With `openssh`, hosts are reached [through your own `ssh`](../ssh.md#through-your-own-ssh).
   ssh_sudo_user: Whom sudo changes to; root by default.
   ssh_sudo_passwd: The password for sudo, as in `BRINE_SUDO_PASSWD`.
   accept_new_host_keys: As `--accept-new-host-keys`.

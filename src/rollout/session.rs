@@ -22,7 +22,7 @@ pub(crate) enum Reach {
     /// The one host is this machine.
     Local,
     /// No host is connected to.
-    Offline(Offline),
+    Offline(Box<Offline>),
 }
 
 pub(crate) struct Session<'a> {

@@ -3,6 +3,7 @@
 //! Each subject adds its queries to [`Reader`] and its changes to [`Writer`].
 
 pub(crate) mod accounts;
+pub(crate) mod elevation;
 pub(crate) mod files;
 pub(crate) mod journal;
 pub(crate) mod lock;
@@ -21,7 +22,6 @@ pub(crate) mod services;
 pub(crate) mod settings;
 pub(crate) mod socket_http;
 pub(crate) mod storage;
-pub(crate) mod sudo;
 pub(crate) mod text;
 pub(crate) mod time;
 mod umask;

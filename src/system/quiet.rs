@@ -15,6 +15,7 @@ pub(super) struct Quiet(Mutex<Option<Arc<Memory>>>);
 type Memory = Mutex<HashMap<String, Arc<dyn Any + Send + Sync>>>;
 
 impl Reader {
+    #[cfg(unix)]
     pub(super) fn is_quiet(&self) -> bool {
         locked(&self.quiet.0).is_some()
     }

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use super::machine::is_windows;
+use super::machine::{self, is_windows};
+use super::packages::Family;
 use super::process::Command;
 use super::registry::{Hive, Key};
 use super::{Reader, Writer};
-use crate::error::Result;
+use crate::error::{Result, error};
 
 /// How many minutes a restart waits unless it is told, as in Salt.
 pub(crate) const USUAL_DELAY: u32 = if is_windows() { 5 } else { 0 };
@@ -20,6 +21,30 @@ impl Reader {
                 || state().is_ok_and(|state| state.stdout.trim() == "stopping"))
     }
 
+    /// The Red Hat family leaves no flag. This is the rule of `needs-restarting -r`, which may not be installed.
+    fn has_newer_core(&self) -> Result<bool> {
+        const CORE: &str = "kernel kernel-core kernel-rt kernel-uek glibc linux-firmware systemd dbus dbus-broker \
+                            dbus-daemon microcode_ctl";
+        const TICKS_PER_SECOND: u64 = 100;
+        let mut names = CORE.to_owned();
+        for file in self.files_in("/etc/dnf/plugins/needs-restarting.d", &["conf"])? {
+            names += &format!(" {}", self.read_text(&file)?.unwrap_or_default());
+        }
+        // Process 1 starts with a container too. Its start is the 22nd field, and its name the 2nd.
+        let (machine, first) = (machine::read("/proc/stat"), machine::read("/proc/1/stat"));
+        let started = || {
+            let booted: u64 =
+                machine.as_ref()?.lines().find_map(|line| line.strip_prefix("btime "))?.parse().ok()?;
+            let ticks: u64 = first.as_ref()?.rsplit_once(')')?.1.split_whitespace().nth(19)?.parse().ok()?;
+            Some(booted + ticks / TICKS_PER_SECOND)
+        };
+        let started =
+            started().ok_or_else(|| error!("cannot tell when the host started").hint("mount /proc"))?;
+        let ask = Command::new("rpm").args(["--query", "--queryformat", "%{INSTALLTIME}\n", "--"]);
+        let times = self.query(&ask.args(names.split_whitespace()))?.stdout;
+        Ok(times.lines().filter_map(|time| time.parse::<u64>().ok()).any(|time| time > started))
+    }
+
     /// Whether an update or, on Windows, a file in use, a new name or joining a domain waits for a restart.
     pub fn awaits_reboot(&self) -> Result<bool> {
         const SIGNS: [&str; 4] = [
@@ -29,7 +54,8 @@ impl Reader {
             r"SYSTEM\CurrentControlSet\Services\Netlogon\AvoidSpnSet",
         ];
         if !is_windows() {
-            return Ok(self.is_file("/run/reboot-required") || self.is_file("/run/reboot-needed"));
+            let is_flagged = self.is_file("/run/reboot-required") || self.is_file("/run/reboot-needed");
+            return Ok(is_flagged || (self.package_family() == Ok(Family::Dnf) && self.has_newer_core()?));
         }
         for path in SIGNS {
             if self.registry_key_exists(&Key::new(Hive::LocalMachine, path))? {

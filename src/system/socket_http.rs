@@ -93,7 +93,7 @@ impl Daemon {
                     .or_fail(|| format!("cannot reach {socket}"))?
             }
             Self::Remote { url, certificate, key, authority } => {
-                let scratch = host.scratch_file(None, "")?;
+                let scratch = host.bulk_file("")?;
                 let curl = Command::new("curl")
                     .args(["--disable", "--silent", "--show-error", "--globoff", "--http1.1", "--include"])
                     .args(["--noproxy", "*", "--connect-timeout", "30", "--header", "Expect:"])

@@ -12,11 +12,11 @@ use tokio::time::timeout;
 
 use super::agent::{self, Agent};
 use super::client::Client;
-use super::connection::{Refusal, Setback};
 use super::endpoint::Endpoint;
 use super::keys::{Key, Keyring, read_certificate};
 use super::prompt;
 use super::remote::excerpt;
+use super::ssh_connection::{Refusal, Setback};
 use crate::error::error;
 
 /// How many proofs a server may demand in a row, and how many sets of questions it may put.

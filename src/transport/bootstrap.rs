@@ -90,6 +90,12 @@ async fn start_on_unix(
             return Ok(None);
         }
         let refused = exit == Exit::Code(REFUSED.into());
+        // root may be unable to read the home, as on NFS.
+        let is_about_home = remote.outcome.last_words(&dialogue.noise).contains("/.cache/brine-");
+        if mode != "away" && launch.sudo_user.is_some() && login.thin_dir.is_none() && is_about_home {
+            mode = "away";
+            continue;
+        }
         // A cached copy may have been damaged, or its file system remounted.
         if mode == "start" && dialogue.cached && !refused && matches!(exit, Exit::Code(_) | Exit::Signal(_)) {
             // The full helper is the one that later runs try first.
@@ -99,12 +105,16 @@ async fn start_on_unix(
         let (what, hint) = match (dialogue.homeless, refused) {
             (true, _) => (
                 "found no directory to run the helper from",
-                "set `thin_dir` in the roster to a writable directory that is not mounted noexec",
+                "set `thin_dir` in the roster to a writable directory that is not mounted noexec".into(),
             ),
-            (_, true) => {
-                ("cannot start the helper", "check that `sudo true` works for this user on the host")
-            }
-            _ => ("the helper did not start", "check that `ssh HOST /bin/sh -c true` works for this user"),
+            (_, true) => (
+                "cannot start the helper",
+                format!("check that {} works for this user on the host", launch.method.program()),
+            ),
+            _ => (
+                "the helper did not start",
+                "check that `ssh HOST /bin/sh -c true` works for this user".into(),
+            ),
         };
         let mut failure = remote.outcome.failure(what, &dialogue.noise).await;
         failure.error = failure.error.hint(hint);
@@ -211,13 +221,15 @@ impl<'a> Dialogue<'a> {
     }
 
     fn sudo_password(&mut self, prompt: &str) -> Result<Vec<u8>, Error> {
-        let hint = "set `sudo_passwd` in the roster or BRINE_SUDO_PASSWD, or allow NOPASSWD in sudoers";
+        let program = self.login.launch.method.program();
+        let hint =
+            format!("set `sudo_passwd` in the roster or BRINE_SUDO_PASSWD, or let {program} do without");
         match (self.answered_prompt.replace(prompt.to_owned()), &self.login.sudo_password) {
             (None, Some(password)) => Ok(format!("{password}\n").into_bytes()),
-            (None, None) => Err(error!("sudo asks for a password").hint(hint)),
-            (Some(first), _) if first == prompt => Err(error!("sudo refused the password").hint(hint)),
-            (Some(_), _) => Err(error!("sudo asks a second question: {}", excerpt(prompt.as_bytes()))
-                .hint("brine answers one password prompt; allow NOPASSWD in sudoers")),
+            (None, None) => Err(error!("{program} asks for a password").hint(hint)),
+            (Some(first), _) if first == prompt => Err(error!("{program} refused the password").hint(hint)),
+            (Some(_), _) => Err(error!("{program} asks a second question: {}", excerpt(prompt.as_bytes()))
+                .hint(format!("brine answers one password prompt; let {program} do without"))),
         }
     }
 }

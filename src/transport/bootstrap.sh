@@ -3,7 +3,7 @@
 # comments stand alone, and each line ends a command or opens a block.
 # shellcheck disable=SC3067 # every sh on Linux has `test -O`
 
-# mode: start, replace (ignore the cached copy) or probe (succeed if there is a cache).
+# mode: start, replace (ignore the cached copy), away (give up the home) or probe (succeed if there is a cache).
 # table: `,SYSTEM CPU=FULL SMALLEST PROGRAM...` for each kind of host: the hashes of the full helper and of the smallest
 # that will do, and what can unpack them, best first.
 mode=$1 name=$2 thin_dir=$3 mask=$4 wipe=$5 table=$6 launch=$7
@@ -62,6 +62,11 @@ shared='/var/tmp /tmp /dev/shm'
 # With an open mask the helper is for another user, who may not be let into this one's home.
 if [ -d "$own" ] && [ "$mask" = 077 ]; then own=$own/.cache; else own=; fi
 case $thin_dir in '') ;; /*) own=$thin_dir shared= ;; *) own=$HOME/${thin_dir#\~/} shared= ;; esac
+
+if [ "$mode" = away ] && [ -n "$own" ]; then
+    rm -f "$own/$name"/helper-*
+    own='' mode=start
+fi
 
 if [ "$mode" != probe ]; then
     platform=$(uname -sm)

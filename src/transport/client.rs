@@ -10,10 +10,10 @@ use tokio::io::copy_bidirectional;
 use tokio::net::TcpStream;
 
 use super::agent;
-use super::connection::{Link, Refusal, Setback, explain};
 use super::endpoint::Forward;
 use super::known_hosts::{Known, KnownHosts, Policy, Strictness, Verdict};
 use super::remote::excerpt;
+use super::ssh_connection::{Link, Refusal, Setback, explain};
 use crate::sync::locked;
 
 pub(super) struct Client {
@@ -30,7 +30,10 @@ impl Client {
     /// False lets the login go on without secrets.
     fn check(&self, presented: &PublicKeyOrCertificate) -> Result<bool, Refusal> {
         let (key, strictness) = (presented.public_key(), self.policy.strictness);
-        let mut verdict = self.known.judge(presented);
+        let mut verdict = match self.policy.command {
+            Some(_) => self.known_hosts.lookup(&self.policy, Some(&key))?.judge(presented),
+            None => self.known.judge(presented),
+        };
         let approved = self.approved.as_ref().is_some_and(|approved| approved.key_data() == key.key_data());
         if verdict == Verdict::Unknown
             && (approved || matches!(strictness, Strictness::AcceptNew | Strictness::Off))

@@ -9,12 +9,12 @@ use russh::keys::PublicKey;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
-use super::connection::{Connection, Refusal, Setback, no_answer};
 use super::endpoint::{Endpoint, Route};
 use super::keys::Keyring;
 use super::known_hosts::{KnownHosts, describe};
 use super::prompt;
 use super::socket::{self, Socket};
+use super::ssh_connection::{Refusal, Setback, SshConnection, no_answer};
 use crate::error::{Error, Result, error};
 use crate::sync::locked;
 
@@ -25,7 +25,7 @@ const TRIES_WHEN_DROPPED: u32 = 3;
 
 enum Bastion {
     Untried,
-    Open(Arc<Connection>),
+    Open(Arc<SshConnection>),
     Failed(Instant, Refusal),
 }
 
@@ -39,7 +39,7 @@ pub(super) struct Dialer {
 
 impl Dialer {
     /// Keeps trying for as long as `wait`.
-    pub async fn connect(&self, endpoint: &Endpoint, wait: Duration) -> Result<Connection> {
+    pub async fn connect(&self, endpoint: &Endpoint, wait: Duration) -> Result<SshConnection> {
         let started = Instant::now();
         let mut tries = 0;
         loop {
@@ -69,7 +69,7 @@ impl Dialer {
     }
 
     /// The operator is asked between two connections, so that no server's patience runs out.
-    pub async fn connect_once(&self, endpoint: &Endpoint) -> Result<Connection, Refusal> {
+    pub async fn connect_once(&self, endpoint: &Endpoint) -> Result<SshConnection, Refusal> {
         match self.log_in(endpoint, None).await {
             Err(Refusal { setback: Setback::UnknownKey(key), error }) => {
                 if !endpoint.may_ask || !is_accepted(endpoint, &key)? {
@@ -81,12 +81,16 @@ impl Dialer {
         }
     }
 
-    async fn log_in(&self, endpoint: &Endpoint, approved: Option<PublicKey>) -> Result<Connection, Refusal> {
+    async fn log_in(
+        &self,
+        endpoint: &Endpoint,
+        approved: Option<PublicKey>,
+    ) -> Result<SshConnection, Refusal> {
         let new_queue = || Arc::new(Semaphore::new(LOGINS_AT_ONCE));
         let queue = locked(&self.turns).entry(endpoint.server()).or_insert_with(new_queue).clone();
         let _turn = queue.acquire().await;
         let socket = self.open(endpoint).await?;
-        Connection::establish(socket, endpoint, &self.known_hosts, &self.keyring, approved).await
+        SshConnection::establish(socket, endpoint, &self.known_hosts, &self.keyring, approved).await
     }
 
     async fn open(&self, endpoint: &Endpoint) -> Result<Box<dyn Socket>, Refusal> {
@@ -127,7 +131,7 @@ impl Dialer {
     }
 
     /// The one connection to a bastion. Hosts that were waiting for a login that failed share its failure.
-    async fn bastion(&self, endpoint: &Endpoint) -> Result<Arc<Connection>, Refusal> {
+    async fn bastion(&self, endpoint: &Endpoint) -> Result<Arc<SshConnection>, Refusal> {
         let arrived = Instant::now();
         let untried = || Arc::new(Bastion::Untried.into());
         let slot = locked(&self.bastions).entry(endpoint.sharing_key()).or_insert_with(untried).clone();

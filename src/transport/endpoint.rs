@@ -7,6 +7,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::algorithms::Algorithms;
+use super::key_command::KeyCommand;
 use super::known_hosts::{Policy, Strictness};
 use super::login::{Credentials, Login};
 use super::options::Setting;
@@ -18,7 +19,7 @@ use crate::error::Result;
 const MAX_HOPS: usize = 8;
 const USUAL_KEYS: [&str; 3] = ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"];
 /// Salt's default for both the time to connect and the time between keep-alives.
-const A_MINUTE: Duration = Duration::from_secs(60);
+pub(super) const A_MINUTE: Duration = Duration::from_secs(60);
 
 impl Target {
     fn host_key_policy(&self) -> Result<Policy> {
@@ -38,6 +39,7 @@ impl Target {
                 ["/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"],
             )?,
             strictness: self.options.choice("StrictHostKeyChecking", &strictness)?.unwrap_or(Strictness::Ask),
+            command: KeyCommand::of(self)?,
             hash_names: self.options.flag("HashKnownHosts", false)?,
         })
     }

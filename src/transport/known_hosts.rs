@@ -14,6 +14,7 @@ use russh::keys::ssh_key::public::KeyData;
 use russh::keys::{Algorithm, Certificate, HashAlg, PublicKey, PublicKeyOrCertificate};
 use serde::{Deserialize, Serialize};
 
+use super::key_command::{self, KeyCommand};
 use super::ssh_config::{patterns_match, read_file};
 use crate::error::{Error, OrFail, Place, Result, error};
 
@@ -34,6 +35,7 @@ pub(super) struct Policy {
     /// New keys go in the first.
     pub own_files: Vec<Utf8PathBuf>,
     pub system_files: Vec<Utf8PathBuf>,
+    pub command: Option<KeyCommand>,
     pub strictness: Strictness,
     pub hash_names: bool,
 }
@@ -49,6 +51,10 @@ impl Policy {
             Verdict::Revoked(place) => error!("the host key of {name} is revoked ({key})")
                 .at(place.clone())
                 .hint("give the host a new key"),
+            Verdict::Changed(place) if *place.file == *key_command::KEYWORD => {
+                error!("the host key of {name} is {key}, and the {} gives another", place.file)
+                    .hint("if the host was rebuilt, renew its key in that command's source")
+            }
             Verdict::Changed(place) => error!("the host key of {name} has changed; it is now {key}")
                 .at(place.clone())
                 .hint(format!("if the host was rebuilt, run: ssh-keygen -f '{}' -R '{name}'", place.file)),
@@ -248,7 +254,10 @@ pub(super) struct KnownHosts(RwLock<Listings>);
 type Listings = HashMap<Utf8PathBuf, Listing>;
 
 impl KnownHosts {
-    pub fn lookup(&self, policy: &Policy) -> Result<Known> {
+    /// `key` is the one that the host has shown, if it has yet.
+    pub fn lookup(&self, policy: &Policy, key: Option<&PublicKey>) -> Result<Known> {
+        let printed = policy.command.as_ref().map(|command| command.run(&policy.name(), key)).transpose()?;
+        let printed = printed.map(|text| Listing::parse(&text, key_command::KEYWORD.into()));
         let paths = || policy.own_files.iter().chain(&policy.system_files);
         for path in paths() {
             if !self.read().contains_key(path) {
@@ -257,7 +266,7 @@ impl KnownHosts {
             }
         }
         let listings = self.read();
-        Ok(Known::new(policy, &Vec::from_iter(paths().filter_map(|path| listings.get(path)))))
+        Ok(Known::new(policy, &Vec::from_iter(paths().filter_map(|path| listings.get(path)).chain(&printed))))
     }
 
     fn read(&self) -> RwLockReadGuard<'_, Listings> {
@@ -337,6 +346,7 @@ mod tests {
             port,
             own_files,
             system_files: Vec::new(),
+            command: None,
             strictness,
             hash_names: true,
         }

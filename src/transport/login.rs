@@ -9,7 +9,7 @@ use super::options::Setting;
 use super::target::expand_home;
 use crate::arguments::FromValue;
 use crate::error::{Result, error};
-use crate::protocol::launch::Launch;
+use crate::protocol::launch::{Become, Launch};
 use crate::tree::Config;
 use crate::value::{Map, Value};
 
@@ -33,6 +33,7 @@ pub(crate) struct Login {
     pub(super) config_file: Option<Utf8PathBuf>,
     #[serde(skip)]
     pub(super) credentials: Credentials,
+    pub(super) transport: Transport,
     pub(super) wait: Duration,
     pub(super) key_deploy: bool,
     pub(super) pre_hook: Option<String>,
@@ -45,6 +46,13 @@ pub(crate) struct Login {
     pub(super) takes_basic: bool,
     pub(super) launch: Launch,
     pub(super) sudo_password: Option<String>,
+}
+
+/// What makes the connection.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Transport {
+    Own,
+    OpenSsh,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,7 +110,7 @@ impl Login {
 
     /// Whether a later login would make up for closing its connection.
     pub fn is_repeatable(&self) -> bool {
-        !self.wipe && self.pre_hook.is_none()
+        !self.wipe && self.pre_hook.is_none() && self.transport == Transport::Own
     }
 
     /// The entry with some keys changed.
@@ -130,8 +138,12 @@ impl Login {
         let configured = |key: &str| config.get(key).and_then(Value::as_str).filter(|text| !text.is_empty());
         let host = entry.text("host")?.unwrap_or_else(|| id.to_owned());
         let password = entry.text("passwd")?;
-        let sudo_password = entry.text("sudo_passwd")?.or_else(|| password.clone());
-        let sudo = entry.flag("sudo")?;
+        let (method, transport) =
+            (entry.text("become")?.as_deref().map(method).transpose()?, transport(entry)?);
+        // su asks for the other user's password.
+        let own_password = password.clone().filter(|_| method != Some(Become::Su));
+        let sudo_password = entry.text("sudo_passwd")?.or(own_password);
+        let sudo = entry.get("sudo")?.unwrap_or(method.is_some());
         if sudo && sudo_password.as_ref().is_some_and(|password| password.contains(['\n', '\r'])) {
             return Err(error!("the password for sudo has a line break in it").hint("remove it"));
         }
@@ -142,7 +154,7 @@ impl Login {
         Ok(Self {
             id: id.to_owned(),
             host: host.trim().trim_start_matches('[').trim_end_matches(']').to_owned(),
-            settings: settings(entry, configured("known_hosts_file"))?,
+            settings: settings(entry, configured("known_hosts_file"), &transport)?,
             config_file: config_file.as_deref().or(configured("ssh_config_file")).map(expand_home),
             credentials: Credentials {
                 key_text: entry.text("priv_text")?,
@@ -160,9 +172,11 @@ impl Login {
             platform: entry.text("platform")?.as_deref().map(platform).transpose()?,
             thin_dir: entry.text("thin_dir")?,
             wipe,
-            // A second helper would not be wiped, and a kept connection is to serve any job.
-            takes_basic: !wipe && super::persistence(config)?.is_none(),
+            // A second helper would not be wiped or may ask the operator again, and a kept one is to serve any job.
+            takes_basic: !wipe && transport == Transport::Own && super::persistence(config)?.is_none(),
+            transport,
             launch: Launch {
+                method: method.unwrap_or_default(),
                 sudo_user: Some(entry.text("sudo_user")?.unwrap_or_else(|| "root".into())).filter(|_| sudo),
                 path: entry.text("set_path")?,
                 umask: entry.get("cmd_umask")?.as_ref().map(umask).transpose()?,
@@ -173,7 +187,27 @@ impl Login {
     }
 }
 
-fn settings(entry: &Entry, known_hosts_file: Option<&str>) -> Result<Vec<Setting>> {
+fn method(name: &str) -> Result<Become> {
+    let known = [Become::Sudo, Become::Doas, Become::Su];
+    (known.into_iter().find(|method| method.program().eq_ignore_ascii_case(name.trim())))
+        .ok_or_else(|| error!("`become` cannot be '{name}'").hint("write sudo, doas or su"))
+}
+
+fn transport(entry: &Entry) -> Result<Transport> {
+    match entry.text("transport")?.unwrap_or_default().trim().to_lowercase().as_str() {
+        "" | "builtin" => Ok(Transport::Own),
+        "openssh" => {
+            let mut keys = ["passwd", "priv_passwd", "priv_text", "key_deploy"].into_iter();
+            keys.find(|key| entry.0.flag(key)).map_or(Ok(Transport::OpenSsh), |key| {
+                Err(error!("`{key}` cannot be given to ssh, which asks for what it needs")
+                    .hint("remove it, or `transport: openssh`"))
+            })
+        }
+        other => Err(error!("`transport` cannot be '{other}'").hint("write openssh or builtin")),
+    }
+}
+
+fn settings(entry: &Entry, known_hosts_file: Option<&str>, transport: &Transport) -> Result<Vec<Setting>> {
     let mut settings = Vec::new();
     let mut set = |keyword: &str, value: &str| settings.push(Setting::of(keyword, value));
     if !entry.get("keepalive")?.unwrap_or(true) {
@@ -204,7 +238,8 @@ fn settings(entry: &Entry, known_hosts_file: Option<&str>) -> Result<Vec<Setting
         forwards.split(',').for_each(|forward| set("RemoteForward", forward.trim()));
     }
     for option in entry.get::<Vec<String>>("ssh_options")?.unwrap_or_default() {
-        settings.push(Setting::from_ssh_options(&option)?);
+        let setting = Setting::from_ssh_options(&option)?;
+        settings.push(if *transport == Transport::Own { setting.for_own_client()? } else { setting });
     }
     settings.extend(known_hosts_file.map(|path| Setting::of("UserKnownHostsFile", path)));
     Ok(settings)

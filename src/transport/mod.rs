@@ -5,6 +5,7 @@ mod algorithms;
 mod anew;
 mod authenticate;
 mod bootstrap;
+mod canonical;
 mod client;
 mod connection;
 pub(crate) mod demo;
@@ -13,19 +14,23 @@ mod endpoint;
 #[cfg(fuzzing)]
 pub(crate) mod fuzz;
 mod helpers;
+mod key_command;
 mod keys;
 mod known_hosts;
 mod login;
+mod openssh;
 mod options;
 #[cfg_attr(windows, path = "persist/windows.rs")]
 mod persist;
 mod preflight;
+mod program;
 mod prompt;
 mod remote;
 mod sftp;
 mod shell;
 mod socket;
 mod ssh_config;
+mod ssh_connection;
 mod streams;
 mod target;
 mod time;
@@ -47,7 +52,7 @@ pub(crate) use time::length_of_time;
 
 use self::connection::Connection;
 use self::endpoint::Endpoint;
-use self::login::Platform;
+use self::login::{Platform, Transport};
 use self::remote::Remote;
 use crate::error::{Error, OrFail, Result, error};
 use crate::profile::{self, Phase};
@@ -132,17 +137,26 @@ impl Network {
     }
 
     pub fn start_helper(&self, login: &Login) -> Result<Streams, Failure> {
-        let endpoint = Endpoint::of(login, &self.configs)?;
-        if let Some(keeper) = &self.keeper
-            && let Some(borrowed) = keeper.borrow(login, &endpoint)?
+        let endpoint = self.endpoint(login)?;
+        if let Some((keeper, endpoint)) = self.keeper.as_ref().zip(endpoint.as_ref())
+            && let Some(borrowed) = keeper.borrow(login, endpoint)?
         {
             return Ok(borrowed);
         }
-        self.start_helper_at(login, &endpoint).map(|(streams, _)| streams)
+        self.start_helper_at(login, endpoint.as_ref()).map(|(streams, _)| streams)
+    }
+
+    /// `None` if another program connects.
+    fn endpoint(&self, login: &Login) -> Result<Option<Endpoint>> {
+        (login.transport == Transport::Own).then(|| Endpoint::of(login, &self.configs)).transpose()
     }
 
     /// Also says whether the host proved who it is.
-    fn start_helper_at(&self, login: &Login, endpoint: &Endpoint) -> Result<(Streams, bool), Failure> {
+    fn start_helper_at(
+        &self,
+        login: &Login,
+        endpoint: Option<&Endpoint>,
+    ) -> Result<(Streams, bool), Failure> {
         self.runtime
             .block_on(async { self.start_helper_on(self.connect(login, endpoint).await?, login).await })
     }
@@ -152,7 +166,7 @@ impl Network {
         connection: Connection,
         login: &Login,
     ) -> Result<(Streams, bool), Failure> {
-        let is_trusted = connection.link.is_trusted();
+        let is_trusted = connection.is_trusted();
         let (mut helper, platform) = bootstrap::start(&connection, login, &login.launch).await?;
         let _timed = profile::phase(Phase::Grains, &login.id);
         bootstrap::await_grains(&mut helper, connection.timeout).await?;
@@ -173,7 +187,7 @@ impl Network {
     /// Runs a command in the login shell or, with sudo, in `/bin/sh` by way of the helper.
     pub fn raw(&self, login: &Login, command: &str) -> Result<RawOutput, Failure> {
         self.runtime.block_on(async {
-            let connection = self.connect(login, &Endpoint::of(login, &self.configs)?).await?;
+            let connection = self.connect(login, self.endpoint(login)?.as_ref()).await?;
             let (remote, leftover) = match login.launch.sudo_user.as_deref() {
                 Some(user) if user != connection.user => {
                     let launch = Launch { command: Some(command.to_owned()), ..login.launch.clone() };
@@ -195,15 +209,23 @@ impl Network {
         self.keeper.iter().for_each(persist::Session::interrupt);
     }
 
-    async fn connect(&self, login: &Login, endpoint: &Endpoint) -> Result<Connection, Failure> {
+    async fn connect(&self, login: &Login, endpoint: Option<&Endpoint>) -> Result<Connection, Failure> {
         let _timed = profile::phase(Phase::Connect, &login.id);
         let mut interrupted = self.interrupted.subscribe();
-        let connection = tokio::select! {
-            connected = self.dialer.connect(endpoint, login.wait) => connected.map_err(Failure::unreachable)?,
+        let connecting = async {
+            let Some(endpoint) = endpoint else {
+                return Ok((openssh::connect(login, &self.configs).await?, None));
+            };
+            let own = self.dialer.connect(endpoint, login.wait).await.map_err(Failure::unreachable)?;
+            log::debug!("{}: logged in to {endpoint}", login.id);
+            let lacks_key = login.key_deploy && own.used_password;
+            Ok::<_, Failure>((own.into(), lacks_key.then_some(endpoint)))
+        };
+        let (connection, lacking_key) = tokio::select! {
+            connected = connecting => connected?,
             _ = interrupted.wait_for(|now| *now) => return Err(error!("the run was interrupted").into()),
         };
-        log::debug!("{}: logged in to {endpoint}", login.id);
-        if login.key_deploy && connection.used_password {
+        if let Some(endpoint) = lacking_key {
             preflight::deploy_key(&connection, login, self.dialer.keyring.first_public(endpoint)?).await?;
         }
         preflight::run_scripts(&connection, login).await?;

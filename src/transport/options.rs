@@ -6,10 +6,11 @@ use std::time::Duration;
 use super::time::length_of_time;
 use crate::error::{Error, Place, Result, error};
 
-const ACTED_ON: &str = "AddressFamily BatchMode CertificateFile ChallengeResponseAuthentication Ciphers
+const ACTED_ON: &str = "AddressFamily BatchMode CanonicalDomains CanonicalizeFallbackLocal CanonicalizeHostname
+    CanonicalizeMaxDots CanonicalizePermittedCNAMEs CertificateFile ChallengeResponseAuthentication Ciphers
     ClearAllForwardings ConnectionAttempts ConnectTimeout ForwardAgent GlobalKnownHostsFile HashKnownHosts
     HostKeyAlgorithms HostKeyAlias HostName IdentitiesOnly IdentityAgent IdentityFile
-    KbdInteractiveAuthentication KexAlgorithms MACs PasswordAuthentication Port PreferredAuthentications
+    KbdInteractiveAuthentication KexAlgorithms KnownHostsCommand MACs PasswordAuthentication Port PreferredAuthentications
     ProxyCommand ProxyJump PubkeyAuthentication RemoteForward SendEnv ServerAliveCountMax ServerAliveInterval
     SetEnv StrictHostKeyChecking User UserKnownHostsFile";
 
@@ -28,8 +29,7 @@ const LACKING: &str = "CASignatureAlgorithms CheckHostIP DynamicForward ForkAfte
     SessionType StdinNull Tunnel VerifyHostKeyDNS";
 
 /// These decide which machine is reached or trusted, so they are refused even in a file meant for ssh.
-const NEVER_PASSED_OVER: &str =
-    "BindAddress BindInterface CanonicalizeHostname KnownHostsCommand ProxyUseFdpass RevokedHostKeys";
+const NEVER_PASSED_OVER: &str = "BindAddress BindInterface ProxyUseFdpass RevokedHostKeys";
 
 fn is_among(keywords: &str, keyword: &str) -> bool {
     keywords.split_whitespace().any(|known| known.eq_ignore_ascii_case(keyword))
@@ -67,10 +67,16 @@ impl Setting {
     pub fn from_ssh_options(option: &str) -> Result<Self> {
         let one_word =
             shlex::split(option).filter(|words| words.len() == 1).and_then(|mut words| words.pop());
-        let holds_words =
-            ["proxycommand", "remoteforward"].iter().any(|name| option.to_lowercase().starts_with(name));
+        let holds_words = ["proxycommand", "knownhostscommand", "remoteforward"]
+            .iter()
+            .any(|name| option.to_lowercase().starts_with(name));
         let unquoted = one_word.filter(|_| holds_words || option.starts_with(['"', '\'']));
-        let setting = Self::parse(unquoted.as_deref().unwrap_or(option), None)?;
+        Self::parse(unquoted.as_deref().unwrap_or(option), None)
+    }
+
+    /// Refuses what brine's own client would ignore.
+    pub fn for_own_client(self) -> Result<Self> {
+        let setting = self;
         let is_in = |keywords| is_among(keywords, &setting.keyword);
         let adds_key_types =
             is_in("PubkeyAcceptedAlgorithms PubkeyAcceptedKeyTypes") && setting.text.starts_with('+');
@@ -85,6 +91,24 @@ impl Setting {
         } else {
             Err(setting.lacking())
         }
+    }
+
+    /// What follows `ssh -o`.
+    pub fn for_ssh(&self) -> String {
+        let is_one_word = self.words == [self.text.clone()];
+        match self.text.split(':').collect::<Vec<_>>()[..] {
+            // The option, unlike `-R`, wants a space between the two ends.
+            [ref listen @ .., host, port] if self.is("RemoteForward") && is_one_word => {
+                format!("{}={} {host}:{port}", self.keyword, listen.join(":"))
+            }
+            _ if is_one_word && self.text.contains(' ') => format!("{}=\"{}\"", self.keyword, self.text),
+            _ => format!("{}={}", self.keyword, self.text),
+        }
+    }
+
+    /// Whether it could change the login.
+    pub fn matters(&self) -> bool {
+        is_among(ACTED_ON, &self.keyword) || is_among(NEVER_PASSED_OVER, &self.keyword)
     }
 
     pub fn is(&self, keyword: &str) -> bool {
@@ -107,9 +131,8 @@ impl Setting {
         }
     }
 
-    fn lacking(&self) -> Error {
-        self.error("brine does not act on it")
-            .hint("remove it for these hosts, or use `ProxyCommand ssh -W %h:%p`")
+    pub fn lacking(&self) -> Error {
+        self.error("brine does not act on it").hint("remove it for these hosts, or set `transport: openssh`")
     }
 }
 
@@ -213,7 +236,8 @@ mod tests {
 
     #[test]
     fn an_option_that_would_be_ignored_is_an_error() {
-        let problem = |option| Setting::from_ssh_options(option).err().map(|error| error.to_string());
+        let own = |option| Setting::from_ssh_options(option).and_then(Setting::for_own_client);
+        let problem = |option| own(option).err().map(|error| error.to_string());
         assert!(problem("LocalForward=80 db:80").unwrap().contains("does not act on it"));
         assert!(problem("StrictHostKeyCheking=no").unwrap().contains("did you mean 'StrictHostKeyChecking'"));
         assert!(problem("Port").unwrap().contains("a value is missing"));

@@ -4,12 +4,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use russh::client::Msg;
-use russh::{ChannelMsg, ChannelReadHalf, ChannelWriteHalf};
+use russh::{Channel, ChannelMsg, ChannelReadHalf, ChannelWriteHalf};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, duplex};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::connection::{Connection, Link, Service};
+use super::connection::{Connection, Service};
+use super::ssh_connection::Link;
 use super::{Failure, RawOutput};
 use crate::error::{Error, OrFail, error};
 use crate::sync::locked;
@@ -17,7 +18,7 @@ use crate::sync::locked;
 const BUFFER_BYTES: usize = 4 << 20;
 const PACKET_BYTES: usize = 32 << 10;
 /// The most that is kept of standard error, and of a raw command's standard output.
-const MAX_OUTPUT: usize = 16 << 20;
+pub(super) const MAX_OUTPUT: usize = 16 << 20;
 /// Output that no one takes holds up the connection, and with it any bastion.
 const MAX_UNREAD_TIME: Duration = Duration::from_secs(120);
 /// How long to wait for last words, since a dead command's children may keep its streams open.
@@ -49,27 +50,37 @@ pub(super) struct Outcome {
 
 impl Remote {
     pub async fn start(connection: &Connection, command: String) -> Result<Self, Failure> {
-        Self::of(connection, Service::Command(command)).await
+        connection.open(Service::Command(command)).await
     }
 
-    pub async fn of(connection: &Connection, service: Service) -> Result<Self, Failure> {
-        let (from_host, to_host) = connection.request(service).await?.split();
-        let (stdin, stdin_source) = duplex(2 * PACKET_BYTES);
-        let (stdout, mut stdout_sink) = duplex(BUFFER_BYTES);
-        let (report, exit) = watch::channel(None);
-        let outcome = Outcome { exit, stderr: Arc::default(), link: connection.link.clone() };
-        let (stderr, written) = (outcome.stderr.clone(), outcome.link.written.clone());
-        tokio::spawn(async move {
+    pub fn on_channel(channel: Channel<Msg>, link: Arc<Link>) -> Self {
+        let ((from_host, to_host), written) = (channel.split(), link.written.clone());
+        Self::carried_by(link, async move |input, mut output, stderr| {
             // A writer waits only for window, so it must be dropped when the reader sees the end.
             let exit = tokio::select! {
-                exit = receive(from_host, &mut stdout_sink, &stderr) => exit,
-                never = send(stdin_source, &to_host, written) => never,
+                exit = receive(from_host, &mut output, &stderr) => exit,
+                never = send(input, &to_host, written) => never,
             };
+            tokio::spawn(async move { to_host.close().await });
+            (exit, output)
+        })
+    }
+
+    /// `carry` moves the three streams until the command ends. It hands the output back, which closes once the end is known.
+    pub fn carried_by<F: Future<Output = (Exit, DuplexStream)> + Send + 'static>(
+        link: Arc<Link>,
+        carry: impl FnOnce(DuplexStream, DuplexStream, Arc<Mutex<Vec<u8>>>) -> F,
+    ) -> Self {
+        let (stdin, input) = duplex(2 * PACKET_BYTES);
+        let (stdout, output) = duplex(BUFFER_BYTES);
+        let (report, exit) = watch::channel(None);
+        let outcome = Outcome { exit, stderr: Arc::default(), link };
+        let carrying = carry(input, output, outcome.stderr.clone());
+        tokio::spawn(async move {
+            let (exit, _output) = carrying.await;
             report.send_replace(Some(exit));
-            drop(stdout_sink);
-            let _ = to_host.close().await;
         });
-        Ok(Self { stdin, stdout: BufReader::new(stdout), outcome })
+        Self { stdin, stdout: BufReader::new(stdout), outcome }
     }
 
     /// Gives the command all its input and collects all its output.

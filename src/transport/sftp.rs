@@ -47,7 +47,7 @@ fn string(bytes: impl AsRef<[u8]>) -> Vec<u8> {
 
 impl Sftp {
     pub async fn open(connection: &Connection) -> Result<Self, Failure> {
-        let mut remote = Remote::of(connection, Service::Sftp).await?;
+        let mut remote = connection.open(Service::Sftp).await?;
         let greet = async {
             remote.stdin.write_all(&string([&[INIT][..], &VERSION].concat())).await.ok()?;
             // The server starts through the default shell, whose profile may print first.

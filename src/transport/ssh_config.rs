@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::options::Setting;
 use super::target::{Target, expand_home, local_user};
-use crate::error::{OrFail, Place, Result};
+use crate::error::{Error, OrFail, Place, Result};
 use crate::pattern::wildcard;
 use crate::sync::locked;
 
@@ -37,10 +37,10 @@ impl Files {
         let key = file.map(Utf8Path::to_owned);
         let lines = locked(&self.0).entry(key).or_insert_with(|| load(file).map(Arc::new)).clone()?;
         let mut pass = Pass { target, is_final: false, wants_final: false };
-        pass.read(&lines)?;
-        if pass.wants_final {
+        pass.read(&lines, &Met::Yes)?;
+        if pass.target.canonicalize()? || pass.wants_final {
             pass.is_final = true;
-            pass.read(&lines)?;
+            pass.read(&lines, &Met::Yes)?;
         }
         Ok(())
     }
@@ -121,30 +121,46 @@ struct Pass<'a> {
     wants_final: bool,
 }
 
+/// Whether a block applies.
+#[derive(Clone)]
+enum Met {
+    Yes,
+    No,
+    /// It depends on what brine cannot test. That is an error only if the block would change the login.
+    Unknown(Error),
+}
+
 impl Pass<'_> {
-    fn read(&mut self, lines: &[Line]) -> Result<()> {
+    /// `outer` is of the block that has included these lines.
+    fn read(&mut self, lines: &[Line], outer: &Met) -> Result<()> {
         let name = if self.is_final { self.target.hostname() } else { self.target.alias.clone() };
-        let mut active = true;
+        let within = |own| if matches!(own, Met::Yes) { outer.clone() } else { own };
+        let mut met = outer.clone();
         for line in lines {
-            match line {
-                Line::Host(patterns) => {
-                    active = patterns_match(patterns.words.iter().map(String::as_str), &name)
+            match (line, &met) {
+                (Line::Host(patterns), _) => {
+                    let matches = patterns_match(patterns.words.iter().map(String::as_str), &name);
+                    met = within(if matches { Met::Yes } else { Met::No });
                 }
-                Line::Match(criteria) => active = self.meets(criteria)?,
-                Line::Include(lines) if active => self.read(lines)?,
-                Line::Varying(setting, pattern, folder, depth) if active => {
-                    self.read(&included(setting, &self.target.path(setting, pattern)?, folder, *depth)?)?
+                (Line::Match(criteria), _) => met = within(self.meets(criteria)?),
+                (_, Met::No) => {}
+                (Line::Include(lines), _) => self.read(lines, &met)?,
+                (Line::Varying(setting, pattern, folder, depth), _) => self
+                    .read(&included(setting, &self.target.path(setting, pattern)?, folder, *depth)?, &met)?,
+                (Line::Option(setting), Met::Yes) => self.target.options.add(setting),
+                (Line::Option(setting), Met::Unknown(doubt)) => {
+                    if setting.matters() && self.target.options.first(&setting.keyword).is_none() {
+                        return Err(doubt.clone());
+                    }
                 }
-                Line::Option(setting) if active => self.target.options.add(setting),
-                Line::Include(_) | Line::Varying(..) | Line::Option(_) => {}
             }
         }
         Ok(())
     }
 
-    fn meets(&mut self, line: &Setting) -> Result<bool> {
+    fn meets(&mut self, line: &Setting) -> Result<Met> {
         let mut words = line.words.iter().map(String::as_str);
-        let mut met = true;
+        let (mut met, mut doubt) = (true, None);
         while let Some(word) = words.next() {
             let (criterion, joined) =
                 word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
@@ -171,16 +187,32 @@ impl Pass<'_> {
                     let command = argument()?;
                     met && succeeds(&self.target.expand_command(line, command)?)?
                 }
+                "localnetwork" => is_on_network(line, argument()?)?,
                 other => {
-                    return Err(line
-                        .error(format!("brine cannot test '{other}'"))
-                        .hint("name a file without it in `ssh_config_file`"));
+                    argument()?;
+                    let unknown = line.error(format!("brine cannot test '{other}'"));
+                    doubt =
+                        Some(unknown.hint("narrow the block to other hosts, or set `transport: openssh`"));
+                    continue;
                 }
             };
             met &= holds != criterion.starts_with('!');
         }
-        Ok(met)
+        Ok(if met { doubt.map_or(Met::Yes, Met::Unknown) } else { Met::No })
     }
+}
+
+/// Whether an interface that is up has an address in one of the networks.
+fn is_on_network(line: &Setting, list: &str) -> Result<bool> {
+    let network = |text: &str| {
+        let parsed =
+            text.parse::<ipnet::IpNet>().or_else(|_| text.parse::<std::net::IpAddr>().map(Into::into));
+        parsed.map_err(|_| line.error(format!("'{text}' is not a network")))
+    };
+    let networks = list.split(',').map(network).collect::<Result<Vec<_>>>()?;
+    let interfaces = crate::system::Reader::default().interfaces()?;
+    let mut addresses = interfaces.iter().filter(|interface| interface.up).flat_map(|it| &it.addresses);
+    Ok(addresses.any(|address| networks.iter().any(|network| network.contains(&address.net.addr()))))
 }
 
 fn succeeds(command: &str) -> Result<bool> {
@@ -195,7 +227,7 @@ fn succeeds(command: &str) -> Result<bool> {
 #[cfg(fuzzing)]
 pub(super) fn apply_text(text: &str, target: &mut Target) -> Result<()> {
     let lines = parse_text(text, "config".into(), "".into(), MAX_INCLUDE_DEPTH)?;
-    Pass { target, is_final: false, wants_final: false }.read(&lines)
+    Pass { target, is_final: false, wants_final: false }.read(&lines, &Met::Yes)
 }
 
 #[cfg(test)]
@@ -249,6 +281,14 @@ mod tests {
         assert_eq!(resolve(&by_variable, "web2").unwrap(), "bob@web2:22");
         assert_eq!(resolve("HostName a\nInclude FOLDER/%h.conf", "db").unwrap(), "never@a:22");
         assert!(resolve("Include ${NO_SUCH_VARIABLE}/a", "db").unwrap_err().message().contains("is not set"));
+    }
+
+    #[test]
+    fn a_match_that_cannot_be_judged_stops_only_the_hosts_that_it_would_change() {
+        let config = "Match host db version OpenSSH_10*\nPort 1\nMatch command *\nRequestTTY yes
+            Match localnetwork 2001:db8:dead::/48\nPort 2\nMatch localnetwork 192.0.2.1,127.0.0.0/8\nPort 3";
+        assert_eq!(resolve(config, "web").unwrap(), "root@web:3");
+        assert!(resolve(config, "db").unwrap_err().message().contains("cannot test 'version'"));
     }
 
     #[test]

@@ -23,6 +23,8 @@ pub(super) fn local_user() -> String {
 pub(super) struct Target {
     pub alias: String,
     pub options: Options,
+    /// The full name that `CanonicalizeHostname` has found.
+    pub settled_name: Option<String>,
     default_user: String,
 }
 
@@ -30,13 +32,13 @@ impl Target {
     pub fn new(alias: &str, default_user: String, settings: &[Setting]) -> Self {
         let mut options = Options::default();
         settings.iter().for_each(|setting| options.add(setting));
-        Self { alias: alias.to_owned(), options, default_user }
+        Self { alias: alias.to_owned(), options, settled_name: None, default_user }
     }
 
     pub fn hostname(&self) -> String {
         let name =
             self.options.word("HostName").map(|name| name.replace("%h", &self.alias).replace("%%", "%"));
-        let name = name.unwrap_or_else(|| self.alias.clone());
+        let name = self.settled_name.clone().or(name).unwrap_or_else(|| self.alias.clone());
         // The zone of an IPv6 address is the name of an interface.
         if name.contains('%') { name } else { name.to_lowercase() }
     }

@@ -22,7 +22,7 @@ const USUAL_FOLDER: &str = "AppData/Local/brine";
 
 /// What the roster or the server's banner says; `None` if neither does.
 pub(super) fn declared(connection: &Connection, login: &Login) -> Option<Platform> {
-    login.platform.or(connection.link.banner_says_windows().then_some(Platform::Windows))
+    login.platform.or(connection.banner_says_windows().then_some(Platform::Windows))
 }
 
 /// Asks the login shell, unless it is [`declared`].

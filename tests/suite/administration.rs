@@ -59,7 +59,8 @@ fn a_run_fetches_the_index_once_and_one_with_nothing_to_do_starts_nothing() {
     host.sh("cd /srv; for name in a b c; do bash make-deb tst-$name 1; done; bash publish-debs");
     watch_programs(&host, "apt-get apt-cache apt-mark dpkg-query usermod groupmod");
     host.call(APPLY).succeeds();
-    let verbs = host.sh("grep -oE ' (update|install .*)$' /srv/spawned; : > /srv/spawned");
+    let verbs =
+        host.sh("grep -v download-only /srv/spawned | grep -oE ' (update|install .*)$'; : > /srv/spawned");
     assert_eq!(verbs, " update\n install -- tst-a tst-b\n install -- tst-c\n");
     host.call(APPLY).succeeds();
     assert_eq!(host.sh("cat /srv/spawned"), "");

@@ -103,6 +103,8 @@ fn a_false_helper_fails_only_its_own_host() {
         ("salt/_modules/own.py", "def again(): pass"),
         ("private", "only on the controller"),
     ]);
+    // With the full helper in place, no other is sent.
+    tree.brine(&["*", "disk.usage"]).succeeds();
     tree.brine(&["*", "state.apply", "main"]).succeeds();
     fleet.hosts[0].sh(&format!(
         "cat > $(find / -xdev -name 'helper-*' -path '*brine*' -type f | head -1) <<'END'\n{FALSE_HELPER}END"

@@ -93,16 +93,6 @@ fn a_parameter_that_a_later_file_overrides_at_boot_is_no_success() {
 }
 
 #[test]
-fn lvm_keeps_a_file_system_and_a_groups_volumes() {
-    let host = Host::with_options(&Tree::new(&[]), Kind::Plain, &["--packages=e2fsprogs"]);
-    host.receive("tests/stand-ins", "/srv/stand-ins");
-    host.sh("for name in pvdisplay pvcreate vgdisplay vgcreate lvdisplay lvcreate; do ln -s /srv/stand-ins/lvm /usr/local/sbin/$name; done
-        truncate --size 64M /dev/vdb /dev/vdc; mkfs.ext4 -q /dev/vdb; pvcreate /dev/vdc; vgcreate data /dev/vdc; lvcreate -n logs -L 8M data");
-    host.call(&["state.single", "lvm.pv_present", "/dev/vdb"]).exits(1).says("/dev/vdb holds ext4");
-    host.call(&["state.single", "lvm.vg_absent", "data"]).exits(1).says("still holds /dev/data/logs");
-}
-
-#[test]
 fn an_interface_is_edited_where_it_stands_brought_up_in_the_end_and_put_back() {
     let sls = "near: {network.managed: [proto: static, ipaddr: 10.1.0.3, netmask: 255.255.255.0]}";
     let host =

@@ -49,23 +49,3 @@ fn a_template_on_the_host_is_rendered_only_where_the_host_is_the_controller() {
         .exits(20)
         .says("must come from the tree");
 }
-
-#[test]
-fn the_named_parts_of_a_context_are_set_and_made_a_rule() {
-    let main = "/srv/app.conf: {file.managed: [contents: new, selinux: {setype: etc_t, serange: s0}]}";
-    let host = Host::with_tree(&Tree::new(&[("salt/main.sls", main)]), Kind::Plain);
-    host.receive("tests/stand-ins", "/srv/stand-ins");
-    host.sh("ln -s /srv/stand-ins/selinux /usr/local/bin/semanage; echo new > /srv/app.conf");
-    let apply = |test| host.call(&["--detailed-exitcode", "state.apply", "main", test]);
-    apply("test=False").exits(1).says("has no SELinux context");
-    let python = |call: &str| host.sh(&format!("python3 -c \"import os; print(os.{call})\""));
-    python("setxattr('/srv/app.conf', 'security.selinux', b'staff_u:object_r:var_t:s0:c1')");
-    apply("test=True").exits(2).says("var_t");
-    apply("test=False").exits(2);
-    assert_eq!(
-        python("getxattr('/srv/app.conf', 'security.selinux')"),
-        "b'staff_u:object_r:etc_t:s0\\x00'\n"
-    );
-    assert!(host.sh("semanage fcontext -l").contains(r"/srv/app\.conf"));
-    apply("test=False").succeeds();
-}

@@ -2,6 +2,7 @@
 
 mod promises;
 mod python;
+mod red_hat;
 mod repositories;
 mod transactions;
 mod windows;

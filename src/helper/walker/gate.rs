@@ -28,6 +28,7 @@ impl Seen {
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 pub(super) enum Gate {
     /// The step runs. `changed` names the watched states that have changed.
     Open {

@@ -76,7 +76,14 @@ impl Variables<'_> {
             self.first("become_method")?.filter(|method| !method.to_string().ends_with("sudo"))
             && bool::from_value(settings.get("sudo").into())?
         {
-            return Err(error!("`ansible_become_method` is {method}, and brine has only sudo"));
+            match method.to_string().rsplit('.').next() {
+                Some(name @ ("doas" | "su")) => settings.set("become", name),
+                _ => {
+                    return Err(error!(
+                        "`ansible_become_method` is {method}, and brine has sudo, doas and su"
+                    ));
+                }
+            }
         }
         for spelling in ["ssh_args", "ssh_common_args", "ssh_extra_args"] {
             if let Some(line) = self.first(spelling)? {

@@ -15,7 +15,7 @@ use state::{Resource, State};
 
 const OUTPUT: &str = "brine_roster";
 const SALT_HOST_KEYS: &str =
-    "host user passwd port sudo sudo_user tty priv timeout minion_opts thin_dir cmd_umask";
+    "host user passwd port sudo sudo_user become transport tty priv timeout minion_opts thin_dir cmd_umask";
 
 /// `path` is a state file, the output of `show -json`, or the folder of a configuration.
 pub(super) fn read(config: &Config, path: &Utf8Path) -> Result<Roster> {

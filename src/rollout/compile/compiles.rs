@@ -9,6 +9,7 @@ use crate::pillar::Pillar;
 use crate::protocol::Step;
 use crate::states;
 use crate::sync::locked;
+use crate::tree::top::Top;
 use crate::value::Map;
 
 /// One host's compiles so far.
@@ -16,11 +17,26 @@ use crate::value::Map;
 pub(in crate::rollout) struct Compiles {
     pub(super) pillars: Mutex<Vec<Arc<CompiledPillar>>>,
     pub(super) states: Mutex<Vec<Arc<CompiledStates>>>,
+    /// Of compiles that have been discarded.
+    tops: Mutex<[Vec<Top>; 2]>,
 }
 
 impl Compiles {
-    pub fn all_states(&self) -> Vec<Arc<CompiledStates>> {
-        locked(&self.states).clone()
+    /// The top files of its states, and those of its pillar.
+    pub fn tops(&self) -> [Vec<Top>; 2] {
+        let [mut of_states, mut of_pillar] = locked(&self.tops).clone();
+        for compiled in locked(&self.states).iter() {
+            of_states.extend(compiled.gathered.top.iter().cloned());
+            of_pillar.extend(compiled.pillar.pillar.tops.iter().cloned());
+        }
+        [of_states, of_pillar]
+    }
+
+    /// For a host that no other is likely to ask about. If one does, it is compiled again.
+    pub fn discard(&self) {
+        let tops = self.tops();
+        *locked(&self.tops) = tops;
+        self.forget();
     }
 
     /// Gives a saved plan's pillar, in place of any compile.

@@ -77,7 +77,9 @@ pub(in crate::rollout) fn fill_in_defaults(
                 (None, unread) => unread.insert(state_aggregate(context, pillar)?),
             };
             let is_asked = *asked == Value::Bool(true)
-                || asked.as_list().is_some_and(|modules| modules.contains(&step.module.as_str().into()));
+                || asked
+                    .as_list()
+                    .is_some_and(|modules| modules.iter().any(|it| it.as_str() == Some(&step.module)));
             if is_asked || step.arguments.contains_key("aggregate") {
                 step.arguments.set("aggregate", is_asked);
             }

@@ -87,7 +87,10 @@ impl<'a> Fleet<'a> {
 
     /// After a host's turn. Beyond the first hosts, its connection is kept only if others are likely to ask about it.
     pub fn retire(&self, host: &RosterHost, has_failed: bool) {
-        host.compiles.retire();
+        match self.run.job.inspection.is_some() && !self.is_consulted.load(Ordering::SeqCst) {
+            true => host.compiles.discard(),
+            false => host.compiles.retire(),
+        }
         if self.finished.fetch_add(1, Ordering::SeqCst) >= MOST_IDLE_CONNECTIONS && !has_failed {
             host.disconnect_unless(|| self.is_consulted.load(Ordering::SeqCst));
         }

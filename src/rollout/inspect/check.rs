@@ -103,10 +103,9 @@ pub(in crate::rollout) fn unreached_files(fleet: &Fleet) -> Result<Vec<Error>> {
     let (mut state_tops, mut pillar_tops, mut seen) = (HashSet::new(), HashSet::new(), HashSet::new());
     let mut is_new = |top: &&Top| seen.insert(Arc::as_ptr(&top.table));
     for host in &fleet.hosts {
-        for compiled in host.compiles.all_states() {
-            state_tops.extend(compiled.gathered.top.iter().filter(&mut is_new).flat_map(named));
-            pillar_tops.extend(compiled.pillar.pillar.tops.iter().filter(&mut is_new).flat_map(named));
-        }
+        let [of_states, of_pillar] = host.compiles.tops();
+        state_tops.extend(of_states.iter().filter(&mut is_new).flat_map(named));
+        pillar_tops.extend(of_pillar.iter().filter(&mut is_new).flat_map(named));
     }
     let mut warnings = unreached(&fleet.run.tree.states, state_tops)?;
     warnings.extend(unreached(&fleet.run.tree.pillar, pillar_tops)?);

@@ -7,7 +7,14 @@ use crate::system::{Reader, Writer};
 use crate::value::{Map, Value};
 
 #[derive(Clone)]
-pub(crate) struct Engine(Daemon);
+pub(crate) struct Engine {
+    daemon: Daemon,
+    /// Such as `/v1.45`.
+    prefix: String,
+}
+
+/// The last minor version of the API that has every setting which brine uses. 1.52 dropped a container's MAC address.
+const NEWEST_API: u32 = 51;
 
 /// Where the API keeps one thing: `kind` is `containers`, `images`, `networks` or `volumes`.
 pub(crate) fn place(kind: &str, name: &str) -> String {
@@ -36,14 +43,18 @@ impl Engine {
         let socket = address.strip_prefix("unix://").ok_or_else(|| {
             error!("DOCKER_HOST is not a Unix socket").hint("apply the state on the engine's own host")
         })?;
-        let engine = Self(Daemon::Socket(socket.into()));
+        let mut engine = Self { daemon: Daemon::Socket(socket.into()), prefix: String::new() };
         let unanswered = |cause: Error| cause.hint("install and start Docker").unanswered();
-        engine.raw(host, "GET", "/_ping", &Value::None).map_err(unanswered)?;
+        let about = engine.get(host, "/version").map_err(unanswered)?;
+        let minor = |key| about.get(key)?.as_str()?.strip_prefix("1.")?.parse::<u32>().ok();
+        let chosen = minor("ApiVersion")
+            .map(|own| own.min(NEWEST_API).max(minor("MinAPIVersion").unwrap_or_default()));
+        engine.prefix = chosen.map(|minor| format!("/v1.{minor}")).unwrap_or_default();
         Ok(engine)
     }
 
     fn raw(&self, host: &Reader, method: &str, path: &str, body: &Value) -> Result<Answer> {
-        self.0.ask(host, method, path, &[], Body::Json(body))
+        self.daemon.ask(host, method, &format!("{}{path}", self.prefix), &[], Body::Json(body))
     }
 
     fn checked(answer: Answer) -> Result<Answer> {

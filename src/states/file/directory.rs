@@ -5,6 +5,7 @@ use camino::Utf8Path;
 use super::access::{Access, Account};
 use super::change::{FileChange, Operation, in_the_way};
 use super::clean::{PathPattern, strays};
+use super::label::Label;
 use super::path;
 use super::security::WindowsAccess;
 use crate::arguments::arguments;
@@ -54,6 +55,8 @@ arguments! {
         backupname: Option<String>,
         /// Accept a link to a directory.
         allow_symlink: bool = true,
+        /// Parts of its own SELinux context: `seuser`, `serole`, `setype` and `serange`.
+        selinux: Option<Label>,
         windows: ..WindowsAccess,
         /// On Windows, remove every other entry that is not inherited.
         win_perms_reset: bool = false,
@@ -77,6 +80,9 @@ impl State for Directory {
         match on.host.entry(&name)? {
             Some(entry) if entry.is_directory() || accepts_link() => {
                 self.adjust(&mut plan, on, (&name, entry), &access, &recurse)?;
+                if let Some(label) = &self.selinux {
+                    label.add_to(&mut plan, on.host, &path::through_link(on.host, &name)?)?;
+                }
                 return plan.verdict(on.host);
             }
             Some(entry) => match &self.backupname {
@@ -96,6 +102,7 @@ impl State for Directory {
         name.ancestors().for_each(|directory| plan.creates(Creation::Directory, directory));
         let changes = map! { &name => map! { "directory" => "new" } };
         plan.add(Operation::MakeDirectories(name.clone(), access.permissions), changes);
+        self.selinux.iter().try_for_each(|label| label.add_to(&mut plan, on.host, &name))?;
         plan.secure_new(name, &access.security);
         plan.verdict(on.host)
     }

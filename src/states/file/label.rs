@@ -2,6 +2,7 @@
 
 use camino::Utf8Path;
 
+use super::change::{FileChange, Operation};
 use crate::arguments::{Arguments, Call, FromValue, arguments};
 use crate::error::{Result, error};
 use crate::system::files::Location;
@@ -50,12 +51,21 @@ fn context_of(host: &Reader, file: &Utf8Path) -> Result<Vec<String>> {
 }
 
 impl Label {
-    pub fn is_empty(&self) -> bool {
-        self.0.iter().all(Option::is_none)
+    /// Adds the labelling to a change, of which it must be the last part.
+    pub fn add_to(&self, plan: &mut FileChange, host: &Reader, file: &Utf8Path) -> Result<()> {
+        if self.0.iter().all(Option::is_none) {
+            return Ok(());
+        }
+        let changes = if host.followed(file)?.is_some() { self.changes(host, file)? } else { Map::new() };
+        if !(changes.is_empty() && plan.is_empty()) {
+            plan.foreseen.extend(changes);
+            plan.add_unforeseen(Operation::Label(file.to_owned(), self.clone()), Map::new());
+        }
+        Ok(())
     }
 
     /// Empty if the file has these parts.
-    pub fn changes(&self, host: &Reader, file: &Utf8Path) -> Result<Map> {
+    fn changes(&self, host: &Reader, file: &Utf8Path) -> Result<Map> {
         let (context, mut old, mut new) = (context_of(host, file)?, Map::new(), Map::new());
         for (index, wanted) in self.0.iter().enumerate() {
             if wanted.is_some() && wanted.as_ref() != context.get(index) {

@@ -223,13 +223,7 @@ impl Managed {
 
     /// They come last, since a rewritten file has none and an immutable one takes no other change.
     fn with_attributes(&self, on: &Inspect, mut plan: FileChange, file: &Utf8Path) -> Result<FileChange> {
-        if let Some(label) = self.selinux.as_ref().filter(|label| !label.is_empty()) {
-            let changes = if on.host.is_file(file) { label.changes(on.host, file)? } else { Map::new() };
-            if !(changes.is_empty() && plan.is_empty()) {
-                plan.foreseen.extend(changes);
-                plan.add_unforeseen(Operation::Label(file.to_owned(), label.clone()), map! {});
-            }
-        }
+        self.selinux.iter().try_for_each(|label| label.add_to(&mut plan, on.host, file))?;
         let Some(wanted) = &self.attrs else { return Ok(plan) };
         let old = match on.host.entry(file)? {
             Some(entry) if entry.is_file() => Attributes::of(on.host, file)?,

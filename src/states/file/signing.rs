@@ -95,7 +95,7 @@ impl Signing {
         signatures: &Value,
         request: &Request,
     ) -> Result<Option<String>> {
-        let mut copy = host.scratch_file(None, "")?;
+        let mut copy = host.bulk_file("")?;
         payload.fetch(host, run)?;
         std::io::copy(&mut payload.open(host, run)?, &mut copy).or_fail(|| "cannot store the source")?;
         let file = copy.path().to_string_lossy();

@@ -188,7 +188,7 @@ fn download(host: &Reader, run: &dyn Run, url: &Url) -> Result<NamedTempFile> {
     if host.has_downloader_for(url) {
         return host.download(url);
     }
-    let mut file = host.scratch_file(None, "")?;
+    let mut file = host.bulk_file("")?;
     std::io::copy(&mut run.open(&run.download(url)?)?, &mut file)
         .or_fail(|| format!("cannot store {url}"))?;
     Ok(file)
@@ -239,7 +239,7 @@ impl Payload {
             Self::Local(path, _) => return Ok(OnDisk { path, scratch: None }),
             Self::Downloaded(file, _) if suffix.is_empty() => file,
             _ => {
-                let mut file = host.scratch_file(None, suffix)?;
+                let mut file = host.bulk_file(suffix)?;
                 std::io::copy(&mut self.open(host, run)?, &mut file).or_fail(|| "cannot store the source")?;
                 file
             }

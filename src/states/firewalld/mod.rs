@@ -58,7 +58,12 @@ impl Survey {
                 calls: Vec::new(),
             });
         }
-        let output = client::try_to_ask(host, &[format!("--info-{kind}={name}")], true)?;
+        // `--info-zone` leaves out the interfaces whose zone NetworkManager keeps.
+        let question = match kind {
+            "zone" => vec![survey.selector.clone(), "--list-all".into()],
+            _ => vec![format!("--info-{kind}={name}")],
+        };
+        let output = client::try_to_ask(host, &question, true)?;
         if UNKNOWN.contains(&output.code) {
             let calls = vec![vec![format!("--new-{kind}={name}")]];
             survey.edits.push(Edit { key: name.into(), change: old_and_new((), name), calls });

@@ -136,7 +136,8 @@ impl State for Authenticate {
             return plan.verdict();
         }
         let mut request = map! { "type" => "client", "password" => &self.password };
-        if server.is_incus() {
+        // LXD before 6.1 also takes a password, which it would refuse as a token. A token is JSON in base64.
+        if server.is_incus() || self.password.starts_with("eyJ") {
             request.set("trust_token", &self.password);
         }
         plan.step("made trusted", map! { "trusted" => self.connection.remote_addr.0.clone() }, move |host| {

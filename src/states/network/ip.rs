@@ -41,13 +41,16 @@ functions! {
 }
 
 fn get_interface(given: GetInterface, host: &Reader) -> Result<impl Reply> {
-    Ok(with_endings(&Style::of(host)?.replace(host, &given.iface, &[])?.1))
+    Ok(with_endings(&Style::of(host)?.with_own_files()?.replace(host, &given.iface, &[])?.1))
 }
 
 fn get_routes(given: GetRoutes, host: &Reader) -> Result<impl Reply> {
     check_interface(&given.iface)?;
-    let files =
-        Style::of(host)?.route_files(&given.iface).into_iter().map(|(path, _)| ConfigFile::load(host, path));
+    let files = Style::of(host)?
+        .with_own_files()?
+        .route_files(&given.iface)
+        .into_iter()
+        .map(|(path, _)| ConfigFile::load(host, path));
     Ok(files.map(|file| Ok(with_endings(&file?.lines))).collect::<Result<Vec<_>>>()?.concat())
 }
 

@@ -5,6 +5,8 @@ mod dns;
 mod functions;
 mod interface;
 mod ip;
+mod link;
+mod managers;
 mod routes;
 mod routing_table;
 mod spelling;

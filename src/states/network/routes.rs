@@ -1,14 +1,21 @@
 //! `network.routes`
 
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+
+use super::link::network;
+use super::managers::{self, Manager, Route};
 use super::spelling::diff;
 use crate::arguments::arguments;
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::error::{Error, Result, error};
-use crate::system::Writer;
 use crate::system::files::Permissions;
+use crate::system::journal::Chore;
 use crate::system::settings::interfaces::{Style, check_interface};
 use crate::system::settings::{ConfigFile, check_line};
+use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
 
 arguments! {
@@ -71,6 +78,79 @@ fn set_in_kernel(host: &Writer, old: &[String], new: &[String]) -> Result<()> {
     if has_deleted { put_new() } else { Ok(()) }
 }
 
+fn typed(route: &Map) -> Result<Route> {
+    let text = |key| route.given(key).map(Value::to_string);
+    let bad = |key| error!("'{}' is not a route's {key}", text(key).unwrap_or_default()).hint("check it");
+    let gateway: Option<IpAddr> =
+        text("gateway").map(|it| it.parse().map_err(|_| bad("gateway"))).transpose()?;
+    let address = text("ipaddr").unwrap_or_default();
+    let destination = match text("netmask") {
+        _ if address == "default" && gateway.is_some_and(|it| it.is_ipv6()) => network("::/0"),
+        _ if address == "default" => network("0.0.0.0/0"),
+        Some(mask) => network(&format!("{address}/{mask}")),
+        None => network(&address).or_else(|| address.parse::<IpAddr>().ok().map(IpNet::from)),
+    };
+    Ok(Route {
+        destination: destination.filter(|net| *net == net.trunc()).ok_or_else(|| bad("ipaddr"))?,
+        gateway,
+        metric: text("metric").map(|it| it.parse().map_err(|_| bad("metric"))).transpose()?,
+    })
+}
+
+fn missing_route(host: &Reader, name: &str, routes: &[Route]) -> Option<String> {
+    let held = host.routes();
+    let is_held = |route: &&Route| {
+        held.iter().any(|it| {
+            it.interface == name && (it.destination, it.gateway) == (route.destination, route.gateway)
+        })
+    };
+    routes
+        .iter()
+        .find(|route| !is_held(route))
+        .map(|route| format!("the kernel has no route to {}", route.destination))
+}
+
+/// A manager would take the route, and then give up on the whole interface.
+fn require_gateways(host: &Reader, name: &str, routes: &[Route]) -> Result<()> {
+    let own = host.routes().into_iter().filter(|route| route.interface == name && route.gateway.is_none());
+    let direct = routes.iter().filter(|route| route.gateway.is_none()).map(|route| route.destination);
+    let near = Vec::from_iter(own.map(|route| route.destination).chain(direct));
+    let mut gateways = routes.iter().filter_map(|route| route.gateway);
+    match gateways.find(|gateway| !near.iter().any(|net| net.contains(gateway))) {
+        Some(far) => {
+            Err(error!("the gateway {far} is on no network of {name}").hint("check it, and the interface"))
+        }
+        None => Ok(()),
+    }
+}
+
+impl Routes {
+    fn through(&self, manager: &dyn Manager, style: Style, host: &Reader) -> Result<Steps> {
+        let (name, routes) = (self.name.clone(), self.routes.iter().map(typed).collect::<Result<Vec<_>>>()?);
+        let (edit, refresh) = (manager.routes(host, &name, &routes)?, Chore::RefreshInterface(name.clone()));
+        let (plan, is_live) = (Steps::new(format!("The routes of {name}")), !self.require_reboot);
+        let is_in_force = is_live && host.is_up(&name)?;
+        let lack = missing_route(host, &name, &routes).filter(|_| is_in_force);
+        let owed = (is_live && host.owes(&refresh)?).then(|| "an earlier run did not finish".to_owned());
+        let Some(shown) = edit.as_ref().map(|edit| edit.diff.clone()).or(lack).or(owed) else {
+            return Ok(plan);
+        };
+        Ok(plan.step("set", map! { "network_routes" => shown }, move |host| {
+            if is_in_force {
+                require_gateways(host, &name, &routes)?;
+            }
+            if is_live {
+                host.owe(&refresh)?;
+            }
+            edit.map_or(Ok(()), |edit| (edit.write)(host))?;
+            if is_live {
+                host.do_chore(&refresh)?;
+            }
+            managers::await_kernel(|| Ok(missing_route(host, &name, &routes).filter(|_| is_in_force)), style)
+        }))
+    }
+}
+
 impl State for Routes {
     type Change = Steps;
 
@@ -78,6 +158,9 @@ impl State for Routes {
         let (name, style) = (&self.name, Style::of(host).map_err(Error::unanswered)?);
         check_interface(name)?;
         let new: Vec<_> = self.routes.iter().map(|route| spell(route, name)).collect::<Result<_>>()?;
+        if let Some(manager) = managers::of(style) {
+            return self.through(manager, style, host)?.verdict();
+        }
         let (mut files, mut old) = (Vec::new(), None);
         for (path, verb) in style.route_files(name) {
             let mut file = ConfigFile::load(host, &path)?;

@@ -81,7 +81,7 @@ pub(super) struct Wanted<'a> {
 
 impl Wanted<'_> {
     /// Each given setting's row, with its values.
-    fn given(&self) -> Result<Vec<(&'static Setting, Vec<String>)>> {
+    pub fn given(&self) -> Result<Vec<(&'static Setting, Vec<String>)>> {
         if !KINDS.contains(&self.kind) {
             return Err(error!("brine does not support interfaces of the type {}", self.kind)
                 .hint(format!("use one of {}", KINDS.join(", "))));

@@ -4,7 +4,7 @@ use super::spelling::{assignment, diff, meaning};
 use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::system::Reader;
 use crate::system::journal::Chore;
 use crate::system::process::Command;
@@ -73,6 +73,23 @@ impl System {
                 ("NOZEROCONF", self.nozeroconf.map(yes_or_no)),
             ];
             return Ok(vec![edited(host, "/etc/sysconfig/network", variables(&pairs)?)?]);
+        }
+        if style != Style::Ifupdown {
+            let asked = [
+                ("enabled", !self.enabled),
+                ("search", self.search.0.is_some()),
+                ("gateway", self.gateway.0.is_some()),
+                ("gatewaydev", self.gatewaydev.0.is_some()),
+                ("nisdomain", self.nisdomain.0.is_some()),
+                ("nozeroconf", self.nozeroconf == Some(false)),
+            ];
+            if let Some((argument, _)) = asked.iter().find(|(_, is_asked)| *is_asked) {
+                return Err(error!("{} has no such `{argument}` for the whole machine", style.name())
+                    .hint("remove it, or give it to an interface in `network.managed`"));
+            }
+            // The name is then for the next boot, as on Red Hat.
+            let name = hostname.filter(|_| !self.apply_hostname).map(|name| (String::new(), name.to_owned()));
+            return name.map(|line| edited(host, "/etc/hostname", vec![line])).into_iter().collect();
         }
         let domain = hostname.and_then(|name| name.split_once('.')).map(|(_, domain)| domain);
         let resolver = [("domain", domain), ("search", self.search.0.as_deref())].into_iter();

@@ -39,7 +39,7 @@ impl DueFile {
     fn fetch(&self, host: &Reader, run: &dyn Run) -> Result<Fetched> {
         let (name, manager) = (&self.name, host.package_manager()?);
         let mut payload = self.request().require(host, run)?.payload;
-        let mut copy = host.scratch_file(None, manager.profile().file_suffix)?;
+        let mut copy = host.bulk_file(manager.profile().file_suffix)?;
         std::io::copy(&mut payload.open(host, run)?, &mut copy).or_fail(|| format!("cannot copy {name}"))?;
         let path =
             Utf8PathBuf::try_from(copy.path().to_owned()).or_fail(|| "cannot use the temporary folder")?;

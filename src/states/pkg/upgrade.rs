@@ -4,7 +4,7 @@ use crate::arguments::{NonEmpty, arguments};
 use crate::contract::old_and_new;
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::system::packages::{Options, Refresh, Wanted};
 use crate::value::Map;
 
@@ -83,6 +83,16 @@ impl State for UpToDate {
             Some(_) => host.install_packages(&wanted, Refresh::when(false), &self.options()),
             None => host.package_manager()?.upgrade(host, &self.options()),
         })?;
+        // A manager may pass over an upgrade whose dependencies it cannot meet, and still succeed.
+        let mut left = on.host.package_manager()?.upgrades(on.host, &self.options())?;
+        left.retain(|name, _| wanted.iter().any(|one| one.name == *name));
+        if !left.is_empty() {
+            return Err(error!(
+                "these upgrades are still waiting: {}",
+                Vec::from_iter(left.into_keys()).join(", ")
+            )
+            .hint("upgrade one by hand to see why, and mend or exclude it"));
+        }
         Ok(format!("These packages were upgraded: {}", listed(&on.changes)))
     }
 }

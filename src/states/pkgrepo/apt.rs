@@ -239,10 +239,7 @@ fn key_work(
         return Err(error!("with `aptkey: False` the key needs a file of its own")
             .hint("add [signed-by=/etc/apt/keyrings/NAME.gpg] to the source"));
     }
-    let mut key = KeyWork::for_apt(host, run, origin, file.map(Utf8PathBuf::from))?;
-    // Salt leaves downloaded keys in apt-key's ring, where they cannot be told from others.
-    key.is_due &= !(key.is_unread() && file.is_none() && host.is_file(Utf8Path::new(keys::APT_KEY_RING)));
-    Ok(key)
+    KeyWork::for_apt(host, run, origin, file.map(Utf8PathBuf::from))
 }
 
 pub(super) fn remove(given: &Removal, host: &Reader, run: &dyn Run) -> Result<RepositoryChange> {

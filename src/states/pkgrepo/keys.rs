@@ -14,7 +14,6 @@ use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, json, map};
 
 pub(super) const FOLDER: &str = "/etc/apt/keyrings";
-pub(super) const APT_KEY_RING: &str = "/etc/apt/trusted.gpg";
 const LARGEST_KEYRING: u64 = 16 << 20;
 
 /// A fingerprint or its end, in capitals.
@@ -137,7 +136,7 @@ pub(super) struct KeyWork {
 }
 
 impl KeyWork {
-    /// Downloads nothing: a run in which all is well must not depend on a key's server.
+    /// A run in which all is well does not depend on a key's server.
     pub fn for_apt(
         host: &Reader,
         run: &dyn Run,
@@ -149,15 +148,19 @@ impl KeyWork {
         for ring in &rings {
             present.extend(host.keyring(ring)?.0);
         }
+        let may_be_in_ring = file.is_none() && host.apt_key_ring().is_some();
         let file = file.unwrap_or_else(|| origin.trusted_file());
+        let lacks = |keys: Keyring| !keys.0.iter().all(|new| present.iter().any(|key| key.is_same(new)));
         let mut work = Self { file, is_due: true, origin, is_openpgp: true };
         work.is_due = match &work.origin {
             KeyOrigin::Server(_, ids) => !ids.iter().all(|id| present.iter().any(|key| key.has_id(&id.0))),
-            _ if work.is_unread() => host.keyring(&work.file)?.0.is_empty(),
-            _ if work.is_unmade(host) => true,
-            origin => {
-                !origin.fetch(host, run)?.0.iter().all(|new| present.iter().any(|key| key.is_same(new)))
+            // Salt leaves downloaded keys in apt-key's ring, where only another download tells them from the rest.
+            origin if work.is_unread() => {
+                host.keyring(&work.file)?.0.is_empty()
+                    && (!may_be_in_ring || origin.fetch(host, run).is_ok_and(lacks))
             }
+            _ if work.is_unmade(host) => true,
+            origin => lacks(origin.fetch(host, run)?),
         };
         Ok(work)
     }

@@ -1,13 +1,15 @@
 //! The local RabbitMQ node, through its command-line tools. They are slow to start, so one export of the
 //! definitions answers every question until something changes.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use sha2::Digest;
 
-use crate::error::{Error, Result, error};
+use crate::error::{Error, OrFail, Result, error};
+use crate::system::files::Permissions;
 use crate::system::process::Command;
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, json, map};
@@ -20,6 +22,8 @@ const PACKAGED_TOOLS: &str = "/usr/lib/rabbitmq/bin";
 #[derive(Clone)]
 pub(crate) struct Broker {
     control: Command,
+    /// Whom `control` runs as.
+    account: Option<String>,
     plugins: Command,
 }
 
@@ -38,8 +42,10 @@ impl Broker {
         let is_packaged = host.is_directory(PACKAGED_TOOLS) && host.user(ACCOUNT)?.is_some();
         // Erlang reads its arguments as Latin-1 in the C locale.
         let tool = |name| Command::new(name).arg("-q").env("LC_ALL", "C.UTF-8").cwd("/");
+        let account = runas.or(is_packaged.then_some(ACCOUNT));
         Ok(Self {
-            control: tool(CONTROL).maybe(runas.or(is_packaged.then_some(ACCOUNT)), Command::user),
+            control: tool(CONTROL).maybe(account, Command::user),
+            account: account.map(String::from),
             plugins: tool("rabbitmq-plugins").maybe(runas, Command::user),
         })
     }
@@ -53,10 +59,24 @@ impl Broker {
         Ok(host.query(&self.command(words, operands))?.checked()?.stdout)
     }
 
-    /// Adds or replaces definitions. They go through standard input, which keeps passwords out of argv.
-    pub fn import(&self, definitions: Map) -> Command {
-        self.command(&["import_definitions"], &[])
-            .stdin(json::dumps(&definitions.into(), &Default::default()))
+    /// Adds or replaces definitions. A private file keeps passwords out of argv; RabbitMQ 4 reads no standard input.
+    pub fn import(&self, host: &Writer, definitions: Map) -> Result<String> {
+        let mut file = host.scratch_file(None, ".json")?;
+        let text = json::dumps(&definitions.into(), &Default::default());
+        file.write_all(text.as_bytes()).or_fail(|| "cannot write the definitions for RabbitMQ")?;
+        let reader = self.account.as_ref().map(|name| host.user(name)).transpose()?.flatten();
+        host.lend_scratch(
+            file.path(),
+            Permissions { uid: reader.map(|user| user.uid), ..Permissions::KEEP },
+        )?;
+        let command = self.command(&["import_definitions"], &[&file.path().to_string_lossy()]);
+        Ok(host.execute(&command)?.checked()?.stdout)
+    }
+
+    /// As a step of a state.
+    pub fn importing(&self, definitions: Map) -> impl FnOnce(&Writer) -> Result<()> + use<> {
+        let broker = self.clone();
+        move |host| broker.import(host, definitions).map(drop)
     }
 
     pub fn definitions(&self, host: &Reader) -> Result<Arc<Definitions>> {

@@ -338,8 +338,7 @@ fn upstream_exists(given: UpstreamExists, host: &Writer) -> Result<impl Reply> {
 
 fn set_upstream(given: SetUpstream, host: &Writer) -> Result<impl Reply> {
     let upstream = Upstream::bind(Call { positional: given.words, named: given.settings })?;
-    let import = broker(host, upstream.runas.as_deref())?.import(upstream.definitions());
-    host.execute(&import)?.checked().map(|_| true)
+    broker(host, upstream.runas.as_deref())?.import(host, upstream.definitions()).map(|_| true)
 }
 
 fn delete_upstream(given: DeleteUpstream, host: &Writer) -> Result<impl Reply> {
@@ -370,8 +369,7 @@ pub(super) fn control(
 }
 
 fn import(host: &Writer, runas: Option<String>, kind: &str, entry: Map) -> Result<String> {
-    let command = broker(host, runas.as_deref())?.import(map! { kind => vec![entry] });
-    Ok(host.execute(&command)?.checked()?.stdout)
+    broker(host, runas.as_deref())?.import(host, map! { kind => vec![entry] })
 }
 
 /// Salt gives what the tool printed under a word for what was done.

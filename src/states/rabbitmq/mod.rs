@@ -215,7 +215,7 @@ impl State for Upstream {
         let changes =
             old_and_new(current.map(|it| differing(it, Some(&wanted))), differing(&wanted, current));
         let deed = if current.is_some() { "updated" } else { "created" };
-        plan.running(deed, changes, broker.import(self.definitions())).verdict()
+        plan.step(deed, changes, broker.importing(self.definitions())).verdict()
     }
 
     fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {

@@ -46,9 +46,9 @@ impl State for Present {
             wanted.set("apply-to", scope);
         }
         let plan = Steps::new(subject(&self.name, &self.vhost));
-        let import = broker.import(map! { "policies" => vec![wanted.clone()] });
+        let import = broker.importing(map! { "policies" => vec![wanted.clone()] });
         let Some(current) = current else {
-            return plan.running("created", old_and_new(Map::new(), &self.name), import).verdict();
+            return plan.step("created", old_and_new(Map::new(), &self.name), import).verdict();
         };
         let (mut old, mut new) = (Map::new(), Map::new());
         for (field, value) in wanted.iter().filter(|(field, value)| current.get(*field) != Some(*value)) {
@@ -60,7 +60,7 @@ impl State for Present {
             return plan.verdict();
         }
         let fields = Vec::from_iter(new.keys().map(Value::to_string)).join(", ");
-        plan.running(format!("given another {fields}"), old_and_new(old, new), import).verdict()
+        plan.step(format!("given another {fields}"), old_and_new(old, new), import).verdict()
     }
 
     fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {

@@ -93,8 +93,8 @@ impl State for Present {
         if changes.is_empty() {
             return plan.verdict();
         }
-        let import = broker.import(map! { "users" => users, "permissions" => permissions });
-        plan.running(if current.is_some() { "updated" } else { "created" }, changes, import).verdict()
+        let import = broker.importing(map! { "users" => users, "permissions" => permissions });
+        plan.step(if current.is_some() { "updated" } else { "created" }, changes, import).verdict()
     }
 
     fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {

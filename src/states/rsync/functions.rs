@@ -109,7 +109,7 @@ impl Transfer {
         let missing = || error!("the tree has no {}", self.source).hint("check the path and the environment");
         let source = run.supplies().sources.get(&self.source.given).ok_or_else(missing)?;
         let in_tree = in_tree.split('?').next().unwrap_or_default();
-        let stage = host.scratch_directory()?;
+        let stage = host.scratch_directory_in(&crate::system::files::roomiest_folder())?;
         let top = stage.path().join(Path::new(in_tree).file_name().unwrap_or("tree".as_ref()));
         let make_dirs =
             |path: &Path| std::fs::create_dir_all(path).or_fail(|| format!("cannot make {}", path.display()));

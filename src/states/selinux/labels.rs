@@ -1,5 +1,6 @@
 //! SELinux's rules for labelling files and ports.
 
+use super::tools::Rules;
 use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
@@ -21,10 +22,10 @@ const FILE_KINDS: [(&str, &str); 8] = [
     ("p", "named pipe"),
 ];
 
-fn file_rule(host: &Reader, pattern: &str, letter: &str) -> Result<Option<String>> {
+fn file_rule(host: &Reader, pattern: &str, letter: &str, rules: Rules) -> Result<Option<String>> {
     let unknown = || error!("'{letter}' is not a `filetype`").hint("use one of a, f, d, c, b, s, l and p");
     let (_, kind) = FILE_KINDS.iter().find(|(it, _)| *it == letter).ok_or_else(unknown)?;
-    host.selinux_file_rule(pattern, kind).map_err(Error::unanswered)
+    host.selinux_file_rule(pattern, kind, rules).map_err(Error::unanswered)
 }
 
 /// Whether `user:role:type:level` has those of the user, type and level that are given.
@@ -61,7 +62,7 @@ impl State for FileRule {
     fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let (plan, old) = (
             Steps::new(format!("The SELinux rule for {}", self.name)),
-            file_rule(host, &self.name, &self.filetype)?,
+            file_rule(host, &self.name, &self.filetype, Rules::All)?,
         );
         let parts = [self.sel_user.0.as_deref(), Some(&self.sel_type), self.sel_level.0.as_deref()];
         if old.as_ref().is_some_and(|context| has_parts(context, parts)) {
@@ -102,8 +103,14 @@ impl State for FileRuleAbsent {
     fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let plan = Steps::new(format!("The SELinux rule for {}", self.name));
         let parts = [&self.sel_user, &self.sel_type, &self.sel_level].map(|it| it.0.as_deref());
-        let Some(old) = file_rule(host, &self.name, &self.filetype)?.filter(|it| has_parts(it, parts)) else {
-            return plan.verdict();
+        let find = |rules| {
+            Ok::<_, Error>(
+                file_rule(host, &self.name, &self.filetype, rules)?.filter(|it| has_parts(it, parts)),
+            )
+        };
+        let Some(old) = find(Rules::Local)? else {
+            let is_built_in = self.sel_type.0.is_some() && find(Rules::All)?.is_some();
+            return if is_built_in { Err(built_in()) } else { plan.verdict() };
         };
         let command = Command::new("semanage").args([
             "fcontext",
@@ -160,6 +167,20 @@ impl State for Applied {
 }
 
 /// From `protocol` and `port`, or else from a name such as `tcp/8080`.
+fn built_in() -> Error {
+    error!("that rule is the policy's own, and cannot be removed").hint("give it another type instead")
+}
+
+/// Those that are in force, and whether they are of a local rule.
+fn port_types(host: &Reader, protocol: &str, port: &str) -> Result<(Vec<String>, bool)> {
+    let local = host.selinux_port_types(protocol, port, Rules::Local).map_err(Error::unanswered)?;
+    Ok(if local.is_empty() {
+        (host.selinux_port_types(protocol, port, Rules::All)?, false)
+    } else {
+        (local, true)
+    })
+}
+
 fn port_of<'a>(
     name: &'a str,
     protocol: &'a NonEmpty<String>,
@@ -193,7 +214,7 @@ impl State for PortRule {
     fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let (protocol, port) = port_of(&self.name, &self.protocol, &self.port)?;
         let plan = Steps::new(format!("The SELinux rule for {protocol}/{port}"));
-        let old = host.selinux_port_types(protocol, port).map_err(Error::unanswered)?;
+        let old = port_types(host, protocol, port)?.0;
         if old.contains(&self.sel_type) {
             return plan.verdict();
         }
@@ -233,9 +254,12 @@ impl State for PortRuleAbsent {
     fn check(&self, &Inspect { host, .. }: &Inspect) -> Result<Verdict<Steps>> {
         let (protocol, port) = port_of(&self.name, &self.protocol, &self.port)?;
         let plan = Steps::new(format!("The SELinux rule for {protocol}/{port}"));
-        let types = host.selinux_port_types(protocol, port).map_err(Error::unanswered)?;
+        let (types, is_local) = port_types(host, protocol, port)?;
         let is_meant = |kind: &&String| self.sel_type.0.as_ref().is_none_or(|wanted| wanted == *kind);
         let Some(old) = types.iter().find(is_meant) else { return plan.verdict() };
+        if !is_local {
+            return if self.sel_type.0.is_some() { Err(built_in()) } else { plan.verdict() };
+        }
         plan.running(
             "removed",
             old_and_new(old, ()),

@@ -119,9 +119,15 @@ fn installing(plan: Steps, host: &Reader, run: &dyn Run, source: &str) -> Result
 
 fn removal(host: &Reader, name: &str) -> Result<Steps> {
     let plan = Steps::new(format!("SELinux module {name}"));
-    Ok(match is_enabled(host, name)? {
-        Some(_) => plan.running("removed", map! { "removed" => name }, semodule("remove", name)),
-        None => plan,
+    // semodule looks only at the priority that it is told, and the policy's own modules have another than its default.
+    let listing = host.ask_selinux("semodule", &["-lfull"]).map_err(Error::unanswered)?;
+    let own = listing.lines().filter(|row| row.split_whitespace().nth(1) == Some(name));
+    let priorities = own.filter_map(|row| row.split_whitespace().next());
+    let options =
+        Vec::from_iter(priorities.flat_map(|it| [format!("--priority={it}"), format!("--remove={name}")]));
+    Ok(match options.is_empty() {
+        true => plan,
+        false => plan.running("removed", map! { "removed" => name }, Command::new("semodule").args(options)),
     })
 }
 

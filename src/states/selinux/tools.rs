@@ -19,6 +19,22 @@ pub(crate) fn mode_named(name: &str) -> Result<&'static str> {
     })
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Rules {
+    All,
+    /// Those that were added to the policy's own. They win over those, and only they can be removed.
+    Local,
+}
+
+impl Rules {
+    fn listing(self) -> &'static str {
+        match self {
+            Self::All => "-ln",
+            Self::Local => "-lnC",
+        }
+    }
+}
+
 fn is_mode_line(line: &str) -> bool {
     line.trim_start().starts_with("SELINUX=")
 }
@@ -63,22 +79,22 @@ impl Reader {
     }
 
     /// The context, as `user:role:type:level`, of the rule for exactly this pattern and kind of file.
-    pub fn selinux_file_rule(&self, pattern: &str, kind: &str) -> Result<Option<String>> {
+    pub fn selinux_file_rule(&self, pattern: &str, kind: &str, rules: Rules) -> Result<Option<String>> {
         let context = |line: &str| {
             let rest = line.strip_prefix(pattern).filter(|rest| rest.starts_with(' '))?;
             Some(rest.trim_start().strip_prefix(kind)?.trim().to_owned())
         };
-        Ok(self.ask_selinux("semanage", &["fcontext", "-l", "-n"])?.lines().rev().find_map(context))
+        Ok(self.ask_selinux("semanage", &["fcontext", rules.listing()])?.lines().rev().find_map(context))
     }
 
     /// The types that name exactly this port or range.
-    pub fn selinux_port_types(&self, protocol: &str, port: &str) -> Result<Vec<String>> {
+    pub fn selinux_port_types(&self, protocol: &str, port: &str, rules: Rules) -> Result<Vec<String>> {
         let kind = |line: &str| {
             let mut words = line.split([' ', ',']).filter(|word| !word.is_empty());
             let kind = words.next()?;
             (words.next()? == protocol && words.any(|listed| listed == port)).then(|| kind.to_owned())
         };
-        Ok(self.ask_selinux("semanage", &["port", "-l", "-n"])?.lines().filter_map(kind).collect())
+        Ok(self.ask_selinux("semanage", &["port", rules.listing()])?.lines().filter_map(kind).collect())
     }
 }
 

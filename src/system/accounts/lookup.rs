@@ -203,13 +203,19 @@ fn other_sources(nsswitch: &str, database: &str) -> Vec<String> {
 
 /// What `getent` prints; nothing if there is no such entry or no such program.
 fn getent(database: &str, key: Option<&str>) -> Result<String> {
-    let output = match std::process::Command::new("getent").args(["--", database]).args(key).output() {
+    // musl's getent knows no `--`, and no account's name starts with a dash.
+    if key.is_some_and(|key| key.starts_with('-')) {
+        return Ok(String::new());
+    }
+    let output = match std::process::Command::new("getent").arg(database).args(key).output() {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(String::new()),
         output => output.or_fail(|| "cannot run getent")?,
     };
     match output.status.code() {
         // 2 is a missing key, and 3 a source that cannot be listed.
         Some(0 | 2 | 3) => Ok(String::from_utf8_lossy(&output.stdout).into()),
+        // musl's has no such database, and musl asks no directory for memberships.
+        Some(1) if database == "initgroups" => Ok(String::new()),
         _ => Err(error!("getent {database} failed: {}", String::from_utf8_lossy(&output.stderr).trim())
             .hint("check /etc/nsswitch.conf")),
     }

@@ -7,6 +7,7 @@ use camino::Utf8Path;
 use super::drafts::draft_name;
 use super::{Entry, Kind, Location, Permissions, os};
 use crate::error::{Result, error};
+use crate::system::process::Command;
 use crate::system::{Reader, Writer};
 
 type Wanted<'a> = dyn Fn(&Entry) -> Permissions + 'a;
@@ -29,7 +30,12 @@ impl Writer {
         }
         self.by_way_of_draft(to, |host, draft| {
             host.copy_each((from, top), draft, wanted)?;
-            host.changed("make the directory", to.clone(), os::rename(draft, to))
+            host.changed("make the directory", to.clone(), os::rename(draft, to))?;
+            // Its files were labelled for the draft's name.
+            if host.is_file("/sys/fs/selinux/enforce") && host.which("restorecon").is_some() {
+                host.execute(&Command::new("restorecon").args(["-R", "--", &to.to_string()]))?.checked()?;
+            }
+            Ok(())
         })
     }
 

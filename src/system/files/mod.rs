@@ -34,6 +34,7 @@ pub(super) use drafts::Drafts;
 pub(crate) use entry::{Entry, Kind, Permissions};
 pub(crate) use location::{Location, folded};
 pub(crate) use mode::Mode;
+pub(crate) use scratch::roomiest_folder;
 pub(crate) use security::Shortcut;
 pub(crate) use spelling::{local_path, normalize_path};
 #[cfg(unix)]

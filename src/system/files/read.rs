@@ -58,7 +58,11 @@ impl Reader {
 
     /// A whole file, with what is not UTF-8 replaced: for reading facts, not for writing back.
     pub fn read_text(&self, at: impl Into<Location>) -> Result<Option<String>> {
-        Ok(self.read(at)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+        // Checking is several times as fast as converting.
+        let text = |bytes| {
+            String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())
+        };
+        Ok(self.read(at)?.map(text))
     }
 
     /// Fails if a file has bytes that reading it as text, and writing that back, would lose.

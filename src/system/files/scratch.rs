@@ -9,7 +9,26 @@ use super::{Permissions, os};
 use crate::error::{OrFail, Result};
 use crate::system::Reader;
 
+/// For what may be as large as any download. `/tmp` is in memory on many systems, and `/var/tmp` small on others.
+pub(crate) fn roomiest_folder() -> PathBuf {
+    #[cfg(unix)]
+    if std::env::var_os("TMPDIR").is_none() {
+        let room = |folder: &&str| {
+            nix::unistd::access(*folder, nix::unistd::AccessFlags::W_OK).ok()?;
+            let status = nix::sys::statvfs::statvfs(*folder).ok()?;
+            Some(u128::from(status.blocks_available()) * u128::from(status.fragment_size()))
+        };
+        return ["/var/tmp", "/tmp"].into_iter().max_by_key(room).unwrap_or_default().into();
+    }
+    std::env::temp_dir()
+}
+
 impl Reader {
+    /// As [`Self::scratch_file`], where there is most room.
+    pub fn bulk_file(&self, suffix: &str) -> Result<NamedTempFile> {
+        self.scratch_file(Utf8Path::from_path(&roomiest_folder()), suffix)
+    }
+
     /// A directory that only this user can enter, removed when dropped.
     pub fn scratch_directory(&self) -> Result<TempDir> {
         self.scratch_directory_in(&std::env::temp_dir())

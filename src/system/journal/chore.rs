@@ -29,6 +29,8 @@ pub(crate) enum Chore {
         name: String,
         up: bool,
     },
+    /// Has the network's manager read an interface's configuration again.
+    RefreshInterface(String),
     Restart(String),
     /// By the name of its [`ChoreKind`].
     #[serde(untagged)]
@@ -39,6 +41,7 @@ impl Chore {
     pub fn name(&self, host: &Reader) -> [&str; 2] {
         match self {
             Self::SwitchInterface { name, .. } => ["interface", name],
+            Self::RefreshInterface(name) => ["refresh", name],
             Self::Restart(service) => ["restart", service],
             Self::Declared(name) => [kind(host, name).map_or(name, |kind| kind.command), ""],
         }
@@ -58,6 +61,7 @@ impl Writer {
                 let down = host.switch_interface(name, false);
                 if *up { host.switch_interface(name, true) } else { down }.map(drop)
             }
+            Chore::RefreshInterface(name) => host.refresh_interface(name),
             Chore::Restart(service) => host.control_service(service, Control::Restart, true),
             Chore::Declared(name) => (kind(self, name)?.run)(&host),
         }?;

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{Read, Write};
 
+use std::time::{Duration, Instant};
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::record::{Header, Record, Subject, VERSION};
@@ -15,14 +17,27 @@ use crate::system::files::Permissions;
 /// All the copies of one run.
 const MOST_COPIED: u64 = 64 << 20;
 const MOST_LINES: usize = 400_000;
+/// So many changes of one state each wait for the disk. Beyond that, as in an archive, one does after each pause.
+const MOST_FLUSHED: usize = 64;
+const FLUSH_PAUSE: Duration = Duration::from_millis(100);
 
 pub(super) struct Log {
     folder: Utf8PathBuf,
     file: File,
     lines: usize,
     copied: u64,
+    /// The number of lines that are on the disk, and since when.
+    flushed: (usize, Instant),
+    flushes_of_state: usize,
     /// Those whose first version it has seen. A rollback needs no later one.
     seen: HashSet<Subject>,
+}
+
+impl Drop for Log {
+    fn drop(&mut self) {
+        self.flushes_of_state = 0;
+        let _ = self.flush();
+    }
 }
 
 impl Log {
@@ -48,7 +63,15 @@ impl Log {
         let path = folder.join(store::LOG);
         let lines = host.read_text(&path)?.map_or(0, |text| text.lines().count());
         let file = File::options().append(true).open(&path).or_fail(|| format!("cannot open {path}"))?;
-        Ok(Self { folder, file, lines, copied: 0, seen: HashSet::new() })
+        Ok(Self {
+            folder,
+            file,
+            lines,
+            copied: 0,
+            flushed: (lines, Instant::now()),
+            flushes_of_state: 0,
+            seen: HashSet::new(),
+        })
     }
 
     /// Gives the number of the line.
@@ -60,10 +83,24 @@ impl Log {
             // The same names now mean other things.
             self.seen.clear();
         }
+        if matches!(record, Record::State(_)) {
+            self.flushes_of_state = 0;
+        }
         let line = serde_json::to_string(record).or_fail(|| "cannot record")? + "\n";
         self.file.write_all(line.as_bytes()).or_fail(|| format!("cannot write in {}", self.folder))?;
         self.lines += 1;
         Ok(self.lines - 1)
+    }
+
+    /// Comes before a change, so that a power cut does not keep the change and lose its record.
+    pub fn flush(&mut self) -> Result<()> {
+        let (lines, when) = self.flushed;
+        if lines < self.lines && (self.flushes_of_state < MOST_FLUSHED || when.elapsed() > FLUSH_PAUSE) {
+            self.file.sync_data().or_fail(|| format!("cannot write in {}", self.folder))?;
+            self.flushed = (self.lines, Instant::now());
+            self.flushes_of_state += 1;
+        }
+        Ok(())
     }
 
     /// Says whether this is the first version of `subject` in the run.

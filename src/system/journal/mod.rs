@@ -99,6 +99,7 @@ impl Writer {
         let key = u128::from_str_radix(&act.key, 16).unwrap_or_default();
         let is_covered = !act.undoable || act.packages || act.replay.is_some();
         let line = self.write_down(|log| log.add(&Record::State(Box::new(act))));
+        self.write_down(Log::flush);
         self.journal_verdict().map(|()| self.acting_as(Acting { line, key, is_covered }))
     }
 
@@ -118,7 +119,11 @@ impl Writer {
     }
 
     fn require_journal(&self) -> Result<()> {
-        if self.is_recording() { self.journal_verdict() } else { Ok(()) }
+        if !self.is_recording() {
+            return Ok(());
+        }
+        self.write_down(Log::flush);
+        self.journal_verdict()
     }
 
     fn journal_verdict(&self) -> Result<()> {
@@ -169,7 +174,7 @@ impl Writer {
         let host = &self.unrecorded();
         let open = || match (*retention, &places.state) {
             (Retention::Runs(keep), Some(folder)) => {
-                Log::open(host, &folder.join(store::FOLDER), keep, header)
+                host.keeping_index(|| Log::open(host, &folder.join(store::FOLDER), keep, header))
             }
             _ => {
                 let journals = places.transient(store::FOLDER);

@@ -66,7 +66,17 @@ impl Writer {
 
     /// For a change that makes, edits or removes anything at and below `top`, by any means.
     pub fn recording_tree<T>(&self, top: &Location, change: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        self.recording_each(&|| self.subjects_at(top), |host| change(&host.unrecorded()))
+        self.recording_trees(std::slice::from_ref(top), change)
+    }
+
+    pub fn recording_trees<T>(
+        &self,
+        tops: &[Location],
+        change: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        let subjects =
+            || Ok(tops.iter().map(|top| self.subjects_at(top)).collect::<Result<Vec<_>>>()?.concat());
+        self.recording_each(&subjects, |host| change(&host.unrecorded()))
     }
 
     /// `top` and all below it, children first.

@@ -150,7 +150,7 @@ impl Reader {
             return Err(error!("cannot fetch {}: the host has neither curl nor wget", request.url)
                 .hint("install one"));
         }
-        let scratch = self.scratch_file(None, "")?;
+        let scratch = self.bulk_file("")?;
         let file = scratch.path().to_string_lossy().into_owned();
         let command = if self.which("curl").is_some() {
             request.curl(&file, purpose)

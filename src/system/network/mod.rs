@@ -5,6 +5,8 @@ mod http;
 #[cfg(unix)]
 mod interfaces;
 mod names;
+pub(crate) mod network_manager;
+pub(crate) mod networkd;
 #[cfg(unix)]
 mod resolver;
 pub(crate) mod url;

@@ -39,15 +39,21 @@ const VERSION_LOCKS: [&str; 3] = [
     "/etc/dnf/versionlock.toml",
 ];
 
+fn program(host: &Reader) -> &'static str {
+    ["dnf", "dnf5"].into_iter().find(|name| host.which(name).is_some()).unwrap_or("yum")
+}
+
 fn is_yum(host: &Reader) -> bool {
-    host.which("dnf").is_none()
+    program(host) == "yum"
+}
+
+fn is_dnf5(host: &Reader) -> bool {
+    host.which(program(host)).is_some_and(|dnf| host.real_path(dnf).is_ok_and(|real| real.ends_with("dnf5")))
 }
 
 fn dnf(host: &Reader, options: &Options) -> Command {
-    let mut command = Command::new(if is_yum(host) { "yum" } else { "dnf" })
-        .envs(options.environment.iter().cloned())
-        .arg("-y")
-        .args(flags([
+    let mut command =
+        Command::new(program(host)).envs(options.environment.iter().cloned()).arg("-y").args(flags([
             (options.skip_verify, "--nogpgcheck"),
             (options.recommends == Some(true), "--setopt=install_weak_deps=True"),
             (options.recommends == Some(false), "--setopt=install_weak_deps=False"),
@@ -56,18 +62,32 @@ fn dnf(host: &Reader, options: &Options) -> Command {
         command = command.args(["--disablerepo=*".into(), format!("--enablerepo={repository}")]);
     }
     let applies = |name: &str| options.from_repo.is_none() || !name.ends_with("repo");
-    command.args(
-        options.dnf.iter().filter(|(name, _)| applies(name)).map(|(name, value)| format!("--{name}={value}")),
-    )
+    let spell = |(name, value): &(&str, String)| match *name {
+        "disableexcludes" if is_dnf5(host) => {
+            format!("--setopt=disable_excludes={}", if value == "all" { "*" } else { value })
+        }
+        _ => format!("--{name}={value}"),
+    };
+    command.args(options.dnf.iter().filter(|(name, _)| applies(name)).map(spell))
 }
 
 /// The names and versions in rows of `NAME.ARCH VERSION REPOSITORY`, which yum wraps when they are long.
 fn listed<'a>(text: &'a str, inventory: &Inventory) -> Vec<(&'a str, &'a str)> {
-    let rows = text.lines().take_while(|line| !line.starts_with("Obsoleting"));
+    let (mut rows, mut words, mut is_replaced) = (Vec::new(), Vec::new(), false);
     let is_row =
         |line: &&str| line.starts_with(' ') || line.split(' ').next().is_some_and(|name| name.contains('.'));
-    let words: Vec<_> = rows.filter(is_row).flat_map(str::split_whitespace).collect();
-    words.chunks_exact(3).map(|row| (inventory.normal(row[0]), rpm::plain(row[1]))).collect()
+    for line in text.lines().filter(is_row) {
+        // Below a package that obsoletes others, those stand indented.
+        if words.is_empty() {
+            is_replaced = line.starts_with(' ');
+        }
+        words.extend(line.split_whitespace());
+        if let [name, version, _, ..] = words[..] {
+            rows.extend((!is_replaced).then(|| (inventory.normal(name), rpm::plain(version))));
+            words.clear();
+        }
+    }
+    rows
 }
 
 /// `NAME-0:1.2-3.*` from dnf 4, `0:NAME-1.2-3.*` from yum, or `name = "NAME"` from dnf 5.
@@ -80,11 +100,15 @@ fn locked_name(line: &str) -> Option<&str> {
 }
 
 /// The architecture of a foreign package goes after its version.
-fn word(target: &Target) -> String {
+fn word(target: &Target, is_yum: bool) -> String {
     const FOREIGN: [&str; 8] = ["i386", "i486", "i586", "i686", "x86_64", "armv7hl", "ppc", "s390"];
     match (&target.origin, target.name.rsplit_once('.')) {
         (Origin::Version(version), Some((name, architecture))) if FOREIGN.contains(&architecture) => {
             format!("{name}-{version}.{architecture}")
+        }
+        // yum knows an epoch only together with an architecture.
+        (Origin::Version(version), _) if is_yum => {
+            format!("{}-{}", target.name, version.split_once(':').map_or(&**version, |(_, rest)| rest))
         }
         (Origin::Version(version), _) => format!("{}-{version}", target.name),
         _ => target.word(),
@@ -137,7 +161,10 @@ impl PackageManager for Dnf {
             .args(names);
         let output = LOCK.wait(&|| host.query(&command))?;
         let mut offers = BTreeMap::<_, Offer>::new();
-        if output.stderr.to_lowercase().contains("no matching packages") {
+        // Under `--quiet`, dnf 5 may say nothing at all.
+        let is_silent =
+            output.code == 1 && output.stderr.trim().is_empty() && output.stdout.trim().is_empty();
+        if is_silent || output.stderr.to_lowercase().contains("no matching packages") {
             return Ok(offers);
         }
         for (name, version) in listed(&explained(output)?.stdout, &inventory) {
@@ -148,9 +175,23 @@ impl PackageManager for Dnf {
 
     fn upgrades(&self, host: &Reader, options: &Options) -> Result<BTreeMap<String, String>> {
         const SOME_ARE_WAITING: i32 = 100;
-        let output = LOCK.wait(&|| host.query(&dnf(host, options).args(["--quiet", "check-update"])))?;
-        let output = if output.code == SOME_ARE_WAITING { output } else { explained(output)? };
-        let upgrades = listed(&output.stdout, &*host.packages()?);
+        // A quiet yum may list nothing. Otherwise a blank line ends what it says about its plugins and mirrors.
+        let command = dnf(host, options).args(flags([(!is_yum(host), "--quiet")])).arg("check-update");
+        let output = LOCK.wait(&|| host.query(&command))?;
+        let (is_waiting, inventory) = (output.code == SOME_ARE_WAITING, host.packages()?);
+        let text = if is_waiting { output.stdout } else { explained(output).map(|_| String::new())? };
+        let rows = text.split_once("\n\n").filter(|_| is_yum(host)).map_or(&*text, |(_, rows)| rows);
+        let mut upgrades = listed(rows, &inventory);
+        if is_waiting && upgrades.is_empty() {
+            return Err(
+                error!("upgrades are waiting, but `check-update` names none").hint("run it on the host")
+            );
+        }
+        // dnf 5 does not count a package that would only replace another.
+        let replaces = is_dnf5(host) && options.dnf.iter().all(|(_, setting)| setting != "obsoletes=False");
+        let ask = || host.query(&dnf(host, options).args(["--quiet", "list", "--obsoletes"]));
+        let replacing = replaces.then(ask).transpose()?.map(|output| output.stdout).unwrap_or_default();
+        upgrades.extend(listed(&replacing, &inventory));
         let upgrades = upgrades.into_iter().filter(|(name, _)| !name.ends_with(".src"));
         Ok(upgrades.map(|(name, version)| (name.to_owned(), version.to_owned())).collect())
     }
@@ -162,7 +203,12 @@ impl PackageManager for Dnf {
             if name.starts_with('-') {
                 return Err(error!("'{name}' is not the name of a group").hint("see `dnf group list`"));
             }
-            let output = LOCK.query(host, &dnf(host, options).args(["--quiet", "group", "info", &name]))?;
+            let about = |kind| LOCK.query(host, &dnf(host, options).args(["--quiet", kind, "info", &name]));
+            let output = match about("group") {
+                Ok(output) if !members(&output.stdout).is_empty() => output,
+                _ if is_dnf5(host) => about("environment")?,
+                other => other?,
+            };
             let members = members(&output.stdout);
             if members.is_empty() {
                 return Err(error!("no repository has a group named {name}").hint("see `dnf group list`"));
@@ -199,6 +245,12 @@ impl PackageManager for Dnf {
         Ok(Map::new())
     }
 
+    /// Each command then fetches the repositories that it uses, so that one which it disables may be out of reach.
+    fn renew(&self, host: &Reader) -> Result<Map> {
+        let expire = dnf(host, &Options::default()).args(["--quiet", "clean", "expire-cache"]);
+        LOCK.query(host, &expire).map(|_| Map::new())
+    }
+
     fn install(&self, host: &Writer, targets: &[Target], options: &Options) -> Result<()> {
         let inventory = host.packages()?;
         let mut transactions = BTreeMap::<_, Vec<_>>::new();
@@ -214,7 +266,7 @@ impl PackageManager for Dnf {
                 Some(Ordering::Less) if is_yum(host) => "downgrade",
                 _ => "install",
             };
-            transactions.entry(verb).or_default().push(word(target));
+            transactions.entry(verb).or_default().push(word(target, is_yum(host)));
         }
         transactions.into_iter().try_for_each(|(verb, words)| {
             let command =
@@ -224,7 +276,8 @@ impl PackageManager for Dnf {
     }
 
     fn remove(&self, host: &Writer, targets: &[Target], _purge: bool, options: &Options) -> Result<()> {
-        LOCK.change(host, &dnf(host, options).arg("remove").args(targets.iter().map(word)))
+        let words = targets.iter().map(|target| word(target, is_yum(host)));
+        LOCK.change(host, &dnf(host, options).arg("remove").args(words))
     }
 
     fn upgrade(&self, host: &Writer, options: &Options) -> Result<()> {
@@ -250,8 +303,10 @@ mod tests {
     #[test]
     fn the_layouts_of_yum_and_dnf_5_are_read() {
         let inventory = Inventory { native: vec![".x86_64".into()], ..Inventory::default() };
-        let wrapped = "Available packages\nlong.name.x86_64\n     0:1-2   base\nz.i686 2:3-4 @extra\nObsoleting Packages\na.x86_64 1-1 b\n";
-        assert_eq!(listed(wrapped, &inventory), [("long.name", "1-2"), ("z.i686", "2:3-4")]);
+        let wrapped = "Available packages\nlong.name.x86_64\n     0:1-2   base\nz.i686 2:3-4 @extra\nObsoleting Packages\na.x86_64 1-1 b\n    old.x86_64 0-1 @b\n";
+        assert_eq!(listed(wrapped, &inventory), [("long.name", "1-2"), ("z.i686", "2:3-4"), ("a", "1-1")]);
+        let with_epoch = Target { name: "a".into(), origin: Origin::Version("2:3-4".into()) };
+        assert_eq!([true, false].map(|is_yum| word(&with_epoch, is_yum)), ["a-3-4", "a-2:3-4"]);
         let locks = ["0:a-b-1.2-3.*", "a-b-0:1.2-3.*", "name = \"a-b\""];
         assert!(locks.iter().all(|line| locked_name(line) == Some("a-b")));
         let group = members("Default packages   : a\n                   : b\n Optional Packages:\n   =c\n");

@@ -41,7 +41,9 @@ struct Stanza<'a> {
 /// One pass over the lines: this is much of a run that has nothing to change.
 fn stanzas(text: &str) -> Vec<Stanza<'_>> {
     let (mut stanzas, mut stanza) = (Vec::new(), Stanza::default());
-    for line in text.split('\n').chain([""]) {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+    for line in ends.map(|end| &text[std::mem::replace(&mut start, end + 1)..end]).chain([""]) {
         match line.as_bytes() {
             [] => stanzas.extend(Some(std::mem::take(&mut stanza)).filter(|done| !done.name.is_empty())),
             [b'P' | b'S' | b'A' | b'V', ..] => match line.split_once(':') {

@@ -57,13 +57,17 @@ impl Reader {
         if is_current || age.is_some_and(|age| (0..refresh.valid_for).contains(&age)) {
             return Ok(());
         }
-        self.fetch_package_index().map(drop)
+        self.with_new_index(|manager| manager.renew(self)).map(drop)
     }
 
     pub fn fetch_package_index(&self) -> Result<Map> {
+        self.with_new_index(|manager| manager.refresh(self))
+    }
+
+    fn with_new_index(&self, fetch: impl FnOnce(&dyn super::PackageManager) -> Result<Map>) -> Result<Map> {
         let manager = self.package_manager()?;
         let repositories = self.repositories(manager.profile().sources)?;
-        let fetched = manager.refresh(self)?;
+        let fetched = fetch(manager)?;
         *locked(&self.package_index.0) = Some(repositories);
         self.just_fetched()?.0.store(true, Ordering::SeqCst);
         Ok(fetched)
@@ -116,8 +120,8 @@ impl Writer {
         Ok(())
     }
 
-    /// Runs the package manager, which unlike other programs cannot have changed what repositories offer.
-    pub(super) fn keeping_index<T>(&self, run: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// For the package manager and the journal, which unlike other programs cannot have changed what repositories offer.
+    pub(in crate::system) fn keeping_index<T>(&self, run: impl FnOnce() -> Result<T>) -> Result<T> {
         let fresh = self.just_fetched()?.0.load(Ordering::SeqCst);
         let outcome = run();
         self.just_fetched()?.0.store(fresh, Ordering::SeqCst);

@@ -188,6 +188,11 @@ pub(crate) trait PackageManager: Sync {
     /// Fetches the index, which is a cache. Says of each source whether it was new, unchanged (`None`) or missing.
     fn refresh(&self, host: &Reader) -> Result<Map>;
 
+    /// Sees to it that the next question is put to a new index.
+    fn renew(&self, host: &Reader) -> Result<Map> {
+        self.refresh(host)
+    }
+
     fn install(&self, host: &Writer, targets: &[Target], options: &Options) -> Result<()>;
 
     fn remove(&self, host: &Writer, targets: &[Target], purge: bool, options: &Options) -> Result<()>;
@@ -200,7 +205,7 @@ pub(crate) trait PackageManager: Sync {
 /// Each manager, with its programs and the `ID`s in os-release of the distributions that use it.
 const MANAGERS: [(&dyn PackageManager, &[&str], &[&str]); 5] = [
     (&apt::Apt, &[], &["debian", "ubuntu"]),
-    (&dnf::Dnf, &["dnf", "yum"], &["rhel", "fedora", "centos", "amzn", "openEuler"]),
+    (&dnf::Dnf, &["dnf", "dnf5", "yum"], &["rhel", "fedora", "centos", "amzn", "openEuler"]),
     (&zypper::Zypper, &["zypper"], &["suse", "opensuse", "sles", "sled"]),
     (&pacman::Pacman, &["pacman"], &["arch"]),
     (&apk::Apk, &["apk"], &["alpine"]),

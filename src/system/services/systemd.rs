@@ -96,6 +96,19 @@ impl ServiceManager for Systemd {
         Ok(match answer.stdout.lines().last() {
             _ if !answer.succeeded() => Boot::Disabled,
             Some("enabled" | "enabled-runtime") => Boot::Enabled,
+            // Its switch is that of the units which its `Also=` names, such as its socket.
+            Some("indirect") => {
+                let text = host.query(&systemctl("cat").args(["--", &unit]))?.stdout;
+                let named = text.lines().filter_map(|line| line.trim().strip_prefix("Also="));
+                let states = named.flat_map(str::split_whitespace).map(|other| Ok(ask(other)?.stdout));
+                let states = states.collect::<Result<Vec<_>>>()?;
+                let has = |wanted: &str| states.iter().any(|state| state.starts_with(wanted));
+                match (has("enabled"), has("disabled")) {
+                    (true, _) => Boot::Enabled,
+                    (_, true) => Boot::Disabled,
+                    _ => Boot::Fixed,
+                }
+            }
             _ => Boot::Fixed,
         })
     }

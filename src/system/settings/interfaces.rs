@@ -1,4 +1,4 @@
-//! The files that configure network interfaces: ifupdown's on Debian, and ifcfg on Red Hat.
+//! What runs the host's network, and the files of the two that Salt knows: ifupdown on Debian, and ifcfg on Red Hat.
 
 use camino::Utf8PathBuf;
 
@@ -9,12 +9,16 @@ use crate::system::process::Command;
 use crate::system::{Reader, Writer};
 
 const IFUPDOWN: &str = "/etc/network/interfaces";
+const NETPLAN: &str = "/etc/netplan";
 const IFCFG: &str = "/etc/sysconfig/network-scripts";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Style {
     Ifupdown,
     Ifcfg,
+    Netplan,
+    NetworkManager,
+    Networkd,
 }
 
 /// Its name goes into paths and scripts.
@@ -34,15 +38,61 @@ fn starts_stanza(word: &str) -> bool {
 }
 
 impl Style {
+    /// What is merely installed counts only if nothing is seen to run the network.
     pub fn of(host: &Reader) -> Result<Self> {
-        if host.is_directory(IFCFG) {
+        let has_ifup = host.which("ifup").is_some();
+        let mut stanzas = Vec::new();
+        load_with_sourced(host, IFUPDOWN.into(), &mut stanzas)?;
+        let is_stanza = |line: &String| matches!(Vec::from_iter(line.split_whitespace())[..], ["iface", name, ..] if name != "lo");
+        let scripts = if host.is_directory(IFCFG) { host.list(IFCFG)? } else { Vec::new() };
+        let is_script = |name: &str| name.starts_with("ifcfg-") && name != "ifcfg-lo";
+        if has_ifup && scripts.iter().any(|name| name.to_str().is_some_and(is_script)) {
             return Ok(Self::Ifcfg);
         }
-        if host.is_file(IFUPDOWN) || host.which("ifquery").is_some() {
+        if has_ifup && stanzas.iter().flat_map(|file| &file.lines).any(is_stanza) {
             return Ok(Self::Ifupdown);
         }
-        Err(error!("this host has neither {IFUPDOWN} nor {IFCFG}")
-            .hint("install ifupdown, or write netplan's or NetworkManager's files with `file.managed`"))
+        let runs_networkd = || {
+            let ask = Command::new("systemctl").args(["--quiet", "is-active", "systemd-networkd"]);
+            host.is_directory("/run/systemd/netif") && host.query(&ask).is_ok_and(|answer| answer.succeeded())
+        };
+        // Where NetworkManager keeps its profiles in netplan's files, those are its own to write.
+        let is_netplans = |file: &Utf8PathBuf| !file.as_str().contains("/90-NM-");
+        let has_plan =
+            host.which("netplan").is_some() && host.files_in(NETPLAN, &["yaml"])?.iter().any(is_netplans);
+        if host.runs_network_manager() && !(has_plan && runs_networkd()) {
+            Ok(Self::NetworkManager)
+        } else if has_plan {
+            Ok(Self::Netplan)
+        } else if runs_networkd() {
+            Ok(Self::Networkd)
+        } else if host.is_directory(IFCFG) {
+            Ok(Self::Ifcfg)
+        } else if host.is_file(IFUPDOWN) || host.which("ifquery").is_some() {
+            Ok(Self::Ifupdown)
+        } else {
+            Err(error!("nothing that brine knows runs this host's network")
+                .hint("start NetworkManager or systemd-networkd, or install netplan or ifupdown"))
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ifupdown => "ifupdown",
+            Self::Ifcfg => "ifcfg",
+            Self::Netplan => "netplan",
+            Self::NetworkManager => "NetworkManager",
+            Self::Networkd => "systemd-networkd",
+        }
+    }
+
+    /// For what only Salt's two styles have.
+    pub fn with_own_files(self) -> Result<Self> {
+        if matches!(self, Self::Ifupdown | Self::Ifcfg) {
+            return Ok(self);
+        }
+        Err(error!("{} runs this host's network, and has no such lines", self.name())
+            .hint("use network.interfaces"))
     }
 
     /// Puts `lines` in place of what configures the interface. Returns the file, not yet saved, and the old lines.
@@ -73,7 +123,7 @@ impl Style {
     pub fn route_files(self, name: &str) -> Vec<(String, Option<&'static str>)> {
         match self {
             Self::Ifcfg => vec![(format!("{IFCFG}/route-{name}"), None)],
-            Self::Ifupdown => [("up", "add"), ("down", "del")]
+            _ => [("up", "add"), ("down", "del")]
                 .map(|(folder, verb)| (format!("/etc/network/if-{folder}.d/route-{name}"), Some(verb)))
                 .into(),
         }
@@ -111,15 +161,44 @@ fn load_with_sourced(host: &Reader, path: Utf8PathBuf, all: &mut Vec<ConfigFile>
 impl Reader {
     /// `name` may be an alias such as `eth0:1`.
     pub fn is_up(&self, name: &str) -> Result<bool> {
+        // NetworkManager keeps a link up to watch its cable.
+        if Style::of(self) == Ok(Style::NetworkManager) {
+            return Ok(self.device_state(name)?.is_some_and(|state| state.is_active()));
+        }
         let has_label = |it: &Interface| it.addresses.iter().any(|address| address.label == name);
         Ok(self.interfaces()?.iter().any(|it| it.up && (it.name == name || has_label(it))))
+    }
+
+    pub fn has_interface(&self, name: &str) -> Result<bool> {
+        Ok(self.interfaces()?.iter().any(|interface| interface.name == name))
     }
 }
 
 impl Writer {
-    /// Runs `ifup` or `ifdown`.
+    /// Brings an interface up or takes it down, by its configuration.
     pub fn switch_interface(&self, name: &str, up: bool) -> Result<String> {
         check_interface(name)?;
+        match (Style::of(self), up) {
+            (Ok(Style::NetworkManager), _) => self.switch_with_network_manager(name, up),
+            (Ok(Style::Networkd), true) => self.bring_up_with_networkd(name),
+            (Ok(Style::Netplan), true) => self.refresh_interface(name),
+            (Ok(Style::Networkd | Style::Netplan), false) => self.take_down_link(name),
+            _ => return self.switch_with_scripts(name, up),
+        }
+        .map(|()| String::new())
+    }
+
+    /// Has a manager act on its changed configuration, with the interface left up.
+    pub fn refresh_interface(&self, name: &str) -> Result<()> {
+        match Style::of(self)? {
+            Style::NetworkManager => self.reapply_profile(name),
+            Style::Networkd => self.reload_networkd(),
+            Style::Netplan => self.execute(&Command::new("netplan").arg("apply"))?.checked().map(drop),
+            Style::Ifupdown | Style::Ifcfg => Ok(()),
+        }
+    }
+
+    fn switch_with_scripts(&self, name: &str, up: bool) -> Result<String> {
         let switch = || self.execute(&Command::new(if up { "ifup" } else { "ifdown" }).arg(name));
         let mut output = switch()?;
         // An ifup that failed has left its address, which ifupdown does not know of and cannot add again.

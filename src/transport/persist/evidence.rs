@@ -52,7 +52,7 @@ impl Sources {
             Ok((
                 files.map(|path| self.file(path)).collect::<Vec<_>>(),
                 hop.agent.as_ref().map(|socket| self.agent(socket, network)),
-                network.dialer.known_hosts.lookup(&hop.host_keys)?.statements(),
+                network.dialer.known_hosts.lookup(&hop.host_keys, None)?.statements(),
             ))
         };
         fingerprint(&endpoint.hops().map(of_hop).collect::<Result<Vec<_>>>()?)

@@ -219,7 +219,7 @@ impl Keeper {
         let (helper, input, may_keep) = match kept {
             Some(helper) => (helper, None, true),
             None => {
-                let log_in = || run.network.start_helper_at(&order.login, &order.endpoint);
+                let log_in = || run.network.start_helper_at(&order.login, Some(&order.endpoint));
                 let (streams, is_trusted) = relay::to(stream, log_in)?;
                 // The login may have added to `known_hosts`.
                 let (helper, input) = Kept::new(streams, keys()?);

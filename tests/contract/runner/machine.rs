@@ -19,22 +19,22 @@ pub enum Machine {
 }
 
 impl Machine {
-    pub fn start(script: &Script) -> Self {
+    pub fn start(script: &Script, words: &[String]) -> Self {
         let tree = Tree::new(&[]);
         script.sections.iter().for_each(|(name, text)| tree.write(name, text));
         if let Some(text) = script.section("prepare.sh") {
             Outcome::of(Command::new("bash").args(["-ec", text]).env("TREE", tree.path())).succeeds();
         }
-        let words = script.words("host");
         if words == ["windows"] {
             let folder = TempDir::new().unwrap();
             Outcome::of(Command::new(WINDOWS_HOST).arg("up").arg(folder.path())).succeeds();
             tree.write("roster", std::fs::read(folder.path().join("roster")).unwrap());
             return Self::Windows { folder, tree };
         }
-        let options: Vec<_> = words.iter().map(|word| format!("--{word}")).collect();
-        let host =
-            Host::with_options(&tree, Kind::Plain, &Vec::from_iter(options.iter().map(String::as_str)));
+        let options: Vec<_> =
+            words.iter().filter(|word| *word != "virtual").map(|word| format!("--{word}")).collect();
+        let kind = if options.len() < words.len() { Kind::Virtual } else { Kind::Plain };
+        let host = Host::with_options(&tree, kind, &Vec::from_iter(options.iter().map(String::as_str)));
         host.receive("tests/stand-ins", "/srv/stand-ins");
         host.receive("tests/cases/bin", "/usr/local/bin");
         let volatile = DISPOSABLE.iter().copied().chain(script.words("volatile")).map(String::from).collect();
@@ -70,20 +70,19 @@ impl Machine {
         serde_json::from_value(ran.json()[id].take()).unwrap_or_else(|_| panic!("no states ran: {ran}"))
     }
 
-    /// Each path that differs from the machine's, with what shows a later change to it. On Windows it is the
+    /// Each path that differs from the machine's, or in a virtual one is in /etc or /srv, with what shows a later change to it. On Windows it is the
     /// apply that shows a dry run's change, by finding nothing to do.
     pub fn written(&self) -> BTreeSet<String> {
         let Self::Linux { host, volatile } = self else { return BTreeSet::new() };
-        let listing = host.sh(
-            r"find /run/host/written -ignore_readdir_race -printf '/%P\t%m %U %G' -type f,l -printf ' %C@' , -printf '\0'",
-        );
+        let listing = host.sh(r"if cd /run/host/written; then set .; else cd /; set ./etc ./srv; fi
+            find $* -ignore_readdir_race -printf '%p\t%m %U %G' -type f,l -printf ' %C@' , -printf '\0'");
         let matters = |line: &&str| {
             let path = std::path::Path::new(line.split('\t').next().unwrap());
             let leads_to =
                 |place: &str| path.starts_with(place) || std::path::Path::new(place).starts_with(path);
             !volatile.iter().any(|place| leads_to(place))
         };
-        listing.split_terminator('\0').filter(matters).map(String::from).collect()
+        listing.split_terminator('\0').map(|line| &line[1..]).filter(matters).map(String::from).collect()
     }
 }
 

@@ -13,7 +13,7 @@ use libtest_mimic::{Arguments, Trial};
 use serde_json::Value;
 
 use machine::Machine;
-use script::Script;
+use script::{HostChoice, Script};
 
 fn main() {
     let paths: Vec<_> = glob::glob("tests/contract/*.txt").unwrap().map(Result::unwrap).collect();
@@ -25,17 +25,25 @@ fn main() {
             Ok(())
         })
     };
-    let mut trials: Vec<_> = scripts
-        .iter()
-        .cloned()
-        .map(|script| trial(&script.name.clone(), Box::new(move || play(&script))))
-        .collect();
+    let mut trials = Vec::new();
+    for script in &scripts {
+        for HostChoice { test_name, words, is_extra } in script.hosts() {
+            let script = script.clone();
+            trials
+                .push(trial(&test_name, Box::new(move || play(&script, &words))).with_ignored_flag(is_extra));
+        }
+    }
     trials.push(trial("every_state_is_covered", Box::new(move || coverage::check(&scripts))));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
-fn play(script: &Script) {
-    let machine = Machine::start(script);
+fn play(script: &Script, host: &[String]) {
+    for folder in host.iter().filter_map(|word| word.strip_prefix("share=")) {
+        if harness::installed(&[format!("{}/{folder}", env!("CARGO_MANIFEST_DIR")).leak()]).is_none() {
+            return;
+        }
+    }
+    let machine = Machine::start(script, host);
     let run = |name: &str| script.section(name).into_iter().for_each(|text| machine.run(text));
     run("setup.sh");
     let mut played = BTreeSet::new();

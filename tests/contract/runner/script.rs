@@ -11,7 +11,37 @@ pub struct Script {
     pub sections: BTreeMap<String, String>,
 }
 
+/// One of the hosts that a script is played in.
+#[derive(Clone)]
+pub struct HostChoice {
+    pub test_name: String,
+    pub words: Vec<String>,
+    /// Played only with `--ignored`.
+    pub is_extra: bool,
+}
+
 impl Script {
+    /// A script for this machine's system is also played on Debian 13, unless it names other hosts itself.
+    pub fn hosts(&self) -> Vec<HostChoice> {
+        let text = self.section("host").unwrap_or("\n");
+        let mut lines = Vec::from_iter(
+            text.lines()
+                .map(|line| line.split_once(": ").unwrap_or(("", line)))
+                .map(|(label, words)| (label, words.to_owned())),
+        );
+        let is_plain =
+            |words: &str| !["windows", "virtual", "release="].iter().any(|word| words.contains(word));
+        if lines.len() == 1 && lines[0].0.is_empty() && is_plain(&lines[0].1) {
+            lines.push(("13", format!("extra release=13 {}", lines[0].1)));
+        }
+        let choice = |(label, words): (&str, String)| HostChoice {
+            test_name: if label.is_empty() { self.name.clone() } else { format!("{}@{label}", self.name) },
+            is_extra: words.split_whitespace().any(|word| word == "extra"),
+            words: words.split_whitespace().filter(|word| *word != "extra").map(String::from).collect(),
+        };
+        lines.into_iter().map(choice).collect()
+    }
+
     pub fn read(path: &Path) -> Self {
         let (mut sections, mut heading) = (BTreeMap::<_, String>::new(), None);
         for line in std::fs::read_to_string(path).unwrap().lines() {

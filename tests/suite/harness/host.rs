@@ -7,8 +7,6 @@ use tempfile::TempDir;
 
 use super::{Outcome, Tree, program};
 
-const SCRIPT: &str = "scripts/test-host";
-
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
     /// This machine's system, with no init.
@@ -16,11 +14,14 @@ pub enum Kind {
     Systemd,
     /// Nothing but BusyBox and sshd.
     BusyBox,
+    /// A virtual machine with a kernel of its own. It always has sshd.
+    Virtual,
 }
 
 /// A throw-away host. It ends when this is dropped or the test's process dies.
 pub struct Host {
     pub name: String,
+    script: &'static str,
     folder: TempDir,
     keeper: Child,
 }
@@ -28,7 +29,14 @@ pub struct Host {
 impl Host {
     /// A host with sshd on a loopback address.
     pub fn with_sshd(name: &str, kind: Kind) -> Self {
-        Self::start(name, kind, |command| command.arg("--ssh"))
+        Self::with_sshd_and(name, kind, &[])
+    }
+
+    /// As [`Self::with_sshd`], with more options of its script.
+    pub fn with_sshd_and(name: &str, kind: Kind, options: &[&str]) -> Self {
+        Self::start(name, kind, |command| {
+            command.args((!matches!(kind, Kind::Virtual)).then_some("--ssh")).args(options)
+        })
     }
 
     /// A host with a private network and a copy of `tree` as /srv, for [`Self::call`].
@@ -47,9 +55,10 @@ impl Host {
 
     fn start(name: &str, kind: Kind, options: impl FnOnce(&mut Command) -> &mut Command) -> Self {
         let folder = TempDir::new().unwrap();
-        let mut command = Command::new(SCRIPT);
+        let script = if matches!(kind, Kind::Virtual) { "scripts/test-vm" } else { "scripts/test-host" };
+        let mut command = Command::new(script);
         command.args(["start", "--name", name]).args(match kind {
-            Kind::Plain => None,
+            Kind::Plain | Kind::Virtual => None,
             Kind::Systemd => Some("--systemd"),
             Kind::BusyBox => Some("--busybox"),
         });
@@ -57,14 +66,14 @@ impl Host {
         let mut keeper = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(keeper.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let host = Self { name: name.into(), folder, keeper };
-        assert_eq!(line, "ready\n", "{SCRIPT} could not start a host, and says why on standard error");
+        let host = Self { name: name.into(), script, folder, keeper };
+        assert_eq!(line, "ready\n", "{script} could not start a host, and says why on standard error");
         host
     }
 
     /// A program to be run in the host, as root.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(SCRIPT);
+        let mut command = Command::new(self.script);
         command.arg("exec").arg(self.folder.path()).arg(program.as_ref()).stdin(Stdio::null());
         command
     }
@@ -89,6 +98,11 @@ impl Host {
     /// Runs `brine call` in the host's /srv.
     pub fn call(&self, arguments: &[&str]) -> Outcome {
         Outcome::of(self.command("env").arg("--chdir=/srv").arg(program::brine()).arg("call").args(arguments))
+    }
+
+    /// Resets a virtual machine, and waits until it is back.
+    pub fn cut_power(&self) {
+        Outcome::of(Command::new(self.script).arg("cut-power").arg(self.folder.path())).succeeds();
     }
 
     pub fn address(&self) -> String {

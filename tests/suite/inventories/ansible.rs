@@ -86,7 +86,7 @@ fn a_mistake_is_named_with_its_line() {
 fn a_login_that_brine_cannot_follow_fails_that_host_alone() {
     let tree = tree(&[(
         "roster",
-        "fine\nme ansible_connection=local\nwin ansible_connection=winrm\nsu ansible_become=True ansible_become_method=su\n\
+        "fine\nme ansible_connection=local\nwin ansible_connection=winrm\nsu ansible_become=True ansible_become_method=pbrun\n\
          lookup ansible_host=\"{{ lookup('env', 'A') }}\"\nloop ansible_user={{ansible_user}}",
     )]);
     let hosts =
@@ -96,7 +96,7 @@ fn a_login_that_brine_cannot_follow_fails_that_host_alone() {
         json!({
             "fine": null,
             "win": "`ansible_connection` is winrm, and brine speaks only SSH",
-            "su": "`ansible_become_method` is su, and brine has only sudo",
+            "su": "`ansible_become_method` is pbrun, and brine has sudo, doas and su",
             "lookup": "`ansible_host`: brine fills in only plain variables that the inventory defines",
             "loop": "`ansible_user`: its variables refer to one another without end",
         })

@@ -96,7 +96,7 @@ fn dnf_waits_refreshes_once_and_installs_together() {
         packages: "dnf,dnf-plugins-core,rpm,createrepo-c",
         program: "dnf",
         repository: "[baseurl: 'file:///srv/repo', gpgcheck: 0]",
-        verbs: ["makecache", "install"],
+        verbs: ["expire-cache", "install"],
         lock: "lock = open('/var/lib/rpm/.rpm.lock', 'w'); fcntl.lockf(lock, fcntl.LOCK_EX)",
     });
 }

@@ -7,6 +7,7 @@ mod flags;
 mod helper;
 mod host_keys;
 mod login;
+mod openssh;
 mod persist;
 mod routes;
 mod sudo;
@@ -26,7 +27,11 @@ struct Site {
 
 impl Site {
     fn new(kind: Kind) -> Self {
-        let host = Host::with_sshd("web", kind);
+        Self::with_options(kind, &[])
+    }
+
+    fn with_options(kind: Kind, options: &[&str]) -> Self {
+        let host = Host::with_sshd_and("web", kind, options);
         let site =
             Self { port: host.port().parse().unwrap(), host, tree: Tree::new(&[("salt/top.sls", "")]) };
         fs::copy(site.host.key(), site.tree.path().join("key")).unwrap();

@@ -90,3 +90,46 @@ fn sudo_may_want_another_password_than_the_login() {
     let mut command = site.command(&["--out=txt", "web", "cmd.run", "id -un"]);
     Outcome::of(command.env("BRINE_SUDO_PASSWD", "of-root-alone")).succeeds().says("web: root");
 }
+
+#[test]
+fn doas_and_su_become_root_or_another_user() {
+    let site = Site::with_options(Kind::Plain, &["--packages=opendoas"]);
+    site.host.sh("rm /usr/bin/sudo; useradd -m app; printf 'root:top secret\napp:top secret' | chpasswd; echo 'permit deploy' > /etc/doas.conf");
+    for (method, password) in [("doas", "PASSWORD"), ("su", "top secret")] {
+        let login = format!("user: deploy, priv: key, become: {method}");
+        site.roster(&format!("{login}, sudo_passwd: {password}"));
+        site.takes_every_byte(&format!("/root/{method}"));
+        assert_eq!(
+            site.output_of("ls /proc/$$/fd | xargs; true 2>/dev/null </dev/tty || echo no terminal")
+                .lines()
+                .last(),
+            Some("no terminal")
+        );
+        site.brine(&["web", "-r", "id -un; echo aside >&2"]).succeeds().says("root").says("aside");
+        site.roster(&format!("{login}, sudo_passwd: {password}, sudo_user: app"));
+        assert_eq!(site.output_of("id -un"), "app");
+        site.roster(&login).ping().exits(20).says(&format!("{method} asks for a password"));
+        site.roster(&format!("{login}, sudo_passwd: not-it"))
+            .ping()
+            .exits(20)
+            .says("Authentication fail")
+            .never_says("not-it");
+    }
+    site.roster("priv: key, become: su, sudo_user: nobody");
+    assert_eq!(site.output_of("id -un"), "nobody");
+    site.roster("priv: key, become: pbrun").ping().exits(20).says("write sudo, doas or su");
+}
+
+#[test]
+fn the_helper_leaves_a_home_that_root_cannot_read() {
+    let mut site = Site::new(Kind::Plain);
+    sudoers(&site, "deploy ALL=(ALL) NOPASSWD: ALL");
+    site.next_port();
+    // As on NFS with root_squash.
+    let squashed = "setpriv --bounding-set -dac_override,-dac_read_search /usr/sbin/sshd";
+    site.host.sh(&format!("chmod 700 ~deploy\n{}", site.sshd_script("").replace("/usr/sbin/sshd", squashed)));
+    site.roster(BY_KEY);
+    assert_eq!(site.output_of("id -un"), "root");
+    site.brine(&["web", "cmd.run", "id", "-l", "debug"]).succeeds().never_says("uploading");
+    site.host.sh("ls /var/tmp/brine-deploy/helper-*");
+}

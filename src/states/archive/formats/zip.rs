@@ -82,7 +82,7 @@ impl Writer {
     /// Packs each of `members` under its name. A link is stored as a link.
     pub fn make_zip(&self, at: &Utf8Path, members: &[(String, Location, Entry)]) -> Result<()> {
         let failed = || format!("cannot pack {at}");
-        let mut archive = ZipWriter::new(self.scratch_file(None, "")?);
+        let mut archive = ZipWriter::new(self.bulk_file("")?);
         for (name, location, entry) in members {
             let time = DateTime::from_timestamp(entry.modified, 0).unwrap_or_default().with_timezone(&Local);
             let [month, day, hour, minute, second] =

@@ -1,5 +1,6 @@
 //! `mysql.*`, and what the `mysql_*` states want of a server.
 
+mod caching_sha2;
 pub(crate) mod calls;
 pub(crate) mod grant;
 mod privilege;

@@ -200,8 +200,10 @@ pub(super) fn account(user: &str, host: &str) -> String {
     format!("{}@{}", literal(user), literal(&host.to_lowercase()))
 }
 
-/// A query for the account's row of `mysql.user`, with the server's `version`.
+/// A query for the account's row of `mysql.user`, with its stored password also in `hexadecimal`.
 pub(super) fn account_lookup(user: &str, host: &str) -> String {
     let (user, host) = (literal(user), literal(&host.to_lowercase()));
-    format!("SELECT *, VERSION() AS version FROM mysql.user WHERE User = {user} AND Host = {host}")
+    format!(
+        "SELECT *, HEX(authentication_string) AS hexadecimal, VERSION() AS version FROM mysql.user WHERE User = {user} AND Host = {host}"
+    )
 }

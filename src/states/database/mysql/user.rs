@@ -2,6 +2,7 @@
 
 use sha1::{Digest, Sha1};
 
+use super::caching_sha2;
 use super::server::{Connection, Server, account, account_lookup, identifier, literal, subject};
 use crate::arguments::{NonEmpty, arguments};
 use crate::contract::steps::Steps;
@@ -12,10 +13,12 @@ use crate::system::Reader;
 use crate::value::{Map, map};
 
 const NATIVE: &str = "mysql_native_password";
+/// MySQL's own since 8.0, and from 8.4 the only one that is switched on.
+const CACHING: &str = "caching_sha2_password";
 /// MariaDB's name, and MySQL's.
 const SOCKET_PLUGINS: [&str; 2] = ["unix_socket", "auth_socket"];
 /// Plugins that an account keeps when it is given a password and no `auth_plugin`.
-const PASSWORD_PLUGINS: &[&str] = &["caching_sha2_password", "sha256_password", "ed25519", "parsec"];
+const PASSWORD_PLUGINS: &[&str] = &[CACHING, "sha256_password", "ed25519", "parsec"];
 
 pub(super) fn user_subject(user: &str, host: &str) -> String {
     subject("user", &format!("{user}@{}", host.to_lowercase()))
@@ -38,7 +41,7 @@ arguments! {
         unix_socket: bool = false,
         /// No effect: the server's own column is found.
         _password_column: Option<String>,
-        /// The plugin that checks the password; `mysql_native_password` in a new account.
+        /// The plugin that checks the password; in a new account `mysql_native_password` if the server has it.
         auth_plugin: NonEmpty<String>,
         connection: ..Connection,
     }
@@ -64,11 +67,33 @@ impl User {
         })
     }
 
-    fn plugin<'a>(&'a self, current: Option<&'a str>, is_mariadb: bool) -> &'a str {
+    fn plugin<'a>(
+        &'a self,
+        current: Option<&'a str>,
+        is_mariadb: bool,
+        ask: impl Fn(&str) -> Result<Vec<Map>>,
+    ) -> Result<&'a str> {
         if self.unix_socket {
-            return SOCKET_PLUGINS[usize::from(!is_mariadb)];
+            return Ok(SOCKET_PLUGINS[usize::from(!is_mariadb)]);
         }
-        self.auth_plugin.0.as_deref().or(current.filter(|it| PASSWORD_PLUGINS.contains(it))).unwrap_or(NATIVE)
+        if let Some(plugin) =
+            self.auth_plugin.0.as_deref().or(current.filter(|it| PASSWORD_PLUGINS.contains(it)))
+        {
+            return Ok(plugin);
+        }
+        let lookup = format!(
+            "SELECT 1 FROM information_schema.PLUGINS WHERE PLUGIN_NAME = '{NATIVE}' AND PLUGIN_STATUS = 'ACTIVE'"
+        );
+        if is_mariadb || !ask(&lookup)?.is_empty() {
+            return Ok(NATIVE);
+        }
+        if self.password.0.is_none()
+            && self.password_hash.0.as_ref().is_some_and(|hash| hash.starts_with('*'))
+        {
+            return Err(error!("`password_hash` is one of {NATIVE}, which this server has switched off")
+                .hint("give `password`"));
+        }
+        Ok(CACHING)
     }
 
     /// What the server would store, where that can be worked out: other plugins add a salt of their own.
@@ -117,11 +142,13 @@ impl State for User {
         let is_mariadb = version.contains("MariaDB");
         let current =
             row.as_ref().map(|row| row.text("plugin").filter(|it| !it.is_empty()).unwrap_or(NATIVE));
-        let plugin = self.plugin(current, is_mariadb);
+        let plugin = self.plugin(current, is_mariadb, |query| server.rows(host, query))?;
+        let salted = self.password.0.as_ref().filter(|_| plugin == CACHING && !is_mariadb);
         let wanted = self.stored_form(plugin);
         let definition =
             format!("USER {} {}", account(&self.name, &self.host), self.identification(plugin, is_mariadb));
-        let plan = Steps::new(user_subject(&self.name, &self.host)).repeating(wanted.is_none());
+        let plan =
+            Steps::new(user_subject(&self.name, &self.host)).repeating(wanted.is_none() && salted.is_none());
         let Some(row) = &row else {
             let changes = map! { &self.name => "Present" };
             return server
@@ -134,7 +161,8 @@ impl State for User {
         if current != Some(plugin) {
             differences.set("auth_plugin", old_and_new(current, plugin));
         }
-        if wanted != Some(stored) {
+        let bytes = hex::decode(cell(row, "hexadecimal")).unwrap_or_default();
+        if !salted.map_or(wanted == Some(stored), |password| caching_sha2::matches(&bytes, password)) {
             differences.set("password", true);
         }
         if differences.is_empty() {

@@ -62,11 +62,25 @@ arguments! {
         datadir: NonEmpty<String>,
         /// Let the owner's group read the data.
         allow_group_access: bool = false,
-        /// Keep checksums of data pages.
-        data_checksums: bool = false,
+        /// Whether to keep checksums of data pages. PostgreSQL does by default from version 18.
+        data_checksums: Option<bool>,
         /// The size of a segment of the write-ahead log, in megabytes.
         wal_segsize: NonEmpty<String>,
     }
+}
+
+/// `version` gives a text whose first number is the major version. Earlier ones know no option against checksums.
+fn checksum_option(
+    wanted: Option<bool>,
+    version: impl FnOnce() -> Result<String>,
+) -> Result<Option<&'static str>> {
+    if wanted != Some(false) {
+        return Ok(wanted.map(|_| "--data-checksums"));
+    }
+    let major = version()?
+        .split(|letter: char| !letter.is_ascii_digit())
+        .find_map(|digits| digits.parse::<u32>().ok());
+    Ok((major >= Some(18)).then_some("--no-data-checksums"))
 }
 
 impl State for Cluster {
@@ -98,7 +112,7 @@ impl State for Cluster {
             .args(own.into_iter().filter_map(|(name, given)| option(name, given)))
             .args([&self.version, &self.name, "--"])
             .args(self.allow_group_access.then_some("--allow-group-access"))
-            .args(self.data_checksums.then_some("--data-checksums"))
+            .args(checksum_option(self.data_checksums, || Ok(self.version.clone()))?)
             .args(option("wal-segsize", &self.wal_segsize));
         plan.creates.push(Creation::Unknown);
         plan.running("created", map! { key => "Present" }, create).verdict()
@@ -160,8 +174,8 @@ arguments! {
         runas: String = ACCOUNT,
         /// The directory of the write-ahead log.
         waldir: NonEmpty<String>,
-        /// Keep checksums of data pages.
-        checksums: bool = false,
+        /// Whether to keep checksums of data pages. PostgreSQL does by default from version 18.
+        checksums: Option<bool>,
     }
 }
 
@@ -213,7 +227,9 @@ impl State for DataDirectory {
                 .iter()
                 .flatten(),
             )
-            .args(self.checksums.then_some("--data-checksums"));
+            .args(checksum_option(self.checksums, || {
+                Ok(host.query(&program("initdb", &settings, host).arg("--version"))?.checked()?.stdout)
+            })?);
         plan.creates.push(Creation::Unknown);
         let act = move |host: &Writer| initialise(host, initdb, &owner, password.as_deref());
         plan.step("initialised", map! { &self.name => "Present" }, act).verdict()

@@ -6,6 +6,7 @@ use super::CLIENT;
 use crate::arguments::{NonEmpty, arguments};
 use crate::contract::Run;
 use crate::contract::steps::in_server;
+use crate::creation::Creation;
 use crate::error::{OrFail, Result, error};
 use crate::states::database::{Settings, refuse_nul};
 use crate::system::Reader;
@@ -138,9 +139,13 @@ impl Server {
         if let Some(printed) = self.keeps_client.then(ask).flatten() {
             return read_csv(&printed);
         }
-        let printed = host.query(&alone).and_then(|output| output.checked());
-        let database = in_server(&subject("database", &self.database));
-        read_csv(&printed.map_err(|cause| cause.lacking(database))?.stdout)
+        const NO_CONNECTION: i32 = 2;
+        let output = host.query(&alone);
+        // A server that is up and refuses the connection says FATAL.
+        let is_down =
+            output.as_ref().is_ok_and(|it| it.code == NO_CONNECTION && !it.stderr.contains("FATAL"));
+        let lack = if is_down { Creation::Server } else { in_server(&subject("database", &self.database)) };
+        read_csv(&output.and_then(|output| output.checked()).map_err(|cause| cause.lacking(lack))?.stdout)
     }
 
     pub fn row(&self, host: &Reader, query: &str) -> Result<Option<Map>> {

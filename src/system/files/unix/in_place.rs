@@ -8,6 +8,7 @@ use nix::fcntl::OFlag;
 
 use super::anchored::Anchored;
 use super::{set_mode, set_owner};
+use crate::system::files::roomiest_folder;
 use crate::system::files::{Entry, Location, Permissions, found};
 
 /// Does nothing, and says so, unless the file has another name or is being written to.
@@ -17,7 +18,7 @@ pub(in crate::system::files) fn edit_in_place(at: &Location, content: &[u8]) -> 
     if entry.names == 1 && !has_writer(&target.open(OFlag::O_RDONLY)?) {
         return Ok(false);
     }
-    let mut source = tempfile::tempfile()?;
+    let mut source = tempfile::tempfile_in(roomiest_folder())?;
     source.write_all(content)?;
     overwrite(&target, source, Permissions::KEEP).map(|()| true)
 }
@@ -69,7 +70,7 @@ pub(super) fn overwrite(target: &Anchored, mut source: File, wanted: Permissions
     // The kernel's own files take no room, and some cannot be read.
     let mut old = None;
     if file.metadata()?.blocks() > 0 {
-        io::copy(&mut target.open(OFlag::O_RDONLY)?, old.insert(tempfile::tempfile()?))?;
+        io::copy(&mut target.open(OFlag::O_RDONLY)?, old.insert(tempfile::tempfile_in(roomiest_folder())?))?;
     }
     set_owner(&file, wanted)?;
     set_mode(&file, wanted.mode)?;

@@ -3,6 +3,7 @@
 
 mod anchored;
 mod in_place;
+mod label;
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -20,10 +21,11 @@ use nix::sys::time::TimeSpec;
 use nix::unistd::{self, Gid, Uid, UnlinkatFlags};
 use xattr::FileExt;
 
-use super::{Entry, Kind, Location, Mode, Permissions, found};
+use super::{Entry, Kind, Location, Mode, Permissions, found, roomiest_folder};
 use anchored::Anchored;
 use in_place::overwrite;
 pub(super) use in_place::{append_in_place, edit_in_place};
+use label::label;
 
 const ACCESS_LIST: &str = "system.posix_acl_access";
 
@@ -90,6 +92,9 @@ pub(super) fn replace_file(
         set_owner(file, wanted)?;
         if old.is_some() {
             copy_attributes(&model.open(OFlag::O_RDONLY)?, file, wanted)?;
+        } else if flush {
+            // An archive's many files take their folder's label, as they do from tar.
+            label(&target, name, &Kind::File)?;
         }
         set_mode(file, wanted.mode)?;
         if flush {
@@ -109,7 +114,7 @@ pub(super) fn replace_file(
         (Some(Errno::EBUSY), Some(draft)) if complete => draft,
         // Its directory takes no new files, as under /proc and /sys.
         (Some(Errno::ENOENT | Errno::EACCES | Errno::EROFS), None) if old.is_some() => {
-            let mut spool = tempfile::tempfile()?;
+            let mut spool = tempfile::tempfile_in(roomiest_folder())?;
             io::copy(content, &mut spool)?;
             spool
         }
@@ -201,7 +206,10 @@ pub(super) fn set_attribute(at: &Location, name: &str, value: Option<&[u8]>) -> 
 
 pub(super) fn replace_with_link(at: &Location, target: &Utf8Path) -> io::Result<()> {
     let link = Anchored::new(at)?;
-    link.replace(|draft| Ok(unistd::symlinkat(target.as_std_path(), link.fd(), draft)?))
+    link.replace(|draft| {
+        unistd::symlinkat(target.as_std_path(), link.fd(), draft)?;
+        label(&link, draft, &Kind::Link(target.into()))
+    })
 }
 
 pub(super) fn replace_with_hard_link(at: &Location, target: &Location) -> io::Result<()> {
@@ -216,7 +224,8 @@ pub(super) fn replace_with_hard_link(at: &Location, target: &Location) -> io::Re
 pub(super) fn make_dir(at: &Location, wanted: Permissions) -> io::Result<()> {
     let directory = Anchored::new(at)?;
     stat::mkdirat(directory.fd(), &directory.name, bits(if wanted.mode.is_some() { 0o700 } else { 0o777 }))?;
-    set_permissions(at, wanted).inspect_err(|_| drop(remove(at, true)))
+    let labelled = label(&directory, &directory.name, &Kind::Directory);
+    labelled.and_then(|()| set_permissions(at, wanted)).inspect_err(|_| drop(remove(at, true)))
 }
 
 pub(super) fn make_node(

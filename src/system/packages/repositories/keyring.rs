@@ -141,7 +141,16 @@ impl Reader {
     /// The files whose keys apt trusts for a source that names none.
     pub fn trusted_keyrings(&self) -> Result<Vec<Utf8PathBuf>> {
         let mut files = self.files_in("/etc/apt/trusted.gpg.d", &["gpg", "asc"])?;
-        files.push("/etc/apt/trusted.gpg".into());
+        files.extend(self.apt_key_ring());
         Ok(files)
+    }
+
+    /// The file that apt-key fills, if there is one and apt reads it. apt 3 does only when it is told to.
+    pub fn apt_key_ring(&self) -> Option<Utf8PathBuf> {
+        const RING: &str = "/etc/apt/trusted.gpg";
+        let ask =
+            crate::system::process::Command::new("apt-config").args(["shell", "RING", "Dir::Etc::trusted/f"]);
+        (self.is_file(RING) && self.query(&ask).is_ok_and(|answer| answer.stdout.contains(RING)))
+            .then(|| RING.into())
     }
 }
