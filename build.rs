@@ -34,16 +34,13 @@ fn main() -> Result<()> {
     if !targets.is_empty() {
         watch_sources()?;
     }
-    // Each helper for Linux is one unit of work, so a third would leave a core idle. Packing fills the gaps.
-    let (windows, linux): (Vec<_>, Vec<_>) =
-        targets.into_iter().partition(|target| target.contains("windows"));
+    let helpers = build(&targets, release, &out.join("helpers"))?;
     let rows = std::thread::scope(|scope| {
-        let mut rows = Vec::new();
-        for targets in [&linux, &windows] {
-            let helpers = build(targets, release, &out.join("helpers"))?;
-            rows.extend(helpers.into_iter().map(|built| scope.spawn(move || row(&built, release))));
-        }
-        rows.into_iter().map(|row| row.join().map_err(|_| "packing failed")?).collect::<Result<String>>()
+        let rows = helpers.iter().map(|built| scope.spawn(move || row(built, release)));
+        Vec::from_iter(rows)
+            .into_iter()
+            .map(|row| row.join().map_err(|_| "packing failed")?)
+            .collect::<Result<String>>()
     });
     Ok(fs::write(out.join("helpers.rs"), format!("&[\n{}]\n", rows?))?)
 }
@@ -217,7 +214,7 @@ fn build<'a>(targets: &'a [String], release: bool, directory: &Path) -> Result<V
     }
     cargo
         .env("CARGO_BUILD_BUILD_DIR", directory)
-        .args(["build", "--locked", "--no-default-features", "--features=helper"])
+        .args(["build", "--locked", "--no-default-features", "--features=helper", "--bins"])
         .args(["--profile", profile, "--target-dir"])
         .arg(directory);
     let mut helpers = Vec::new();
@@ -228,7 +225,6 @@ fn build<'a>(targets: &'a [String], release: bool, directory: &Path) -> Result<V
             true => &[("brine-helper.exe", false)],
             false => &[("brine-helper", false), ("brine-helper-basic", true)],
         };
-        cargo.args(editions.iter().map(|(name, _)| format!("--bin={}", name.trim_end_matches(".exe"))));
         helpers.extend(editions.iter().map(|&(name, is_basic)| Built {
             target,
             is_basic,
@@ -263,9 +259,6 @@ fn flags(target: &str, release: bool, script: &Path) -> Result<Vec<String>> {
         true => vec!["-Clinker=rust-lld".into()],
         false => vec!["-Ctarget-feature=+crt-static".into()],
     };
-    if release && target.contains("windows") {
-        flags.extend(["-Ccodegen-units=4", "-Clto=off"].map(String::from));
-    }
     if release && target.ends_with("musl") {
         fs::write(script, WITHOUT_UNWINDING)?;
         flags.push(format!("-Clink-arg=-T{}", script.display()));

@@ -14,7 +14,7 @@ from hosts import Host, fresh_hosts
 from workload import State, guarded, package
 
 TOOLS = "bc cowsay entr ethtool figlet fping hdparm iftop inotify-tools jo lftp ncal nload traceroute units xxhash"
-SERVICES = ["vnstat", "lighttpd", "beanstalkd", "tinyproxy"]
+SERVICES = ["memcached", "lighttpd", "beanstalkd", "tinyproxy"]
 PACKAGES = [name for place, service in enumerate(SERVICES) for name in [*TOOLS.split()[place::4], service]]
 FLOOR, AGGREGATING = "one apt transaction", "brine with `state_aggregate`"
 

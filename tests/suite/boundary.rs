@@ -113,11 +113,12 @@ fn a_false_helper_fails_only_its_own_host() {
     let call = |function: &str| json!({"Call": {"function": function, "call": {"positional": ["private"], "named": {}}, "stored_grains": {}}});
     let render = json!({"Render": {"template": 0, "stored_grains": {}, "accumulators": {}}});
     let outdated = |request: usize| json!({"About": [request, {"Outdated": {"core": {}, "stored": {}}}]});
+    let out_of_turn = json!({"About": [0, {"Started": 7}]});
     for (news, expected) in [
         (Vec::from_iter((0..20).map(|request| ask(request, call("own.again")))), "nested more than 16 deep"),
-        (vec![ask(0, render); 1100], "more than 1024 MiB of answers"),
+        ([vec![ask(0, render); 1100], vec![out_of_turn.clone()]].concat(), "more than 1024 MiB of answers"),
         ((0..9).map(outdated).collect(), "keeps saying"),
-        (vec![json!({"About": [0, {"Started": 7}]})], "out of turn"),
+        (vec![out_of_turn], "out of turn"),
     ] {
         let frames = [json!({"Grains": {"Ok": {"core": {}, "stored": {}}}})].into_iter().chain(news);
         tree.write(

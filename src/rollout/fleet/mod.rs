@@ -33,7 +33,7 @@ use peer::Prospect;
 const LEAST_ROUNDS: usize = 5;
 
 /// Each takes a thread, an open file and a third of a megabyte.
-const MOST_IDLE_CONNECTIONS: usize = 100;
+const MOST_IDLE_CONNECTIONS: usize = 50;
 
 /// Carries out the steps of an orchestration.
 pub(crate) type OrderHandler<'a> = dyn Fn(Order) -> Result<Vec<Ending>> + Sync + 'a;
