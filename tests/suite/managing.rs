@@ -41,7 +41,9 @@ fn a_template_on_the_host_is_rendered_only_where_the_host_is_the_controller() {
     let host = Host::with_tree(&Tree::new(&[("salt/main.sls", main)]), Kind::Plain);
     host.call(&["state.apply", "main", "test=True"]).succeeds();
     host.call(&["state.apply", "main"]).succeeds();
-    assert_eq!(host.sh("cat /srv/done"), "42\n");
+    let onto_itself = ["state.single", "file.managed", "/srv/raw", "source=/srv/raw", "template=jinja"];
+    host.call(&onto_itself).exits(1).says("replaced by its own result");
+    assert_eq!(host.sh("cat /srv/done /srv/raw"), "42\n{{ 6 * 7 }}\n");
     let fleet = Fleet::new(1, Kind::Plain);
     fleet
         .tree(&[("salt/main.sls", main)])

@@ -153,8 +153,16 @@ impl ContentStore<'_> {
                 && supply == Supply::Source
                 && matches!(self.context.run.session.reach, Reach::Local);
             if let Some(path) = local_path(spelled).filter(|_| is_own_template) {
-                let content =
-                    self.add_template(needs, Origin::Local(path.into()), needs.name(), Some(spelled));
+                let real = |path: &str| std::fs::canonicalize(path).unwrap_or_else(|_| path.into());
+                let content = match real(path.as_ref()) == real(needs.name()) {
+                    true => Content::Failed(
+                        error!("the template {spelled} would be replaced by its own result")
+                            .hint("give another `name` or `source`"),
+                    ),
+                    false => {
+                        self.add_template(needs, Origin::Local(path.into()), needs.name(), Some(spelled))
+                    }
+                };
                 found.push((spelled.to_owned(), TreeSource::File(SourceFile { content, mode: 0 })));
             }
             let Some(url) = SaltUrl::parse(spelled, needs.environment) else { continue };
