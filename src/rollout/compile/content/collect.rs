@@ -154,7 +154,7 @@ impl ContentStore<'_> {
                 && matches!(self.context.run.session.reach, Reach::Local);
             if let Some(path) = local_path(spelled).filter(|_| is_own_template) {
                 let real = |path: &str| std::fs::canonicalize(path).unwrap_or_else(|_| path.into());
-                let content = match real(path.as_ref()) == real(needs.name()) {
+                let content = match real(path) == real(needs.name()) {
                     true => Content::Failed(
                         error!("the template {spelled} would be replaced by its own result")
                             .hint("give another `name` or `source`"),
