@@ -53,6 +53,7 @@ struct Built<'a> {
 
 /// Packs a helper, and gives its row of the table.
 fn row(Built { target, is_basic, path: built }: &Built, release: bool) -> Result<String> {
+    let built = &if target.contains("windows") { signed(built)? } else { built.clone() };
     let binary = fs::read(built)?;
     let mut gzip =
         GzEncoder::new(Vec::new(), if release { Compression::best() } else { Compression::fast() });
@@ -65,6 +66,20 @@ fn row(Built { target, is_basic, path: built }: &Built, release: bool) -> Result
         hex::encode(&Sha256::digest(&binary)[..16]),
         binary.len(),
     ))
+}
+
+/// Has the program in `BRINE_SIGN_HELPER`, if one is named, sign a copy in place.
+fn signed(helper: &Path) -> Result<PathBuf> {
+    println!("cargo::rerun-if-env-changed=BRINE_SIGN_HELPER");
+    let Some(signer) = env::var_os("BRINE_SIGN_HELPER").filter(|name| !name.is_empty()) else {
+        return Ok(helper.into());
+    };
+    let copy = helper.with_extension("signed.exe");
+    fs::copy(helper, &copy)?;
+    if !Command::new(signer).arg(&copy).status()?.success() || fs::read(&copy)? == fs::read(helper)? {
+        return Err("the program in BRINE_SIGN_HELPER has not signed the helper".into());
+    }
+    Ok(copy)
 }
 
 /// A row for each module that the registry of states declares. rustfmt would not find modules that a macro declared.
@@ -131,18 +146,22 @@ fn chosen_targets(release: bool) -> Result<Vec<String>> {
     }
     let host = env::var("HOST")?;
     let mut targets = Vec::new();
-    for target in TARGETS.iter().filter(|target| release || is_native(target, &host)) {
+    let is_linux = host.contains("-linux-");
+    let is_usual =
+        |target: &str| if is_linux { is_native(target, &host) } else { target.contains("-linux-") };
+    for target in TARGETS.iter().filter(|target| release || is_usual(target)) {
         if is_installed(target)? && has_linker(target, &host) {
             targets.push((*target).to_owned());
         } else if release {
             println!("cargo::warning=no helper for {target}; to have it, run scripts/add-targets {target}");
         }
     }
-    if host.contains("-linux-") && !targets.iter().any(|target| is_native(target, &host)) {
+    if is_linux && !targets.iter().any(|target| is_native(target, &host)) {
         targets.push(host);
-    }
-    if targets.is_empty() {
-        println!("cargo::warning=brine will reach no hosts until you `rustup target add {}`", TARGETS[0]);
+    } else if !is_linux && !targets.iter().any(|target| target == TARGETS[0]) {
+        let (intel, arm) = (TARGETS[0], TARGETS[1]);
+        println!("cargo::error=brine would reach no Linux host. First run: rustup target add {intel} {arm}");
+        return Ok(Vec::new());
     }
     Ok(targets)
 }

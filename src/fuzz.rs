@@ -190,6 +190,7 @@ pub fn host_files(text: &str) {
     system::network::fuzz(text);
     pip::program::fuzz(text);
     logrotate::fuzz(text);
+    crate::states::lgpo::fuzz(text);
     drop(Selection::parse_all(text));
     let [redhat_release, lsb_release, os_release] = parts(text).map(String::from);
     grains::distribution::grains(&ReleaseFiles { os_release, lsb_release, redhat_release }, "Linux");

@@ -90,6 +90,13 @@ use std::process::ExitCode;
 /// Runs the `brine` command line.
 #[cfg(feature = "controller")]
 pub fn controller_main() -> ExitCode {
+    #[cfg(windows)]
+    if let Some(code) = system::process::serve_relay() {
+        return code;
+    }
+    if !cfg!(target_os = "linux") && std::env::var_os(transport::demo::AS_HOST).is_some() {
+        return helper_main();
+    }
     cli::main()
 }
 

@@ -18,7 +18,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-14]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 90
     steps:
@@ -38,8 +38,7 @@ jobs:
           if [[ $GITHUB_REF_TYPE == tag ]]; then
             [[ $("$RUNNER_TEMP/brine" --version | sed -n 1p) == "brine ${GITHUB_REF_NAME#v}" ]]
           fi
-          # The demo's hosts are this machine, and there is no helper for macOS.
-          if [[ $RUNNER_OS == Linux ]]; then "$RUNNER_TEMP/brine" demo; fi
+          "$RUNNER_TEMP/brine" demo
       - name: Pack the controller for Windows
         if: matrix.runner == 'ubuntu-24.04'
         run: scripts/release --target x86_64-pc-windows-gnu --native "$RUNNER_TEMP/brine"
@@ -57,6 +56,7 @@ jobs:
           name: ubuntu-24.04
       - run: |
           tar -xzf brine-*-windows-gnu.tar.gz --strip-components 1
+          ./brine.exe demo
           ./brine.exe init site
           ./brine.exe check -c site
 

@@ -40,11 +40,13 @@ jobs:
 
   test:
     needs: build
-    runs-on: windows-2022
+    runs-on: ${{ matrix.server == 2019 && fromJSON('["self-hosted", "windows-2019"]') || format('windows-{0}', matrix.server) }}
     timeout-minutes: 40
     strategy:
       fail-fast: false
       matrix:
+        # GitHub has no Server 2019. Register a runner with the label windows-2019, and set the variable to true.
+        server: ${{ fromJSON(vars.HAS_WINDOWS_2019 == 'true' && '[2019, 2022, 2025]' || '[2022, 2025]') }}
         default-shell: [cmd, powershell, pwsh]
     steps:
       - uses: actions/download-artifact@v4

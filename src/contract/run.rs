@@ -1,9 +1,11 @@
 //! What a state or function may ask of the run it is part of.
 
 use std::io::Read;
+use std::sync::Arc;
 
 use crate::arguments::Call;
 use crate::error::{Result, error};
+use crate::protocol::winrepo::{Definition, Index};
 use crate::protocol::{Blob, Content, Ending, JobOrder, Order, Reboot, Returned, Step, Supplies};
 use crate::system::Writer;
 use crate::system::network::Url;
@@ -63,6 +65,16 @@ pub(crate) trait Run: Sync {
     /// Asks the part of the current state's family that runs on the controller. It cannot change this host.
     fn delegate(&self, _asked: Value) -> Result<Value> {
         Err(error!("there is no controller here to do its part"))
+    }
+
+    /// The packages that the winrepo definitions have for this host.
+    fn winrepo(&self) -> Result<Arc<Index>> {
+        Ok(Arc::default())
+    }
+
+    /// One version of a package that the current state names.
+    fn winrepo_definition(&self, package: &str, _version: &str) -> Result<Definition> {
+        Err(error!("there is no controller here to define {package}"))
     }
 
     /// From the settings, or else the grains, or else the pillar. `None` if none of them has it.

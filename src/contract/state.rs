@@ -150,6 +150,8 @@ pub(crate) struct StateEntry {
     pub joins: bool,
     /// Whether it restarts the service in its name when something that it watches has changed.
     pub restarts_service: bool,
+    /// Whether its argument `restart` has it reboot the host.
+    pub may_reboot: bool,
     /// Its arguments that are named as options of commands, and are not meant for its guards.
     pub not_for_guards: &'static [&'static str],
     /// Its arguments with which it draws on another family, which the basic helper may lack.
@@ -191,6 +193,10 @@ impl StateEntry {
         Self { platform: Some(platform), ..self }
     }
 
+    pub const fn restarting(self) -> Self {
+        Self { may_reboot: true, ..self }
+    }
+
     pub const fn writing(self, writes: Writes) -> Self {
         Self { writes, ..self }
     }
@@ -215,6 +221,15 @@ pub(crate) const fn undoable<S: State>(name: &'static str) -> StateEntry {
     state::<S>(name).with(Effect::Recorded)
 }
 
+/// A state that cannot be undone, and is for Windows alone. The helpers for Linux leave its code out.
+pub(crate) const fn windows_state<S: State>(name: &'static str) -> StateEntry {
+    let mut entry = state::<S>(name).on(Platform::Windows);
+    if cfg!(all(unix, not(feature = "controller"))) {
+        entry.bind = |_| Err(crate::system::machine::meaningless("this state"));
+    }
+    entry
+}
+
 /// A state that cannot be undone.
 pub(crate) const fn state<S: State>(name: &'static str) -> StateEntry {
     StateEntry {
@@ -236,6 +251,7 @@ pub(crate) const fn state<S: State>(name: &'static str) -> StateEntry {
         calls_functions: false,
         joins: false,
         restarts_service: false,
+        may_reboot: false,
         not_for_guards: &[],
         needs_full_helper: &[],
         defaults: &[],

@@ -5,9 +5,15 @@ use camino::Utf8Path;
 use super::{Apply, Inspect, Run, State, Verdict};
 use crate::creation::Creation;
 use crate::error::{Result, error};
+use crate::protocol::Reboot;
+use crate::system::machine::is_windows;
+use crate::system::powershell::Cmdlets;
 use crate::system::process::Command;
 use crate::system::{Reader, Writer};
-use crate::value::{Map, Value};
+use crate::value::{Map, Value, map};
+
+/// Windows finishes installing a feature while it starts.
+const TIME_TO_RESTART: std::time::Duration = std::time::Duration::from_secs(3600);
 
 pub(crate) type Act<T = ()> = Box<dyn FnOnce(&Writer) -> Result<T>>;
 
@@ -26,6 +32,8 @@ pub(crate) struct Steps {
     pub repeats: bool,
     /// Whether they go beyond the journal, in a state that usually does not.
     pub is_lasting: bool,
+    /// Whether the host is restarted afterwards, if Windows asks for that.
+    restarts: bool,
     deeds: Vec<Deed>,
 }
 
@@ -36,6 +44,7 @@ impl Steps {
             creates: Vec::new(),
             repeats: false,
             is_lasting: false,
+            restarts: false,
             deeds: Vec::new(),
         }
     }
@@ -60,6 +69,14 @@ impl Steps {
 
     pub fn running(self, words: impl Into<String>, changes: Map, command: Command) -> Self {
         self.step(words, changes, move |host| host.execute(&command)?.checked().map(drop))
+    }
+
+    pub fn with_cmdlets(self, words: impl Into<String>, changes: Map, cmdlets: Cmdlets) -> Self {
+        self.step(words, changes, move |host| host.run_cmdlets(&cmdlets).map(drop))
+    }
+
+    pub fn restarting(self, restarts: bool) -> Self {
+        Self { restarts, ..self }
     }
 
     /// Lets the later states of a dry run count on the subject.
@@ -95,7 +112,30 @@ impl Steps {
 
     /// Takes the steps and checks `state` again, so that a server cannot ignore a change unseen.
     pub fn apply(self, state: &impl State<Change = Self>, on: &mut Apply) -> Result<String> {
-        self.apply_until(on, &|on| Self::of(state, on.host, on.run))
+        let restarts = self.restarts;
+        let comment = self.apply_until(on, &|on| Self::of(state, on.host, on.run))?;
+        if !(is_windows() && restarts && on.host.was_asked_to_reboot()?) {
+            return Ok(comment);
+        }
+        let arguments = map! { "timeout" => 0 };
+        on.run.reboot(Reboot {
+            boot_id: on.host.require_boot_id()?,
+            arguments,
+            patience: TIME_TO_RESTART,
+        })?;
+        Ok(format!("{comment}, and the host was rebooted"))
+    }
+
+    /// For a function that does the work of `state`, and checks it likewise.
+    pub fn perform_checked(state: &impl State<Change = Self>, host: &Writer, run: &dyn Run) -> Result<bool> {
+        let steps = Self::of(state, host, run)?;
+        let repeats = steps.repeats;
+        if steps.perform(host)? && !repeats && !Self::of(state, host, run)?.is_empty() {
+            return Err(
+                error!("the change was made, but did not take").hint("see whether a policy forbids it")
+            );
+        }
+        Ok(true)
     }
 
     /// As [`Self::apply`], with the steps that are `left` afterwards.
@@ -128,6 +168,24 @@ impl Steps {
         self.carry_out(host, &mut Map::new()).map(|()| had_steps)
     }
 }
+
+/// Makes states of types whose method `steps` takes a [`Reader`].
+macro_rules! by_steps {
+    ($($state:ty),+) => {$(
+        impl $crate::contract::State for $state {
+            type Change = $crate::contract::steps::Steps;
+
+            fn check(&self, on: &$crate::contract::Inspect) -> $crate::error::Result<$crate::contract::Verdict<Self::Change>> {
+                self.steps(on.host)?.verdict()
+            }
+
+            fn apply(&self, steps: Self::Change, on: &mut $crate::contract::Apply) -> $crate::error::Result<String> {
+                steps.apply(self, on)
+            }
+        }
+    )+};
+}
+pub(crate) use by_steps;
 
 /// How a dry run knows the subject of some steps.
 pub(crate) fn in_server(subject: &str) -> Creation {

@@ -20,6 +20,7 @@ const FIRMWARE_SIGNS: &[(&str, &str, Option<&str>)] = &[
     ("RHEV Hypervisor", "kvm", Some("rhev")),
     ("VirtualBox", "VirtualBox", None),
     ("VMware", "VMware", None),
+    ("A M I", "VirtualPC", None),
     ("Virtual Machine", "VirtualPC", None),
     ("OpenStack", "OpenStack", None),
     ("Parallels", "Parallels", None),

@@ -30,6 +30,10 @@ pub(crate) fn main() -> ExitCode {
     unsafe {
         dlmalloc::enable_alloc_after_fork();
     }
+    #[cfg(windows)]
+    if let Some(code) = crate::system::process::serve_relay() {
+        return code;
+    }
     if let Some(code) = launch::prepare() {
         return code;
     }

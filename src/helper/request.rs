@@ -16,7 +16,7 @@ use crate::error::{Kind, Result, error};
 use crate::protocol::{
     Answer, Blob, Content, Ending, HostGrains, JobOrder, News, Order, PAUSE_AFTER, Question, Reboot, Request,
     RequestId, RequisiteKind, Returned, Rollback, StateResult, Status, Step, Supplies, Undone, Walk,
-    is_controllers_tag,
+    is_controllers_tag, winrepo,
 };
 use crate::sync::locked;
 use crate::system::Writer;
@@ -64,6 +64,8 @@ struct Serving<'a> {
     reboot: Mutex<Option<Reboot>>,
     /// Those that the controller has been asked for.
     settings: Mutex<HashMap<String, Value>>,
+    /// By environment.
+    winrepo: Mutex<HashMap<Option<String>, Arc<winrepo::Index>>>,
 }
 
 impl<'a> Serving<'a> {
@@ -77,6 +79,7 @@ impl<'a> Serving<'a> {
             accumulators: if walk.is_probe { Arc::default() } else { Arc::clone(&host.accumulators) },
             reboot: Mutex::default(),
             settings: Mutex::default(),
+            winrepo: Mutex::default(),
         }
     }
 
@@ -229,6 +232,12 @@ impl StepRun<'_> {
     }
 }
 
+impl StepRun<'_> {
+    fn environment(&self) -> Option<String> {
+        self.serving.walk.steps.get(self.step).map(|step| step.environment().to_owned())
+    }
+}
+
 impl Run for StepRun<'_> {
     fn grains_with(&self, stored: Map) -> Map {
         self.serving.host.grains_with(stored)
@@ -308,6 +317,25 @@ impl Run for StepRun<'_> {
             known.insert(name.to_owned(), returned.value);
         }
         Ok(known.get(name).into())
+    }
+
+    fn winrepo(&self) -> Result<Arc<winrepo::Index>> {
+        let environment = self.environment();
+        if let Some(index) = locked(&self.serving.winrepo).get(&environment) {
+            return Ok(Arc::clone(index));
+        }
+        let Answer::Winrepo(index) = self.ask(Question::Winrepo { environment: environment.clone() })? else {
+            return Err(error!("the controller did not answer with the winrepo's index"));
+        };
+        Ok(Arc::clone(locked(&self.serving.winrepo).entry(environment).or_insert(index.into())))
+    }
+
+    fn winrepo_definition(&self, package: &str, version: &str) -> Result<winrepo::Definition> {
+        let (package, version) = (package.to_owned(), version.to_owned());
+        match self.ask(Question::Definition { environment: self.environment(), package, version })? {
+            Answer::Definition(definition) => Ok(definition),
+            _ => Err(error!("the controller did not answer with a definition")),
+        }
     }
 
     fn ask_controller(&self, function: &str, call: Call) -> Result<Returned> {

@@ -6,6 +6,7 @@ pub(crate) mod launch;
 mod orders;
 mod steps;
 mod supplies;
+pub(crate) mod winrepo;
 
 use serde::{Deserialize, Serialize};
 

@@ -109,6 +109,10 @@ pub(crate) enum Question {
     Call { function: String, call: Call, stored_grains: Map },
     /// For the part of a step's family that runs on the controller; answered by `Returned`.
     Delegate { step: usize, asked: Value },
+    /// For the index of the winrepo definitions; answered by `Winrepo`.
+    Winrepo { environment: Option<String> },
+    /// Answered by `Definition`.
+    Definition { environment: Option<String>, package: String, version: String },
     /// Salt's `config.option`; answered by `Returned`.
     Setting(String),
     /// The host has armed its own undo, and is about to make a change that may cut the connection.
@@ -126,4 +130,6 @@ pub(crate) enum Answer {
     Rendered(Blob),
     Returned(Returned),
     Endings(Vec<Ending>),
+    Winrepo(super::winrepo::Index),
+    Definition(super::winrepo::Definition),
 }

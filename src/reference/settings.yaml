@@ -40,6 +40,9 @@ Git:
   gitfs_base: The branch, tag or commit that is the environment `base`.
   gitfs_root: The folder of each repository that is served.
   gitfs_mountpoint: Where it appears under `salt://`.
+  winrepo_source_dir: The folder of the [package definitions for Windows](../windows.md#packages).
+  winrepo_remotes_ng: Repositories of such definitions, each as `URL` or `BRANCH URL`. They appear in that folder.
+  winrepo_branch: The branch of such a repository that names none.
   git_pillar_base: The branch that is the pillar environment `base`.
   git_pillar_branch: The branch of a pillar remote that names none.
   git_pillar_env: The environment that pillar remotes serve.

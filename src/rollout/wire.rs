@@ -36,6 +36,7 @@ pub(super) type Answerer<'a> = dyn Fn(Question) -> Result<Answer> + Sync + 'a;
 pub(super) fn no_answers(question: Question) -> Result<Answer> {
     match question {
         Question::Setting(_) => Ok(Answer::Returned(Value::None.into())),
+        Question::Winrepo { .. } => Ok(Answer::Winrepo(Default::default())),
         _ => Err(error!("the tree and the controller's functions are out of reach here")),
     }
 }

@@ -17,6 +17,7 @@ mod database;
 mod ddns;
 pub(crate) mod debconf;
 mod disk;
+mod dism;
 mod docker;
 mod environ;
 mod event;
@@ -36,6 +37,7 @@ mod ipset;
 mod iptables;
 mod keyboard;
 mod kmod;
+pub(crate) mod lgpo;
 mod locale;
 pub(crate) mod logrotate;
 mod lvm;
@@ -48,6 +50,7 @@ mod npm;
 pub(crate) mod pip;
 mod pkg;
 mod pkgrepo;
+mod powercfg;
 mod python;
 mod rabbitmq;
 mod reg;
@@ -61,14 +64,19 @@ mod status;
 mod sysctl;
 mod sysfs;
 mod system;
+mod task;
 mod temp;
 mod test;
 mod timezone;
 mod user;
 mod virtualenv;
 mod webutil;
+mod win_dns_client;
+mod win_firewall;
 mod win_path;
 mod win_pki;
+mod win_servermanager;
+mod wua;
 pub(crate) mod x509;
 
 // Not a family.
@@ -144,6 +152,12 @@ pub(crate) fn of_step(step: &Step) -> Option<&'static StateEntry> {
 /// Whether a fact holds for the state that a step runs.
 pub(crate) fn holds(step: &Step, fact: fn(&StateEntry) -> bool) -> bool {
     of_step(step).is_some_and(fact)
+}
+
+#[cfg(feature = "controller")]
+pub(crate) fn reboots(step: &Step) -> bool {
+    holds(step, |it| it.effect == crate::contract::Effect::Reboot)
+        || holds(step, |it| it.may_reboot) && step.arguments.flag("restart")
 }
 
 pub(crate) fn risk(step: &Step) -> Risk {

@@ -14,6 +14,7 @@ pub(crate) mod owed;
 pub(crate) mod own_process;
 pub(crate) mod packages;
 pub(crate) mod places;
+pub(crate) mod powershell;
 pub(crate) mod process;
 mod quiet;
 pub(crate) mod reboot;

@@ -12,7 +12,24 @@ use crate::error::{Result, error};
 /// How many minutes a restart waits unless it is told, as in Salt.
 pub(crate) const USUAL_DELAY: u32 = if is_windows() { 5 } else { 0 };
 
+/// Is there from when an installer asks for a restart until that has happened.
+const WITNESSED: &str = r"SOFTWARE\brine-reboot-required";
+
 impl Reader {
+    pub fn require_boot_id(&self) -> Result<String> {
+        self.boot_id().ok_or_else(|| error!("this host has no boot id to tell a reboot by"))
+    }
+
+    pub fn was_asked_to_reboot(&self) -> Result<bool> {
+        self.registry_key_exists(&Key::new(Hive::LocalMachine, WITNESSED))
+    }
+
+    /// Windows starts sshd while it is still applying updates, and makes this key once users can log on.
+    pub fn has_finished_booting(&self) -> Result<bool> {
+        let sign = r"SOFTWARE\Microsoft\Windows NT\CurrentVersion\Winlogon\AutoLogonChecked";
+        Ok(!is_windows() || self.registry_key_exists(&Key::new(Hive::LocalMachine, sign))?)
+    }
+
     /// Whether systemd is shutting the host down, or has been told when to.
     pub fn is_going_down(&self) -> bool {
         let state = || self.query(&Command::new("systemctl").arg("is-system-running"));
@@ -47,7 +64,10 @@ impl Reader {
 
     /// Whether an update or, on Windows, a file in use, a new name or joining a domain waits for a restart.
     pub fn awaits_reboot(&self) -> Result<bool> {
-        const SIGNS: [&str; 4] = [
+        const SIGNS: [&str; 7] = [
+            WITNESSED,
+            r"SOFTWARE\Microsoft\Windows\CurrentVersion\Component Based Servicing\PackagesPending",
+            r"SOFTWARE\Microsoft\Windows\CurrentVersion\WindowsUpdate\Auto Update\PostRebootReporting",
             r"SOFTWARE\Microsoft\Windows\CurrentVersion\WindowsUpdate\Auto Update\RebootRequired",
             r"SOFTWARE\Microsoft\Windows\CurrentVersion\Component Based Servicing\RebootPending",
             r"SYSTEM\CurrentControlSet\Services\Netlogon\JoinDomain",
@@ -62,6 +82,17 @@ impl Reader {
                 return Ok(true);
             }
         }
+        const COUNTERS: [(&str, &str); 3] = [
+            (r"SOFTWARE\Microsoft\Updates", "UpdateExeVolatile"),
+            (r"SOFTWARE\Microsoft\ServerManager", "CurrentRebootAttempts"),
+            (r"SOFTWARE\Microsoft\Windows\CurrentVersion\RunOnce", "DVDRebootSignal"),
+        ];
+        for (path, name) in COUNTERS {
+            let data = self.registry_value(&Key::new(Hive::LocalMachine, path), name)?;
+            if data.is_some_and(|data| data.as_number() != Some(0)) {
+                return Ok(true);
+            }
+        }
         let sessions = Key::new(Hive::LocalMachine, r"SYSTEM\CurrentControlSet\Control\Session Manager");
         let renames = self.registry_value(&sessions, "PendingFileRenameOperations")?;
         Ok(renames.and_then(|data| data.as_texts()).is_some_and(|names| !names.is_empty())
@@ -70,14 +101,22 @@ impl Reader {
 }
 
 impl Writer {
-    /// Has the system restart after `delay`, which is rounded up to minutes on Unix.
+    /// Has [`Reader::awaits_reboot`] hold until Windows has restarted.
+    pub fn note_reboot_is_due(&self) -> Result<()> {
+        self.mark_until_boot(&Key::new(Hive::LocalMachine, WITNESSED))
+    }
+
+    #[cfg(windows)]
     pub fn reboot(&self, delay: Duration, message: Option<&str>, force_close: bool) -> Result<()> {
-        let command = if is_windows() {
-            Command::new("shutdown.exe")
-                .args(["/r", "/t", &delay.as_secs().to_string()])
-                .args(force_close.then_some("/f"))
-                .args(message.into_iter().flat_map(|message| ["/c", message]))
-        } else if delay.is_zero() && self.which("shutdown").is_none() {
+        let seconds = delay.as_secs().try_into().unwrap_or(u32::MAX);
+        machine::windows::restart(seconds, message, force_close)
+            .map_err(|cause| error!("cannot restart: {cause}"))
+    }
+
+    /// Has the system restart after `delay`, which is rounded up to minutes.
+    #[cfg(unix)]
+    pub fn reboot(&self, delay: Duration, message: Option<&str>, _force_close: bool) -> Result<()> {
+        let command = if delay.is_zero() && self.which("shutdown").is_none() {
             Command::new("reboot")
         } else {
             let when =

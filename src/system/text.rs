@@ -43,11 +43,36 @@ enum Form {
 }
 
 #[derive(Clone, Debug)]
+#[cfg_attr(
+    windows,
+    derive(serde::Serialize, serde::Deserialize),
+    serde(into = "String", try_from = "String")
+)]
 pub(crate) struct Encoding {
     name: String,
     form: Form,
     /// Writes a byte order mark, and takes one off.
     marked: bool,
+}
+
+impl From<Encoding> for String {
+    fn from(encoding: Encoding) -> Self {
+        encoding.name
+    }
+}
+
+impl TryFrom<String> for Encoding {
+    type Error = crate::error::Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        Self::named(&name)
+    }
+}
+
+/// A file of Windows' own, which is in UTF-16 if it starts with that mark.
+pub(crate) fn decode_by_mark(bytes: &[u8]) -> Result<String> {
+    let text = Encoding::of_file(bytes, None)?.decode(bytes, Errors::Strict)?;
+    Ok(text.trim_start_matches(BYTE_ORDER_MARK).to_owned())
 }
 
 impl Encoding {

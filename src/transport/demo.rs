@@ -19,6 +19,9 @@ use tokio::runtime::{Builder, Runtime};
 use crate::error::{OrFail, Result};
 use crate::value::{Map, map};
 
+/// Set for a brine that is to serve as a host of the demo.
+pub(crate) const AS_HOST: &str = "BRINE_DEMO_HOST";
+
 /// Serves until it is dropped.
 pub(crate) struct Hosts {
     /// A roster entry for each host, by name.
@@ -109,11 +112,9 @@ impl server::Handler for Host {
         session: &mut Session,
     ) -> Result<(), Self::Error> {
         let channel = self.sessions.remove(&id).ok_or(russh::Error::WrongChannel)?;
-        let child = Command::new("sh")
-            .args(["-c", str::from_utf8(line)?])
+        let child = shell(str::from_utf8(line)?)?
             .current_dir(&self.home)
-            .env_clear()
-            .envs(env::var_os("PATH").map(|path| ("PATH", path)))
+            .envs(["PATH", "SystemRoot"].into_iter().filter_map(|name| Some((name, env::var_os(name)?))))
             .envs([("HOME", &self.home), ("TMPDIR", &self.home), ("BRINE_HOST_ROOT", &self.home)])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -123,6 +124,18 @@ impl server::Handler for Host {
         tokio::spawn(attend(child, channel));
         session.channel_success(id)
     }
+}
+
+/// No helper is for macOS, and Windows has no `sh` to start one. There brine itself does the helper's work.
+fn shell(line: &str) -> io::Result<Command> {
+    let is_linux = cfg!(target_os = "linux");
+    let mut shell = Command::new(if is_linux { "sh".into() } else { env::current_exe()? });
+    shell.env_clear();
+    match is_linux {
+        true => shell.args(["-c", line]),
+        false => shell.env(AS_HOST, "1"),
+    };
+    Ok(shell)
 }
 
 async fn attend(mut child: Child, channel: Channel<Msg>) -> Option<()> {

@@ -4,6 +4,7 @@ mod agent;
 mod algorithms;
 mod anew;
 mod authenticate;
+mod blocked;
 mod bootstrap;
 mod canonical;
 mod client;

@@ -5,13 +5,13 @@
 
 use tokio::time::timeout;
 
-use super::Failure;
 use super::bootstrap::Dialogue;
 use super::connection::Connection;
 use super::helpers::Helper;
 use super::login::{Login, Platform};
 use super::remote::{Exit, Remote};
 use super::sftp::Sftp;
+use super::{Failure, blocked};
 use crate::error::{Result, error};
 use crate::profile::{self, Phase};
 use crate::protocol::launch::{Launch, START};
@@ -68,9 +68,13 @@ impl Cache {
         format!("{}{}", if self.has_drive() { "/" } else { "" }, self.folder)
     }
 
+    fn path(&self) -> String {
+        format!("{}{}/{}", if self.has_drive() { "" } else { "./" }, self.folder, self.name())
+            .replace('/', "\\")
+    }
+
     fn command_line(&self, launch: &Launch) -> String {
-        let path = format!("{}{}/{}", if self.has_drive() { "" } else { "./" }, self.folder, self.name());
-        format!("{} {START} {}", path.replace('/', "\\"), hex::encode(launch.to_argument()))
+        format!("{} {START} {}", self.path(), hex::encode(launch.to_argument()))
     }
 
     /// A running program cannot remove itself here.
@@ -97,10 +101,13 @@ impl Cache {
             }
             if launch.is_new || !matches!(remote.outcome.exit().await, Exit::Code(_)) {
                 let mut failure = remote.outcome.failure("the helper did not start", &dialogue.noise).await;
-                failure.error = failure.error.hint(format!(
-                    "the default shell must be cmd or PowerShell, and programs must be allowed to run in {}",
-                    self.folder
-                ));
+                failure.error = blocked::reason(connection, &self.path()).await.unwrap_or_else(|| {
+                    failure.error.clone().hint(format!(
+                        "the default shell must be cmd or PowerShell, and programs must be allowed to run in {}; {}",
+                        self.folder,
+                        blocked::SUSPECTS
+                    ))
+                });
                 return Err(failure);
             }
             // It is missing or damaged.

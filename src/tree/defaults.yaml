@@ -40,6 +40,9 @@ both:
   git_pillar_branch: master
   git_pillar_env: ''
   git_pillar_root: ''
+  winrepo_source_dir: salt://win/repo-ng/
+  winrepo_remotes_ng: []
+  winrepo_branch: master
   jinja_env: {}
   jinja_sls_env: {}
   jinja_lstrip_blocks: False

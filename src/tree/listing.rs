@@ -87,7 +87,7 @@ impl Walk<'_> {
         self.above.push(real);
         for entry in folder.read_dir_utf8().or_fail(doing)? {
             let entry = entry.or_fail(doing)?;
-            let path = format!("{folder_path}{}", entry.file_name());
+            let path = format!("{folder_path}{}", super::paths::composed(entry.file_name()));
             if path.starts_with(self.prefix) {
                 self.entry(entry.path(), path, entry.file_type().or_fail(doing)?)?;
             }

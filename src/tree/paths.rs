@@ -38,3 +38,24 @@ pub(super) fn normalized(path: &str) -> Option<String> {
     }
     Some(parts.join("/"))
 }
+
+/// Finder stores an accented letter as two. git composes it again, and so a Linux controller would see it.
+#[cfg(target_os = "macos")]
+pub(super) fn composed(name: &str) -> String {
+    unicode_normalization::UnicodeNormalization::nfc(name).collect()
+}
+
+#[cfg(not(target_os = "macos"))]
+pub(super) fn composed(name: &str) -> &str {
+    name
+}
+
+/// macOS and Windows find a file in any case. A tree must mean there what it means on Linux.
+pub(super) fn is_in_another_case(location: &camino::Utf8Path) -> bool {
+    if cfg!(target_os = "linux") {
+        return false;
+    }
+    let Ok(real) = location.canonicalize_utf8() else { return false };
+    let (asked, real) = (location.file_name().unwrap_or_default(), real.file_name().unwrap_or_default());
+    asked != real && asked.to_lowercase() == real.to_lowercase()
+}

@@ -89,6 +89,8 @@ impl Roots {
                 }
             }
         }
+        backends
+            .extend(git::winrepo_layers(config)?.into_iter().map(|it| Backend::Single("base".into(), it)));
         Ok(Self::new(backends, Rules::read(config)?))
     }
 
@@ -208,6 +210,7 @@ impl Roots {
                     Ok(found)
                         if found.is_file()
                             && layer.allows(&location)
+                            && !super::paths::is_in_another_case(&location)
                             && !self.rules.ignores(location.as_str()) =>
                     {
                         return Ok(Some(Arc::new(TreeFile::new(env, &path, location, &found))));

@@ -1,4 +1,4 @@
-/* A 32-bit program's installer: `setup /S [/RESTART] NAME` lists NAME, and `setup /REMOVE /S NAME` takes it off again. */
+/* A 32-bit program's installer: `setup /S [/RESTART] [/VERSION=1.0] NAME` lists NAME, and `setup /REMOVE /S NAME` takes it off again. */
 #include <stdio.h>
 #include <string.h>
 #include <windows.h>
@@ -9,10 +9,12 @@ static void set(HKEY key, const char *name, const char *text) {
 
 int main(int count, char **words) {
     char name[200] = "", path[400], own[MAX_PATH], copy[MAX_PATH], line[700];
+    const char *version = "2.5.0";
     int silent = 0, restart = 0, removing = 0;
     for (int at = 1; at < count; at++) {
         if (!strcmp(words[at], "/S")) silent = 1;
         else if (!strcmp(words[at], "/RESTART")) restart = 1;
+        else if (!strncmp(words[at], "/VERSION=", 9)) version = words[at] + 9;
         else if (!strcmp(words[at], "/REMOVE")) removing = 1;
         else strcat(strcat(name, *name ? " " : ""), words[at]);
     }
@@ -29,7 +31,7 @@ int main(int count, char **words) {
         return ERROR_INSTALL_FAILURE;
     sprintf(line, "%s /REMOVE %s", copy, name);
     set(key, "DisplayName", name);
-    set(key, "DisplayVersion", "2.5.0");
+    set(key, "DisplayVersion", version);
     set(key, "UninstallString", line);
     return restart ? ERROR_SUCCESS_REBOOT_REQUIRED : 0;
 }

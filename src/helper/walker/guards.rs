@@ -10,11 +10,20 @@ use crate::error::{Result, error};
 use crate::protocol::Step;
 use crate::states;
 use crate::system::Writer;
-use crate::value::{Map, Value, map};
+use crate::value::{Map, Value};
 
 /// A state's arguments that also say how its guard commands run.
-pub(super) const COMMAND_OPTIONS: &[&str] =
-    &["cwd", "root", "runas", "env", "prepend_path", "timeout", "success_retcodes", "shell"];
+pub(super) const COMMAND_OPTIONS: &[&str] = &[
+    "cwd",
+    "root",
+    "runas",
+    "runas_password",
+    "env",
+    "prepend_path",
+    "timeout",
+    "success_retcodes",
+    "shell",
+];
 
 pub(super) struct Guards<'a> {
     pub step: &'a Step,
@@ -54,8 +63,8 @@ impl Guards<'_> {
 
     /// Whether every command of `check_cmd` succeeds.
     pub fn confirm(&self, commands: &[String]) -> Result<bool> {
-        let options =
-            self.step.arguments.given("runas").map_or_else(Map::new, |user| map! { "runas" => user });
+        let mut options = self.command_options();
+        options.retain(|name, _| matches!(name.as_str(), Some("runas" | "runas_password")));
         for command in commands {
             if !self.succeeds(command, options.clone()).map_err(|cause| cause.during("`check_cmd`"))? {
                 return Ok(false);

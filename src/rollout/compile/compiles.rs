@@ -17,6 +17,8 @@ use crate::value::Map;
 pub(in crate::rollout) struct Compiles {
     pub(super) pillars: Mutex<Vec<Arc<CompiledPillar>>>,
     pub(super) states: Mutex<Vec<Arc<CompiledStates>>>,
+    /// By environment.
+    pub(super) winrepo: Mutex<std::collections::HashMap<String, Arc<super::content::Catalogue>>>,
     /// Of compiles that have been discarded.
     tops: Mutex<[Vec<Top>; 2]>,
 }
@@ -49,6 +51,7 @@ impl Compiles {
 
     /// Frees the states of a host that has had its turn. Other hosts can still ask which grains they set.
     pub fn retire(&self) {
+        locked(&self.winrepo).clear();
         locked(&self.pillars).iter().for_each(|compiled| compiled.pillar.forget_origins());
         for compiled in locked(&self.states).iter_mut().filter_map(Arc::get_mut) {
             (compiled.graph, compiled.gathered.high) = Default::default();

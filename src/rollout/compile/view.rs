@@ -31,6 +31,8 @@ pub(in crate::rollout) enum Calls {
     Late,
     /// On the host, but each call only once in the run, for the mine.
     OnHostOnce,
+    /// On the host, for a winrepo definition.
+    ForWinrepo,
     /// For pillar.
     OnController,
     /// For pillar that must not depend on anything the host says: it has only the roster's grains.
@@ -109,6 +111,7 @@ impl render::Host for View<'_> {
         let on_host = |call| ContentStore::new(&self.context).call(function, call);
         match self.calls {
             Calls::OnHost | Calls::Late => on_host(call),
+            Calls::ForWinrepo => ContentStore::new(&self.context).without_winrepo().call(function, call),
             Calls::OnHostOnce => self.context.others.once(host, function, &call, &|| on_host(call.clone())),
             Calls::OnController | Calls::OnControllerDistrusting => {
                 run.session.controller.call(function, call)

@@ -41,12 +41,12 @@ pub(in crate::rollout) fn reboot(host: &Host, reboot: Reboot) -> Result<()> {
         host.run.session.pause(pause);
         pause = LONGEST_PAUSE.min(pause * 2);
         let found = host.dial(in_turn.next()).map_err(|failure| failure.error).and_then(|(wire, _)| {
-            let boot_id = wire.call("system.boot_id", Call::default());
+            let boot_id = wire.call("system.boot_id", Call::positional([true]));
             if boot_id.is_ok_and(|id| id.value.as_str().is_some_and(|id| id != reboot.boot_id)) {
                 return Ok(wire);
             }
             wire.close();
-            Err(error!("its boot id is still the same"))
+            Err(error!("its boot id is still the same, or it has not finished starting"))
         });
         match found {
             Ok(wire) => {

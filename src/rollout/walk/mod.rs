@@ -13,7 +13,6 @@ use super::compile::content::ContentStore;
 use super::host::{login, reboot};
 use super::job::Task;
 use super::masking::{self, is_context};
-use crate::contract::Effect;
 use crate::error::{Error, Result, error};
 use crate::profile::{self, Phase};
 use crate::protocol::{
@@ -116,10 +115,9 @@ impl<'a> PreparedSteps<'a> {
                     continue;
                 }
             };
-            let is_reboot = |step: &Step| states::holds(step, |it| it.effect == Effect::Reboot);
             let mut latest = heard.results.range_mut(earlier..).map(|(_, result)| result);
             let asking = latest
-                .rfind(|result| is_reboot(&self.steps[result.step]))
+                .rfind(|result| states::reboots(&self.steps[result.step]))
                 .filter(|_| mode == WalkMode::Apply);
             let asking =
                 asking.ok_or_else(|| error!("the host asks for a reboot that none of its states names"))?;

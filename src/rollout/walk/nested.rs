@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use super::{PreparedSteps, WalkMode};
 use crate::arguments::Call;
-use crate::contract::Effect;
 use crate::error::{Result, error};
 use crate::graph::{Graph, Selection};
 use crate::protocol::{GrainsRead, Step};
@@ -101,7 +100,7 @@ fn compile(
         Some(id) => graph.only(id)?.steps(),
         None => graph.steps(),
     };
-    if let Some(step) = steps.iter().find(|step| states::holds(step, |it| it.effect == Effect::Reboot)) {
+    if let Some(step) = steps.iter().find(|step| states::reboots(step)) {
         return Err(error!("a reboot would end the run around it")
             .hint("use `include`")
             .at(step.place.clone()));

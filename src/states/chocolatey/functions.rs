@@ -28,9 +28,9 @@ pub(crate) fn choco(host: &Reader) -> Result<Command> {
         host.variable("ChocolateyInstall").or_else(|| Some(host.variable("ProgramData")? + r"\chocolatey"));
     let program =
         host.which("choco").or_else(|| host.which(Utf8Path::new(&home?).join(r"bin\choco").as_str()));
-    program
-        .map(Command::new)
-        .ok_or_else(|| error!("this host has no Chocolatey").hint("install it first, with `cmd.script`"))
+    program.map(Command::new).ok_or_else(|| {
+        error!("this host has no Chocolatey").hint("install it first, with `chocolatey.bootstrapped`")
+    })
 }
 
 fn judged(output: Output) -> Result<Output> {
@@ -48,7 +48,7 @@ fn packages(host: &Reader, command: Command) -> Result<Packages> {
     Ok(rows(host, command)?.into_iter().map(|row| (row[0].clone(), row[1].clone())).collect())
 }
 
-fn own_version(host: &Reader) -> Result<String> {
+pub(super) fn own_version(host: &Reader) -> Result<String> {
     Ok(host
         .query(&choco(host)?.arg("--version"))?
         .checked()?

@@ -1,9 +1,10 @@
 //! `chocolatey.*`
 
+mod bootstrap;
 mod functions;
 
 use crate::arguments::{Arguments, Call, NonEmpty, Signature};
-use crate::contract::{Apply, Family, Inspect, Platform, State, StateEntry, Verdict, state};
+use crate::contract::{Apply, Family, Inspect, Platform, State, StateEntry, Verdict, windows_state};
 use crate::creation::Creation;
 use crate::error::{Result, error};
 use crate::system::Reader;
@@ -14,16 +15,17 @@ use functions::{Installation, Removal, change, choco, find, foreseen, installed,
 
 pub(super) static FAMILY: Family = Family {
     states: STATES,
-    functions: &[functions::FUNCTIONS],
+    functions: &[functions::FUNCTIONS, bootstrap::FUNCTIONS],
     platform: Platform::Windows,
     keys_changes_by_name: true,
     ..Family::DEFAULT
 };
 
 static STATES: &[StateEntry] = &[
-    state::<Installation>("chocolatey.installed"),
-    state::<Removal>("chocolatey.uninstalled"),
-    state::<Upgraded>("chocolatey.upgraded"),
+    windows_state::<bootstrap::Bootstrapped>("chocolatey.bootstrapped"),
+    windows_state::<Installation>("chocolatey.installed"),
+    windows_state::<Removal>("chocolatey.uninstalled"),
+    windows_state::<Upgraded>("chocolatey.upgraded"),
 ];
 
 /// The package as Chocolatey spells it, and its version. In a dry run Chocolatey itself may be still to come.

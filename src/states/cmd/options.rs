@@ -63,8 +63,10 @@ arguments! {
         _output_loglevel: Option<String>,
         /// No effect: output is shown when the command ends.
         _use_vt: bool = false,
-        /// No effect: Unix needs no password for `runas`, and on Windows `runas` is refused.
-        _password: Option<String>,
+        /// On Windows, the password of the user in `runas`. SYSTEM, LocalService and NetworkService need none.
+        password: Option<String>,
+        /// The same.
+        runas_password: Option<String>,
     }
 }
 
@@ -79,6 +81,7 @@ impl CommandOptions {
             .maybe(given(&self.cwd), Command::cwd)
             .maybe(self.stdin.as_deref().map(unescape), Command::stdin)
             .maybe(given(&self.runas), Command::user)
+            .maybe(self.password.as_deref().or(self.runas_password.as_deref()), Command::password)
             .maybe(given(&self.group), Command::group)
             .maybe(given(&self.shell), Command::with_shell)
             .maybe(given(&self.prepend_path), Command::prepend_path)

@@ -26,7 +26,7 @@ pub(crate) mod path;
 mod presence;
 mod recurse;
 mod retention;
-mod security;
+pub(super) mod security;
 mod shortcut;
 pub(crate) mod signing;
 pub(crate) mod source;

@@ -5,16 +5,26 @@ use crate::creation::Creation;
 use crate::error::{Result, error};
 use crate::system::files::Location;
 use crate::system::files::descriptor::{
-    Ace, Descriptor, Effect, FOR_DIRECTORIES, FOR_FILES, FULL_CONTROL, INHERITED, ONLY_FOR_CHILDREN, Sid,
+    Ace, Descriptor, Effect, FOR_DIRECTORIES, FOR_FILES, FULL_CONTROL, INHERITED, ONLY_FOR_CHILDREN,
+    READ_AND_EXECUTE, Sid,
 };
 use crate::system::machine::require_windows;
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
 
+/// The names that a tree has for the rights on one kind of object, and for how far they reach.
+pub(crate) struct Vocabulary {
+    pub rights: &'static [(&'static str, u32)],
+    /// The first is the default.
+    pub scopes: &'static [(&'static str, u8)],
+}
+
+static FILES: Vocabulary = Vocabulary { rights: &RIGHTS, scopes: &SCOPES };
+
 const RIGHTS: [(&str, u32); 22] = [
     ("full_control", FULL_CONTROL),
     ("modify", 0x13_01bf),
-    ("read_execute", 0x12_00a9),
+    ("read_execute", READ_AND_EXECUTE),
     ("read", 0x12_0089),
     ("write", 0x10_0116),
     ("list_folder", 0x1),
@@ -37,10 +47,10 @@ const RIGHTS: [(&str, u32); 22] = [
 ];
 
 const SCOPES: [(&str, u8); 7] = [
+    ("this_folder_subfolders_files", FOR_FILES | FOR_DIRECTORIES),
     ("this_folder_only", 0),
     ("this_folder_files", FOR_FILES),
     ("this_folder_subfolders", FOR_DIRECTORIES),
-    ("this_folder_subfolders_files", FOR_FILES | FOR_DIRECTORIES),
     ("files_only", ONLY_FOR_CHILDREN | FOR_FILES),
     ("subfolders_only", ONLY_FOR_CHILDREN | FOR_DIRECTORIES),
     ("subfolders_files", ONLY_FOR_CHILDREN | FOR_FILES | FOR_DIRECTORIES),
@@ -66,14 +76,14 @@ arguments! {
 
 arguments! {
     /// The `win_*` arguments of a state.
-    pub(super) struct WindowsAccess {
+    pub(crate) struct WindowsAccess {
         /// On Windows, the owner.
         win_owner: Option<String>,
-        /// On Windows, the `perms` to grant each account and, for a directory, what that `applies_to`.
+        /// On Windows, the `perms` to grant each account and, for a directory or a key, what that `applies_to`.
         win_perms: Option<Map>,
         /// The same, to deny.
         win_deny_perms: Option<Map>,
-        /// On Windows, whether to take entries from the directory above too; by default that stays as it is.
+        /// On Windows, whether to take entries from the directory or key above too; by default that stays as it is.
         win_inheritance: Option<bool>,
     }
 }
@@ -86,6 +96,7 @@ impl WindowsAccess {
             denials: self.win_deny_perms.as_ref(),
             inheritance: self.win_inheritance,
             reset,
+            vocabulary: None,
         }
     }
 }
@@ -98,6 +109,8 @@ pub(crate) struct Asked<'a> {
     pub denials: Option<&'a Map>,
     pub inheritance: Option<bool>,
     pub reset: bool,
+    /// By default that of files.
+    pub vocabulary: Option<&'static Vocabulary>,
 }
 
 /// Without its identifier if only an earlier state of a dry run would make it.
@@ -124,6 +137,7 @@ pub(crate) struct Security {
     inheritance: Option<bool>,
     /// Remove every entry of its own that no rule asks for.
     reset: bool,
+    rights: &'static [(&'static str, u32)],
 }
 
 impl Security {
@@ -150,19 +164,19 @@ impl Security {
 
     fn resolve(asked: &Asked, identify: &dyn Fn(&str) -> Result<Option<Sid>>) -> Result<Self> {
         let trustee = |name: &str| identify(name).map(|sid| Trustee { name: name.to_owned(), sid });
-        let mut rules = Vec::<Rule>::new();
+        let (mut rules, known) = (Vec::<Rule>::new(), asked.vocabulary.unwrap_or(&FILES));
         for (effect, entries) in [(Effect::Deny, asked.denials), (Effect::Grant, asked.grants)] {
             for (name, value) in entries.into_iter().flatten() {
                 let written = value.as_map().cloned().unwrap_or_else(|| map! { "perms" => value });
                 let Allowance { perms, applies_to } = Allowance::bind(Call::named(written))?;
                 let names = Vec::<String>::from_value(perms.clone())?;
-                let rights = names
-                    .iter()
-                    .try_fold(0, |sum, name| look_up(&RIGHTS, "permission", name).map(|bits| sum | bits))?;
+                let rights = names.iter().try_fold(0, |sum, name| {
+                    look_up(known.rights, "permission", name).map(|bits| sum | bits)
+                })?;
                 let scope = look_up(
-                    &SCOPES,
+                    known.scopes,
                     "`applies_to`",
-                    applies_to.as_deref().unwrap_or("this_folder_subfolders_files"),
+                    applies_to.as_deref().unwrap_or(known.scopes[0].0),
                 )?;
                 let trustee = trustee(&name.to_string())?;
                 let is_repeated = |rule: &Rule| {
@@ -178,7 +192,7 @@ impl Security {
             }
         }
         let owner = asked.owner.filter(|name| !name.is_empty()).map(trustee).transpose()?;
-        Ok(Self { owner, rules, inheritance: asked.inheritance, reset: asked.reset })
+        Ok(Self { owner, rules, inheritance: asked.inheritance, reset: asked.reset, rights: known.rights })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -190,7 +204,7 @@ impl Security {
     }
 
     /// The parts of `now` that must be set and what they become, with the changes to report.
-    fn amend(
+    pub fn amend(
         &self,
         now: &Descriptor,
         is_directory: bool,
@@ -216,7 +230,7 @@ impl Security {
         };
         for ace in list.extract_if(.., |ace| self.reset && !is_ruled(ace)) {
             let name = ace.subject().map_or("(conditional)".into(), |(_, sid)| name_of(&sid));
-            let right = RIGHTS.iter().find(|(_, bits)| *bits == ace.rights);
+            let right = self.rights.iter().find(|(_, bits)| *bits == ace.rights);
             let rights = right.map_or(format!("{:#x}", ace.rights), |(name, _)| (*name).into());
             report("remove_perms", &name, map! { if ace.rank() == 0 { "deny" } else { "grant" } => rights });
         }

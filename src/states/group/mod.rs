@@ -11,7 +11,6 @@ use crate::contract::{
 };
 use crate::creation::Creation;
 use crate::error::{Result, error};
-use crate::system::accounts::local::{has_account, not_among};
 use crate::system::accounts::{self, Group};
 use crate::system::machine::refuse_unix_arguments;
 use crate::system::{Reader, Writer};
@@ -206,11 +205,11 @@ impl State for OnWindows<Present> {
         let wanted = split_names(given.members.as_ref().unwrap_or(&given.addusers));
         let unwanted = split_names(&given.delusers);
         let leaving = match given.members {
-            Some(_) => not_among(&members, &wanted),
-            None => members.iter().filter(|member| has_account(&unwanted, member)).cloned().collect(),
+            Some(_) => host.not_among(&members, &wanted),
+            None => host.among(&members, &unwanted),
         };
         let moves = [
-            ("addusers", "given members", not_among(&wanted, &members), true),
+            ("addusers", "given members", host.not_among(&wanted, &members), true),
             ("delusers", "rid of members", leaving, false),
         ];
         for (key, deed, accounts, joins) in moves {

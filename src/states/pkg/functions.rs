@@ -5,12 +5,15 @@ pub(crate) use super::lists::{
 };
 
 use super::repositories::Repositories;
+use super::winrepo::{self, Repo};
 use super::{files, installers};
 use crate::arguments::{Arguments, Call, FromValue, NonEmpty, Sources, arguments};
+use crate::contract::Platform;
 use crate::contract::{Reply, Run, functions};
 use crate::error::{Result, error};
 use crate::pattern::{has_wildcard, wildcard};
 use crate::states::cmd::options::Variables;
+use crate::system::machine::is_windows;
 use crate::system::packages::{Family, Group, Options, Presence, Refresh, Wanted};
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
@@ -20,7 +23,7 @@ functions! {
     "pkg.version" Version {
         /// The packages.
         * names,
-    } lacks(versions_as_list) => pkg_version(given, host);
+    } lacks(versions_as_list) => pkg_version(given, host, run);
 
     /// The version that a package could be installed at or upgraded to, or `''`. For several, a dictionary.
     "pkg.latest_version" | "pkg.available_version" LatestVersion {
@@ -28,13 +31,22 @@ functions! {
         * names,
         /// `refresh` (true by default), `fromrepo` and `show_installed`.
         .. settings,
-    } => pkg_latest_version(given, host);
+    } => pkg_latest_version(given, host, run);
 
     /// Whether a package could be installed or upgraded.
     "pkg.upgrade_available" UpgradeAvailable {
         /// The package.
         name: String,
-    } => upgrade_available(given, host);
+    } => upgrade_available(given, host, run);
+
+    /// The versions of a package that the winrepo defines, the newest last. For several, a dictionary.
+    "pkg.list_available" ListAvailable {
+        /// The packages.
+        * names,
+    } => list_available(given, run).on(Platform::Windows);
+
+    /// Compares two versions as winrepo does: `latest` is above all, and `Not Found` below.
+    "pkg.compare_versions" Compare => compare_versions(given) pure;
 
     /// -1, 0 or 1 as the first version is earlier than the second, the same or later.
     "pkg.version_cmp" VersionCmp {
@@ -50,7 +62,7 @@ functions! {
         versions_as_list: bool = false,
         /// List instead the packages of which only configuration files are left.
         removed: bool = false,
-    } lacks(purge_desired) => list_pkgs(given, host);
+    } lacks(purge_desired) => list_pkgs(given, host, run);
 
     /// The new version of every package that can be upgraded.
     "pkg.list_upgrades" ListUpgrades {
@@ -104,8 +116,11 @@ functions! {
         name: String,
     } => group_diff(given, host);
 
-    /// Fetches the repositories' index.
-    "pkg.refresh_db" RefreshDb {} lacks(cache_valid_time, failhard) => refresh_db(host);
+    /// Fetches the repositories' index. On Windows it counts the winrepo definitions, which each run renders anew.
+    "pkg.refresh_db" RefreshDb {
+        /// Whether a source or a definition that cannot be read is an error. The default on Windows.
+        failhard: Option<bool>,
+    } lacks(cache_valid_time) => refresh_db(given, host, run);
 
     /// Installs or upgrades packages, and returns what changed.
     "pkg.install" Install {
@@ -136,6 +151,8 @@ functions! {
         repositories: ..Repositories,
         /// Windows: what goes on the installer's command line.
         install_flags: Option<String>,
+        /// Windows: what follows the `install_flags` of a winrepo definition.
+        extra_install_flags: Option<String>,
     } lacks(debconf, force_yes, force_conf_new, only_upgrade, cache_valid_time) => install(given, host, run);
 
     /// The `name` and `version` of installed packages; where Debian's tools are not used, also `release` and `epoch`.
@@ -162,7 +179,7 @@ functions! {
         pkgs: Option<PackageList>,
         /// Windows: what goes on the uninstaller's command line.
         uninstall_flags: Option<String>,
-    } => pkg_remove(given, host);
+    } => pkg_remove(given, host, run);
 
     /// Removes packages with their configuration files, and returns what changed.
     "pkg.purge" Purge {
@@ -170,7 +187,7 @@ functions! {
         name: Option<String>,
         /// A list of packages.
         pkgs: Option<PackageList>,
-    } => purge(given, host);
+    } => purge(given, host, run);
 
     /// Keeps packages at their present versions.
     "pkg.hold" Hold {
@@ -189,16 +206,30 @@ functions! {
     } => unhold(given, host);
 }
 
-fn pkg_version(given: Version, host: &Reader) -> Result<impl Reply> {
-    version(host, &names(given.names)?)
+fn pkg_version(given: Version, host: &Reader, run: &dyn Run) -> Result<impl Reply> {
+    version(host, run, &names(given.names)?)
 }
 
-fn pkg_latest_version(given: LatestVersion, host: &Reader) -> Result<impl Reply> {
-    latest_version(host, &names(given.names)?, given.settings)
+fn pkg_latest_version(given: LatestVersion, host: &Reader, run: &dyn Run) -> Result<impl Reply> {
+    latest_version(host, run, &names(given.names)?, given.settings)
 }
 
-fn upgrade_available(given: UpgradeAvailable, host: &Reader) -> Result<impl Reply> {
-    Ok(latest_version(host, &[given.name], Map::new())?.is_truthy())
+fn upgrade_available(given: UpgradeAvailable, host: &Reader, run: &dyn Run) -> Result<impl Reply> {
+    Ok(latest_version(host, run, &[given.name], Map::new())?.is_truthy())
+}
+
+fn list_available(given: ListAvailable, run: &dyn Run) -> Result<impl Reply> {
+    let (names, repo) = (names(given.names)?, Repo::of(run)?);
+    Ok(one_or_all(&names, names.iter().map(|name| (name, repo.versions(name))).collect()))
+}
+
+/// The version of each installed package, which on Windows has the name of its definition.
+fn listing(host: &Reader, run: &dyn Run, presence: Presence) -> Result<Map> {
+    let inventory = host.packages()?;
+    Ok(match is_windows() && presence == Presence::Installed {
+        true => Repo::of(run)?.listing(&inventory).into_iter().collect(),
+        false => inventory.with_presence(presence).collect(),
+    })
 }
 
 fn owner(given: Owner, host: &Reader) -> Result<impl Reply> {
@@ -226,8 +257,15 @@ fn owner(given: Owner, host: &Reader) -> Result<impl Reply> {
 }
 
 fn version_compare(given: Compare, host: &Reader) -> Result<impl Reply> {
-    let order = host.package_manager()?.compare(&given.ver1, &given.ver2);
-    match given.oper.as_str() {
+    holds(&given.oper, host.package_manager()?.compare(&given.ver1, &given.ver2))
+}
+
+fn compare_versions(given: Compare) -> Result<impl Reply> {
+    holds(&given.oper, winrepo::compare(&given.ver1, &given.ver2))
+}
+
+fn holds(comparison: &str, order: std::cmp::Ordering) -> Result<bool> {
+    match comparison {
         "<" => Ok(order.is_lt()),
         "<=" => Ok(order.is_le()),
         "==" => Ok(order.is_eq()),
@@ -242,16 +280,13 @@ fn version_cmp(given: VersionCmp, host: &Reader) -> Result<impl Reply> {
     Ok(host.package_manager()?.compare(&given.pkg1, &given.pkg2) as i32)
 }
 
-fn list_pkgs(given: ListPackages, host: &Reader) -> Result<impl Reply> {
+fn list_pkgs(given: ListPackages, host: &Reader, run: &dyn Run) -> Result<impl Reply> {
     let presence = if given.removed { Presence::Remnant } else { Presence::Installed };
     let shown = |version: &str| {
         if given.versions_as_list { version.split(',').collect::<Value>() } else { version.into() }
     };
-    Ok(host
-        .packages()?
-        .with_presence(presence)
-        .map(|(name, version)| (name, shown(version)))
-        .collect::<Map>())
+    let listed = listing(host, run, presence)?.into_iter();
+    Ok(listed.map(|(name, version)| (name, shown(&version.to_string()))).collect::<Map>())
 }
 
 fn list_upgrades(given: ListUpgrades, host: &Reader) -> Result<impl Reply> {
@@ -292,8 +327,16 @@ fn group_diff(given: GroupDiff, host: &Reader) -> Result<impl Reply> {
     Ok(Map::from_iter(parted))
 }
 
-fn refresh_db(host: &Reader) -> Result<impl Reply> {
-    host.fetch_package_index()
+fn refresh_db(given: RefreshDb, host: &Reader, run: &dyn Run) -> Result<impl Reply> {
+    if is_windows() {
+        return Repo::of(run)?.summary(given.failhard != Some(false));
+    }
+    let sources = host.fetch_package_index()?;
+    match sources.iter().find(|(_, fetched)| given.failhard == Some(true) && **fetched == Value::Bool(false))
+    {
+        Some((source, _)) => Err(error!("cannot fetch {source}").hint("mend or remove that repository")),
+        None => Ok(sources),
+    }
 }
 
 fn install(given: Install, host: &Writer, run: &dyn Run) -> Result<impl Reply> {
@@ -301,7 +344,7 @@ fn install(given: Install, host: &Writer, run: &dyn Run) -> Result<impl Reply> {
         skip_verify: given.skip_verify,
         reinstall: given.reinstall,
         recommends: given.install_recommends,
-        installer_flags: given.install_flags,
+        installer_flags: given.install_flags.or(given.extra_install_flags),
         download_only: given.downloadonly,
         update_holds: given.update_holds,
         environment: given.env.unwrap_or_default().0,
@@ -316,6 +359,11 @@ fn install(given: Install, host: &Writer, run: &dyn Run) -> Result<impl Reply> {
         files::install(host, run, files::due(host, run, sources, given.reinstall)?, refresh, options)?;
     } else {
         let wanted = wanted(host, given.name.as_deref(), given.version.0.as_deref(), given.pkgs.as_ref())?;
+        if is_windows() {
+            let (repo, mut changes) = (Repo::of(run)?, Map::new());
+            let jobs = repo.installations(host, &wanted, false, given.reinstall)?;
+            return repo.carry_out(&jobs, (host, run), &options, &mut changes).and(Ok(changes));
+        }
         host.install_packages(&wanted, refresh, &options)?;
     }
     Ok(differences(&before, &*host.packages()?, Presence::Installed))
@@ -349,17 +397,13 @@ fn upgrade(given: Upgrade, host: &Writer) -> Result<impl Reply> {
     Ok(differences(&before, &*host.packages()?, Presence::Installed))
 }
 
-fn pkg_remove(given: Remove, host: &Writer) -> Result<impl Reply> {
-    remove(
-        host,
-        &wanted(host, given.name.as_deref(), None, given.pkgs.as_ref())?,
-        false,
-        given.uninstall_flags,
-    )
+fn pkg_remove(given: Remove, host: &Writer, run: &dyn Run) -> Result<impl Reply> {
+    let unwanted = wanted(host, given.name.as_deref(), None, given.pkgs.as_ref())?;
+    remove(host, run, unwanted, false, given.uninstall_flags)
 }
 
-fn purge(given: Purge, host: &Writer) -> Result<impl Reply> {
-    remove(host, &wanted(host, given.name.as_deref(), None, given.pkgs.as_ref())?, true, None)
+fn purge(given: Purge, host: &Writer, run: &dyn Run) -> Result<impl Reply> {
+    remove(host, run, wanted(host, given.name.as_deref(), None, given.pkgs.as_ref())?, true, None)
 }
 
 fn pkg_hold(given: Hold, host: &Writer) -> Result<impl Reply> {
@@ -388,14 +432,15 @@ fn one_or_all(names: &[String], answers: Map) -> Value {
     }
 }
 
-fn version(host: &Reader, names: &[String]) -> Result<Value> {
+fn version(host: &Reader, run: &dyn Run, names: &[String]) -> Result<Value> {
     let inventory = host.packages()?;
     let mut versions = Map::new();
     for name in names {
         if has_wildcard(name) {
-            let matches =
-                inventory.with_presence(Presence::Installed).filter(|(found, _)| wildcard(name, found));
-            versions.extend(matches.collect::<Map>());
+            let all = listing(host, run, Presence::Installed)?.into_iter();
+            versions.extend(all.filter(|(found, _)| wildcard(name, &found.to_string())));
+        } else if is_windows() {
+            versions.set(name, Repo::of(run)?.installed(&inventory, name).join(","));
         } else {
             versions.set(name, inventory.shown_version(name));
         }
@@ -403,7 +448,7 @@ fn version(host: &Reader, names: &[String]) -> Result<Value> {
     Ok(one_or_all(names, versions))
 }
 
-fn latest_version(host: &Reader, names: &[String], settings: Map) -> Result<Value> {
+fn latest_version(host: &Reader, run: &dyn Run, names: &[String], settings: Map) -> Result<Value> {
     arguments! {
         struct Settings {
             refresh: bool = true,
@@ -416,6 +461,11 @@ fn latest_version(host: &Reader, names: &[String], settings: Map) -> Result<Valu
         return Ok("".into());
     }
     let (manager, inventory) = (host.package_manager()?, host.packages()?);
+    if is_windows() {
+        let repo = Repo::of(run)?;
+        let newer = names.iter().map(|name| (name, repo.upgrade(&inventory, name).unwrap_or_default()));
+        return Ok(one_or_all(names, newer.collect()));
+    }
     host.refresh_packages(Refresh::when(settings.refresh))?;
     let asked: Vec<_> = names.iter().map(|name| inventory.normal(name)).collect();
     let offers =
@@ -429,12 +479,24 @@ fn latest_version(host: &Reader, names: &[String], settings: Map) -> Result<Valu
     Ok(one_or_all(names, names.iter().map(|name| (name, newer(name).unwrap_or_default())).collect()))
 }
 
-fn remove(host: &Writer, wanted: &[Wanted], purge: bool, installer_flags: Option<String>) -> Result<Map> {
-    let (before, doomed) = (host.packages()?, removable(host, wanted, purge)?);
-    if !doomed.is_empty() {
-        host.remove_packages(&doomed, purge, &Options { installer_flags, ..Options::default() })?;
+fn remove(
+    host: &Writer,
+    run: &dyn Run,
+    mut unwanted: Vec<Wanted>,
+    purge: bool,
+    installer_flags: Option<String>,
+) -> Result<Map> {
+    let (options, mut changes) = (Options { installer_flags, ..Options::default() }, Map::new());
+    if is_windows() {
+        let repo = Repo::of(run)?;
+        repo.carry_out(&repo.removals(host, &mut unwanted)?, (host, run), &options, &mut changes)?;
     }
-    removals(&before, host, purge)
+    let (before, doomed) = (host.packages()?, removable(host, &unwanted, purge)?);
+    if !doomed.is_empty() {
+        host.remove_packages(&doomed, purge, &options)?;
+    }
+    changes.extend(removals(&before, host, purge)?);
+    Ok(changes)
 }
 
 fn hold(host: &Writer, wanted: &[Wanted], held: bool) -> Result<Map> {

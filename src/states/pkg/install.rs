@@ -4,6 +4,7 @@ use super::files::{self, DueFile};
 use super::functions::{self, PackageList, hold_change};
 use super::installers::{self, Installer};
 use super::repositories::Repositories;
+use super::winrepo::{self, Repo};
 use super::{listed, recording, warn_of_reboot};
 use crate::arguments::{Arguments, Call, NonEmpty, Sources, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict, old_and_new};
@@ -12,7 +13,7 @@ use crate::error::{Result, error};
 use crate::protocol::Step;
 use crate::states::cmd::options::Variables;
 use crate::system::Reader;
-use crate::system::machine::{require_unix, require_windows};
+use crate::system::machine::{is_windows, require_unix, require_windows};
 use crate::system::packages::{Family, Options, Refresh, Wanted};
 use crate::value::Map;
 
@@ -48,6 +49,8 @@ arguments! {
         _resolve_capabilities: bool = false,
         /// False is refused for a name that ends with the host's architecture, which brine always leaves out.
         normalize: bool = true,
+        /// Windows: what follows the `install_flags` of a winrepo definition.
+        extra_install_flags: Option<String>,
         /// Variables for the package manager.
         env: Option<Variables>,
     }
@@ -67,6 +70,7 @@ impl Request {
             full_upgrade: self.sysupgrade,
             new_configuration: self.force_conf_new,
             force: self.force_yes,
+            installer_flags: self.extra_install_flags.clone(),
             environment: self.env.as_ref().map(|env| env.0.clone()).unwrap_or_default(),
             ..self.repositories.options(&self.fromrepo)
         }
@@ -112,6 +116,7 @@ pub(super) struct Transaction {
     from_repositories: Vec<Wanted>,
     from_files: Vec<DueFile>,
     installers: Vec<Installer>,
+    from_winrepo: Vec<winrepo::Job>,
     /// The packages whose hold is managed.
     holds: Vec<String>,
     changes: Map,
@@ -128,24 +133,33 @@ impl Transaction {
 
     fn add(&mut self, host: &Reader, due: Vec<(&Wanted, Option<String>)>, options: &Options) -> Result<()> {
         for (wanted, new) in due {
-            require_unix("a package without a source").map_err(|cause| {
-                error!("{}: {}", wanted.name, cause.message()).hint("give its installer under `sources`")
-            })?;
+            require_unix("a joint transaction")?;
             self.note(host, &wanted.name, new.as_deref(), options)?;
             self.from_repositories.push(wanted.clone());
         }
         Ok(())
     }
 
+    fn of_winrepo(on: &Inspect, wanted: &[Wanted], allow_updates: bool, reinstall: bool) -> Result<Self> {
+        let repo = Repo::of(on.run)?;
+        let from_winrepo = repo.installations(on.host, wanted, allow_updates, reinstall)?;
+        Ok(Self { changes: repo.foreseen(on.host, &from_winrepo)?, from_winrepo, ..Self::default() })
+    }
+
     fn verdict(self, in_place: &str) -> Verdict<Self> {
         if self.changes.is_empty() {
             return Verdict::in_place(in_place);
         }
-        let installs =
-            !(self.from_repositories.is_empty() && self.from_files.is_empty() && self.installers.is_empty());
+        let is_lasting = !self.from_winrepo.is_empty();
+        let installs = is_lasting
+            || !(self.from_repositories.is_empty()
+                && self.from_files.is_empty()
+                && self.installers.is_empty());
         let changes = self.changes.clone();
         let comment = format!("These packages would be installed or changed: {}", listed(&changes));
-        Verdict::change(self, comment, changes).creating(installs.then_some(Creation::Unknown))
+        Verdict::change(self, comment, changes)
+            .creating(installs.then_some(Creation::Unknown))
+            .lasting(is_lasting)
     }
 }
 
@@ -160,7 +174,7 @@ impl Installed {
     fn own_options(&self) -> Options {
         Options {
             reinstall: self.reinstall,
-            installer_flags: self.install_flags.clone(),
+            installer_flags: self.install_flags.clone().or_else(|| self.request.extra_install_flags.clone()),
             ..self.request.options()
         }
     }
@@ -238,6 +252,11 @@ impl State for Installed {
         }
         let mut plan = Transaction::default();
         let names = match self.sources.as_ref().filter(|sources| !sources.0.is_empty()) {
+            None if is_windows() => {
+                plan =
+                    Transaction::of_winrepo(on, &self.wanted(on.host)?, self.allow_updates, self.reinstall)?;
+                Vec::new()
+            }
             None => self.plan_repositories(on.host, &mut plan)?,
             Some(sources) => self.plan_files(on, sources, &mut plan)?,
         };
@@ -253,7 +272,13 @@ impl State for Installed {
 
     fn apply(&self, plan: Transaction, on: &mut Apply) -> Result<String> {
         let (options, run) = (self.own_options(), on.run);
-        if !plan.installers.is_empty() {
+        if is_windows() && !plan.from_winrepo.is_empty() {
+            super::with_winrepo(&plan.from_winrepo, &options, on)?;
+            for (name, change) in plan.changes.into_iter().filter(|_| self.reinstall) {
+                on.changes.entry(name).or_insert(change);
+            }
+            return Ok(installed_comment(&on.changes));
+        } else if !plan.installers.is_empty() {
             recording(on, |host| {
                 plan.installers.iter().try_for_each(|installer| installer.run(host, run, &options))
             })?;
@@ -361,10 +386,18 @@ impl State for Latest {
     type Change = Transaction;
 
     fn check(&self, on: &Inspect) -> Result<Verdict<Transaction>> {
-        Ok(self.plan(on.host)?.verdict("Every package is already at its latest version"))
+        let plan = match is_windows() {
+            true => Transaction::of_winrepo(on, &self.wanted(on.host)?, false, false)?,
+            false => self.plan(on.host)?,
+        };
+        Ok(plan.verdict("Every package is already at its latest version"))
     }
 
     fn apply(&self, plan: Transaction, on: &mut Apply) -> Result<String> {
+        if is_windows() {
+            super::with_winrepo(&plan.from_winrepo, &self.request.options(), on)?;
+            return Ok(installed_comment(&on.changes));
+        }
         recording(on, |host| {
             host.install_packages(&plan.from_repositories, self.request.refresh(), &self.request.options())
         })?;

@@ -12,6 +12,7 @@ mod lists;
 mod remove;
 mod repositories;
 mod upgrade;
+mod winrepo;
 
 use std::sync::atomic::Ordering;
 
@@ -52,6 +53,12 @@ fn recording(on: &mut Apply, transaction: impl FnOnce(&Writer) -> Result<()>) ->
     let before = on.host.packages()?;
     let outcome = transaction(on.host);
     on.changes.extend(differences(&before, &*on.host.packages()?, Presence::Installed));
+    outcome
+}
+
+fn with_winrepo(jobs: &[winrepo::Job], options: &Options, on: &mut Apply) -> Result<()> {
+    let outcome = winrepo::Repo::of(on.run)?.carry_out(jobs, (on.host, on.run), options, &mut on.changes);
+    warn_of_reboot(options, on);
     outcome
 }
 

@@ -1,10 +1,13 @@
 //! `reg.*`: keys and values of the Windows registry.
 
-mod functions;
+mod access;
+pub(super) mod functions;
 
 use crate::arguments::arguments;
 use crate::contract::{Apply, Family, Inspect, Platform, State, StateEntry, Verdict, undoable};
-use crate::error::{Result, error};
+use crate::error::Result;
+use crate::states::file::security::{Security, WindowsAccess};
+use crate::system::Reader;
 use crate::system::registry::{Data, Key};
 use crate::value::{Map, Value, map};
 use functions::{check_removable, data_of, shown_name, type_name, value_of};
@@ -103,28 +106,53 @@ arguments! {
         vtype: String = "REG_SZ",
         /// Use the registry as 32-bit programs see it.
         use_32bit_registry: bool = false,
-        /// Only `True`: brine leaves a key's permissions as they are.
-        win_inheritance: bool = true,
+        access: ..WindowsAccess,
+        /// Remove the key's own entries for all accounts that are not named.
+        win_perms_reset: bool = false,
     }
-    lacks: win_owner, win_perms, win_deny_perms, win_perms_reset
+}
+
+impl Present {
+    fn key(&self) -> Result<Key> {
+        Ok(Key::parse(&self.name)?.in_32bit_view(self.use_32bit_registry))
+    }
+
+    fn security(&self, host: &Reader) -> Result<Security> {
+        access::wanted(host, self.access.asked(self.win_perms_reset))
+    }
 }
 
 impl State for Present {
-    type Change = Change;
+    /// `None` if only the key's owner or access list differs.
+    type Change = Option<Change>;
 
-    fn check(&self, on: &Inspect) -> Result<Verdict<Change>> {
-        if !self.win_inheritance {
-            return Err(error!("brine does not support `win_inheritance: False` for a key").hint("remove it"));
-        }
-        let key = Key::parse(&self.name)?.in_32bit_view(self.use_32bit_registry);
-        if self.vname.is_empty() && self.vdata.is_none() {
-            return check_key(on, key, true);
-        }
-        check_value(on, key, &self.vname, Some(data_of(&self.vdata, &self.vtype)?))
+    fn check(&self, on: &Inspect) -> Result<Verdict<Option<Change>>> {
+        let key = self.key()?;
+        let access = access::differences(on.host, &key, &self.security(on.host)?)?;
+        let verdict = match self.vname.is_empty() && self.vdata.is_none() {
+            true => check_key(on, key.clone(), true)?,
+            false => check_value(on, key.clone(), &self.vname, Some(data_of(&self.vdata, &self.vtype)?))?,
+        };
+        Ok(match verdict.map(Some) {
+            verdict if access.is_empty() => verdict,
+            Verdict::Change(mut difference) => {
+                difference.changes.extend(access);
+                Verdict::Change(difference).lasting(true)
+            }
+            _ => {
+                Verdict::change(None, format!("The permissions of {key} would be set"), access).lasting(true)
+            }
+        })
     }
 
-    fn apply(&self, change: Change, on: &mut Apply) -> Result<String> {
-        change.make(on)
+    fn apply(&self, change: Option<Change>, on: &mut Apply) -> Result<String> {
+        let key = self.key()?;
+        // First, so that a secret value is never under the old list.
+        let security = self.security(on.host)?;
+        let access = access::enforce(on.host, &key, &security)?;
+        let comment = change.map(|change| change.make(on)).transpose();
+        on.changes.extend(access);
+        Ok(comment?.unwrap_or_else(|| format!("The permissions of {key} were set")))
     }
 }
 

@@ -133,11 +133,13 @@ impl Goal<'_> {
         outcome.map(|()| plan.summary(self.name, "was"))
     }
 
-    fn settled_activity(&self, host: &Reader) -> Result<Activity> {
+    /// Not every service says that it is stopping, so one that `was_stopped` is given time even if it "runs".
+    fn settled_activity(&self, host: &Reader, was_stopped: bool) -> Result<Activity> {
         let began = Instant::now();
         loop {
             let activity = host.services()?.status_by(host, self.name, self.signature)?.activity;
-            if activity != Activity::Changing || began.elapsed() >= self.patience.unwrap_or_default() {
+            let is_changing = activity == Activity::Changing || was_stopped && activity == Activity::Running;
+            if !is_changing || began.elapsed() >= self.patience.unwrap_or_default() {
                 return Ok(activity);
             }
             std::thread::sleep(Duration::from_millis(50));
@@ -153,7 +155,7 @@ impl Goal<'_> {
             _ => {
                 std::thread::sleep(self.settle.unwrap_or_default());
                 let wanted = if control == Control::Stop { Activity::Stopped } else { Activity::Running };
-                self.no_block || self.settled_activity(on.host)? == wanted
+                self.no_block || self.settled_activity(on.host, control == Control::Stop)? == wanted
             }
         };
         if reached || control == Control::Restart {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::arguments::arguments;
 use crate::contract::{Apply, Inspect, State, Verdict};
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::protocol;
 use crate::system::machine::is_windows;
 use crate::system::reboot::USUAL_DELAY;
@@ -54,10 +54,7 @@ impl State for Reboot {
         let timeout = self.timeout.unwrap_or(USUAL_DELAY);
         let seconds = timeout.saturating_mul(if self.in_seconds { 1 } else { 60 });
         on.run.reboot(protocol::Reboot {
-            boot_id: on
-                .host
-                .boot_id()
-                .ok_or_else(|| error!("this host has no boot id to tell a reboot by"))?,
+            boot_id: on.host.require_boot_id()?,
             arguments: map! {
                 "timeout" => seconds,
                 "in_seconds" => true,

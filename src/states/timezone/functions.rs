@@ -1,6 +1,7 @@
 //! `timezone.*`: comparing and setting. Reading the zone is with the clock, in `time`.
 
-use crate::contract::{Reply, functions};
+use crate::contract::steps::Steps;
+use crate::contract::{OnWindows, Platform, Reply, Run, functions};
 use crate::error::{Result, error};
 use crate::system::{Reader, Writer};
 
@@ -9,13 +10,13 @@ functions! {
     "timezone.zone_compare" Compare {
         /// Such as `Europe/Kyiv`.
         timezone: String,
-    } => zone_compare(given, host);
+    } => zone_compare(given, host).on(Platform::Both);
 
     /// Sets the time zone.
     "timezone.set_zone" SetZone {
         /// Such as `Europe/Kyiv`.
         timezone: String,
-    } => set_zone(given, host);
+    } => set_zone(given, host, run).on(Platform::Both);
 
     /// What the hardware clock keeps: `UTC` or `localtime`.
     "timezone.get_hwclock" GetClock {} => get_hwclock(host);
@@ -28,10 +29,20 @@ functions! {
 }
 
 fn zone_compare(given: Compare, host: &Reader) -> Result<impl Reply> {
+    if cfg!(windows) {
+        return Ok(super::windows::steps(host, &given.timezone)?.is_empty());
+    }
     host.is_in_zone(&given.timezone)
 }
 
-fn set_zone(given: SetZone, host: &Writer) -> Result<impl Reply> {
+fn set_zone(given: SetZone, host: &Writer, run: &dyn Run) -> Result<impl Reply> {
+    if cfg!(windows) {
+        return Steps::perform_checked(
+            &OnWindows(super::System { name: given.timezone, utc: false }),
+            host,
+            run,
+        );
+    }
     host.set_zone(&given.timezone).and(Ok(true))
 }
 

@@ -2,9 +2,14 @@
 
 mod clock;
 mod functions;
+mod windows;
+
+pub(super) use windows::usual_name;
 
 use crate::arguments::arguments;
-use crate::contract::{Apply, Family, Inspect, State, StateEntry, Verdict, old_and_new, state};
+use crate::contract::{
+    Apply, Family, Inspect, OnWindows, Platform, State, StateEntry, Verdict, old_and_new, state,
+};
 use crate::creation::Creation;
 use crate::error::Result;
 use crate::value::Map;
@@ -13,14 +18,15 @@ use clock::zone_file;
 pub(super) static FAMILY: Family =
     Family { states: STATES, functions: &[functions::FUNCTIONS], ..Family::DEFAULT };
 
-static STATES: &[StateEntry] = &[state::<System>("timezone.system")];
+static STATES: &[StateEntry] =
+    &[state::<System>("timezone.system").on(Platform::Both).or_on_windows::<OnWindows<System>>()];
 
 arguments! {
     /// Sets the time zone.
     struct System {
         /// Such as `Europe/Kyiv`.
         name: String,
-        /// Make the hardware clock keep UTC. With `False` it is left as it is.
+        /// Make the hardware clock keep UTC. With `False`, and on Windows, it is left as it is.
         utc: bool = true,
     }
 }

@@ -9,7 +9,7 @@ use crate::contract::{Apply, Inspect, OnWindows, State, Verdict, old_and_new};
 use crate::creation::Creation;
 use crate::error::{Result, error};
 use crate::system::Reader;
-use crate::system::accounts::local::{Field, LocalUser, not_among};
+use crate::system::accounts::local::{Field, LocalUser};
 use crate::system::machine::refuse_unix_arguments;
 use crate::value::map;
 
@@ -97,7 +97,7 @@ impl Present {
                 host.local_members(&group)?.is_some() || host.is_pending(&Creation::Group(group.clone()));
             wanted.extend(exists.then_some(group));
         }
-        let joined = not_among(&wanted, &held);
+        let joined = host.not_among(&wanted, &held);
         for group in &joined {
             if host.local_members(group)?.is_none() && !host.may_appear(&Creation::Group(group.clone())) {
                 return Err(error!("there is no group {group}")
@@ -105,11 +105,11 @@ impl Present {
             }
         }
         let is_exact = self.remove_groups && !(self.groups.is_none() && wanted.is_empty());
-        let left = if is_exact { not_among(&held, &wanted) } else { Vec::new() };
+        let left = if is_exact { host.not_among(&held, &wanted) } else { Vec::new() };
         if joined.is_empty() && left.is_empty() {
             return Ok(plan);
         }
-        let (name, new) = (self.name.clone(), [not_among(&held, &left), joined].concat());
+        let (name, new) = (self.name.clone(), [host.not_among(&held, &left), joined].concat());
         let changes = map! { "groups" => old_and_new(held, new) };
         Ok(plan.step("given its groups", changes, move |host| host.set_groups(&name, &wanted, !is_exact)))
     }

@@ -57,9 +57,7 @@ impl State for Import {
                 return Err(error!("'{other}' is not a certificate format").hint("use cer or pfx"));
             }
         };
-        let bytes = Payload::at(host, run, &self.name, None)?.bytes(host, run, LARGEST_FILE)?;
-        let bytes = bytes
-            .ok_or_else(|| error!("{} is too large for a certificate", self.name).hint("check the path"))?;
+        let bytes = read_file(host, run, &self.name)?;
         let (file, held) = (CertificateFile { bytes, password }, host.thumbprints_in(&store)?);
         let plan = Steps::new(format!("Certificate {} in {store}", self.name));
         let Some(missing) = file.thumbprints()?.into_iter().find(|it| !held.contains(it)) else {
@@ -75,6 +73,11 @@ impl State for Import {
     fn apply(&self, steps: Steps, on: &mut Apply) -> Result<String> {
         steps.apply(self, on)
     }
+}
+
+pub(super) fn read_file(host: &crate::system::Reader, run: &dyn Run, source: &str) -> Result<Vec<u8>> {
+    let bytes = Payload::at(host, run, source, None)?.bytes(host, run, LARGEST_FILE)?;
+    bytes.ok_or_else(|| error!("{source} is too large for a certificate").hint("check the path"))
 }
 
 fn import_cert(given: Import, host: &Writer, run: &dyn Run) -> Result<Returned> {

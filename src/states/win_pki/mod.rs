@@ -1,11 +1,14 @@
-//! `win_pki.*`
+//! `win_pki.*` and `certutil.*`: the certificate stores of Windows.
 
+mod certutil;
 mod functions;
 mod store;
 
 use crate::arguments::arguments;
 use crate::contract::steps::Steps;
-use crate::contract::{Apply, Family, Inspect, Platform, State, StateEntry, Verdict, old_and_new, state};
+use crate::contract::{
+    Apply, Family, Inspect, Platform, State, StateEntry, Verdict, old_and_new, windows_state,
+};
 use crate::error::Result;
 use functions::Import;
 use store::Store;
@@ -17,8 +20,12 @@ pub(super) static FAMILY: Family = Family {
     ..Family::DEFAULT
 };
 
-static STATES: &[StateEntry] =
-    &[state::<Import>("win_pki.import_cert"), state::<Remove>("win_pki.remove_cert")];
+static STATES: &[StateEntry] = &[
+    windows_state::<certutil::Add>("certutil.add_store"),
+    windows_state::<certutil::Delete>("certutil.del_store"),
+    windows_state::<Import>("win_pki.import_cert"),
+    windows_state::<Remove>("win_pki.remove_cert"),
+];
 
 arguments! {
     /// Ensures that a certificate is not in one of Windows' stores.

@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 
 use super::GROUP;
-use super::local::{Field, not_among};
+use super::local::Field;
 use super::lookup::read_database;
 use crate::error::{Result, error};
 use crate::system::journal::Setting;
@@ -115,8 +115,10 @@ impl Writer {
         if is_windows() {
             let missing = || error!("there is no user {name}").hint("create it first");
             let held = self.local_user(name)?.ok_or_else(missing)?.groups;
-            let left = if append { Vec::new() } else { not_among(&held, groups) };
-            not_among(groups, &held).iter().try_for_each(|group| self.set_membership(group, name, true))?;
+            let left = if append { Vec::new() } else { self.not_among(&held, groups) };
+            self.not_among(groups, &held)
+                .iter()
+                .try_for_each(|group| self.set_membership(group, name, true))?;
             return left.iter().try_for_each(|group| self.set_membership(group, name, false));
         }
         if append {
@@ -163,8 +165,11 @@ impl Writer {
         if is_windows() {
             let missing = || error!("there is no group {group}").hint("create it first");
             let old = self.local_members(group)?.ok_or_else(missing)?;
-            not_among(members, &old).iter().try_for_each(|user| self.set_membership(group, user, true))?;
-            return not_among(&old, members)
+            self.not_among(members, &old)
+                .iter()
+                .try_for_each(|user| self.set_membership(group, user, true))?;
+            return self
+                .not_among(&old, members)
                 .iter()
                 .try_for_each(|user| self.set_membership(group, user, false));
         }

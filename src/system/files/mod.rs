@@ -41,6 +41,8 @@ pub(crate) use spelling::{local_path, normalize_path};
 use unix as os;
 #[cfg(windows)]
 use windows as os;
+#[cfg(windows)]
+pub(super) use windows::{create_file, own_account, read_descriptor, with_attributes, write_descriptor};
 
 /// Turns "nothing is there" into `None`.
 fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {

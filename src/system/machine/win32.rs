@@ -1,8 +1,15 @@
 //! What every caller of Win32 needs.
 
 use std::io;
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::ptr::{null, null_mut};
 
 use camino::Utf8PathBuf;
+use windows_sys::Win32::Security::{
+    AdjustTokenPrivileges, LookupPrivilegeValueW, SE_PRIVILEGE_ENABLED, TOKEN_ADJUST_PRIVILEGES,
+    TOKEN_PRIVILEGES, TOKEN_QUERY,
+};
+use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 use windows_sys::Win32::UI::Shell::IsUserAnAdmin;
 
 /// Text as Win32 takes it, with a final NUL.
@@ -34,6 +41,30 @@ pub(in crate::system) fn checked(succeeded: i32) -> io::Result<()> {
 /// For a call that returns its error's code.
 pub(in crate::system) fn status(code: u32) -> io::Result<()> {
     if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code.cast_signed())) }
+}
+
+pub(in crate::system) fn own_token() -> io::Result<OwnedHandle> {
+    let mut token = null_mut();
+    // SAFETY: the new handle belongs to nobody else.
+    unsafe {
+        checked(OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY | TOKEN_ADJUST_PRIVILEGES, &mut token))?;
+        Ok(OwnedHandle::from_raw_handle(token))
+    }
+}
+
+/// An account that lacks one goes on without, and is refused where it needs it.
+pub(in crate::system) fn enable_privileges(names: &[&str]) {
+    let Ok(token) = own_token() else { return };
+    for name in names {
+        let mut wanted = TOKEN_PRIVILEGES { PrivilegeCount: 1, ..Default::default() };
+        wanted.Privileges[0].Attributes = SE_PRIVILEGE_ENABLED;
+        // SAFETY: the token is open, and every pointer is to a local.
+        unsafe {
+            if LookupPrivilegeValueW(null(), wide(name).as_ptr(), &mut wanted.Privileges[0].Luid) != 0 {
+                AdjustTokenPrivileges(token.as_raw_handle(), 0, &wanted, 0, null_mut(), null_mut());
+            }
+        }
+    }
 }
 
 pub(in crate::system) fn is_administrator() -> bool {

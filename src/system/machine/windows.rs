@@ -3,9 +3,14 @@
 use std::{io, mem};
 
 use windows_sys::Wdk::System::SystemServices::RtlGetVersion;
+use windows_sys::Win32::Foundation::{ERROR_SHUTDOWN_IN_PROGRESS, ERROR_SHUTDOWN_IS_SCHEDULED};
 use windows_sys::Win32::Globalization::{GetACP, GetUserDefaultLocaleName};
 use windows_sys::Win32::NetworkManagement::NetManagement::{
     NetApiBufferFree, NetGetJoinInformation, NetSetupDomainName, NetSetupUnjoined, NetSetupWorkgroupName,
+};
+use windows_sys::Win32::System::Shutdown::{
+    AbortSystemShutdownW, InitiateSystemShutdownExW, SHTDN_REASON_FLAG_PLANNED,
+    SHTDN_REASON_MAJOR_OPERATINGSYSTEM, SHTDN_REASON_MINOR_RECONFIG,
 };
 use windows_sys::Win32::System::SystemInformation::{
     COMPUTER_NAME_FORMAT, ComputerNameDnsHostname, ComputerNamePhysicalDnsHostname, GetComputerNameExW,
@@ -15,7 +20,7 @@ use windows_sys::Win32::System::Threading::{ALL_PROCESSOR_GROUPS, GetActiveProce
 use windows_sys::Win32::System::WindowsProgramming::GetUserNameW;
 
 use super::hardware::Processors;
-use super::win32::{checked, status, text, text_at, wide};
+use super::win32::{checked, enable_privileges, status, text, text_at, wide};
 use super::{Kernel, WindowsFacts};
 use crate::system::Reader;
 use crate::system::registry::{Data, Hive, Key};
@@ -50,6 +55,25 @@ pub(in crate::system) fn computer_name(form: COMPUTER_NAME_FORMAT) -> Option<Str
 pub(super) fn rename(name: &str) -> io::Result<()> {
     // SAFETY: the name outlives the call.
     checked(unsafe { SetComputerNameExW(ComputerNamePhysicalDnsHostname, wide(name).as_ptr()) })
+}
+
+/// `shutdown.exe` closes programs by force whenever it is given a delay.
+pub(in crate::system) fn restart(seconds: u32, message: Option<&str>, force_close: bool) -> io::Result<()> {
+    enable_privileges(&["SeShutdownPrivilege"]);
+    let (message, here) = (message.map(wide), std::ptr::null());
+    let message = message.as_ref().map_or(std::ptr::null(), Vec::as_ptr);
+    let reason = SHTDN_REASON_MAJOR_OPERATINGSYSTEM | SHTDN_REASON_MINOR_RECONFIG | SHTDN_REASON_FLAG_PLANNED;
+    // SAFETY: the message outlives the call.
+    let ask = || {
+        checked(unsafe { InitiateSystemShutdownExW(here, message, seconds, force_close.into(), 1, reason) })
+    };
+    ask().or_else(|cause| match cause.raw_os_error().unwrap_or_default().cast_unsigned() {
+        // The earlier one might be hours away, or might switch the host off.
+        // SAFETY: it takes no text.
+        ERROR_SHUTDOWN_IS_SCHEDULED => checked(unsafe { AbortSystemShutdownW(here) }).and_then(|()| ask()),
+        ERROR_SHUTDOWN_IN_PROGRESS => Ok(()),
+        _ => Err(cause),
+    })
 }
 
 /// The domain or workgroup, and which of them it is.

@@ -102,11 +102,28 @@ fn msiexec(action: &str, what: &str) -> Command {
 }
 
 fn no_repositories() -> Error {
-    error!("Windows has no repositories")
-        .hint("give installers under `sources`, or use `chocolatey.installed`")
+    error!("on Windows, brine changes only the packages that are named")
+        .hint("name them in `pkg.installed` or `pkg.latest`")
 }
 
-/// Runs an installer or an uninstaller, and waits for the registry to show that it `is_done`.
+fn inventory(programs: &[Program]) -> Inventory {
+    let mut inventory = Inventory { ignores_case: true, ..Inventory::default() };
+    programs.iter().for_each(|program| inventory.add(&program.name, &program.version, compare_dotted));
+    inventory
+}
+
+impl Writer {
+    /// Runs an installer or an uninstaller, and waits for the list of programs to show that it `is_done`.
+    pub fn run_installer(
+        &self,
+        command: Command,
+        options: &Options,
+        is_done: &dyn Fn(&Inventory) -> bool,
+    ) -> Result<()> {
+        run(self, command, options, &|programs| is_done(&inventory(programs)))
+    }
+}
+
 fn run(
     host: &Writer,
     command: Command,
@@ -123,6 +140,7 @@ fn run(
     }
     if REBOOT_IS_DUE.contains(&output.code) {
         options.reboot_is_due.store(true, std::sync::atomic::Ordering::Relaxed);
+        host.note_reboot_is_due()?;
     } else {
         explained(output)?;
     }
@@ -139,11 +157,7 @@ impl PackageManager for Windows {
     }
 
     fn inventory(&self, host: &Reader) -> Result<Inventory> {
-        let mut inventory = Inventory { ignores_case: true, ..Inventory::default() };
-        for program in programs(host)? {
-            inventory.add(&program.name, &program.version, compare_dotted);
-        }
-        Ok(inventory)
+        Ok(inventory(&programs(host)?))
     }
 
     fn compare(&self, one: &str, other: &str) -> Ordering {

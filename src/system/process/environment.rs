@@ -30,14 +30,22 @@ impl Reader {
     /// A variable of this run's environment.
     pub fn variable(&self, name: &str) -> Option<String> {
         let overridden = locked(&self.environment.0).get(&key(name)).cloned();
-        overridden.unwrap_or_else(|| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
+        let inherited = || match is_windows() {
+            true => self.inherited_variables().remove(&OsString::from(key(name))),
+            false => std::env::var_os(name),
+        };
+        overridden.unwrap_or_else(|| inherited().map(|value| value.to_string_lossy().into_owned()))
+    }
+
+    fn inherited_variables(&self) -> Variables {
+        let keyed = |name: OsString| name.to_str().map(key).map_or(name, Into::into);
+        let variables = std::env::vars_os().map(|(name, value)| (keyed(name), value)).collect();
+        if is_windows() { self.with_stored_variables(variables) } else { variables }
     }
 
     /// This run's whole environment.
     pub fn variables(&self) -> Variables {
-        let keyed = |name: OsString| name.to_str().map(key).map_or(name, Into::into);
-        let mut variables: Variables =
-            std::env::vars_os().map(|(name, value)| (keyed(name), value)).collect();
+        let mut variables = self.inherited_variables();
         for (name, value) in locked(&self.environment.0).iter() {
             match value {
                 Some(value) => variables.insert(name.into(), value.into()),
@@ -96,6 +104,10 @@ pub(super) fn compose(host: &Reader, command: &Command, login: Variables) -> Res
     let mut variables = if command.clean_env { Variables::new() } else { host.variables() };
     // A child that inherited it could tell systemd about our unit as if it were its own.
     variables.remove(&OsString::from("NOTIFY_SOCKET"));
+    // The run may have set its own since an installer last added to the stored one.
+    if let Some(path) = variables.get_mut(&OsString::from("PATH")).filter(|_| is_windows()) {
+        *path = host.with_stored_folders(&path.to_string_lossy()).into();
+    }
     let plain_locale = !command.keep_locale && !is_windows();
     if plain_locale {
         variables.extend(LOCALE_VARIABLES.split(' ').map(|name| (name.into(), "C".into())));

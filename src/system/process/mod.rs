@@ -16,6 +16,8 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 pub(crate) use environment::Overrides;
+#[cfg(windows)]
+pub(crate) use os::relay::serve as serve_relay;
 pub(crate) use output::{OUTPUT_LIMIT, Output};
 pub(crate) use script::Script;
 
@@ -34,6 +36,7 @@ fn program_name(path: &str) -> String {
 }
 
 #[derive(Clone, Debug)]
+#[cfg_attr(windows, derive(serde::Serialize, serde::Deserialize))]
 enum Program {
     Argv(String, Vec<String>),
     Line(String),
@@ -41,6 +44,7 @@ enum Program {
 
 /// A program to run, and how. Its environment and input never appear in any argv.
 #[derive(Clone, Debug)]
+#[cfg_attr(windows, derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Command {
     program: Program,
     /// Arguments that come last, and that Windows does not quote.
@@ -54,11 +58,13 @@ pub(crate) struct Command {
     keep_locale: bool,
     prepend_path: Option<String>,
     user: Option<String>,
+    #[cfg_attr(unix, expect(dead_code, reason = "root needs none"))]
+    password: Option<String>,
     group: Option<String>,
     umask: Option<u32>,
     stdin: Option<Vec<u8>>,
     timeout: Option<Duration>,
-    #[cfg_attr(windows, expect(dead_code, reason = "only apt's downloads are called off"))]
+    #[cfg_attr(windows, expect(dead_code, reason = "only apt's downloads are called off"), serde(skip))]
     is_called_off: Option<Arc<AtomicBool>>,
     merge_stderr: bool,
     background: bool,
@@ -95,6 +101,7 @@ impl Command {
             keep_locale: false,
             prepend_path: None,
             user: None,
+            password: None,
             group: None,
             umask: None,
             stdin: None,
@@ -164,6 +171,11 @@ impl Command {
     /// Runs it with this user's groups, login environment and home directory.
     pub fn user(self, name: impl Into<String>) -> Self {
         Self { user: Some(name.into()), ..self }
+    }
+
+    /// That user's, which Windows asks for.
+    pub fn password(self, password: impl Into<String>) -> Self {
+        Self { password: Some(password.into()), ..self }
     }
 
     pub fn group(self, name: impl Into<String>) -> Self {

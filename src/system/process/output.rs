@@ -74,6 +74,7 @@ impl Captured {
 
 /// How a program ended. Its output is not trimmed.
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(windows, derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Output {
     /// The exit status, or minus the signal that ended it. 0 for a background command.
     pub code: i32,

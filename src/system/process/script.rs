@@ -9,6 +9,7 @@ use crate::error::{OrFail, Result};
 use crate::system::Reader;
 
 #[derive(Clone, Debug)]
+#[cfg_attr(windows, derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Script {
     pub content: Vec<u8>,
     /// Kept, since some interpreters go by it.

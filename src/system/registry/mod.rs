@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use variables::Scope;
 
+use super::files::descriptor::Descriptor;
 use super::journal::Subject;
 use super::{Reader, Writer};
 use crate::error::{Result, error};
@@ -164,6 +165,10 @@ impl Reader {
         os::values(key)
     }
 
+    pub fn key_descriptor(&self, key: &Key) -> Result<Descriptor> {
+        os::descriptor(key)
+    }
+
     /// The names of its children; empty if the key is missing.
     pub fn registry_subkeys(&self, key: &Key) -> Result<Vec<String>> {
         os::subkeys(key)
@@ -182,6 +187,17 @@ impl Writer {
         self.recording_registry(Subject::RegistryValue(key.clone(), name.to_owned()), || {
             os::set_value(key, name, data)
         })
+    }
+
+    /// Makes a key that Windows forgets when it restarts.
+    pub(super) fn mark_until_boot(&self, key: &Key) -> Result<()> {
+        os::make_volatile(key)
+    }
+
+    /// Sets the owner and the list, each if `wanted` has it.
+    pub fn set_key_descriptor(&self, key: &Key, wanted: &Descriptor) -> Result<()> {
+        self.record_gap(format!("the journal does not keep the owner and access list of {key}"));
+        os::set_descriptor(key, wanted)
     }
 
     /// Every change to a key: makes it and its parents, or removes it with all below it.

@@ -1,6 +1,6 @@
 //! There is no registry here.
 
-use super::{Data, Key};
+use super::{Data, Descriptor, Key};
 use crate::error::Result;
 use crate::system::machine::meaningless;
 
@@ -25,6 +25,18 @@ pub(super) fn subkeys(_: &Key) -> Result<Vec<String>> {
 }
 
 pub(super) fn set_value(_: &Key, _: &str, _: Option<&Data>) -> Result<()> {
+    absent()
+}
+
+pub(super) fn make_volatile(_: &Key) -> Result<()> {
+    absent()
+}
+
+pub(super) fn descriptor(_: &Key) -> Result<Descriptor> {
+    absent()
+}
+
+pub(super) fn set_descriptor(_: &Key, _: &Descriptor) -> Result<()> {
     absent()
 }
 

@@ -1,5 +1,8 @@
 //! The environment variables that Windows keeps for later logins.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
 use super::{Data, Hive, Key};
 use crate::error::{Result, error};
 use crate::system::{Reader, Writer};
@@ -35,17 +38,63 @@ impl Reader {
         self.expand_variables(&stored.into_iter().flatten().collect::<Vec<_>>().join(";"))
     }
 
+    /// `path`, and then the stored folders that it lacks.
+    pub fn with_stored_folders(&self, path: &str) -> String {
+        joined(path, &self.stored_search_path())
+    }
+
+    /// As a new login would have them. Before 8.9, sshd passes on those that it started with itself.
+    pub fn with_stored_variables(
+        &self,
+        mut all: BTreeMap<OsString, OsString>,
+    ) -> BTreeMap<OsString, OsString> {
+        // A default shell of PowerShell 7 has put its own modules in front, which version 5 cannot load.
+        all.remove(&OsString::from("PSMODULEPATH"));
+        for scope in [Scope::Machine, Scope::User] {
+            let mut stored = self.registry_values(&scope.key()).unwrap_or_default();
+            stored.sort_by_key(|(_, data)| data.kind == Data::EXPAND_SZ);
+            for (name, data) in stored {
+                let known =
+                    |name: &str| Some(all.get(&OsString::from(name.to_uppercase()))?.to_str()?.to_owned());
+                let (name, Some(mut text)) = (name.to_uppercase(), data.as_text()) else { continue };
+                if data.kind == Data::EXPAND_SZ {
+                    text = expanded(&text, &known);
+                }
+                match name.as_str() {
+                    // The machine's is SYSTEM's.
+                    "USERNAME" | "" => continue,
+                    "PATH" | "PSMODULEPATH" => text = joined(&known(&name).unwrap_or_default(), &text),
+                    _ => {}
+                }
+                all.insert(name.into(), text.into());
+            }
+        }
+        all
+    }
+
     /// Fills in each `%NAME%` that this run knows.
     pub fn expand_variables(&self, text: &str) -> String {
-        let (mut expanded, mut rest) = (String::new(), text);
-        while let Some((before, after)) = rest.split_once('%') {
-            let known = after.split_once('%').and_then(|(name, tail)| Some((self.variable(name)?, tail)));
-            let (value, tail) = known.unwrap_or(("%".into(), after));
-            expanded.extend([before, &value]);
-            rest = tail;
-        }
-        expanded + rest
+        let known = self.variables();
+        expanded(text, &|name| Some(known.get(&OsString::from(name.to_uppercase()))?.to_str()?.to_owned()))
     }
+}
+
+fn expanded(text: &str, variable: &dyn Fn(&str) -> Option<String>) -> String {
+    let (mut expanded, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once('%') {
+        let known = after.split_once('%').and_then(|(name, tail)| Some((variable(name)?, tail)));
+        let (value, tail) = known.unwrap_or(("%".into(), after));
+        expanded.extend([before, &value]);
+        rest = tail;
+    }
+    expanded + rest
+}
+
+/// The folders of both lists, each once.
+fn joined(first: &str, second: &str) -> String {
+    let mut seen = std::collections::HashSet::from([String::new()]);
+    let all = first.split(';').chain(second.split(';'));
+    Vec::from_iter(all.filter(|folder| seen.insert(folder.trim_end_matches('\\').to_lowercase()))).join(";")
 }
 
 impl Writer {

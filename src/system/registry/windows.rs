@@ -8,8 +8,12 @@ use windows_sys::Win32::System::Registry::{
     KEY_READ, KEY_SET_VALUE, KEY_WOW64_32KEY, KEY_WOW64_64KEY, RegDeleteKeyExW, RegSetValueExW,
 };
 
-use super::{Data, Hive, Key};
+use windows_sys::Win32::Security::Authorization::SE_REGISTRY_KEY;
+use windows_sys::Win32::Storage::FileSystem::READ_CONTROL;
+
+use super::{Data, Descriptor, Hive, Key};
 use crate::error::{OrFail, Result};
+use crate::system::files::{read_descriptor, write_descriptor};
 use crate::system::machine::win32::{status, wide};
 
 fn root(key: &Key) -> &'static windows_registry::Key {
@@ -75,6 +79,27 @@ pub(super) fn set_value(key: &Key, name: &str, data: Option<&Data>) -> Result<()
         status(unsafe { RegSetValueExW(open.as_raw(), wide(name).as_ptr(), 0, *kind, start, length) })
     };
     change().or_fail(|| format!("cannot change the value '{name}' of {key}"))
+}
+
+pub(super) fn make_volatile(key: &Key) -> Result<()> {
+    let made = root(key).options().access(KEY_READ | view(key)).create().volatile().open(&key.path);
+    plain(made).map(drop).or_fail(|| format!("cannot create {key}"))
+}
+
+fn open_for(key: &Key, access: u32) -> io::Result<windows_registry::Key> {
+    plain(root(key).options().access(access | view(key)).open(&key.path))
+}
+
+pub(super) fn descriptor(key: &Key) -> Result<Descriptor> {
+    let read = open_for(key, READ_CONTROL).and_then(|open| read_descriptor(open.as_raw()));
+    read.or_fail(|| format!("cannot read the access list of {key}"))
+}
+
+pub(super) fn set_descriptor(key: &Key, wanted: &Descriptor) -> Result<()> {
+    // Windows passes the entries on to the keys below, which it must be able to list.
+    let open = |access| open_for(key, access | KEY_READ);
+    write_descriptor(wanted, SE_REGISTRY_KEY, open, windows_registry::Key::as_raw)
+        .or_fail(|| format!("cannot set the owner or access list of {key}"))
 }
 
 pub(super) fn set_key(key: &Key, present: bool) -> Result<()> {

@@ -3,7 +3,7 @@
 mod scripts;
 mod systemd;
 #[cfg(windows)]
-mod windows;
+pub(super) mod windows;
 
 use crate::error::{Error, Result, error};
 use crate::system::{Reader, Writer};

@@ -25,7 +25,7 @@ const PATIENCE: Duration = Duration::from_secs(90);
 pub(super) struct ControlManager;
 
 /// The crate's own message leaves out what Windows said.
-fn cause(error: windows_service::Error) -> io::Error {
+pub(in crate::system) fn cause(error: windows_service::Error) -> io::Error {
     match error {
         windows_service::Error::Winapi(cause) => cause,
         other => io::Error::other(other),

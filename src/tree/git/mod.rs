@@ -3,5 +3,5 @@
 mod remote;
 mod repository;
 
-pub(super) use remote::{Remote, pillar_layers};
+pub(super) use remote::{Remote, pillar_layers, winrepo_layers};
 pub(super) use repository::{Checkout, Repositories};

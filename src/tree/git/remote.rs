@@ -251,6 +251,30 @@ impl Remote {
     }
 }
 
+/// Each of `winrepo_remotes_ng`, mounted where Salt's runner would clone it.
+pub(in crate::tree) fn winrepo_layers(config: &Config) -> Result<Vec<Layer>> {
+    const SETTING: &str = "winrepo_remotes_ng";
+    let default_branch: String = config.setting("winrepo_branch")?;
+    let layer = |item: &Value| {
+        let (name, own) = name_and_options(item)?;
+        let (branch, url) = name.split_once(char::is_whitespace).unwrap_or((&default_branch, &name));
+        let last = url.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
+        let mountpoint = config.winrepo_folder()? + last.trim_end_matches(".git");
+        let place = crate::value::map! { "mountpoint" => mountpoint };
+        Remote::open(config, "winrepo", url.trim(), own)?.layer_at(branch, true, &place)
+    };
+    let layers = config.setting::<Vec<Value>>(SETTING)?.iter().map(layer).collect::<Result<Vec<_>>>();
+    Ok(layers.map_err(|error| config.blame(SETTING, error))?.into_iter().flatten().collect())
+}
+
+impl Config {
+    /// A path in the state tree that ends in `/`.
+    pub fn winrepo_folder(&self) -> Result<String> {
+        let address: String = self.setting("winrepo_source_dir")?;
+        Ok(format!("{}/", address.trim_start_matches("salt://").trim_matches('/')))
+    }
+}
+
 /// The environment and layer of each `BRANCH URL`. The branch `__env__` stands for `asked_for`.
 pub(in crate::tree) fn pillar_layers(
     config: &Config,

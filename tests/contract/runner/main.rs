@@ -46,6 +46,10 @@ fn play(script: &Script, host: &[String]) {
     let machine = Machine::start(script, host);
     let run = |name: &str| script.section(name).into_iter().for_each(|text| machine.run(text));
     run("setup.sh");
+    if script.section("salt/setup.sls").is_some() {
+        let results = machine.states(&["state.apply", "setup"]);
+        assert!(results.values().all(|state| state["result"] == true), "{results:#?}");
+    }
     let mut played = BTreeSet::new();
     for stage in script.stages() {
         let check = format!("check/{stage}.sh");

@@ -76,7 +76,7 @@ impl Script {
     /// The states that the stages name. Playing the script proves that exactly these ran.
     pub fn states(&self) -> BTreeSet<String> {
         let state =
-            Regex::new(r"(?m)^(?:  |\S.*: )([a-z][a-z0-9_]*\.[a-z0-9_]+)(?::(?: \[.*\])?)?$").unwrap();
+            Regex::new(r"(?m)^(?:  |\S.*: \{?)([a-z][a-z0-9_]*\.[a-z0-9_]+)(?::(?: \[.*\]\}?)?)?$").unwrap();
         let text: String = self.stages().iter().filter_map(|stage| self.sls(stage)).collect();
         state.captures_iter(text.as_str()).map(|found| found.unwrap()[1].to_owned()).collect()
     }

@@ -41,7 +41,12 @@ impl WindowsHost {
 
     /// A file below `C:\`, read without the host's help.
     pub fn read_under_wine(&self, path: &str) -> Vec<u8> {
-        std::fs::read(self.folder.path().join("c").join(path)).unwrap()
+        std::fs::read(self.drive().join(path)).unwrap()
+    }
+
+    /// Under Wine, the drive `C:`.
+    pub fn drive(&self) -> std::path::PathBuf {
+        self.folder.path().join("c")
     }
 
     /// Runs one line of cmd.exe. Only the ASCII of its output can be relied on.

@@ -78,6 +78,7 @@ line:
         $words = "{{ objects['имя'] }} `"ä`""
         "$words {{ objects.n | sum }}"
         exit 3
+first: {cmd.run: [name: 'param($a = "given") $a', shell: SHELL]}
 script: {cmd.script: [source: salt://script.ps1, shell: SHELL, args: -Name 'два слова']}
 "#;
 
@@ -91,6 +92,32 @@ fn powershell_runs_lines_scripts_and_pipelines() {
     for shell in ["pwsh"].into_iter().chain(WindowsHost::is_real().then_some("powershell")) {
         let results = apply(&tree, "win1", &IN_POWERSHELL.replace("SHELL", shell));
         assert_printed(&results, "line", 3, r#"Мир "ä" 3"#);
+        assert_printed(&results, "first", 0, "given");
         assert_printed(&results, "script", 5, "same");
     }
+}
+
+const STORED: &str = r#"
+program: {file.managed: [name: 'C:\brine-new\brine-hello.cmd', contents: '@echo hello', makedirs: True]}
+path: {reg.present: [name: 'HKCU\Environment', vname: Path, vdata: 'C:\brine-new']}
+variable: {reg.present: [name: 'HKCU\Environment', vname: BRINE_NEW, vdata: '%SystemDrive%\x', vtype: REG_EXPAND_SZ]}
+found: {cmd.run: [name: 'echo %BRINE_NEW%& brine-hello']}
+system: {cmd.run: [name: 'echo Привет %GIVEN%& find "b"& exit 4', runas: SYSTEM, env: {GIVEN: a}, stdin: "b\r\n"]}
+script: {cmd.script: [source: salt://script.cmd, runas: 'NT AUTHORITY\System']}
+slow: {cmd.run: [name: 'ping -n 600 127.0.0.1', runas: SYSTEM, timeout: 1]}
+nobody: {cmd.run: [name: cd, runas: brine-nobody, password: x]}
+"#;
+
+#[test]
+fn commands_get_what_an_installer_stored_and_run_as_system() {
+    let windows = WindowsHost::start();
+    let tree = windows.tree(&[("salt/script.cmd", "@echo scripted")]);
+    let results = apply(&tree, "win1", STORED);
+    assert_printed(&results, "found", 0, "C:\\x\r\nhello");
+    assert_printed(&results, "system", 4, "Привет a\r\nb");
+    assert_printed(&results, "script", 0, "scripted");
+    assert_refused(&results, "slow", "timed out");
+    assert_refused(&results, "nobody", "there is no user 'brine-nobody'");
+    let services = windows.cmd(r"reg query HKLM\SYSTEM\CurrentControlSet\Services").succeeds();
+    assert!(!services.to_string().contains(r"\brine-"), "{services}");
 }

@@ -1,6 +1,9 @@
 //! Windows hosts: under Wine, or the real one that `$BRINE_WINDOWS_ROSTER` names.
 
+mod administration;
 mod commands;
+mod controller;
+mod packages;
 mod services;
 mod starting;
 
@@ -15,6 +18,12 @@ fn apply(tree: &Tree, host: &str, sls: &str) -> Value {
     let results = ran.json()[host].take();
     let results = results.as_object().unwrap_or_else(|| panic!("no states ran: {ran}"));
     results.values().map(|state| (state["__id__"].as_str().unwrap().to_owned(), state.clone())).collect()
+}
+
+/// Runs one of the scripts that build stand-ins into a folder.
+fn make(script: &str, folder: &std::path::Path) {
+    let script = format!("{}/tests/stand-ins/{script}", env!("CARGO_MANIFEST_DIR"));
+    Outcome::of(std::process::Command::new(script).arg(folder)).succeeds();
 }
 
 #[track_caller]
@@ -74,7 +83,7 @@ fn one_tree_configures_linux_and_windows_from_one_roster() {
     assert_refused(&results, "table", "cron.list_tab is not available on Windows");
     assert_refused(&results, "masked", "`umask` has no meaning on Windows");
     assert_refused(&results, "grouped", "`group` has no meaning on Windows");
-    assert_refused(&results, "another", "cannot run a command as another user");
+    assert_refused(&results, "another", "needs a password to run a command as another user");
     for linux in &fleet.hosts {
         let results = apply(&tree, &linux.name, foreign);
         assert_refused(&results, "key", "reg.present has no meaning outside Windows");

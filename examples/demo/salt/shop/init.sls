@@ -1,22 +1,23 @@
 {% set home = grains['shop_home'] %}
+{% set is_windows = grains['os_family'] == 'Windows' %}
 
 shop-folder:
   file.directory:
     - name: {{ home }}
-    - mode: '0750'
+    - mode: {{ 'null' if is_windows else "'0750'" }}
 
 shop-config:
   file.managed:
     - name: {{ home }}/shop.conf
     - source: salt://shop/shop.conf.jinja
     - template: jinja
-    - mode: '0640'
+    - mode: {{ 'null' if is_windows else "'0640'" }}
     - require:
       - file: shop-folder
 
 shop-reload:
   cmd.run:
-    - name: grep peers shop.conf
+    - name: {{ 'find "peers"' if is_windows else 'grep peers' }} shop.conf
     - cwd: {{ home }}
     - onchanges:
       - file: shop-config

@@ -86,7 +86,13 @@ impl ContentStore<'_> {
         arguments: &Map,
         environment: &str,
     ) -> Result<Supplies> {
+        self.note_packages(arguments, environment);
         self.supplies(&Needs::new(signature, arguments, environment))
+    }
+
+    fn note_packages(&mut self, arguments: &Map, environment: &str) {
+        self.packages.extend(arguments.values().flat_map(strings).map(String::from));
+        self.environments.insert(environment.to_owned());
     }
 
     /// Opens to the host the functions that its slots, guards and `module` states name.
@@ -98,6 +104,10 @@ impl ContentStore<'_> {
         self.delegating = delegating.map(|(index, step)| (index, step.clone())).collect();
         for step in steps {
             let calls_any = step.python || states::holds(step, |it| it.calls_functions);
+            if calls_any || states::holds(step, |it| it.family.bears_on_packages) {
+                self.packages.insert(step.name.clone());
+                self.note_packages(&step.arguments, step.environment());
+            }
             for (name, value) in &step.arguments {
                 let calls = calls_any || name.as_str().is_some_and(is_guard);
                 let texts = [name, value]

@@ -45,12 +45,13 @@ impl Download {
 }
 
 impl ContentStore<'_> {
-    pub(super) fn allow_download(&mut self, url: Url) {
-        self.downloads.entry(url).or_insert_with_key(Download::shared);
+    pub(super) fn allow_download(&self, url: Url) {
+        locked(&self.downloads).entry(url).or_insert_with_key(Download::shared);
     }
 
     pub(super) fn download(&self, address: &str, verify_certificate: bool) -> Result<Blob> {
-        let download = Url::parse(address, verify_certificate).and_then(|url| self.downloads.get(&url));
+        let download = Url::parse(address, verify_certificate)
+            .and_then(|url| locked(&self.downloads).get(&url).cloned());
         let download = download.ok_or_else(|| {
             error!(
                 "the host has neither curl nor wget, and the controller fetches only a state's own sources"

@@ -29,7 +29,8 @@ impl<'a> ContentStore<'a> {
                 Stored::Download(_) => {}
             }
         }
-        let urls = self.downloads.keys();
+        let downloads = locked(&self.downloads);
+        let urls = downloads.keys();
         kept.downloads = urls.map(|url| (url.with_secrets().to_owned(), url.verify_certificate)).collect();
         for (number, template) in self.templates.iter().enumerate() {
             let before = number.checked_sub(1).map(|before| &self.templates[before].context);

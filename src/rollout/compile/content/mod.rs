@@ -7,6 +7,7 @@ mod delegation;
 mod download;
 mod keep;
 mod template;
+mod winrepo;
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
@@ -17,6 +18,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_bytes::ByteBuf;
 
 pub(in crate::rollout) use template::Rendering;
+pub(super) use winrepo::Catalogue;
 
 use super::CompileContext;
 use super::view::{ApplyStates, Calls, View};
@@ -39,7 +41,11 @@ pub(in crate::rollout) struct ContentStore<'a> {
     context: CompileContext<'a>,
     pillar: OnceLock<Result<Arc<Map>>>,
     blobs: Mutex<HashMap<Blob, Stored>>,
-    downloads: download::Downloads,
+    downloads: Mutex<download::Downloads>,
+    /// The words that may be names of packages, and the environments of the steps that have them.
+    packages: HashSet<String>,
+    environments: HashSet<String>,
+    has_winrepo: bool,
     /// By their numbers.
     templates: Vec<Template>,
     /// The controller's functions that the steps name.
@@ -63,7 +69,10 @@ impl<'a> ContentStore<'a> {
             context: context.clone(),
             pillar: OnceLock::new(),
             blobs: Mutex::default(),
-            downloads: HashMap::new(),
+            downloads: Mutex::default(),
+            packages: HashSet::new(),
+            environments: HashSet::new(),
+            has_winrepo: true,
             templates: Vec::new(),
             functions: HashSet::new(),
             delegating: HashMap::new(),
@@ -152,6 +161,10 @@ impl<'a> ContentStore<'a> {
                     .renderer(&view, self.pillar()?)
                     .call_back(&function, call, self.functions.contains(&*function))
                     .map(Answer::Returned)
+            }
+            Question::Winrepo { environment } => self.winrepo_index(environment).map(Answer::Winrepo),
+            Question::Definition { environment, package, version } => {
+                self.definition(environment, &package, &version).map(Answer::Definition)
             }
             Question::Delegate { step, asked } => Ok(Answer::Returned(self.do_part(step, &asked)?.into())),
             Question::Orchestrate(order) => {

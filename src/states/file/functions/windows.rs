@@ -68,8 +68,14 @@ fn file_set_attributes(given: SetAttributes, host: &Writer) -> Result<impl Reply
 fn set_perms(given: SetPerms, host: &Writer) -> Result<impl Reply> {
     require_windows("file.set_perms")?;
     let (grants, denials) = (given.grant_perms.as_ref(), given.deny_perms.as_ref());
-    let asked =
-        Asked { owner: None, grants, denials, inheritance: Some(given.inheritance), reset: given.reset };
+    let asked = Asked {
+        owner: None,
+        grants,
+        denials,
+        inheritance: Some(given.inheritance),
+        reset: given.reset,
+        vocabulary: None,
+    };
     Security::new(host, &asked)?.enforce(host, &absolute(host, &given.path)?.into())
 }
 

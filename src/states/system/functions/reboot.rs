@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::contract::{Reply, functions};
+use crate::contract::{Platform, Reply, functions};
 use crate::error::Result;
 use crate::system::reboot::USUAL_DELAY;
 use crate::system::{Reader, Writer};
@@ -28,7 +28,16 @@ functions! {
     "system.get_pending_reboot" PendingReboot {} => get_pending_reboot(host);
 
     /// A text that is different after each boot.
-    "system.boot_id" BootId {} => boot_id(host);
+    "system.boot_id" BootId {
+        /// Give `None` while Windows is still starting.
+        when_ready: bool = false,
+    } => boot_id(given, host);
+
+    /// Has `system.get_pending_reboot` be true until the next restart.
+    "system.set_reboot_required_witnessed" Witness {} => witness(host).on(Platform::Windows);
+
+    /// Whether that was called, or an installer has asked for a restart, since the last one.
+    "system.get_reboot_required_witnessed" Witnessed {} => witnessed(host).on(Platform::Windows);
 }
 
 fn reboot(given: Reboot, host: &Writer) -> Result<impl Reply> {
@@ -45,6 +54,15 @@ fn get_pending_reboot(host: &Reader) -> Result<impl Reply> {
     host.awaits_reboot()
 }
 
-fn boot_id(host: &Reader) -> Result<impl Reply> {
-    Ok(host.boot_id())
+fn witness(host: &Writer) -> Result<impl Reply> {
+    host.note_reboot_is_due().and(Ok(true))
+}
+
+fn witnessed(host: &Reader) -> Result<impl Reply> {
+    host.was_asked_to_reboot()
+}
+
+fn boot_id(given: BootId, host: &Reader) -> Result<impl Reply> {
+    let is_ready = !given.when_ready || host.has_finished_booting()?;
+    Ok(host.boot_id().filter(|_| is_ready))
 }

@@ -60,7 +60,10 @@ fn time(given: Formatted) -> Result<impl Reply> {
 }
 
 fn get_zone(host: &Reader) -> Result<impl Reply> {
+    let usual =
+        |zone: String| if cfg!(windows) { crate::states::timezone::usual_name(&zone).into() } else { zone };
     host.time_zone()
+        .map(usual)
         .ok_or_else(|| error!("the host does not name its time zone").hint("make /etc/localtime a link"))
 }
 

@@ -5,6 +5,7 @@
 mod os;
 
 use crate::error::{OrFail, Result};
+use crate::system::files::descriptor::Sid;
 use crate::system::{Reader, Writer};
 
 /// The texts that Windows keeps about a user.
@@ -37,28 +38,53 @@ pub(crate) struct LocalUser {
     pub groups: Vec<String>,
 }
 
-/// Whether two spellings are one account. A name without a domain is of this machine or built in.
-fn same_account(one: &str, other: &str) -> bool {
-    let [one, other] = [one, other].map(|name| name.trim_start_matches(".\\").to_uppercase());
-    let machine = std::env::var("COMPUTERNAME").unwrap_or_default().to_uppercase();
-    let bare = |name: &str| match name.split_once('\\') {
-        Some((domain, rest)) if [&*machine, "BUILTIN", "NT AUTHORITY"].contains(&domain) => rest.to_owned(),
-        _ => name.to_owned(),
-    };
-    bare(&one) == bare(&other)
+/// What two spellings of one account have in common.
+#[derive(PartialEq)]
+enum Identity {
+    Known(Sid),
+    /// For an account that is still to be made, or whose domain cannot be asked.
+    Named(String),
 }
 
-/// Whether `name` is among `accounts`, in any spelling.
-pub(crate) fn has_account(accounts: &[String], name: &str) -> bool {
-    accounts.iter().any(|account| same_account(account, name))
+/// Windows finds a bare name in the domain too, and a domain has several spellings.
+fn identity(name: &str, look_up: &dyn Fn(&str) -> Option<Sid>) -> Identity {
+    look_up(name).map(Identity::Known).unwrap_or_else(|| {
+        let name = name.to_uppercase();
+        let machine = std::env::var("COMPUTERNAME").unwrap_or_default().to_uppercase();
+        Identity::Named(match name.split_once('\\') {
+            Some((domain, rest)) if [".", &machine, "BUILTIN", "NT AUTHORITY"].contains(&domain) => {
+                rest.into()
+            }
+            _ => name,
+        })
+    })
 }
 
-/// Those of `accounts` that are not among `others`.
-pub(crate) fn not_among(accounts: &[String], others: &[String]) -> Vec<String> {
-    accounts.iter().filter(|name| !has_account(others, name)).cloned().collect()
+/// Those of `accounts` that are among `others` in any spelling, and those that are not.
+fn parted(accounts: &[String], others: &[String], look_up: &dyn Fn(&str) -> Option<Sid>) -> [Vec<String>; 2] {
+    let others = Vec::from_iter(others.iter().map(|name| identity(name, look_up)));
+    accounts.iter().cloned().partition(|name| others.contains(&identity(name, look_up))).into()
 }
 
 impl Reader {
+    /// Those of `accounts` that are among `others`, in any spelling.
+    pub fn among(&self, accounts: &[String], others: &[String]) -> Vec<String> {
+        let [found, _] = parted(accounts, others, &|name| self.sid_of(name));
+        found
+    }
+
+    pub fn not_among(&self, accounts: &[String], others: &[String]) -> Vec<String> {
+        let [_, rest] = parted(accounts, others, &|name| self.sid_of(name));
+        rest
+    }
+
+    #[cfg(windows)]
+    pub fn is_login_account(&self, name: &str) -> bool {
+        let own = self.own_name().unwrap_or_default();
+        name.to_lowercase() == own.to_lowercase()
+            || self.sid_of(name).is_some_and(|sid| Some(&sid) == crate::system::files::own_account())
+    }
+
     pub fn local_user(&self, name: &str) -> Result<Option<LocalUser>> {
         os::user(name).or_fail(|| format!("cannot look up user {name}"))
     }
@@ -117,11 +143,21 @@ impl Writer {
 
 #[cfg(test)]
 mod tests {
-    use super::same_account;
+    use super::*;
 
     #[test]
-    fn only_a_foreign_domain_makes_another_account() {
-        assert!(same_account("иван", r".\ИВАН") && same_account(r"BUILTIN\Users", "users"));
-        assert!(!same_account(r"SHOP\ann", "ann"));
+    fn spellings_with_one_identifier_are_one_account() {
+        let look_up = |name: &str| match name.to_lowercase().as_str() {
+            "domain admins" | r"corp\domain admins" => Sid::parse("S-1-5-21-1-2-3-512"),
+            "ann@corp.example" | r"corp\ann" => Sid::parse("S-1-5-21-1-2-3-1104"),
+            "ann" => Sid::parse("S-1-5-21-7-8-9-1001"),
+            _ => Sid::parse(name),
+        };
+        let names = |text: &str| Vec::from_iter(text.split(',').map(String::from));
+        let members = names(r"CORP\Domain Admins,CORP\ann,ann,иван,SHOP\bob");
+        let [kept, leaving] =
+            parted(&members, &names(r"Domain Admins,ann@corp.example,.\ИВАН,bob"), &look_up);
+        assert_eq!(kept, names(r"CORP\Domain Admins,CORP\ann,иван"));
+        assert_eq!(leaving, names(r"ann,SHOP\bob"));
     }
 }

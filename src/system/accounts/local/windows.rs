@@ -6,8 +6,9 @@ use std::ptr::{null, null_mut};
 
 use windows_sys::Win32::Foundation::{
     ERROR_ACCOUNT_DISABLED, ERROR_ACCOUNT_EXPIRED, ERROR_ACCOUNT_RESTRICTION, ERROR_FILE_NOT_FOUND,
-    ERROR_LOGON_FAILURE, ERROR_LOGON_TYPE_NOT_GRANTED, ERROR_MEMBER_IN_ALIAS, ERROR_MEMBER_NOT_IN_ALIAS,
-    ERROR_NO_SUCH_ALIAS, ERROR_PASSWORD_EXPIRED, ERROR_PASSWORD_MUST_CHANGE,
+    ERROR_INVALID_LOGON_HOURS, ERROR_INVALID_WORKSTATION, ERROR_LOGON_FAILURE, ERROR_LOGON_TYPE_NOT_GRANTED,
+    ERROR_MEMBER_IN_ALIAS, ERROR_MEMBER_NOT_IN_ALIAS, ERROR_NO_SUCH_ALIAS, ERROR_PASSWORD_EXPIRED,
+    ERROR_PASSWORD_MUST_CHANGE,
 };
 use windows_sys::Win32::NetworkManagement::NetManagement as net;
 use windows_sys::Win32::Security::{LOGON32_LOGON_NETWORK, LOGON32_PROVIDER_DEFAULT, LogonUserW};
@@ -133,7 +134,33 @@ pub(super) fn members(group: &str) -> io::Result<Option<Vec<String>>> {
     }
 }
 
+fn flags(name: &str) -> io::Result<u32> {
+    // SAFETY: the level is that of the record which is read.
+    let found = unsafe {
+        records(
+            |buffer, _, _| net::NetUserGetInfo(null(), wide(name).as_ptr(), 3, buffer),
+            |user: &net::USER_INFO_3| user.usri3_flags,
+        )
+    };
+    Ok(found?.and_then(|mut flags| flags.pop()).unwrap_or_default())
+}
+
+/// A lockout that this check causes is lifted again.
 pub(super) fn is_password(name: &str, password: &str) -> io::Result<bool> {
+    let before = flags(name)?;
+    let is_right = can_log_on(name, password);
+    let after = flags(name)?;
+    if after & !before & net::UF_LOCKOUT != 0 {
+        let record = net::USER_INFO_1008 { usri1008_flags: after & !net::UF_LOCKOUT };
+        let (name, record) = (wide(name), std::ptr::from_ref(&record).cast());
+        // SAFETY: the record is of this level.
+        status(unsafe { net::NetUserSetInfo(null(), name.as_ptr(), 1008, record, null_mut()) })?;
+        return Ok(false);
+    }
+    is_right
+}
+
+fn can_log_on(name: &str, password: &str) -> io::Result<bool> {
     let ([name, here, password], mut token) = ([name, ".", password].map(wide), null_mut());
     // SAFETY: the texts end in a NUL, and the token is closed once.
     let logged_on = unsafe {
@@ -147,6 +174,8 @@ pub(super) fn is_password(name: &str, password: &str) -> io::Result<bool> {
         ERROR_ACCOUNT_DISABLED
         | ERROR_ACCOUNT_EXPIRED
         | ERROR_ACCOUNT_RESTRICTION
+        | ERROR_INVALID_LOGON_HOURS
+        | ERROR_INVALID_WORKSTATION
         | ERROR_LOGON_TYPE_NOT_GRANTED
         | ERROR_PASSWORD_EXPIRED
         | ERROR_PASSWORD_MUST_CHANGE => Ok(true),
@@ -214,13 +243,18 @@ pub(super) fn set_group(name: &str, present: bool) -> io::Result<()> {
 
 pub(super) fn set_membership(group: &str, account: &str, member: bool) -> io::Result<()> {
     let group = wide(group);
-    // SAFETY: level 3 is a record of one text, and there is one record.
-    let code = with_text_record(account.trim_start_matches(".\\"), |record| unsafe {
+    // A member whose account is gone has only its identifier.
+    let (identifier, name) = (Sid::parse(account), wide(account.trim_start_matches(".\\")));
+    let (level, pointer) =
+        identifier.as_ref().map_or((3, name.as_ptr().cast()), |sid| (0, sid.bytes().as_ptr()));
+    let record = std::ptr::from_ref::<*const u8>(&pointer).cast();
+    // SAFETY: at either level a record is one pointer, and there is one record.
+    let code = unsafe {
         if member {
-            net::NetLocalGroupAddMembers(null(), group.as_ptr(), 3, record, 1)
+            net::NetLocalGroupAddMembers(null(), group.as_ptr(), level, record, 1)
         } else {
-            net::NetLocalGroupDelMembers(null(), group.as_ptr(), 3, record, 1)
+            net::NetLocalGroupDelMembers(null(), group.as_ptr(), level, record, 1)
         }
-    });
+    };
     if [ERROR_MEMBER_IN_ALIAS, ERROR_MEMBER_NOT_IN_ALIAS].contains(&code) { Ok(()) } else { status(code) }
 }

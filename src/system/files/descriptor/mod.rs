@@ -12,6 +12,7 @@ pub(crate) const ONLY_FOR_CHILDREN: u8 = 0x08;
 pub(crate) const INHERITED: u8 = 0x10;
 
 pub(crate) const FULL_CONTROL: u32 = 0x1f_01ff;
+pub(crate) const READ_AND_EXECUTE: u32 = 0x12_00a9;
 
 /// The identifier of a user or group.
 #[derive(Clone, Debug, PartialEq, Eq)]

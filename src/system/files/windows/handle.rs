@@ -105,7 +105,7 @@ impl Anchored {
 }
 
 /// Without a descriptor, what is made inherits from its directory.
-fn with_attributes<T>(
+pub(in crate::system) fn with_attributes<T>(
     descriptor: Option<&Descriptor>,
     make: impl FnOnce(&SECURITY_ATTRIBUTES) -> io::Result<T>,
 ) -> io::Result<T> {
@@ -118,7 +118,7 @@ fn with_attributes<T>(
 }
 
 /// Makes a file that has its access list from the first moment.
-pub(super) fn create_file(path: &Path, descriptor: Option<&Descriptor>) -> io::Result<File> {
+pub(in crate::system) fn create_file(path: &Path, descriptor: Option<&Descriptor>) -> io::Result<File> {
     const SHARED: u32 = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
     let (name, access) = (wide(verbatim(path)?), GENERIC_READ | GENERIC_WRITE);
     // SAFETY: the name ends in a zero, and a handle that is returned belongs to nobody else.

@@ -13,8 +13,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use handle::{Anchored, create_directory, create_file, wide};
+use handle::{Anchored, create_directory, wide};
+pub(in crate::system) use handle::{create_file, with_attributes};
 pub(super) use security::{account_name, account_named, descriptor, set_descriptor};
+pub(in crate::system) use security::{own_account, read_descriptor, write_descriptor};
 pub(super) use shortcut::{read_shortcut, write_shortcut};
 use windows_sys::Win32::Foundation::{
     ERROR_ACCESS_DENIED, ERROR_INVALID_OWNER, ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION,
@@ -22,7 +24,7 @@ use windows_sys::Win32::Foundation::{
 };
 use windows_sys::Win32::Storage::FileSystem::{
     BY_HANDLE_FILE_INFORMATION, FILE_ATTRIBUTE_ARCHIVE, FILE_ATTRIBUTE_DIRECTORY, FILE_ATTRIBUTE_NORMAL,
-    FILE_ATTRIBUTE_READONLY, FILE_WRITE_ATTRIBUTES, GetFileInformationByHandle, READ_CONTROL,
+    FILE_ATTRIBUTE_READONLY, FILE_WRITE_ATTRIBUTES, GetFileInformationByHandle, READ_CONTROL, ReplaceFileW,
     SetFileAttributesW,
 };
 
@@ -166,6 +168,15 @@ fn replace(at: &Location, place: impl FnOnce(&Path, &Anchored) -> io::Result<()>
     done
 }
 
+/// Unlike a rename, this keeps the old file's named streams, access list, encryption and compression.
+fn take_place(draft: &Path, old: &Path) -> io::Result<()> {
+    let none = std::ptr::null();
+    // SAFETY: both names end in a zero.
+    checked(unsafe {
+        ReplaceFileW(wide(old).as_ptr(), wide(draft).as_ptr(), none, 0, none.cast(), none.cast())
+    })
+}
+
 /// The new file takes the owner, access list and flags of the file `model`, if there is one.
 pub(super) fn replace_file(
     at: &Location,
@@ -190,13 +201,17 @@ pub(super) fn replace_file(
         };
         copy(content, &mut file)?;
         drop(file);
-        if keeps_owner || !can_overwrite {
-            match patiently(|| fs::rename(draft, &target.path)) {
-                // A program that has the file open may allow writing and not renaming.
-                Err(_) if can_overwrite => {}
-                moved => return moved,
-            }
+        if !can_overwrite {
+            return patiently(|| fs::rename(draft, &target.path));
         }
+        if keeps_owner && patiently(|| take_place(draft, &target.path)).is_ok() {
+            return Ok(());
+        }
+        // That call can fail after it has removed the old file.
+        if !target.path.try_exists()? {
+            return patiently(|| fs::rename(draft, &target.path));
+        }
+        // A program that has the file open may allow writing and not renaming.
         let mut file = patiently(|| target.open_content(GENERIC_WRITE, false))?;
         file.set_len(0)?;
         copy(&mut File::open(draft)?, &mut file)

@@ -2,24 +2,23 @@
 
 use std::fs::File;
 use std::io;
-use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::os::windows::io::AsRawHandle;
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 
-use windows_sys::Win32::Security::Authorization::{SE_FILE_OBJECT, SetSecurityInfo};
+use windows_sys::Win32::Foundation::HANDLE;
+use windows_sys::Win32::Security::Authorization::{SE_FILE_OBJECT, SE_OBJECT_TYPE, SetSecurityInfo};
 use windows_sys::Win32::Security::{
-    AdjustTokenPrivileges, DACL_SECURITY_INFORMATION, GetKernelObjectSecurity, GetTokenInformation,
-    LookupAccountNameW, LookupAccountSidW, LookupPrivilegeValueW, OWNER_SECURITY_INFORMATION,
-    PROTECTED_DACL_SECURITY_INFORMATION, SE_PRIVILEGE_ENABLED, TOKEN_ADJUST_PRIVILEGES, TOKEN_PRIVILEGES,
-    TOKEN_QUERY, TokenUser, UNPROTECTED_DACL_SECURITY_INFORMATION,
+    DACL_SECURITY_INFORMATION, GetKernelObjectSecurity, GetTokenInformation, LookupAccountNameW,
+    LookupAccountSidW, OWNER_SECURITY_INFORMATION, PROTECTED_DACL_SECURITY_INFORMATION, TokenUser,
+    UNPROTECTED_DACL_SECURITY_INFORMATION,
 };
 use windows_sys::Win32::Storage::FileSystem::{READ_CONTROL, WRITE_DAC, WRITE_OWNER};
-use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
 use super::handle::{Anchored, wide};
 use crate::system::files::Location;
 use crate::system::files::descriptor::{Descriptor, Sid};
-use crate::system::machine::win32::{checked, status, text};
+use crate::system::machine::win32::{checked, enable_privileges, own_token, status, text};
 
 const LONGEST_SID: usize = 68;
 const LONGEST_NAME: usize = 512;
@@ -27,21 +26,13 @@ const TRUSTED_INSTALLER: &str = "S-1-5-80-956008885-3418522649-1831038044-185329
 
 /// The account of this process. The first call also switches on the privileges that let an administrator
 /// manage any file, as root does; an account that lacks them goes on without.
-pub(super) fn own_account() -> Option<&'static Sid> {
+pub(in crate::system) fn own_account() -> Option<&'static Sid> {
     static ACCOUNT: OnceLock<Option<Sid>> = OnceLock::new();
     // SAFETY: every pointer is to a local that outlives the call, and every size is that local's.
     let look_up = || unsafe {
-        let mut raw = null_mut();
-        checked(OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY | TOKEN_ADJUST_PRIVILEGES, &mut raw))
-            .ok()?;
-        let _token = OwnedHandle::from_raw_handle(raw);
-        for name in ["SeBackupPrivilege", "SeRestorePrivilege", "SeTakeOwnershipPrivilege"] {
-            let mut wanted = TOKEN_PRIVILEGES { PrivilegeCount: 1, ..Default::default() };
-            wanted.Privileges[0].Attributes = SE_PRIVILEGE_ENABLED;
-            if LookupPrivilegeValueW(null(), wide(name).as_ptr(), &mut wanted.Privileges[0].Luid) != 0 {
-                AdjustTokenPrivileges(raw, 0, &wanted, 0, null_mut(), null_mut());
-            }
-        }
+        enable_privileges(&["SeBackupPrivilege", "SeRestorePrivilege", "SeTakeOwnershipPrivilege"]);
+        let token = own_token().ok()?;
+        let raw = token.as_raw_handle();
         // A `TOKEN_USER` starts with a pointer to the identifier, which follows it in the buffer.
         let (mut buffer, mut size) = ([0_usize; 32], 0);
         let room = size_of_val(&buffer) as u32;
@@ -62,8 +53,13 @@ pub(super) fn owner_number(file: &File) -> u32 {
 }
 
 fn read(file: &File) -> io::Result<Descriptor> {
+    read_descriptor(file.as_raw_handle())
+}
+
+/// Of an open file or key.
+pub(in crate::system) fn read_descriptor(handle: HANDLE) -> io::Result<Descriptor> {
     const PARTS: u32 = OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION;
-    let (handle, mut size) = (file.as_raw_handle(), 0);
+    let mut size = 0;
     // SAFETY: the first call only asks for the size, and the second is given that much.
     let bytes = unsafe {
         GetKernelObjectSecurity(handle, PARTS, null_mut(), 0, &mut size);
@@ -85,13 +81,23 @@ pub(in crate::system::files) fn descriptor(at: &Location) -> io::Result<Descript
 /// Sets the parts that `wanted` has. Windows passes a directory's entries on to what it holds.
 pub(in crate::system::files) fn set_descriptor(at: &Location, wanted: &Descriptor) -> io::Result<()> {
     let target = Anchored::new(at)?;
+    write_descriptor(wanted, SE_FILE_OBJECT, |access| target.open_itself(access), File::as_raw_handle)
+}
+
+/// `open` opens a file or key with the access that it is given.
+pub(in crate::system) fn write_descriptor<T>(
+    wanted: &Descriptor,
+    kind: SE_OBJECT_TYPE,
+    open: impl Fn(u32) -> io::Result<T>,
+    handle_of: fn(&T) -> HANDLE,
+) -> io::Result<()> {
+    // For the privileges that it switches on.
+    own_account();
     let set = |access, parts, owner: *const u8, list: *const u8| {
-        let file = target.open_itself(READ_CONTROL | access)?;
-        let (handle, owner) = (file.as_raw_handle(), owner.cast_mut().cast());
+        let object = open(READ_CONTROL | access)?;
+        let (handle, owner) = (handle_of(&object), owner.cast_mut().cast());
         // SAFETY: the owner and the list are null or well formed, and are only read.
-        status(unsafe {
-            SetSecurityInfo(handle, SE_FILE_OBJECT, parts, owner, null_mut(), list.cast(), null())
-        })
+        status(unsafe { SetSecurityInfo(handle, kind, parts, owner, null_mut(), list.cast(), null()) })
     };
     if let Some(owner) = &wanted.owner {
         set(WRITE_OWNER, OWNER_SECURITY_INFORMATION, owner.bytes().as_ptr(), null())?;

@@ -54,7 +54,8 @@ fn login_variables(host: &Reader, user: &str, shell: &str) -> Variables {
     const MARK: &str = "BRINE_LOGIN_ENVIRONMENT";
     const PATIENCE: Duration = Duration::from_secs(10);
     // A profile may print anything, so the variables come between two marks.
-    let line = format!("printf {MARK}; cat /proc/self/environ; printf {MARK}");
+    let print = if cfg!(target_os = "linux") { "cat /proc/self/environ" } else { "env -0" };
+    let line = format!("printf {MARK}; {print}; printf {MARK}");
     let su = Command::new("su").args(["-s", shell, "-l", "-c", &line, "--", user]).keep_locale(true);
     let su = su.timeout(PATIENCE);
     let ask = || Ok(host.query(&su).map(|output| output.stdout).unwrap_or_default());

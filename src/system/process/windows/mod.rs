@@ -1,14 +1,15 @@
 //! Starting a child on Windows, with a hidden console of its own.
 
 mod capture;
+pub(super) mod relay;
 mod script;
 mod shell;
 
 use std::ffi::OsStr;
 use std::io::{self, PipeReader};
-use std::os::windows::io::AsRawHandle;
 use std::os::windows::process::CommandExt;
 use std::process::{self, Child, Stdio};
+use std::sync::Once;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, HANDLE_FLAG_INHERIT, SetHandleInformation};
@@ -71,12 +72,22 @@ fn decode_line(output: &[u8], chosen: Option<u32>) -> String {
 }
 
 pub(super) fn run(host: &Reader, command: &Command) -> Result<Output> {
-    run_keeping(host, command, ())
+    if command.group.is_some() {
+        return Err(meaningless("`group`"));
+    }
+    if command.umask.is_some() {
+        return Err(meaningless("`umask`"));
+    }
+    // With a password, the login user too gets a logon that reaches shares and its own keys.
+    let is_own = |user: &str| command.password.is_none() && host.is_login_account(user);
+    match &command.user {
+        Some(user) if !is_own(user) => relay::run(host, command, user),
+        _ => run_keeping(host, command, ()),
+    }
 }
 
 /// `kept` lasts as long as the child does.
 fn run_keeping(host: &Reader, command: &Command, kept: impl Send + 'static) -> Result<Output> {
-    refuse_what_is_unix(host, command)?;
     if let Some(script) = &command.script {
         return script::run(script, host, Command { script: None, ..command.clone() });
     }
@@ -93,21 +104,6 @@ fn run_keeping(host: &Reader, command: &Command, kept: impl Send + 'static) -> R
     let no_pipes: [Option<PipeReader>; 2] = [None, None];
     std::thread::Builder::new().spawn(move || (running.finish(no_pipes), kept).0).or_fail(failed)?;
     Captured { pid, ..Captured::default() }.decode(command)
-}
-
-fn refuse_what_is_unix(host: &Reader, command: &Command) -> Result<()> {
-    if command.group.is_some() {
-        return Err(meaningless("`group`"));
-    }
-    if command.umask.is_some() {
-        return Err(meaningless("`umask`"));
-    }
-    let own = host.own_name().unwrap_or_default().to_lowercase();
-    match command.user.as_ref().filter(|user| user.to_lowercase() != own) {
-        Some(user) => Err(error!("brine cannot run a command as another user, '{user}', on Windows")
-            .hint("remove `runas`, or log in as that user")),
-        None => Ok(()),
-    }
 }
 
 fn prepare(host: &Reader, command: &Command) -> Result<process::Command> {
@@ -153,12 +149,16 @@ fn prepare(host: &Reader, command: &Command) -> Result<process::Command> {
 }
 
 /// Consumes `prepared`, which holds our copies of the pipes' writing ends.
-#[expect(clippy::disallowed_methods, reason = "it writes nothing")]
 fn start(mut prepared: process::Command) -> io::Result<Child> {
-    for stream in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
-        // SAFETY: it only changes a flag. A child that held our streams would keep the session open.
-        unsafe { SetHandleInformation(stream, HANDLE_FLAG_INHERIT, 0) };
-    }
+    // A child that held the session's pipes would keep it open, and sshd passes on several handles to each.
+    static SEALED: Once = Once::new();
+    const HANDLES: usize = 16384;
+    SEALED.call_once(|| {
+        for handle in (4..HANDLES).step_by(4) {
+            // SAFETY: it only clears a flag, and fails for a number that is no handle.
+            unsafe { SetHandleInformation(std::ptr::without_provenance_mut(handle), HANDLE_FLAG_INHERIT, 0) };
+        }
+    });
     // When a session ends, sshd ends all of its job, which would include what a command left running.
     match prepared.creation_flags(CREATE_NO_WINDOW | CREATE_BREAKAWAY_FROM_JOB).spawn() {
         Err(cause) if cause.raw_os_error() == Some(ERROR_ACCESS_DENIED.cast_signed()) => {

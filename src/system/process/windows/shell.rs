@@ -15,7 +15,13 @@ pub(super) fn give_line(prepared: &mut process::Command, shell: &str, line: &str
         // A locked-down PowerShell refuses this, and then writes in the console's own code page.
         let setup =
             format!("try {{ [Console]::OutputEncoding = [Text.Encoding]::GetEncoding({page}) }} catch {{}}");
-        prepared.args(POWERSHELL_OPTIONS).arg("-Command").arg(format!("{setup}; {line}"));
+        let start = line.trim_start().to_lowercase().replace(' ', "");
+        let must_be_first = ["param(", "[cmdletbinding", "usingnamespace", "usingmodule", "usingassembly"];
+        let line = match must_be_first.iter().any(|word| start.starts_with(word)) {
+            true => line.to_owned(),
+            false => format!("{setup}; {line}"),
+        };
+        prepared.args(POWERSHELL_OPTIONS).arg("-Command").arg(line);
     } else if program_name(shell) == "cmd" {
         // cmd would stop at the first line break; Salt makes each a space.
         let line = line.trim().replace("\r\n", " ").replace('\n', " ");
