@@ -12,7 +12,7 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates git gnupg openssh-client python3 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /built/bin/brine /usr/local/bin/
-RUN for name in salt-ssh salt-call salt-run; do ln -s brine "/usr/local/bin/$name"; done
+RUN for name in salt-ssh salt-call salt-run salt-cp; do ln -s brine "/usr/local/bin/$name"; done
 WORKDIR /tree
 # There is no ENTRYPOINT, since CI systems start a shell.
 CMD ["brine", "--help"]

@@ -105,11 +105,12 @@ fn call(arguments: &Arguments) -> Result<Exit> {
         "pillar_roots" => only_root(&arguments.pillar_root),
         "module_dirs" => Some(arguments.module_dirs.clone()).filter(|folders| !folders.is_empty()),
     };
-    let config = arguments.tree.config(ConfigKind::Minion, settings)?;
+    let mut config = arguments.tree.config(ConfigKind::Minion, settings)?;
     arguments.refuse_master(&config)?;
     let shortcut = [(arguments.grains, "grains.items"), (arguments.doc, "sys.doc")];
     let shortcut = shortcut.into_iter().find(|(chosen, _)| *chosen).map(|(_, function)| function.to_owned());
     let words: Vec<_> = shortcut.into_iter().chain(arguments.words.iter().cloned()).collect();
+    let words = output::take_filters(&words, &mut config);
     let mut job = fleet::job(&words, &arguments.no_parse, &arguments.tree, &config)?;
     let Arguments { verify, rollback_on_failure, .. } = *arguments;
     job.set_pace(Pace { verify, rollback_on_failure, ..Pace::default() })?;

@@ -52,7 +52,7 @@ pub(super) fn answer(words: &[OsString]) -> Option<Exit> {
             command.mut_args(|arg| {
                 let (line, id) = (line.clone(), arg.get_id().to_string());
                 match arg.is_positional() {
-                    true if arg.get_possible_values().is_empty() && id != "folder" => {
+                    true if arg.get_possible_values().is_empty() && !["folder", "paths"].contains(&&*id) => {
                         arg.add(ArgValueCompleter::new(move |begun: &OsStr| line.complete(&id, begun)))
                     }
                     true => with_path_hint(arg),
@@ -78,7 +78,7 @@ pub(super) fn answer(words: &[OsString]) -> Option<Exit> {
 
 fn with_path_hint(arg: clap::Arg) -> clap::Arg {
     match arg.get_value_names().and_then(<[_]>::first).map(|name| name.as_str()) {
-        Some("FILE" | "REPORT") => arg.value_hint(ValueHint::FilePath),
+        Some("FILE" | "REPORT" | "PATH") => arg.value_hint(ValueHint::FilePath),
         Some("DIR") => arg.value_hint(ValueHint::DirPath),
         _ => arg,
     }
@@ -149,17 +149,21 @@ impl Line {
     }
 
     fn config(&self) -> Result<Config> {
-        let (kind, section) = match self.verb.as_str() {
-            "call" => (ConfigKind::Minion, "salt-call"),
-            _ => (ConfigKind::Master, "salt-ssh"),
-        };
-        let mut settings = saltfile::load(self.get::<Utf8PathBuf>("saltfile").as_deref(), &[section])?;
-        let dir = self.get::<Utf8PathBuf>("config_dir").or(settings.text("config_dir").map(Into::into));
-        let mut config = Config::as_written(kind, dir.map(|dir| expand_home(&dir)).as_deref())?;
-        if let Some(file) = self.get::<Utf8PathBuf>("roster_file") {
-            settings.set("roster_file", file);
-        }
-        settings.into_iter().for_each(|(key, value)| config.set(&key.to_string(), value));
-        Ok(config)
+        config_of(&self.found, self.verb == "call")
     }
+}
+
+/// As it is written, with nothing rendered or run.
+pub(super) fn config_of(found: &ArgMatches, is_call: bool) -> Result<Config> {
+    let path = |id| found.try_get_one::<Utf8PathBuf>(id).ok().flatten().cloned();
+    let (kind, section) =
+        if is_call { (ConfigKind::Minion, "salt-call") } else { (ConfigKind::Master, "salt-ssh") };
+    let mut settings = saltfile::load(path("saltfile").as_deref(), &[section])?;
+    let dir = path("config_dir").or(settings.text("config_dir").map(Into::into));
+    let mut config = Config::as_written(kind, dir.map(|dir| expand_home(&dir)).as_deref())?;
+    if let Some(file) = path("roster_file") {
+        settings.set("roster_file", file);
+    }
+    settings.into_iter().for_each(|(key, value)| config.set(&key.to_string(), value));
+    Ok(config)
 }

@@ -62,6 +62,7 @@ fn demonstrate(flags: &OutputFlags) -> Result<Exit> {
         report::say(&format!("\n{caption}\n$ brine '*' state.apply --state-output={detail}"));
         let mut config = Config::load(ConfigKind::Master, Some(&tree))?;
         config.set("state_output", detail);
+        config.set("job_cache", false);
         for (key, value) in flags.settings().into_iter().filter(|(_, value)| !value.is_none()) {
             config.set(&key.to_string(), value);
         }

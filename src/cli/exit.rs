@@ -8,14 +8,16 @@ use crate::tree::Config;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Exit {
-    Success = 0,
+    Success,
     /// A host's failure, for `brine call`.
-    CallFailed = 1,
+    CallFailed,
     /// Only with `--detailed-exitcode`.
-    Changed = 2,
-    HostFailed = 20,
-    Usage = 64,
-    Interrupted = 130,
+    Changed,
+    HostFailed,
+    Usage,
+    Interrupted,
+    /// That of the command of `brine ssh`.
+    Own(u8),
 }
 
 impl Exit {
@@ -27,6 +29,20 @@ impl Exit {
             Tally { changed: 1.., .. } if detailed => Self::Changed,
             _ => Self::Success,
         })
+    }
+
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::CallFailed => 1,
+            Self::Changed => 2,
+            Self::HostFailed => 20,
+            Self::Usage => 64,
+            // As timeout(1).
+            Self::Interrupted if super::signals::is_overdue() => 124,
+            Self::Interrupted => 130,
+            Self::Own(code) => code,
+        }
     }
 
     pub fn is_success(self) -> bool {
@@ -41,6 +57,6 @@ impl Exit {
 
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
+        Self::from(exit.code())
     }
 }

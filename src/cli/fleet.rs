@@ -77,7 +77,7 @@ pub(super) fn run(arguments: &Arguments) -> Exit {
     })
 }
 
-pub(super) fn roll_out(arguments: &Arguments, config: Config, metrics: &Metrics) -> Result<Exit> {
+pub(super) fn roll_out(arguments: &Arguments, mut config: Config, metrics: &Metrics) -> Result<Exit> {
     if arguments.targeting.list_hosts {
         return targeting::list(
             &arguments.hosts,
@@ -88,13 +88,28 @@ pub(super) fn roll_out(arguments: &Arguments, config: Config, metrics: &Metrics)
     }
     let mut job = match arguments.raw || config.opts().flag("raw_shell") {
         true => Job::raw(&arguments.words)?,
-        false => job(&arguments.words, &arguments.no_parse, &arguments.tree, &config)?,
+        false => job(
+            &output::take_filters(&arguments.words, &mut config),
+            &arguments.no_parse,
+            &arguments.tree,
+            &config,
+        )?,
     };
     if arguments.plans.save_plan.is_some() {
         arguments.plans.recipients()?;
         job.save_plan()?;
     }
-    let typed = arguments.target.as_deref().unwrap_or_default();
+    do_job(arguments, job, arguments.target.as_deref().unwrap_or_default(), config, metrics)
+}
+
+/// On the hosts that the target means.
+pub(super) fn do_job(
+    arguments: &Arguments,
+    mut job: Job,
+    typed: &str,
+    config: Config,
+    metrics: &Metrics,
+) -> Result<Exit> {
     arguments.targeting.share_out(&mut job, typed, &config);
     let (tree, controller) = (LoadedTree::new(config)?, ControllerHost::default());
     let Some(Targeting { roster, target, matcher }) =
@@ -128,7 +143,7 @@ pub(super) fn lead(
         functions.iter().try_for_each(|(function, call)| permit.allow_on_targeted(function, call, rollout))
     };
 
-    let reporter = output::reporter(config, true)?;
+    let reporter = output::reporter_of_job(config, job.is_dry_run(), arguments.plans.save_plan.is_some())?;
     let (orchestrator, tell) = (Orchestrator::new(session, metrics)?, |event: Event| reporter.tell(event));
     let mut saved = Ok(None);
     let exit = with_reporter(session, &reporter, || {
@@ -145,8 +160,7 @@ pub(super) fn lead(
             report::record_failure(error);
         }
     }
-    let has_reacted =
-        exit == Exit::Interrupted || signals::during(|| session.interrupt(), || orchestrator.finish());
+    let has_reacted = exit == Exit::Interrupted || signals::during(session, || orchestrator.finish());
     if session.is_interrupted() {
         return Ok(Exit::Interrupted);
     }

@@ -17,7 +17,6 @@ const PAGES: &[Page] = &[
         examples: &[
             ("'*' test.ping", "reach every host of the roster"),
             ("'web*' state.apply test=True", "show what would change"),
-            ("-L web1,web2 state.apply nginx", "apply one SLS to two hosts"),
             ("--host me@db1 --sudo '*' -r uptime", "a shell command, with no roster"),
         ],
         flags: &["config-dir", "sudo"],
@@ -39,6 +38,24 @@ const PAGES: &[Page] = &[
             ("inventory.list", "the roster, as it was read"),
         ],
         flags: &["config-dir", "roster-file", "sudo", "log-level"],
+    },
+    Page {
+        names: &["cp"],
+        examples: &[
+            ("motd 'web*:/etc'", "to each host"),
+            ("'web*:/var/log/nginx' logs", "into logs/HOST/nginx"),
+        ],
+        flags: &["config-dir", "roster-file", "sudo"],
+    },
+    Page {
+        names: &["salt-cp"],
+        examples: &[("'web*' motd /etc", "to each host")],
+        flags: &["config-dir", "sudo"],
+    },
+    Page {
+        names: &["ssh"],
+        examples: &[("web1", "a shell, with the roster's login"), ("db1 psql <dump.sql", "a command")],
+        flags: &["config-dir", "roster-file"],
     },
     Page {
         names: &["check"],
@@ -72,12 +89,16 @@ const PAGES: &[Page] = &[
     },
 ];
 
+/// Only `--help-all` has room for these.
+const RARE_VERBS: &[&str] = &["graph", "completions"];
+
 /// Gives a command and its verbs their examples and help flags.
 pub(super) fn with_help(command: Command, shows_all: bool) -> Command {
     let program = command.get_name().to_owned();
     let command = command.mut_subcommands(|verb| {
         let typed = format!("{program} {}", verb.get_name());
-        page(verb, &typed, shows_all)
+        let is_hidden = verb.is_hide_set() || !shows_all && RARE_VERBS.contains(&verb.get_name());
+        page(verb.hide(is_hidden), &typed, shows_all)
     });
     page(command, &program, shows_all)
 }
@@ -99,7 +120,7 @@ fn page(mut command: Command, typed: &str, shows_all: bool) -> Command {
         .before_help(examples)
         .disable_help_flag(true)
         .arg(help("help").short('h').help("Show the short help").hide_short_help(!shows_all))
-        .arg(help("help-all").help("Show every flag"))
+        .arg(help("help-all").help(if has_verbs { "Show every command and flag" } else { "Show every flag" }))
 }
 
 fn find(command: &Command) -> Option<&'static Page> {

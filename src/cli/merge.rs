@@ -16,7 +16,7 @@ pub(super) fn run(files: &[String], config: &Config) -> Result<Exit> {
     let whole = Record::merge(&files)?;
     let (tally, gaps) = (whole.summary, whole.error.clone());
     let reporter = output::reporter(config, true)?;
-    whole.host_reports().for_each(|host| reporter.tell(Event::Finished(host)));
+    whole.host_reports().into_iter().for_each(|host| reporter.tell(Event::Finished(host)));
     report::record_instead(whole);
     reporter.finish()?;
     let exit = Exit::of(tally, false, config)?;

@@ -2,6 +2,7 @@
 
 mod call;
 mod completions;
+mod copy;
 mod demo;
 mod exit;
 mod fleet;
@@ -9,6 +10,7 @@ mod help;
 mod host_flags;
 mod init;
 mod inspect;
+mod jobs;
 mod man_page;
 mod merge;
 mod output;
@@ -20,15 +22,17 @@ mod run;
 mod saltfile;
 mod scratch;
 mod setup;
+mod shell;
 mod signals;
 mod ssh_flags;
 mod targeting;
+mod verb_or_host;
 mod words;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
 use crate::rollout::RENDER_STACK_BYTES;
 use crate::system::own_process;
@@ -37,6 +41,7 @@ use exit::Exit;
 #[cfg(test)]
 pub(crate) use help::is_own_argument;
 use program::Program;
+use verb_or_host::{is_for_host, with_verb_first};
 
 /// Runs Salt trees on hosts that have nothing but sshd.
 #[derive(Parser, Default)]
@@ -63,6 +68,10 @@ enum Verb {
     Call(Box<call::Arguments>),
     /// Call a runner, such as state.orchestrate, as salt-run
     Run(Box<run::Arguments>),
+    /// Copy files to hosts, or from them
+    Cp(Box<copy::Arguments>),
+    /// Open a shell on a host
+    Ssh(Box<shell::Arguments>),
     /// Find errors in the tree, without connecting
     Check(Box<inspect::Check>),
     /// Say where a host's pillar and states come from
@@ -101,6 +110,7 @@ pub(crate) fn command() -> clap::Command {
 
 fn parse(words: Vec<OsString>) -> clap::error::Result<Cli> {
     let program = words.first().map_or(Program::Brine, |path| Program::started_as(path));
+    let program = if program == Program::Brine && is_for_host(&words) { Program::SaltSsh } else { program };
     let words = if program == Program::Brine { with_verb_first(words) } else { words };
     let shows_all = words.iter().any(|word| word == "--help-all");
     program.read(&help::with_help(program.command(), shows_all).try_get_matches_from(words)?)
@@ -120,6 +130,8 @@ fn run() -> Exit {
         Ok(Cli { verb: Some(verb), .. }) => match verb {
             Verb::Call(arguments) => call::run(&arguments),
             Verb::Run(arguments) => run::run(&arguments),
+            Verb::Cp(arguments) => copy::run(*arguments),
+            Verb::Ssh(arguments) => shell::run(&arguments),
             Verb::Check(arguments) => inspect::check(&arguments),
             Verb::Explain(arguments) => inspect::explain(&arguments),
             Verb::Graph(arguments) => inspect::graph(&arguments),
@@ -138,27 +150,4 @@ fn run() -> Exit {
             Exit::Usage
         }
     }
-}
-
-/// Lets options stand before a verb, as they may before a target. With `-L` or after `--`, the word is a host.
-fn with_verb_first(mut words: Vec<OsString>) -> Vec<OsString> {
-    let command = Cli::command();
-    let verbs: Vec<_> = command.get_subcommands().map(|verb| verb.get_name().to_owned()).collect();
-    let Some(at) = words
-        .iter()
-        .skip(1)
-        .take_while(|word| *word != "--")
-        .position(|word| verbs.iter().any(|verb| word == verb.as_str()))
-    else {
-        return words;
-    };
-    let up_to_it = command.ignore_errors(true).try_get_matches_from(&words[..at + 2]);
-    let is_target = |found: clap::ArgMatches| {
-        let target = found.get_one::<String>("target").map(OsString::from);
-        target.as_ref() == Some(&words[at + 1]) && found.get_one::<bool>("list") != Some(&true)
-    };
-    if up_to_it.is_ok_and(is_target) {
-        words[1..at + 2].rotate_right(1);
-    }
-    words
 }

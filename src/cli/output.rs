@@ -31,13 +31,19 @@ pub(super) struct OutputFlags {
     /// Also write them to this file as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<Utf8PathBuf>,
+    /// Also write them to this file as one web page, with diffs, a timeline and the graph
+    #[arg(long, value_name = "FILE")]
+    html: Option<Utf8PathBuf>,
+    /// Print each line of a command as it comes, behind its host's id
+    #[arg(long)]
+    stream: bool,
     /// Print one document for all hosts, at the end
     #[arg(short, long)]
     r#static: bool,
-    /// full, terse, mixed or changes, each also with _id
+    /// full, terse, mixed, changes or filter, each also with _id
     #[arg(long, alias = "state_output", value_name = "DETAIL")]
     state_output: Option<String>,
-    /// False leaves out the states that had nothing to do
+    /// False leaves out the states and the hosts that had nothing to do
     #[arg(long, alias = "state_verbose", value_name = "BOOL")]
     state_verbose: Option<String>,
     /// Never use colour, as with NO_COLOR
@@ -74,6 +80,8 @@ impl OutputFlags {
             "output_file_append" => self.out_file_append.then_some(true),
             "report_file" => self.report.clone(),
             "junit_file" => self.junit.clone(),
+            "html_file" => self.html.clone(),
+            "stream" => self.stream.then_some(true),
             "static" => self.r#static.then_some(true),
             "state_output" => self.state_output.clone(),
             "state_verbose" => self.state_verbose.clone(),
@@ -92,7 +100,13 @@ impl OutputFlags {
         if self.out == Some(Format::Markdown) {
             let _ = Outlet::stdout().write(&report::markdown_refusal(error));
         }
-        record_files(self.report.clone(), self.junit.clone(), typed_path("--retry-failed")).refused(error);
+        record_files([
+            self.report.clone(),
+            self.junit.clone(),
+            self.html.clone(),
+            typed_path("--retry-failed"),
+        ])
+        .refused(error);
     }
 
     /// For an error that comes before the configuration is read.
@@ -106,7 +120,7 @@ impl OutputFlags {
 pub(super) fn record_bad_usage(refusal: &clap::Error) {
     let text = refusal.to_string();
     let error = Error::new(text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: "));
-    record_files(typed_path("--report"), typed_path("--junit"), typed_path("--retry-failed")).refused(&error);
+    record_files(["--report", "--junit", "--html", "--retry-failed"].map(typed_path)).refused(&error);
 }
 
 fn typed_path(flag: &str) -> Option<Utf8PathBuf> {
@@ -118,14 +132,10 @@ fn typed_path(flag: &str) -> Option<Utf8PathBuf> {
     })
 }
 
-fn record_files(
-    json: Option<Utf8PathBuf>,
-    junit: Option<Utf8PathBuf>,
-    retried: Option<Utf8PathBuf>,
-) -> RecordFiles {
-    let [json, junit, retried] = [json, junit, retried].map(|path| path.map(|path| expand_home(&path)));
+fn record_files(paths: [Option<Utf8PathBuf>; 4]) -> RecordFiles {
+    let [json, junit, html, retried] = paths.map(|path| path.map(|path| expand_home(&path)));
     let real = |path: &Option<Utf8PathBuf>| path.as_ref()?.canonicalize().ok();
-    RecordFiles { is_retried: real(&json).is_some() && real(&json) == real(&retried), json, junit }
+    RecordFiles { is_retried: real(&json).is_some() && real(&json) == real(&retried), json, junit, html }
 }
 
 fn is_on(config: &Config, key: &str) -> Result<bool> {
@@ -137,30 +147,69 @@ fn is_off(config: &Config, key: &str) -> Result<bool> {
     Ok(config.setting::<Option<bool>>(key)? == Some(false))
 }
 
-fn style(config: &Config, fleet: bool) -> Result<Style> {
-    let format = config.setting::<Option<String>>("output")?.map_or(Ok(Format::default()), |name| {
+/// Whether the operator has asked for a form of output.
+pub(super) fn is_chosen(config: &Config) -> bool {
+    config.opts().flag("output") || config.opts().text("state_output") != Some("full")
+}
+
+/// With `--state-output=filter`, Salt takes the results to shorten or leave out from among the function's arguments.
+pub(super) fn take_filters(words: &[String], config: &mut Config) -> Vec<String> {
+    let is_filtering =
+        config.opts().text("state_output").is_some_and(|it| it.to_lowercase().starts_with("filter"));
+    let is_results = |list: &str| list.split(',').all(|word| ["True", "None", "False", ""].contains(&word));
+    let mut rest = Vec::new();
+    for word in words {
+        match word.split_once('=').filter(|(_, list)| is_filtering && is_results(list)) {
+            Some(("terse", list)) => config.set("state_output_terse", list),
+            Some(("exclude", list)) => config.set("state_output_exclude", list),
+            _ => rest.push(word.clone()),
+        }
+    }
+    rest
+}
+
+/// Whether the setting lists each result, in the order of `Status`.
+fn listed_results(config: &Config, key: &str) -> [bool; 3] {
+    let listed =
+        Vec::from_iter(config.get(key).into_iter().flat_map(Value::one_or_many).map(Value::to_string));
+    ["True", "None", "False"]
+        .map(|result| listed.iter().flat_map(|it| it.split(',')).any(|it| it.trim() == result))
+}
+
+pub(super) fn format(config: &Config) -> Result<Format> {
+    config.setting::<Option<String>>("output")?.map_or(Ok(Format::default()), |name| {
         Format::from_str(&name, true).map_err(|_| {
             config.blame(
                 "output",
                 error!("brine has no output format '{name}'").hint("use nested, json or yaml"),
             )
         })
-    })?;
+    })
+}
+
+fn is_for_terminal(config: &Config) -> bool {
+    report::is_stdout_terminal() && config.get("output_file").is_none_or(Value::is_none)
+}
+
+fn style(config: &Config, fleet: bool) -> Result<Style> {
+    let format = format(config)?;
     let mut detail = config
         .setting::<Option<String>>("state_output")?
         .map_or(Ok(Detail::default()), |text| text.parse())?;
     detail.verbose = !is_off(config, "state_verbose")? && !is_on(config, "state_output_diff")?;
+    detail.filter = ["state_output_exclude", "state_output_terse"].map(|key| listed_results(config, key));
     let refused = is_on(config, "no_color")? || is_off(config, "color")?;
     let forced = is_on(config, "force_color")?.then_some(true).or(refused.then_some(false));
-    let to_terminal = report::is_stdout_terminal() && config.get("output_file").is_none_or(Value::is_none);
+
     let indent = config.get("output_indent").and_then(Value::as_int).unwrap_or(4);
     Ok(Style {
         format,
         detail,
         indent: usize::try_from(indent.min(64)).ok(),
-        all_at_once: is_on(config, "static")? || format == Format::Markdown,
+        all_at_once: is_on(config, "static")? || format.needs_all_hosts(),
+        groups_several: false,
         fleet,
-        stdout: Palette::choose(to_terminal, forced),
+        stdout: Palette::choose(is_for_terminal(config), forced),
         stderr: Palette::choose(report::is_stderr_terminal(), forced),
     })
 }
@@ -169,13 +218,27 @@ pub(super) fn reporter(config: &Config, fleet: bool) -> Result<Reporter> {
     unrecorded_reporter(config, fleet)?.recorded()
 }
 
-/// Leaves the files of `--report` and `--junit` as they are.
+/// A person who has asked for no format gets a dry run by change, and of a plan only its summary.
+pub(super) fn reporter_of_job(config: &Config, is_dry_run: bool, saves_plan: bool) -> Result<Reporter> {
+    let mut style = style(config, true)?;
+    if is_dry_run && is_for_terminal(config) && !is_chosen(config) {
+        style.groups_several = !saves_plan;
+        style.format = if saves_plan { Format::Quiet } else { style.format };
+    }
+    in_style(config, style)?.recorded()
+}
+
+/// Leaves the files of `--report`, `--junit` and `--html` as they are.
 pub(super) fn unrecorded_reporter(config: &Config, fleet: bool) -> Result<Reporter> {
+    in_style(config, style(config, fleet)?)
+}
+
+fn in_style(config: &Config, style: Style) -> Result<Reporter> {
     let output = match config.setting::<Option<Utf8PathBuf>>("output_file")? {
         Some(path) => Outlet::file(&path, is_on(config, "output_file_append")?, 0o666)?,
         None => Outlet::stdout(),
     };
-    Ok(Reporter::new(style(config, fleet)?, output))
+    Ok(Reporter::new(style, output))
 }
 
 /// Tells of results that are missing. Markdown is read where stderr is not.
@@ -190,12 +253,9 @@ pub(super) fn tell_of_gap(config: &Config, error: &Error) -> Result<()> {
 
 /// Sets up what all output of the process goes through: the report files, masking and the log.
 pub(super) fn start(config: &Config) -> Result<()> {
-    record_files(
-        config.setting("report_file")?,
-        config.setting("junit_file")?,
-        config.setting("retry_failed")?,
-    )
-    .keep();
+    let [json, junit, html, retried] =
+        ["report_file", "junit_file", "html_file", "retry_failed"].map(|key| config.setting(key));
+    record_files([json?, junit?, html?, retried?]).keep();
     if is_on(config, "show_profile")? {
         crate::profile::start();
     }
@@ -204,6 +264,7 @@ pub(super) fn start(config: &Config) -> Result<()> {
     let written = config.opts().iter().filter(|(key, _)| key.as_str() != Some("secret_keys"));
     secrets::learn_from(&written.collect());
     let console = level(config, "log_level")?.unwrap_or(LevelFilter::Warn);
+    report::mute(console == LevelFilter::Off && format(config) == Ok(Format::Quiet));
     let file_level = level(config, "log_level_logfile")?.unwrap_or(console);
     let file = config
         .setting::<Option<Utf8PathBuf>>("ssh_log_file")?

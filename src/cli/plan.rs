@@ -5,9 +5,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::exit::Exit;
 use super::fleet::{self, Arguments};
 use super::{output, scratch};
+use crate::arguments::{Arguments as _, Call};
 use crate::error::{Result, error};
 use crate::inventory::{self, Target};
-use crate::orchestration::Metrics;
+use crate::orchestration::{Metrics, ShowPlan};
 use crate::render::LoadedTree;
 use crate::report;
 use crate::rollout::{ControllerHost, Job, Plan, Reach, Recipients, Rollout, Session};
@@ -26,7 +27,7 @@ pub(super) struct PlanFlags {
     #[arg(long, value_name = "KEY", requires = "save_plan")]
     plan_recipient: Vec<String>,
     /// Apply exactly that plan, without reading the tree
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "words", "save_plan", "verify", "every", "raw", "retry_failed", "list_hosts"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "words", "save_plan", "verify", "every", "raw", "retry_failed", "list_hosts", "subset"])]
     pub plan: Option<Utf8PathBuf>,
     /// The age identity that opens the plan [default: the key in BRINE_PLAN_IDENTITY]
     #[arg(long, value_name = "FILE", requires = "plan")]
@@ -54,9 +55,28 @@ impl PlanFlags {
         };
         Ok(Some(format!(
             "\n{}\nSaved the plan. {care}\nApply it with: brine --plan {path}",
-            rollout.summarise(&plan)
+            report::by_change(plan.reports())
         )))
     }
+}
+
+fn open(path: &Utf8Path, identity: Option<&Utf8Path>, folder: &Utf8Path) -> Result<(Plan, Map)> {
+    let identity = identity.map(tree::read_text).transpose()?;
+    let identity = identity.or_else(|| std::env::var(IDENTITY_VARIABLE).ok().filter(|key| !key.is_empty()));
+    Plan::open(path, identity.as_deref(), folder)
+}
+
+/// `brine run plan.show`.
+pub(super) fn show(call: Call, mut config: Config) -> Result<Exit> {
+    let ShowPlan { file, identity } = ShowPlan::bind(call)?;
+    let (_guard, folder) = scratch::folder("brine-plan-")?;
+    let (plan, _) = open(&tree::expand_home(&file), identity.as_deref(), &folder)?;
+    if !output::is_chosen(&config) {
+        config.set("output", "grouped");
+    }
+    let reporter = output::reporter(&config, true)?;
+    plan.reports().into_iter().for_each(|host| reporter.tell(report::Event::Finished(host)));
+    Exit::of(reporter.finish()?, false, &config)
 }
 
 pub(super) fn apply(
@@ -69,10 +89,8 @@ pub(super) fn apply(
         let refusal = error!("--plan changes hosts, and the setting `test` asks for dry runs");
         return Err(config.blame("test", refusal.hint("remove the setting")));
     }
-    let identity = arguments.plans.plan_identity.as_deref().map(tree::read_text).transpose()?;
-    let identity = identity.or_else(|| std::env::var(IDENTITY_VARIABLE).ok().filter(|key| !key.is_empty()));
     let (_guard, folder) = scratch::folder("brine-plan-")?;
-    let (plan, roots) = Plan::open(path, identity.as_deref(), &folder)?;
+    let (plan, roots) = open(path, arguments.plans.plan_identity.as_deref(), &folder)?;
 
     for (key, value) in plan.settings.iter().filter(|(_, value)| !value.is_none()) {
         config.set(&key.to_string(), value);

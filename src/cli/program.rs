@@ -5,7 +5,7 @@ use std::path::Path;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, CommandFactory, FromArgMatches};
 
-use super::{Cli, Verb, call, fleet, run};
+use super::{Cli, Verb, call, copy, fleet, run};
 use crate::grains::SALT_VERSION;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,6 +15,7 @@ pub(super) enum Program {
     SaltSsh,
     SaltCall,
     SaltRun,
+    SaltCp,
 }
 
 impl Program {
@@ -24,6 +25,7 @@ impl Program {
             "salt-ssh" => Self::SaltSsh,
             "salt-call" => Self::SaltCall,
             "salt-run" => Self::SaltRun,
+            "salt-cp" => Self::SaltCp,
             _ => Self::Brine,
         }
     }
@@ -35,6 +37,13 @@ impl Program {
             Self::Brine => return Cli::command(),
             Self::SaltSsh => fleet::Arguments::augment_args(Command::new("salt-ssh")),
             Self::SaltCall => call::Arguments::augment_args(Command::new("salt-call")).arg(versions_report),
+            // There -C and -n choose how files travel.
+            Self::SaltCp => copy::Arguments::augment_args(Command::new("salt-cp"))
+                .mut_arg("compound", |compound| compound.short(None))
+                .args([("chunked", 'C'), ("no-compression", 'n')].map(|(long, short)| {
+                    Arg::new(long).long(long).short(short).action(ArgAction::SetTrue).hide(true)
+                }))
+                .arg(versions_report),
             Self::SaltRun => run::Arguments::augment_args(Command::new("salt-run")).arg(versions_report),
         };
         // Scripts take the second word for Salt's version, and get the one that trees are told.
@@ -50,6 +59,7 @@ impl Program {
                 return Ok(Cli { fleet: FromArgMatches::from_arg_matches(found)?, ..Cli::default() });
             }
             Self::SaltCall => Verb::Call(Box::new(call::Arguments::from_arg_matches(found)?.for_salt_call())),
+            Self::SaltCp => Verb::Cp(Box::new(copy::Arguments::from_arg_matches(found)?.for_salt_cp())),
             Self::SaltRun => Verb::Run(FromArgMatches::from_arg_matches(found)?),
         };
         Ok(Cli { verb: Some(verb), ..Cli::default() })

@@ -17,7 +17,7 @@ use crate::value::{Map, map};
 #[command(next_help_heading = "Without a master")]
 pub(super) struct RoundFlags {
     /// Run again at this interval, reading the tree and the roster afresh, until interrupted
-    #[arg(long, value_name = "TIME", value_parser = interval)]
+    #[arg(long, value_name = "TIME", value_parser = interval, conflicts_with = "time_limit")]
     every: Option<Duration>,
     /// Add each event to this file, as a line of JSON
     #[arg(long, value_name = "FILE")]

@@ -4,7 +4,7 @@ use super::exit::Exit;
 use super::host_flags::HostFlags;
 use super::rounds::RoundFlags;
 use super::setup::TreeFlags;
-use super::{merge, output, signals, words};
+use super::{jobs, merge, output, plan, signals, words};
 use crate::error::{Result, error};
 use crate::orchestration::{Metrics, Orchestrator, Permit};
 use crate::render::LoadedTree;
@@ -65,6 +65,10 @@ fn call_runner(
     match runner.as_str() {
         "report.merge" => return merge::run(words, &config),
         "persist.stop" => return stop_persisting(words, &config),
+        "plan.show" => return plan::show(call, config),
+        "jobs.last_run" | "jobs.list_job" | "jobs.list_jobs" | "jobs.lookup_jid" | "jobs.print_job" => {
+            return jobs::run(runner, call, &config).map_err(|error| error.during(runner));
+        }
         _ => {}
     }
     let tree = LoadedTree::new(config)?;
@@ -77,7 +81,7 @@ fn call_runner(
         reporter.show_finding(&found.data(), found.into_reports());
         Ok((reporter.finish()?, orchestrator.finish()))
     };
-    let (tally, reacted) = signals::during(|| session.interrupt(), work)?;
+    let (tally, reacted) = signals::during(&session, work)?;
     let exit = Exit::of(tally, session.is_interrupted(), &tree.config)?;
     Ok(if reacted { exit } else { exit.or_failure() })
 }

@@ -29,6 +29,9 @@ pub(super) struct TreeFlags {
     /// Exit with 2 on success if anything changed, or would in a dry run
     #[arg(long)]
     detailed_exitcode: bool,
+    /// Start no more states after this long, and stop waiting five seconds later
+    #[arg(long, value_name = "TIME", value_parser = crate::transport::length_of_time)]
+    pub time_limit: Option<std::time::Duration>,
     #[command(flatten)]
     pub output: OutputFlags,
 }
@@ -58,6 +61,7 @@ impl TreeFlags {
         }
         output::start(&config)?;
         config.setting::<bool>("detailed_exitcode")?;
+        self.time_limit.filter(|limit| !limit.is_zero()).map(signals::limit_time).transpose()?;
         Ok(config)
     }
 
@@ -67,6 +71,7 @@ impl TreeFlags {
         if !has_begun && matches!(self.output.out, Some(Format::Json | Format::Yaml)) {
             let _ = Outlet::stdout().write(&Masked::text("{}\n"));
         }
+        report::mute(false);
         report::print_error(error, self.output.stderr_palette());
         self.output.record_refusal(error);
         if has_begun { Exit::HostFailed } else { Exit::Usage }
@@ -79,6 +84,6 @@ pub(super) fn with_reporter(
     reporter: &Reporter,
     work: impl FnOnce() -> Result<()>,
 ) -> Result<Exit> {
-    signals::during(|| session.interrupt(), work)?;
+    signals::during(session, work)?;
     Exit::of(reporter.finish()?, session.is_interrupted(), &session.tree.config)
 }

@@ -29,6 +29,9 @@ pub(super) struct AimFlags {
     /// Of the target's hosts, take only the Kth of N stable shares, counting from 1
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
+    /// Of the target's hosts, take so many at random
+    #[arg(long, value_name = "N", conflicts_with_all = ["shard", "list_hosts"])]
+    subset: Option<std::num::NonZeroUsize>,
     /// What all the shards of this run are called, for report.merge [default: the id of the CI run]
     #[arg(long, value_name = "NAME", requires = "shard")]
     shard_run: Option<String>,
@@ -56,7 +59,7 @@ impl AimFlags {
 
     /// Confines the job to its shard, if it has one, and says so in the report.
     pub fn share_out(&self, job: &mut Job, target: &str, config: &Config) {
-        job.shard = self.shard;
+        (job.shard, job.subset) = (self.shard, self.subset.map(Into::into));
         let Some(shard) = self.shard else { return };
         let of_ci = || ["GITHUB_RUN_ID", "CI_PIPELINE_ID"].iter().find_map(|name| std::env::var(name).ok());
         // A digest of a short secret gives it away.

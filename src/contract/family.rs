@@ -47,6 +47,9 @@ pub(crate) struct Family {
     /// The part of its states that the host cannot be trusted with, which [`super::Run::delegate`] reaches.
     #[cfg(feature = "controller")]
     pub on_controller: Option<super::OnController>,
+    /// What one of its steps puts on a host, for `state.unmanaged`.
+    #[cfg(feature = "controller")]
+    pub claims: super::Claims,
 }
 
 type HasSigned = fn(&Reader, key: &Value, content: &[u8], signature: &[u8]) -> Result<bool>;
@@ -75,6 +78,8 @@ impl Family {
         has_signed: None,
         #[cfg(feature = "controller")]
         on_controller: None,
+        #[cfg(feature = "controller")]
+        claims: |_, _, _| Vec::new(),
     };
 }
 

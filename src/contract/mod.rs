@@ -2,6 +2,8 @@
 
 mod batching;
 #[cfg(feature = "controller")]
+mod claim;
+#[cfg(feature = "controller")]
 mod controller;
 mod family;
 mod function;
@@ -13,6 +15,8 @@ mod verdict;
 mod wrappers;
 
 pub(crate) use batching::{Batching, Joining, Joint, Share};
+#[cfg(feature = "controller")]
+pub(crate) use claim::{Claim, Claims};
 #[cfg(feature = "controller")]
 pub(crate) use controller::{Controller, OnController};
 pub(crate) use family::{Family, Platform};

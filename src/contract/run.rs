@@ -9,6 +9,7 @@ use crate::protocol::winrepo::{Definition, Index};
 use crate::protocol::{Blob, Content, Ending, JobOrder, Order, Reboot, Returned, Step, Supplies};
 use crate::system::Writer;
 use crate::system::network::Url;
+use crate::system::process::Listener;
 use crate::value::{Map, Value};
 
 /// Nothing here changes a host, so a `check` may use all of it.
@@ -57,6 +58,14 @@ pub(crate) trait Run: Sync {
         false
     }
 
+    /// Whom to hand the output of the operator's own command, with `--stream`.
+    fn listener(&self) -> Option<Listener> {
+        None
+    }
+
+    /// Says with which status the command of a function has failed.
+    fn note_exit(&self, _code: i64) {}
+
     /// A function that lives on the controller, such as `config.get`. It cannot change the host.
     fn ask_controller(&self, function: &str, _: Call) -> Result<Returned> {
         Err(error!("there is no controller here to run {function}"))
@@ -65,6 +74,11 @@ pub(crate) trait Run: Sync {
     /// Asks the part of the current state's family that runs on the controller. It cannot change this host.
     fn delegate(&self, _asked: Value) -> Result<Value> {
         Err(error!("there is no controller here to do its part"))
+    }
+
+    /// Has the controller fetch files of this host.
+    fn push(&self, _: crate::protocol::Pushed) -> Result<()> {
+        Err(error!("there is no controller here to take a file"))
     }
 
     /// The packages that the winrepo definitions have for this host.

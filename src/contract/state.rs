@@ -19,7 +19,7 @@ pub(crate) trait State: Arguments + Send + Sync + 'static {
     /// if an earlier state may make what is lacking.
     fn check(&self, on: &Inspect) -> Result<Verdict<Self::Change>>;
 
-    /// Takes the place of `check` when nothing will be applied. Only for a tree's own dry-run command.
+    /// Takes the place of `check` when nothing will be applied. It may run a tree's own command that checks.
     fn rehearse(&self, on: &Inspect) -> Result<Verdict<Self::Change>> {
         self.check(on)
     }

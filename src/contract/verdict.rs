@@ -6,6 +6,7 @@ use crate::system::Reader;
 use crate::system::files::Location;
 use crate::value::{Map, Value, map};
 
+#[allow(clippy::large_enum_variant, reason = "each is taken apart as soon as it is made")]
 pub(crate) enum Verdict<C> {
     /// Nothing to do, and why.
     InPlace(String),
@@ -40,6 +41,10 @@ pub(crate) struct Notes {
     pub is_no_reaction: bool,
     /// The changes that Salt would report under `sub_state_run`, as those of a `file.managed` inside this state.
     pub file_changes: Map,
+    /// In a dry run, the `diff` of each file that would be new, by its path.
+    pub new_files: Map,
+    /// In a dry run, why the change would be refused, and whether an earlier state may yet mend that.
+    pub objection: Option<(Error, bool)>,
 }
 
 impl<C> Verdict<C> {

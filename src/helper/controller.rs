@@ -11,6 +11,7 @@ use std::time::Duration;
 use crate::error::{OrFail, Result, error};
 use crate::protocol::{Answer, Contact, News, Question, RequestId, ToController, write_frame};
 use crate::sync::locked;
+use crate::system::process::Listener;
 
 /// The longest that news is held back.
 const HOLD: Duration = Duration::from_millis(10);
@@ -84,6 +85,16 @@ impl Controller {
         }
         drop(output);
         self.own_up(request, written);
+    }
+
+    /// A command's output, which is let go once the connection is dead.
+    pub fn listener(&self, request: RequestId, step: usize) -> Listener {
+        let output = Arc::clone(&self.output);
+        Listener(Arc::new(move |lines, is_stderr| {
+            let (news, mut output) = (News::Printed { step, lines, is_stderr }, locked(&output));
+            let _ = write_frame(&mut output.held, &ToController::About(request, news))
+                .and_then(|()| output.flush());
+        }))
     }
 
     pub fn tell(&self, request: RequestId, news: News) {

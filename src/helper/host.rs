@@ -136,6 +136,7 @@ impl Host {
             core: grains::core(&self.machine),
             is_basic: states::is_basic(),
             stamp: locked(&self.stamp).0.clone(),
+            claims: self.machine.claims_note().lines().next().unwrap_or_default().into(),
         };
         *locked(&self.grains) = grains.clone();
         Ok(grains)

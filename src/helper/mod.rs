@@ -8,6 +8,7 @@ mod request;
 mod rollback;
 mod self_undo;
 mod serve;
+mod transfer;
 pub(crate) mod walker;
 
 use std::io::Write;

@@ -9,7 +9,7 @@ use super::content::Contents;
 use super::controller::Controller;
 use super::host::{Accumulators, Host};
 use super::walker::{self, Progress};
-use super::{rollback, self_undo};
+use super::{rollback, self_undo, transfer};
 use crate::arguments::Call;
 use crate::contract::{ActingRun, Run};
 use crate::error::{Kind, Result, error};
@@ -21,6 +21,7 @@ use crate::protocol::{
 use crate::sync::locked;
 use crate::system::Writer;
 use crate::system::network::Url;
+use crate::system::process::Listener;
 use crate::value::{Map, Value};
 use crate::{grains, states};
 
@@ -31,10 +32,11 @@ pub(super) fn handle(host: &Host, controller: &Controller, id: RequestId, reques
     let no_walk = Walk::default();
     let news = host.serving(changes_host, || match request {
         Request::Grain(name) => Ok(News::Returned(grains::costly(&name, &host.machine).into())),
-        Request::Call { function, call, supplies, python_grains } => {
+        Request::Call { function, call, supplies, python_grains, streams } => {
             python_grains.into_iter().for_each(|grains| host.learn_python_grains(grains));
-            let serving = Serving::new(host, controller, id, &no_walk);
-            let run = StepRun { serving: &serving, step: 0, supplies: &supplies };
+            let only_call = Walk { streams, ..Walk::default() };
+            let serving = Serving::new(host, controller, id, &only_call);
+            let run = StepRun { serving: &serving, step: 0, supplies: &supplies, is_own_work: true };
             run.call(&host.machine, &function, call).map(News::Returned)
         }
         Request::Walk(walk) => Serving::new(host, controller, id, &walk).walk(),
@@ -43,6 +45,11 @@ pub(super) fn handle(host: &Host, controller: &Controller, id: RequestId, reques
         }
         Request::Runs => rollback::past_runs(&host.machine).map(News::Runs),
         Request::Confirm(run) => Ok(News::Returned(self_undo::confirm(&host.places, &run).into())),
+        Request::Transfer(asked) => transfer::serve(&host.machine, controller, id, asked),
+        Request::Claims(None) => Ok(News::Returned(host.machine.claims_note().into())),
+        Request::Claims(Some(text)) => {
+            host.machine.write_claims_note(&text).map(|()| News::Returned("".into()))
+        }
         Request::Begin(_) => Err(error!("a run cannot begin inside another")),
     });
     controller.tell(id, news.unwrap_or_else(News::Failed));
@@ -122,7 +129,7 @@ impl<'a> Serving<'a> {
         if !asked.dry_run {
             self.host.start_journal(Some(run.clone()));
         }
-        let run = StepRun { serving: self, step: 0, supplies: &Supplies::default() };
+        let run = StepRun { serving: self, step: 0, supplies: &Supplies::default(), is_own_work: false };
         rollback::undo(&past, asked, machine, &Undoer { run, is_guarded: !is_own && !asked.is_for_login })
     }
 
@@ -173,7 +180,12 @@ impl Serving<'_> {
 
 impl Progress for Serving<'_> {
     fn run_for(&self, step: usize) -> Box<dyn ActingRun + '_> {
-        Box::new(StepRun { serving: self, step, supplies: &self.walk.steps[step].supplies })
+        Box::new(StepRun {
+            serving: self,
+            step,
+            supplies: &self.walk.steps[step].supplies,
+            is_own_work: true,
+        })
     }
 
     fn started(&self, step: usize) {
@@ -224,15 +236,15 @@ struct StepRun<'a> {
     serving: &'a Serving<'a>,
     step: usize,
     supplies: &'a Supplies,
+    /// False for a function that a guard, a slot or a state calls.
+    is_own_work: bool,
 }
 
 impl StepRun<'_> {
     fn ask(&self, question: Question) -> Result<Answer> {
         self.serving.controller.ask(self.serving.id, question)
     }
-}
 
-impl StepRun<'_> {
     fn environment(&self) -> Option<String> {
         self.serving.walk.steps.get(self.step).map(|step| step.environment().to_owned())
     }
@@ -308,6 +320,18 @@ impl Run for StepRun<'_> {
         self.serving.host.stop_requested()
     }
 
+    fn listener(&self) -> Option<Listener> {
+        let Serving { controller, id, walk, .. } = *self.serving;
+        let is_hidden = walk.steps.get(self.step).is_some_and(|step| step.arguments.flag("no_log"));
+        (walk.streams && self.is_own_work && !is_hidden).then(|| controller.listener(id, self.step))
+    }
+
+    fn note_exit(&self, code: i64) {
+        if self.is_own_work {
+            self.serving.controller.tell_soon(self.serving.id, News::Exited(code));
+        }
+    }
+
     fn setting(&self, name: &str) -> Result<Value> {
         let mut known = locked(&self.serving.settings);
         if !known.contains_key(name) {
@@ -317,6 +341,10 @@ impl Run for StepRun<'_> {
             known.insert(name.to_owned(), returned.value);
         }
         Ok(known.get(name).into())
+    }
+
+    fn push(&self, pushed: crate::protocol::Pushed) -> Result<()> {
+        self.ask(Question::Push(pushed)).map(drop)
     }
 
     fn winrepo(&self) -> Result<Arc<winrepo::Index>> {
@@ -378,8 +406,9 @@ impl ActingRun for StepRun<'_> {
 
     fn call(&self, host: &Writer, function: &str, call: Call) -> Result<Returned> {
         host.end_quiet();
+        let is_own_work = self.is_own_work && self.serving.walk.steps.is_empty();
         match states::find_function(function) {
-            Some(entry) => entry.call(call, host, self).or_else(|cause| {
+            Some(entry) => entry.call(call, host, &StepRun { is_own_work, ..*self }).or_else(|cause| {
                 if *cause.kind() != Kind::MeansFalse {
                     return Err(cause);
                 }

@@ -2,6 +2,7 @@
 
 mod acl;
 mod events;
+mod kept;
 mod metrics;
 mod orders;
 mod reactor;
@@ -13,11 +14,11 @@ use std::time::Instant;
 
 pub(crate) use acl::Permit;
 pub(crate) use metrics::Metrics;
-pub(crate) use runners::runners;
+pub(crate) use runners::{LastRun, ListJobs, LookUp, ShowPlan, runners};
 
 use crate::error::{Result, error};
 use crate::inventory::Target;
-use crate::report::{self, Event, HostReport, Outcome};
+use crate::report::{self, Event, HostReport, JobCache, Outcome};
 use crate::rollout::{Job, Rollout, Session};
 use crate::sync::locked;
 use crate::value::{Map, map};
@@ -30,6 +31,7 @@ pub(crate) struct Orchestrator<'a> {
     session: &'a Session<'a>,
     stream: Stream,
     reactor: Reactor,
+    job_cache: Option<JobCache>,
     metrics: &'a Metrics,
 }
 
@@ -43,7 +45,8 @@ pub(crate) enum Audience<'a> {
 impl<'a> Orchestrator<'a> {
     pub fn new(session: &'a Session<'a>, metrics: &'a Metrics) -> Result<Self> {
         let config = &session.tree.config;
-        Ok(Self { session, stream: Stream::open(config)?, reactor: Reactor::read(config)?, metrics })
+        let (stream, reactor) = (Stream::open(config)?, Reactor::read(config)?);
+        Ok(Self { session, stream, reactor, job_cache: kept::open(config)?, metrics })
     }
 
     /// The command's own job. `then` sees it once its hosts have ended.
@@ -66,6 +69,9 @@ impl<'a> Orchestrator<'a> {
         then: impl FnOnce(&Rollout) -> Result<T>,
     ) -> Result<T> {
         job.is_passed_on |= cause.is_step || self.stream.is_open() || self.reactor.listens();
+        job.is_passed_on |= self.job_cache.is_some() && job.may_tell_secrets();
+        let target = if let Audience::Hosts(target, _) = audience { Some(target) } else { None };
+        let kept = kept::Kept::new(self.job_cache.as_ref(), &job, target, &self.session.tree.config);
         let about = events::About::of(&job, matches!(audience, Audience::Controller));
         // A dry run must change nothing, by way of a reaction either.
         let cause = &Cause { is_dry_run: cause.is_dry_run || job.is_dry_run(), ..cause.clone() };
@@ -80,6 +86,7 @@ impl<'a> Orchestrator<'a> {
                     self.publish(cause, || events::from_host(host, tag, data))
                 }
                 Event::Finished(report) => {
+                    kept.add(report);
                     locked(&outcomes).set(&report.id, report.outcome().word());
                     if report.outcome() != Outcome::Skipped {
                         self.publish(cause, || about.ending(report));
@@ -101,12 +108,11 @@ impl<'a> Orchestrator<'a> {
             }
             Audience::Controller => Rollout::on_controller(self.session, &tap, job, &handle_order)?,
         };
-        let target = if let Audience::Hosts(target, _) = audience { Some(target) } else { None };
         self.publish(cause, || about.start(target, rollout.targeted()));
         if cause.is_operator() && !cause.is_step {
             self.react();
         }
-        rollout.run();
+        kept.during(self.session, || rollout.run());
         self.publish(cause, || about.finish(map! { "outcomes" => locked(&outcomes).clone() }));
         then(&rollout)
     }
@@ -118,12 +124,13 @@ impl<'a> Orchestrator<'a> {
         let keep = |event: Event| match event {
             Event::Changed(run) => report::say(&format!("Run id of {function}: {run}")),
             Event::Finished(report) => locked(&reports).push(report),
+            Event::Printed { host, lines, .. } => report::say(&report::labelled(host, lines)),
             Event::Notice { host, text } => report::say(&format!("{host}: {text}")),
             _ => {}
         };
         self.perform(job, audience, cause, &keep, |_| Ok(()))?;
         let mut reports = std::mem::take(&mut *locked(&reports));
-        reports.sort_by(|a, b| a.id.cmp(&b.id));
+        reports.sort_by_cached_key(|report| report::natural(&report.id));
         Ok(reports)
     }
 

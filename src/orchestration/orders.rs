@@ -70,11 +70,10 @@ impl Orchestrator<'_> {
             delimiter: ":".into(),
         };
         let matcher = target.matcher(self.session.roster, config)?;
+        job.subset = order.subset.map(|count| count as usize).filter(|count| *count > 0);
         let choose = |rollout: &Rollout| match rollout.target(&target, &matcher) {
             Err(_) if order.may_miss => Ok(()),
-            aimed => {
-                aimed.map(|()| order.subset.into_iter().for_each(|count| rollout.narrow_to(count as usize)))
-            }
+            aimed => aimed,
         };
         let reports = self.collect(job, Audience::Hosts(&target, &choose), cause)?;
         if cause.is_step {

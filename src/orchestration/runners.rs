@@ -24,6 +24,11 @@ const RUNNERS: &[(&str, &Signature, Runner)] = &[
     ("inventory.list", Inventory::SIGNATURE, |on, call, _| {
         Inventory::bind(call).map(|_| Finding::Value(inventory::listing(on.session.roster)))
     }),
+    ("jobs.last_run", LastRun::SIGNATURE, only_from_the_command_line),
+    ("jobs.list_job", LookUp::SIGNATURE, only_from_the_command_line),
+    ("jobs.list_jobs", ListJobs::SIGNATURE, only_from_the_command_line),
+    ("jobs.lookup_jid", LookUp::SIGNATURE, only_from_the_command_line),
+    ("jobs.print_job", LookUp::SIGNATURE, only_from_the_command_line),
     ("manage.down", Among::SIGNATURE, |on, call, cause| {
         on.ping(call, cause).map(|[_, down]| Finding::Value(down))
     }),
@@ -32,6 +37,7 @@ const RUNNERS: &[(&str, &Signature, Runner)] = &[
     }),
     ("manage.up", Among::SIGNATURE, |on, call, cause| on.ping(call, cause).map(|[up, _]| Finding::Value(up))),
     ("persist.stop", StopPersisting::SIGNATURE, only_from_the_command_line),
+    ("plan.show", ShowPlan::SIGNATURE, only_from_the_command_line),
     ("report.merge", Merge::SIGNATURE, only_from_the_command_line),
     ("salt.cmd", Local::SIGNATURE, |on, call, cause| {
         let Local { fun, args, kwargs } = Local::bind(call)?;
@@ -84,6 +90,47 @@ arguments! {
 arguments! {
     /// Closes the connections that `--persist` keeps open. Only for `brine run`.
     struct StopPersisting {}
+}
+
+arguments! {
+    /// Lists the jobs in the job cache, oldest first. Only for `brine run`.
+    pub(crate) struct ListJobs {
+        /// Wildcards, one of which the function must match.
+        search_function: Vec<String>,
+        /// The same for the target, as it was typed.
+        search_target: Vec<String>,
+    }
+    lacks: ext_source, outputter, search_metadata, start_time, end_time, display_progress
+}
+
+arguments! {
+    /// Shows the results of a job in the job cache. Only for `brine run`.
+    pub(crate) struct LookUp {
+        /// Its id.
+        jid: String,
+    }
+    lacks: ext_source, returned, missing, display_progress
+}
+
+arguments! {
+    /// Shows the newest job in the job cache, with its results. Only for `brine run`.
+    pub(crate) struct LastRun {
+        /// Wildcards, one of which the function must match.
+        function: Vec<String>,
+        /// The same for the target, as it was typed.
+        target: Vec<String>,
+    }
+    lacks: ext_source, outputter, metadata, display_progress
+}
+
+arguments! {
+    /// Shows what a saved plan would do. Only for `brine run`.
+    pub(crate) struct ShowPlan {
+        /// A file of `--save-plan`.
+        file: camino::Utf8PathBuf,
+        /// The file of the age identity that opens it; by default the key in `BRINE_PLAN_IDENTITY`.
+        identity: Option<camino::Utf8PathBuf>,
+    }
 }
 
 arguments! {

@@ -62,17 +62,25 @@ fn decode<T: DeserializeOwned>(body: &[u8]) -> io::Result<T> {
 pub(crate) struct FrameReader<R> {
     input: R,
     budget: u64,
+    budget_before: u64,
 }
 
 impl<R: Read> FrameReader<R> {
     pub fn new(input: R, budget: u64) -> Self {
-        Self { input, budget }
+        Self { input, budget, budget_before: budget }
+    }
+
+    /// Takes the last frame off the account, since it is passed on and not kept.
+    #[cfg(feature = "controller")]
+    pub fn refund(&mut self) {
+        self.budget = self.budget_before;
     }
 
     /// The end of the input is an `UnexpectedEof` error.
     pub fn read<T: DeserializeOwned>(&mut self) -> io::Result<T> {
         let body = self.body()?;
         let Count(values) = decode(&body)?;
+        self.budget_before = self.budget;
         self.budget =
             (self.budget.checked_sub(body.len() as u64 + values as u64 * size_of::<Value>() as u64))
                 .ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it sent more than a run may"))?;

@@ -6,6 +6,7 @@ pub(crate) mod launch;
 mod orders;
 mod steps;
 mod supplies;
+mod transfer;
 pub(crate) mod winrepo;
 
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,7 @@ pub(crate) use frame::{FrameReader, write_frame};
 pub(crate) use orders::*;
 pub(crate) use steps::*;
 pub(crate) use supplies::*;
+pub(crate) use transfer::*;
 
 use crate::arguments::Call;
 use crate::error::{Error, Result};
@@ -50,7 +52,13 @@ pub(crate) enum ToHelper {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
     /// Runs an execution function; ends with `Returned`.
-    Call { function: String, call: Call, supplies: Supplies, python_grains: Option<Map> },
+    Call {
+        function: String,
+        call: Call,
+        supplies: Supplies,
+        python_grains: Option<Map>,
+        streams: bool,
+    },
     /// Computes one of the costly grains; ends with `Returned`.
     Grain(String),
     /// Walks a graph: `Started` and `Finished` for each step, and then `Walked`. Or else only `Outdated`.
@@ -63,9 +71,13 @@ pub(crate) enum Request {
     Confirm(String),
     /// Forgets the run so far and begins another; ends with `Began`.
     Begin(Identity),
+    Transfer(Transfer),
+    /// Reads the note of what highstates have managed, or replaces it. Ends with `Returned`, of its text.
+    Claims(Option<String>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "nearly all frames are of the large kind")]
 pub(crate) enum ToController {
     /// The first frame, sent unasked.
     Grains(Result<HostGrains>),
@@ -76,12 +88,23 @@ pub(crate) enum ToController {
 
 /// What the helper has to say about an open request.
 #[derive(Debug, Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "half of all news is a state's result")]
 pub(crate) enum News {
     /// The step with this index is about to run.
     Started(usize),
     Finished(StateResult),
     /// A line for the operator, such as whose run this one is waiting for.
     Notice(String),
+    /// Whole lines of the command of a step, or of the call.
+    Printed {
+        step: usize,
+        lines: String,
+        is_stderr: bool,
+    },
+    /// The command of the call has failed with this status.
+    Exited(i64),
+    Listed(Vec<Item>),
+    Pieces(Vec<serde_bytes::ByteBuf>),
     Ask(RequestId, Question),
     Returned(Returned),
     /// A tag and its data, for the reactor.
@@ -102,7 +125,13 @@ impl News {
     pub fn ends_request(&self) -> bool {
         !matches!(
             self,
-            Self::Started(_) | Self::Finished(_) | Self::Notice(_) | Self::Ask(..) | Self::Event(..)
+            Self::Started(_)
+                | Self::Finished(_)
+                | Self::Notice(_)
+                | Self::Ask(..)
+                | Self::Event(..)
+                | Self::Printed { .. }
+                | Self::Exited(_)
         )
     }
 }
@@ -119,6 +148,9 @@ pub(crate) struct HostGrains {
     /// The run lock's stamp when the helper first looked at the host.
     #[serde(default)]
     pub stamp: String,
+    /// The first line of the note of what highstates have managed.
+    #[serde(default)]
+    pub claims: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

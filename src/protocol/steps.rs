@@ -34,6 +34,8 @@ pub(crate) struct Walk {
     pub masked_ids: BTreeMap<usize, String>,
     /// From the tree's `_grains`.
     pub python_grains: Map,
+    /// Whether the output of commands is sent as it comes.
+    pub streams: bool,
 }
 
 /// Top-level names of grains, misses included.
@@ -245,6 +247,15 @@ pub(crate) struct StateResult {
     pub file_changes: Map,
     #[serde(default)]
     pub is_parallel: bool,
+    /// In a dry run, the `diff` of each file that would be new, by its path.
+    #[serde(default)]
+    pub new_files: Map,
+    /// Whether it has made the path in its name, or started the service.
+    #[serde(default)]
+    pub is_new: bool,
+    /// Whether it has failed only because a requisite did.
+    #[serde(default)]
+    pub is_held_back: bool,
 }
 
 impl StateResult {
@@ -268,6 +279,9 @@ impl StateResult {
             fingerprint: None,
             file_changes: Map::new(),
             is_parallel: false,
+            new_files: Map::new(),
+            is_new: false,
+            is_held_back: false,
         }
     }
 }

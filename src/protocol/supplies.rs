@@ -113,6 +113,8 @@ pub(crate) enum Question {
     Winrepo { environment: Option<String> },
     /// Answered by `Definition`.
     Definition { environment: Option<String>, package: String, version: String },
+    /// Has the controller fetch files of the host; answered by `Returned`.
+    Push(super::Pushed),
     /// Salt's `config.option`; answered by `Returned`.
     Setting(String),
     /// The host has armed its own undo, and is about to make a change that may cut the connection.

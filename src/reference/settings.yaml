@@ -85,6 +85,12 @@ Runs:
   mine_functions: What `mine.get` may ask of every host.
   journal: With `False`, hosts keep no journal, and runs cannot be rolled back.
   journal_keep: How many runs' journals a host keeps; 20 by default.
+  job_cache: With `False`, the controller [keeps no results](../operating.md#finding-a-run-again).
+  job_cache_megabytes: How much it keeps; 100 by default.
+  keep_jobs_seconds: For how long; 30 days by default, and with 0 for as long as there is room.
+  keep_jobs: The same in hours.
+  file_recv: Let a state call `cp.push`.
+  file_recv_max_size: How many megabytes such a call may bring; 100 by default.
   raw_shell: As `--raw`.
   retry_failed: As `--retry-failed`.
   detailed_exitcode: As `--detailed-exitcode`.
@@ -160,8 +166,12 @@ Output:
   output_file_append: As `--out-file-append`.
   report_file: As `--report`.
   junit_file: As `--junit`.
+  html_file: As `--html`.
+  stream: As `--stream`.
   static: As `--static`.
   state_output: As `--state-output`.
+  state_output_exclude: With `filter`, the results to leave out, from `True`, `None` and `False`.
+  state_output_terse: The results that then get one line.
   state_verbose: As `--state-verbose`.
   show_profile: As `--profile`.
   state_output_diff: Leave out the states that had nothing to do.

@@ -51,7 +51,7 @@ pub(crate) fn print_warning(warning: &Error, palette: Palette) {
 
 fn name_hosts(hosts: &[String]) -> String {
     let mut hosts = hosts.to_vec();
-    hosts.sort();
+    hosts.sort_by_cached_key(|host| super::natural(host));
     match hosts.len() {
         1 => format!(" (host: {})", hosts[0]),
         ..=HOSTS_NAMED => format!(" (hosts: {})", hosts.join(", ")),

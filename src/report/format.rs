@@ -4,9 +4,11 @@ use console::Color;
 use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
-use super::highstate::{Detail, highstate};
+use super::highstate::{Detail, highstate, is_uneventful};
 use super::nested::nested;
-use super::{Body, HostReport, Palette, markdown, printable};
+use super::table::Table;
+use super::{Body, HostReport, Palette, grouped, markdown, printable};
+use crate::render::jinja::pformat;
 use crate::value::{Map, Value, map};
 use crate::yaml::{self, DumpOptions};
 
@@ -16,23 +18,42 @@ pub(crate) enum Format {
     /// Blocks for states, nested text for anything else.
     #[default]
     Highstate,
+    #[value(aliases = ["key", "progress"])]
     Nested,
+    /// Each distinct answer or change once, with its hosts.
+    Grouped,
+    /// A row for each host.
+    Table,
+    /// The same, for a spreadsheet.
+    Csv,
     Json,
     Yaml,
     /// One `host: line` for each line.
     Txt,
     /// Python's spelling.
-    #[value(alias = "pprint")]
     Raw,
+    /// The same, on several lines.
+    Pprint,
+    /// Only keys and text.
+    NoReturn,
     /// Values alone, one on each line.
     NewlineValuesOnly,
-    /// A table of hosts, then what changed or failed.
+    /// Failures, changes by state, and a table of hosts.
     Markdown,
     Quiet,
 }
 
+impl Format {
+    /// Whether it sets the hosts side by side.
+    pub fn needs_all_hosts(self) -> bool {
+        matches!(self, Self::Markdown | Self::Grouped | Self::Table | Self::Csv)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Style {
+    /// Whether several hosts are shown as by `Grouped`, whatever the format.
+    pub groups_several: bool,
     pub format: Format,
     pub detail: Detail,
     /// Of JSON; `None` puts each document on one line.
@@ -50,6 +71,9 @@ impl Style {
         match self.format {
             Format::Highstate => reports.iter().map(|report| self.text(report)).collect(),
             Format::Markdown => markdown::render(reports),
+            Format::Grouped => grouped::render(reports, self.stdout),
+            Format::Table => Table::of_reports(reports).aligned(),
+            Format::Csv => Table::of_reports(reports).csv(),
             _ => self.document(&reports.iter().map(|report| (&report.id, report.data())).collect()),
         }
     }
@@ -66,6 +90,11 @@ impl Style {
                     &DumpOptions { flow_style: Some(false), ..DumpOptions::default() },
                 )
             }
+            Format::Grouped => grouped::document(data, self.stdout),
+            Format::Table => Table::of_document(data).aligned(),
+            Format::Csv => Table::of_document(data).csv(),
+            Format::NoReturn => keys_and_text(&data.clone().into(), 0),
+            Format::Pprint => printable(&pformat(&data.clone().into())) + "\n",
             Format::Raw => format!("{}\n", Value::from(data.clone())),
             Format::Txt => (data.iter())
                 .flat_map(|(id, value)| {
@@ -90,7 +119,13 @@ impl Style {
     pub(super) fn finding(&self, data: &Value, reports: &[HostReport]) -> String {
         let has_states = reports.iter().any(|report| !matches!(report.body, Body::Value(_)));
         match (self.format, data) {
-            (Format::Highstate, _) if has_states => self.render(reports),
+            (Format::Highstate | Format::Grouped | Format::Table | Format::Csv, _) if has_states => {
+                self.render(reports)
+            }
+            (Format::Table | Format::Csv, Value::List(items)) => {
+                self.document(&(1_usize..).zip(items).collect())
+            }
+            (Format::Csv, other) if other.as_map().is_none() => self.document(&map! { 1 => other }),
             (_, Value::Map(entries)) => self.document(entries),
             (Format::Highstate | Format::Nested, _) => nested(data, 0, self.stdout),
             (Format::Json | Format::Yaml, _) => json(data, self.indent) + "\n",
@@ -102,6 +137,7 @@ impl Style {
     fn text(&self, report: &HostReport) -> String {
         let in_a_word = |word| self.stdout.paint(Color::Red, &format!("{}:\n    {word}", report.id)) + "\n";
         match &report.body {
+            Body::States(_) if self.fleet && !self.detail.verbose && is_uneventful(report) => String::new(),
             Body::States(_) => highstate(report, self.detail, self.stdout),
             Body::Described { text, .. } => printable(text),
             // The errors follow on stderr, each once however many hosts share it.
@@ -110,6 +146,22 @@ impl Style {
             Body::Unreachable => in_a_word("Unreachable; see the error below."),
             Body::Skipped(_) | Body::Value(_) => self.document(&map! { &report.id => report.data() }),
         }
+    }
+}
+
+fn keys_and_text(value: &Value, indent: usize) -> String {
+    let line = |text: &str| printable(&format!("{:indent$}{text}\n", ""));
+    match value {
+        Value::Str(text) => text.split('\n').map(line).collect(),
+        Value::Map(entries) => {
+            let mut entries = Vec::from_iter(entries.iter().map(|(key, value)| (key.to_string(), value)));
+            entries.sort_by(|one, other| one.0.cmp(&other.0));
+            entries
+                .iter()
+                .map(|(key, value)| line(&format!("{key}:")) + &keys_and_text(value, indent + 4))
+                .collect()
+        }
+        _ => String::new(),
     }
 }
 

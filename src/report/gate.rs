@@ -83,6 +83,11 @@ impl Results {
         self.0.write(&Masked(style.render(&reports)))
     }
 
+    /// Lines of a command, which are masked already.
+    pub fn lines(&mut self, text: &str) -> io::Result<()> {
+        self.0.write(&Masked::text(text))
+    }
+
     /// What a runner gave, and the reports that it was made of.
     pub fn finding(&mut self, mut data: Value, reports: &mut [HostReport], style: &Style) -> io::Result<()> {
         reports.iter_mut().for_each(|report| mask_unasked(report, style));
@@ -110,6 +115,12 @@ impl Mask for Error {
     }
 }
 
+impl Mask for Vec<HostReport> {
+    fn mask(&mut self) {
+        self.iter_mut().for_each(Mask::mask);
+    }
+}
+
 impl Mask for HostReport {
     fn mask(&mut self) {
         self.mask_all_but_value();
@@ -128,6 +139,7 @@ impl HostReport {
                 for state in states {
                     let result = &mut state.result;
                     Scope::default().map(&mut result.changes);
+                    Scope::default().map(&mut result.new_files);
                     texts.extend([&mut state.id, &mut state.name, &mut result.name, &mut result.comment]);
                     texts.extend(&mut result.warnings);
                 }

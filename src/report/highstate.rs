@@ -15,6 +15,8 @@ const MARGIN: usize = 14;
 /// Which states get a whole block, and which a single line.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Detail {
+    /// With `filter`, whether a state is left out, and whether it gets one line, if its result is True, None or False.
+    pub filter: [[bool; 3]; 2],
     level: Level,
     /// Show each state's ID in place of its name.
     by_id: bool,
@@ -28,11 +30,12 @@ enum Level {
     Terse,
     Mixed,
     Changes,
+    Filter,
 }
 
 impl Default for Detail {
     fn default() -> Self {
-        Self { level: Level::Full, by_id: false, verbose: true }
+        Self { filter: Default::default(), level: Level::Full, by_id: false, verbose: true }
     }
 }
 
@@ -46,12 +49,13 @@ impl FromStr for Detail {
             "terse" => Level::Terse,
             "mixed" => Level::Mixed,
             "changes" => Level::Changes,
+            "filter" => Level::Filter,
             _ => {
                 return Err(error!("'{text}' is not a state output that brine has")
-                    .hint("use full, terse, mixed or changes, each also with _id"));
+                    .hint("use full, terse, mixed, changes or filter, each also with _id"));
             }
         };
-        Ok(Self { level, by_id: text.ends_with("_id"), verbose: true })
+        Ok(Self { level, by_id: text.ends_with("_id"), ..Self::default() })
     }
 }
 
@@ -65,6 +69,11 @@ pub(super) fn highstate(report: &HostReport, detail: Detail, palette: Palette) -
             Level::Terse => false,
             Level::Mixed => state.outcome() == StateOutcome::Failed,
             Level::Changes => !is_uneventful,
+            Level::Filter => match detail.filter.map(|by_result| by_result[state.result.status as usize]) {
+                [_, true] => false,
+                [true, _] => continue,
+                _ => true,
+            },
         };
         let name = if detail.by_id { &state.id } else { &state.name };
         if detail.verbose || !is_uneventful {
@@ -72,6 +81,12 @@ pub(super) fn highstate(report: &HostReport, detail: Detail, palette: Palette) -
         }
     }
     text + &summary(report, palette)
+}
+
+/// Whether `--state-verbose False` leaves nothing of it.
+pub(super) fn is_uneventful(report: &HostReport) -> bool {
+    let is_notable = |state: &StateReport| is_not_undone(state) || !state.result.warnings.is_empty();
+    report.outcome() == Outcome::Ok && !report.states().iter().any(is_notable)
 }
 
 /// What a rollback cannot undo neither fails nor changes, but must not pass for being in place.
@@ -110,8 +125,8 @@ fn block(state: &StateReport, name: &str, detail: Detail, palette: Palette) -> S
     }
     text += &field(colour, "Duration", &format!("{:?} ms", result.duration_ms));
     text += &field(colour, "Changes", "");
-    if !result.changes.is_empty() {
-        text += &changes(&result.changes, detail, palette);
+    if !result.changes.is_empty() || !result.new_files.is_empty() {
+        text += &changes(&state.changes_for_people(), detail, palette);
     }
     if !result.warnings.is_empty() {
         text += &field(Color::Yellow, "Warnings", &result.warnings.join("\n"));
@@ -201,7 +216,7 @@ mod tests {
 
     #[test]
     fn what_a_rollback_cannot_undo_is_neither_clean_nor_left_out() {
-        let terse = Detail { level: Level::Terse, by_id: false, verbose: false };
+        let terse = Detail { level: Level::Terse, verbose: false, ..Detail::default() };
         let text =
             highstate(&of_one("web1", "rollback.kept", "migrate", Map::new()), terse, Palette::default());
         let line =

@@ -16,6 +16,8 @@ pub(crate) struct HostReport {
     pub warnings: Vec<Error>,
     /// Why each further pass ran.
     pub passes: Vec<String>,
+    /// Of a function's command that has failed.
+    pub exit_code: Option<i64>,
 }
 
 #[derive(Debug, Default)]
@@ -45,9 +47,11 @@ pub(crate) struct StateReport {
     /// The name as declared, which a slot may have changed in the result.
     pub name: String,
     pub result: StateResult,
+    /// Its requisites, by their places among the host's states.
+    pub after: Vec<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Outcome {
     Ok,
@@ -58,7 +62,7 @@ pub(crate) enum Outcome {
     Skipped,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum StateOutcome {
     Ok,
@@ -199,6 +203,7 @@ impl StateReport {
             function: function.into(),
             name: name.into(),
             result,
+            after: Vec::new(),
         }
     }
 
@@ -210,7 +215,7 @@ impl StateReport {
     fn of_error(names: [&str; 3], error: &Error) -> Self {
         let [module, name, function] = names.map(String::from);
         let result = StateResult::failure(0, &name, error.to_string());
-        Self { id: name.clone(), sls: None, module, function, name, result }
+        Self { id: name.clone(), sls: None, module, function, name, result, after: Vec::new() }
     }
 
     pub fn outcome(&self) -> StateOutcome {
@@ -225,6 +230,26 @@ impl StateReport {
     /// Such as `file.managed`.
     pub(super) fn full_function(&self) -> String {
         format!("{}.{}", self.module, self.function)
+    }
+
+    /// The function and the id, and the name unless that is the id.
+    pub(super) fn title(&self) -> Vec<String> {
+        let name = Some(&self.result.name).filter(|name| **name != self.id);
+        let name = name.map(|name| format!("({})", console::truncate_str(&name.replace('\n', " "), 80, "…")));
+        [self.full_function(), self.id.clone()].into_iter().chain(name).collect()
+    }
+
+    /// With the content of new files, which Salt's data does not have.
+    pub(super) fn changes_for_people(&self) -> Map {
+        let mut changes = self.result.changes.clone();
+        for (path, shown) in &self.result.new_files {
+            let own = match changes.get_mut(path) {
+                Some(Value::Map(of_path)) => of_path,
+                _ => &mut changes,
+            };
+            own.set("diff", shown.get("diff"));
+        }
+        changes
     }
 
     pub fn key(&self) -> String {
@@ -279,6 +304,7 @@ impl StateReport {
             module: key.split_once("_|-")?.0.into(),
             function: key.rsplit_once("_|-")?.1.into(),
             name: result.name.clone(),
+            after: Vec::new(),
             result,
         })
     }
@@ -304,6 +330,7 @@ impl StateReport {
             module: module.into(),
             function: function.into(),
             name: id.into(),
+            after: Vec::new(),
             result,
         }
     }

@@ -1,7 +1,11 @@
 //! `--out markdown`, for a pull request or a job's summary. All that a host or a tree wrote stands in code.
 
+use indexmap::IndexMap;
+
+use super::changes::{Change, by_change};
+use super::names::folded;
 use super::nested::nested;
-use super::{Body, HostReport, Masked, Outcome, Palette, StateOutcome, StateReport, Tally, printable};
+use super::{HostReport, Masked, Palette, StateOutcome, Tally, grouped, printable};
 use crate::error::Error;
 use crate::value::Value;
 
@@ -18,7 +22,17 @@ const COLUMNS: [(StateOutcome, &str); 4] = [
 pub(super) fn render(reports: &[HostReport]) -> String {
     let mut tally = Tally::default();
     reports.iter().for_each(|report| tally.add(report));
-    let mut text = format!("## {}\n\n| Host | Outcome |", tally.line(Palette::default()));
+    let mut text = format!("## {}\n", tally.line(Palette::default()));
+    let (failures, changes) = by_change(reports)
+        .into_iter()
+        .partition::<Vec<_>, _>(|change| change.outcome == StateOutcome::Failed);
+    for (title, all) in [("Failures", failures), ("Changes", changes)] {
+        text += &part(title, all.iter().map(|one| change(one, reports.len())).collect());
+    }
+    let answer = |((said, _), hosts): ((String, _), Vec<String>)| on_hosts(&hosts) + &block("text", &said);
+    text += &part("Answers", grouped::answers(reports).into_iter().map(answer).collect());
+    text += &part("Warnings", warnings(reports));
+    text += "\n### Hosts\n\n| Host | Outcome |";
     text.extend(COLUMNS.map(|(_, title)| format!(" {title} |")));
     text += &format!("\n|---|---|{}\n", "--:|".repeat(COLUMNS.len()));
     for report in reports {
@@ -30,46 +44,35 @@ pub(super) fn render(reports: &[HostReport]) -> String {
         }
         text += "\n";
     }
+    text
+}
+
+fn part(title: &str, text: String) -> String {
+    if text.is_empty() { text } else { format!("\n### {title}\n{text}") }
+}
+
+fn hosts_span(hosts: &[String]) -> String {
+    // The table at the end has them all.
+    span(&folded(hosts, 8))
+}
+
+fn on_hosts(hosts: &[String]) -> String {
+    format!("\nOn {}:\n", hosts_span(hosts))
+}
+
+fn change(change: &Change, hosts: usize) -> String {
+    let state = Vec::from_iter(change.state.iter().map(|name| span(name))).join(" ");
+    let state = if state.is_empty() { "The run" } else { &state };
+    let lines = block("diff", &change.lines().join("\n"));
+    format!("\n{state} **{}**: {}\n{lines}", change.verdict(hosts), hosts_span(&change.hosts))
+}
+
+fn warnings(reports: &[HostReport]) -> String {
+    let mut all = IndexMap::<_, Vec<_>>::new();
     for report in reports {
-        let details = details(report);
-        if !details.is_empty() {
-            text += &format!("\n### {}: {}\n{details}", span(&report.id), report.verdict());
-        }
+        report.warnings.iter().for_each(|warning| all.entry(warning).or_default().push(report.id.clone()));
     }
-    text
-}
-
-fn details(report: &HostReport) -> String {
-    let labelled = [("error", &report.errors), ("warning", &report.warnings)].into_iter();
-    let mut text: String = labelled
-        .flat_map(|(label, all)| all.iter().map(move |one| block("text", &format!("{label}: {one}"))))
-        .collect();
-    match &report.body {
-        Body::States(states) => text.extend(states.iter().map(state)),
-        Body::Described { text: described, .. } => text += &block("text", described),
-        Body::Value(returned) => text += &value(&returned.value),
-        _ if report.outcome() == Outcome::Skipped => text += &value(&report.data()),
-        _ => {}
-    }
-    text
-}
-
-fn state(state: &StateReport) -> String {
-    let outcome = state.outcome();
-    let Some((_, title)) =
-        COLUMNS.into_iter().find(|(its, _)| *its == outcome && outcome != StateOutcome::Ok)
-    else {
-        return String::new();
-    };
-    let result = &state.result;
-    let mut names = vec![state.full_function(), state.id.clone()];
-    names.extend((result.name != state.id).then(|| result.name.clone()));
-    let names: Vec<_> = names.iter().map(|name| span(name)).collect();
-    let mut changes = result.changes.clone();
-    let diff = changes.text("diff").is_some().then(|| changes.take("diff")).flatten();
-    let said = format!("{}\n{}", result.comment, nested(&changes.into(), 0, Palette::default()));
-    let diff = diff.map(|diff| block("diff", &diff.to_string())).unwrap_or_default();
-    format!("\n**{title}** {}\n{}{diff}", names.join(" "), block("text", &said))
+    all.iter().map(|(warning, hosts)| on_hosts(hosts) + &block("text", &warning.to_string())).collect()
 }
 
 pub(super) fn value(value: &Value) -> String {

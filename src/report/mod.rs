@@ -1,19 +1,25 @@
 //! Events in; text, JSON, YAML and progress out.
 
+mod changes;
 mod diagnostics;
+mod failures;
 mod file;
 mod format;
 mod gate;
+mod grouped;
 mod highstate;
 mod host;
 mod logger;
 mod markdown;
+mod names;
 mod nested;
 mod paint;
 mod progress;
 mod record;
+mod table;
 mod tally;
 
+use std::collections::HashSet;
 use std::sync::Mutex;
 
 pub(crate) use diagnostics::{print_error, print_warning};
@@ -24,10 +30,12 @@ pub(crate) use highstate::Detail;
 pub(crate) use host::{Body, HostReport, Outcome, StateOutcome, StateReport};
 pub(crate) use logger::start_logging;
 pub(crate) use markdown::{gap as markdown_gap, refusal as markdown_refusal};
+pub(crate) use names::natural;
 pub(crate) use paint::{Palette, printable};
-pub(crate) use progress::say;
+pub(crate) use progress::{mute, say};
 pub(crate) use record::{
-    Record, RecordFiles, ShardRecord, interrupted, record_failure, record_instead, record_shard, record_tree,
+    JobCache, JobHeading, Keeping, KeptJob, Record, RecordFiles, ShardRecord, interrupted, record_failure,
+    record_instead, record_shard, record_tree,
 };
 pub(crate) use tally::Tally;
 
@@ -35,6 +43,7 @@ use crate::error::{OrFail, Result};
 use crate::sync::locked;
 use crate::value::Value;
 use diagnostics::Diagnostics;
+use failures::Failures;
 use progress::Progress;
 
 pub(crate) enum Event<'a> {
@@ -51,6 +60,22 @@ pub(crate) enum Event<'a> {
         host: &'a str,
         task: &'a str,
     },
+    /// How far it has got with that.
+    Advancing {
+        host: &'a str,
+        task: &'a str,
+    },
+    /// A state has failed, and the host may go on. It is masked.
+    Failed {
+        host: &'a str,
+        state: &'a StateReport,
+    },
+    /// With `--stream`. They are masked.
+    Printed {
+        host: &'a str,
+        lines: &'a [String],
+        is_stderr: bool,
+    },
     /// Something the operator should see at once.
     Notice {
         host: &'a str,
@@ -65,6 +90,16 @@ pub(crate) enum Event<'a> {
     Finished(HostReport),
 }
 
+/// Each change once, with its hosts.
+pub(crate) fn by_change(reports: Vec<HostReport>) -> String {
+    Masked::render(reports, |reports| grouped::render(reports, Palette::default())).as_str().to_owned()
+}
+
+/// Each line behind its host's id.
+pub(crate) fn labelled(host: &str, lines: &[String]) -> String {
+    printable(&Vec::from_iter(lines.iter().map(|line| format!("{host}: {line}"))).join("\n"))
+}
+
 /// Results go to `output`, and everything else to stderr.
 pub(crate) struct Reporter {
     reporting: Mutex<Reporting>,
@@ -77,6 +112,9 @@ struct Reporting {
     output_failure: Option<std::io::Error>,
     progress: Progress,
     diagnostics: Diagnostics,
+    failures: Failures,
+    /// The hosts whose output has been printed as it came.
+    streamed: HashSet<String>,
     /// Held back until the end by `--static`.
     held: Vec<HostReport>,
     tally: Tally,
@@ -93,6 +131,8 @@ impl Reporter {
             output: gate::Results(output),
             output_failure: None,
             diagnostics: Diagnostics::default(),
+            failures: Failures::default(),
+            streamed: HashSet::new(),
             held: Vec::new(),
             tally: Tally::default(),
             failed: Vec::new(),
@@ -114,8 +154,13 @@ impl Reporter {
         match event {
             Event::Expecting(_) | Event::Begun(_) | Event::Fired { .. } => {}
             Event::Changed(run) => reporting.run = Some(run.to_owned()),
-            Event::Targeted(hosts) => reporting.progress.start(hosts),
-            Event::Working { host, task } => reporting.progress.working(host, task),
+            Event::Targeted(hosts) => reporting.start(hosts),
+            Event::Working { host, task } => reporting.progress.working(host, task, false),
+            Event::Advancing { host, task } => reporting.progress.working(host, task, true),
+            Event::Failed { host, state } => {
+                reporting.progress.failed(host, &state.title().join(" "), &failures::reason(state))
+            }
+            Event::Printed { host, lines, is_stderr } => reporting.printed(host, lines, is_stderr),
             Event::Notice { host, text } => say(&format!("{host}: {text}")),
             Event::Finished(report) => reporting.finished(report),
         }
@@ -129,6 +174,7 @@ impl Reporter {
         for report in reports {
             reporting.tally.add(&report);
             reporting.diagnostics.collect(&report);
+            reporting.failures.collect(&report);
             if self.is_recorded {
                 record::note(&Event::Finished(report));
             }
@@ -142,11 +188,12 @@ impl Reporter {
         reporting.progress.end();
         let mut held = std::mem::take(&mut reporting.held);
         if reporting.style.all_at_once {
-            held.sort_by(|a, b| a.id.cmp(&b.id));
+            held.sort_by_cached_key(|report| natural(&report.id));
             reporting.write(|output, style| output.reports(held, style));
         }
-        reporting.diagnostics.print(reporting.style.stderr);
         crate::profile::summary().iter().for_each(|text| say(&format!("{text}\n")));
+        reporting.diagnostics.print(reporting.style.stderr);
+        reporting.failures.print(reporting.style.fleet, reporting.style.stderr);
         reporting.run.iter().for_each(|run| say(&format!("Run id: {run}")));
         if reporting.style.fleet {
             reporting.name_failed_hosts();
@@ -163,11 +210,33 @@ impl Reporter {
 }
 
 impl Reporting {
+    fn start(&mut self, hosts: usize) {
+        if self.style.groups_several && hosts > 1 {
+            (self.style.format, self.style.all_at_once) = (Format::Grouped, true);
+        }
+        self.progress.start(hosts);
+    }
+
+    /// Only the format for people shares stdout with a command's lines.
+    fn printed(&mut self, host: &str, lines: &[String], is_stderr: bool) {
+        let text = labelled(host, lines);
+        let is_for_people = self.style.format == Format::Highstate && !self.style.all_at_once;
+        self.streamed.extend(is_for_people.then(|| host.to_owned()));
+        match is_for_people && !is_stderr {
+            true => self.write(|output, _| output.lines(&(text + "\n"))),
+            false => say(&text),
+        }
+    }
+
     fn finished(&mut self, report: HostReport) {
         self.tally.add(&report);
         self.failed.extend((report.outcome() == Outcome::Failed).then(|| report.id.clone()));
         self.diagnostics.collect(&report);
-        self.progress.finished(&report.id, report.verdict());
+        self.failures.collect(&report);
+        self.progress.finished(&report.id, report.verdict(), report.has_failed());
+        if self.streamed.remove(&report.id) && matches!(report.body, Body::Value(_)) {
+            return;
+        }
         if self.style.all_at_once {
             self.held.push(report);
         } else {
@@ -181,7 +250,7 @@ impl Reporting {
         if self.failed.is_empty() || self.failed.len() + self.tally.ok + self.tally.changed == 1 {
             return;
         }
-        self.failed.sort();
+        self.failed.sort_by_cached_key(|host| natural(host));
         let (named, rest) = self.failed.split_at(self.failed.len().min(NAMED));
         let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
         say(&format!("Failed hosts: {}{more}", named.join(", ")));

@@ -11,28 +11,14 @@ use super::rollback::Parts;
 use super::schedule::{Turn, map_in_parallel, take_turns};
 use crate::error::{Error, Result, error};
 use crate::report::{self, Body, HostReport};
-use crate::value::Value;
 
 struct Batch<'m> {
     label: Option<String>,
     hosts: Vec<&'m RosterHost<'m>>,
 }
 
-/// Numbers in their order, and the numbers inside names too, so that rack2 comes before rack10.
+/// A grain's value, in natural order.
 type Rank = (Vec<(String, u128)>, String);
-
-fn rank(value: &Value) -> Rank {
-    let text = value.to_string();
-    let mut rest = text.as_str();
-    let mut parts = Vec::new();
-    while !rest.is_empty() {
-        let (word, tail) = rest.split_at(rest.find(|c: char| c.is_ascii_digit()).unwrap_or(rest.len()));
-        let (digits, tail) = tail.split_at(tail.find(|c: char| !c.is_ascii_digit()).unwrap_or(tail.len()));
-        parts.push((word.to_owned(), digits.parse().unwrap_or_default()));
-        rest = tail;
-    }
-    (parts, text)
-}
 
 pub(super) fn run_at_once(fleet: &Fleet, parts: &Parts, targeted: &[&RosterHost]) {
     take_turns(targeted, fleet.run.settings.max_procs, |host, turn| {
@@ -111,7 +97,7 @@ fn get_ready(fleet: &Fleet, host: &RosterHost) -> Result<Option<Rank>, Vec<Error
     let grain = host.grain(None, top).map_err(|error| vec![error])?.unwrap_or_default();
     let value = if below.is_empty() { Some(&grain) } else { grain.traverse(below, ":") };
     match value.filter(|value| !value.is_none()) {
-        Some(value) => Ok(Some(rank(value))),
+        Some(value) => Ok(Some(report::natural(&value.to_string()))),
         None => Err(vec![error!("it has no grain '{key}' to batch by").hint("set it in the roster")]),
     }
 }

@@ -7,8 +7,8 @@ use indexmap::IndexSet;
 use super::compile::view::{Calls, View};
 use super::compile::{CompileContext, hints};
 use super::job::{Action, StateJob, no_dry_run};
-use super::past_runs;
 use super::walk::Outer;
+use super::{past_runs, unmanaged};
 use crate::arguments::Call;
 use crate::error::{Error, Result, error};
 use crate::graph::Graph;
@@ -16,6 +16,7 @@ use crate::protocol::Returned;
 use crate::render::Asker;
 use crate::report::{Body, HostReport};
 use crate::rollout::compile::options;
+use crate::secrets::Scope;
 use crate::value::{Map, Value, map};
 
 /// A command for the login shell, which needs no helper.
@@ -23,9 +24,15 @@ pub(super) fn raw(context: &CompileContext, command: &str) -> HostReport {
     let CompileContext { run, host, .. } = *context;
     // To learn its secrets. Such a host may have no helper, and so no grains.
     run.job.is_passed_on.then(|| context.compile_pillar(Calls::OnControllerDistrusting));
-    let ran = || run.session.network()?.raw(&host.login()?, command);
+    host.working("running the command");
+    let scope = Scope::of_function();
+    let hear = |lines: &str, is_stderr| host.printed((0, is_stderr), lines, &scope);
+    let ran = || run.session.network()?.raw(&host.login()?, command, run.settings.streams.then_some(&hear));
     match ran() {
         Ok(output) => {
+            if output.code != 0 {
+                host.exit_code.get_or_init(|| output.code);
+            }
             let value =
                 map! { "retcode" => output.code, "stdout" => output.stdout, "stderr" => output.stderr };
             HostReport::new(
@@ -41,6 +48,7 @@ pub(super) fn raw(context: &CompileContext, command: &str) -> HostReport {
 }
 
 pub(super) fn function(context: &CompileContext, function: &str, call: &Call) -> Result<Body, Vec<Error>> {
+    context.host.working(function);
     let returned = call_function(context, function, call)?;
     Ok(if function == "state.history" { past_runs::describe(call, returned) } else { Body::Value(returned) })
 }
@@ -86,12 +94,12 @@ fn hint_at_missing_key(context: &CompileContext, call: &Call) {
     }
 }
 
-pub(super) fn show(context: &CompileContext, job: &StateJob) -> Result<Value, Vec<Error>> {
+pub(super) fn show(context: &CompileContext, job: &StateJob) -> Result<Body, Vec<Error>> {
     let pillar = checked_pillar(context)?;
     if job.action == Action::ShowTop {
         let view = View::new(context, Calls::OnHost);
         let top = context.renderer(&view, pillar).top(context.run.job.render.saltenv.as_deref(), None);
-        return top.map(|top| top.matches().into()).map_err(|error| vec![error]);
+        return top.map(|top| Body::Value(top.matches().into())).map_err(|error| vec![error]);
     }
     let compiled = context.states(job);
     let errors = match &compiled.gathered {
@@ -102,11 +110,16 @@ pub(super) fn show(context: &CompileContext, job: &StateJob) -> Result<Value, Ve
     if !errors.is_empty() {
         return Err(errors);
     }
-    Ok(match job.action {
+    let shown: Value = match job.action {
+        Action::ListUnmanaged | Action::Disown => {
+            let listed = unmanaged::list(context, compiled.steps.clone(), job.action == Action::Disown);
+            return listed.map_err(|error| vec![error]);
+        }
         Action::ShowHigh => compiled.gathered.high.to_value(),
         Action::ShowSlsNames => {
             compiled.steps.iter().flat_map(|step| &step.sls).collect::<IndexSet<_>>().into_iter().collect()
         }
         _ => compiled.graph.as_ref().map(Graph::lowstate).unwrap_or_default(),
-    })
+    };
+    Ok(Body::Value(shown.into()))
 }

@@ -2,6 +2,7 @@
 
 use super::calls;
 use super::compile::CompileContext;
+use super::copy::Copying;
 use super::host::{Host, health_check, login, undo};
 use super::inspect::inspect;
 use super::job::{Action, RollbackJob, StateJob, Task};
@@ -21,6 +22,7 @@ enum Work<'a> {
     Rollback(&'a RollbackJob),
     Function(&'a str, &'a Call),
     Raw(&'a str),
+    Copy(&'a Copying),
     /// Showing or inspecting states.
     Look(&'a StateJob),
 }
@@ -79,6 +81,7 @@ fn compile<'a>(context: &CompileContext<'a>, turn: &mut Turn) -> Result<Work<'a>
         Task::Rollback(job) => Work::Rollback(job),
         Task::Function(function, call) => Work::Function(function, call),
         Task::Raw(command) => Work::Raw(command),
+        Task::Copy(copying) => Work::Copy(copying),
     })
 }
 
@@ -95,9 +98,12 @@ fn apply(
         Work::Rollback(job) => report(rollback::do_part(context, parts, job).map_err(|error| vec![error])?),
         Work::Function(function, call) => report(calls::function(context, function, call)?),
         Work::Raw(command) => calls::raw(context, command),
+        Work::Copy(copying) => {
+            report(Body::Value(context.host.copy(copying).map_err(|error| vec![error])?.into()))
+        }
         Work::Look(states) => match &context.run.job.inspection {
             Some(inspection) => inspect(context, states, inspection),
-            None => report(Body::Value(calls::show(context, states)?.into())),
+            None => report(calls::show(context, states)?),
         },
     })
 }

@@ -21,7 +21,12 @@ pub(super) fn is_basic(request: &Request, job: &Job) -> bool {
         Request::Call { function, .. } => basic::has_function(function),
         Request::Walk(walk) => walk.steps.iter().all(is_basic_step),
         Request::Rollback(asked) => asked.run == job.id && !asked.packages,
-        Request::Grain(_) | Request::Runs | Request::Confirm(_) | Request::Begin(_) => true,
+        Request::Grain(_)
+        | Request::Runs
+        | Request::Confirm(_)
+        | Request::Begin(_)
+        | Request::Transfer(_)
+        | Request::Claims(_) => true,
     }
 }
 
@@ -41,7 +46,7 @@ fn is_basic_step(step: &Step) -> bool {
 /// A guess, made before any host is reached. A wrong one costs a second upload or a larger one.
 pub(super) fn is_likely_basic(job: &Job, tree: &LoadedTree) -> bool {
     match &job.task {
-        Task::Raw(_) => true,
+        Task::Raw(_) | Task::Copy(_) => true,
         Task::Function(function, _) => !names_more(function),
         Task::States(states) if states.action != Action::Apply => true,
         Task::States(states) if matches!(states.source, StateSource::Tree(_)) => {

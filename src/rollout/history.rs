@@ -1,6 +1,6 @@
 //! What has run on a host in this run, so that a later pass runs only what is new or different.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -19,6 +19,8 @@ use crate::value::Map;
 pub(super) struct History {
     /// By Salt's key, in the order they last ran.
     reports: IndexMap<String, (usize, StateReport)>,
+    /// The keys of each step's requisites.
+    requisites: HashMap<String, Vec<String>>,
     runs: usize,
     ran: HashMap<String, Ran>,
     /// The steps of the walk before this one.
@@ -91,6 +93,10 @@ impl History {
         Ok((results, Some(stored)))
     }
 
+    pub fn result_of(&self, step: &Step) -> Option<&StateResult> {
+        self.reports.get(&step.key()).map(|(_, report)| &report.result)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.runs == 0
     }
@@ -111,6 +117,12 @@ impl History {
                     (Arc::clone(&prepared.pillar), prepared.content.renderings(result.step));
                 self.ran.insert(step.key(), Ran { step: step.clone(), pillar, renderings });
             }
+            if !step.requisites.is_empty() {
+                let earlier =
+                    step.requisites.iter().filter(|requisite| requisite.orders() != result.listener);
+                let earlier = earlier.filter_map(|requisite| prepared.steps.get(requisite.step));
+                self.requisites.insert(key.clone(), earlier.map(Step::key).collect());
+            }
             self.reports.insert(key, (self.runs, report));
             self.runs += 1;
         }
@@ -118,6 +130,12 @@ impl History {
 
     pub fn into_reports(mut self) -> Vec<StateReport> {
         self.reports.sort_by_cached_key(|_, (run, _)| *run);
+        for (key, requisites) in &self.requisites {
+            let Some(own) = self.reports.get_index_of(key) else { continue };
+            let places = requisites.iter().filter_map(|key| self.reports.get_index_of(key));
+            self.reports[own].1.after =
+                BTreeSet::from_iter(places.filter(|place| *place < own)).into_iter().collect();
+        }
         self.reports.into_values().map(|(_, report)| report).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use super::copy::Copying;
 use super::pace::Pace;
 use super::plan::Plan;
 use crate::arguments::{Arguments, Call, FromValue, Signature, arguments};
@@ -24,6 +25,8 @@ pub(crate) struct Job {
     pub pace: Pace,
     /// The share of the targeted hosts that is this process's.
     pub shard: Option<Shard>,
+    /// So many of the target's hosts are chosen at random.
+    pub subset: Option<usize>,
     /// Whether the operator has said `test=`, which then wins over a host's own setting.
     pub is_test_given: bool,
     /// Whether a function's value goes anywhere but to stdout, and so has to be masked.
@@ -46,6 +49,7 @@ pub(super) enum Task {
     States(Box<StateJob>),
     Planned(Box<Plan>),
     Rollback(RollbackJob),
+    Copy(Copying),
 }
 
 /// `brine check`, `explain` and `graph`.
@@ -95,6 +99,8 @@ pub(super) enum Action {
     ShowHigh,
     ShowLow,
     ShowSlsNames,
+    ListUnmanaged,
+    Disown,
 }
 
 arguments! {
@@ -150,6 +156,8 @@ const STATE_FUNCTIONS: &[&str] = &[
     "show_lowstate",
     "show_low_sls",
     "show_states",
+    "unmanaged",
+    "disown",
 ];
 
 /// The `state.*` functions that are whole jobs, each with the arguments that it shares with its like.
@@ -205,6 +213,35 @@ impl Job {
         })
     }
 
+    /// It is named for the function of Salt's that does the same, which is what an access list knows.
+    pub fn copying(copying: Copying, typed: &[String], config: &Config) -> Result<Self> {
+        if config.opts().flag("test") {
+            return Err(config.blame("test", error!("a copy has no dry run").hint("remove the setting")));
+        }
+        let function = if matches!(copying, Copying::ToHosts { .. }) { "cp.recv" } else { "cp.push" };
+        Ok(Self { function: function.into(), call: Call::positional(typed), ..Self::of(Task::Copy(copying)) })
+    }
+
+    /// Whether it applies all that the top file gives each host.
+    pub(super) fn is_highstate(&self) -> bool {
+        match &self.task {
+            Task::Planned(plan) => plan.is_highstate,
+            _ => self.applied_states().is_some_and(StateJob::is_whole_top),
+        }
+    }
+
+    /// That of the tree from which its plan was made.
+    pub fn planned_commit(&self) -> Option<String> {
+        if let Task::Planned(plan) = &self.task { plan.commit.clone() } else { None }
+    }
+
+    /// Whether its value may hold a secret of the pillar.
+    pub fn may_tell_secrets(&self) -> bool {
+        let is_harmless =
+            crate::states::find_function(&self.function).is_some_and(|it| it.family.is_harmless);
+        !(is_harmless && self.call == Call::default() || self.function.starts_with("grains."))
+    }
+
     pub fn planned(plan: Plan) -> Self {
         plan.learn_secrets();
         let render = render::Options { saltenv: plan.saltenv.clone(), ..render::Options::default() };
@@ -218,6 +255,7 @@ impl Job {
             call: Call::default(),
             pace: Pace::default(),
             shard: None,
+            subset: None,
             is_test_given: false,
             is_passed_on: false,
             saves_plan: false,
@@ -415,9 +453,19 @@ impl StateJob {
             "show_highstate" | "show_sls" => Action::ShowHigh,
             "show_lowstate" | "show_low_sls" => Action::ShowLow,
             "show_states" => Action::ShowSlsNames,
+            "unmanaged" => Action::ListUnmanaged,
+            "disown" => Action::Disown,
             _ => Action::Apply,
         };
-        Ok(Self { source, only_id, action })
+        let job = Self { source, only_id, action };
+        if matches!(action, Action::ListUnmanaged | Action::Disown) && !job.is_whole_top() {
+            return Err(error!("it needs the whole highstate").hint("leave out `whitelist` and `exclude`"));
+        }
+        Ok(job)
+    }
+
+    fn is_whole_top(&self) -> bool {
+        matches!(&self.source, StateSource::Tree(Selection::Top { file: None, only: None, exclude }) if exclude.is_empty())
     }
 
     pub fn gather(&self, renderer: &Renderer) -> Gathered {

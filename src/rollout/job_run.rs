@@ -28,6 +28,8 @@ pub(super) struct Settings {
     pub max_procs: usize,
     pub max_passes: usize,
     pub failhard: bool,
+    /// Whether the output of commands is shown as it comes.
+    pub streams: bool,
     /// How many journals a host keeps; 0 if it is to write none.
     pub journals: usize,
     /// Hosts that answers about the fleet may leave out.
@@ -45,6 +47,7 @@ impl Settings {
             max_procs: count("ssh_max_procs", 25)?,
             max_passes: count("max_passes", 5)?,
             failhard: flag("failhard")?,
+            streams: flag("stream")?,
             journals: if config.setting::<Option<bool>>("journal")? == Some(false) {
                 0
             } else {
@@ -65,8 +68,10 @@ impl<'a> JobRun<'a> {
         let config = &session.tree.config;
         let is_posted =
             config.opts().text("output").is_some_and(|format| format.eq_ignore_ascii_case("markdown"));
-        job.is_passed_on |=
-            is_posted || ["report_file", "junit_file"].iter().any(|file| config.opts().flag(file));
+        job.is_passed_on |= is_posted
+            || ["report_file", "junit_file", "html_file", "stream"]
+                .iter()
+                .any(|file| config.opts().flag(file));
         let settings = Settings::read(config)?;
         if matches!(session.reach, Reach::Ssh) {
             // A bad setting is the command's fault, not each host's.

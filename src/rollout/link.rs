@@ -48,7 +48,7 @@ impl Link {
             return Ok(None);
         }
         let request = Request::Grain(name.to_owned());
-        let ask = || wire_for(&request)?.value(request, &no_answers, &|_, _| ());
+        let ask = || wire_for(&request)?.value(request, &no_answers, &drop);
         self.costly.get(name.to_owned(), || Ok(Some(ask()?.value).filter(|value| !value.is_none())))
     }
 }

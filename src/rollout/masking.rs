@@ -89,6 +89,19 @@ pub(super) fn mask(steps: &[Step], templated: &HashSet<usize>, results: &mut [St
             scope.has_settings = !family.keys_changes_by_name;
             scope.map(&mut result.changes);
         }
+        if !result.new_files.is_empty() {
+            let is_private = asks_for_privacy(step, Writes::WholeFile);
+            states::find(&step.full_function()).inspect(|entry| {
+                result
+                    .new_files
+                    .values()
+                    .filter_map(Value::as_map)
+                    .for_each(|new| follow_host(step, entry, new))
+            });
+            let holds_secret = templated.contains(&result.step) || holds_secret(step);
+            Scope { is_new_file: true, gives_content: true, is_private, holds_secret, ..scope_of(step) }
+                .map(&mut result.new_files);
+        }
         scope.map(&mut result.file_changes);
         [&mut result.name, &mut result.comment]
             .into_iter()
@@ -144,7 +157,8 @@ pub(super) fn report_of(step: &Step, result: &StateResult) -> StateReport {
         false => (step.id.clone(), step.function.clone()),
     };
     let (sls, module, name) = (step.sls.clone(), step.module.clone(), step.name.clone());
-    let mut report = StateReport { id, sls, module, function, name, result: result.clone() };
+    let mut report =
+        StateReport { id, sls, module, function, name, result: result.clone(), after: Vec::new() };
     let scope = scope_of(step);
     [&mut report.id, &mut report.name]
         .into_iter()
@@ -154,6 +168,6 @@ pub(super) fn report_of(step: &Step, result: &StateResult) -> StateReport {
 }
 
 /// What is secret within one step.
-fn scope_of(step: &Step) -> Scope {
+pub(super) fn scope_of(step: &Step) -> Scope {
     Scope { shorts: step.secrets.clone(), ..Scope::default() }
 }

@@ -26,6 +26,8 @@ mod planning;
 mod fleet;
 
 // Walking one host's steps.
+mod unmanaged;
+
 mod verify;
 
 mod refusals;
@@ -56,6 +58,8 @@ mod offline;
 
 mod job;
 
+mod copy;
+
 mod plan;
 
 mod pace;
@@ -70,6 +74,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) use controller_host::ControllerHost;
+pub(crate) use copy::{Copying, Upload};
+pub(crate) use host::operator;
 pub(crate) use job::{Drawing, Inspection, Job, Topic, refuse_empty_test, state_functions};
 pub(crate) use offline::Offline;
 pub(crate) use pace::{HealthCheck, Pace, Share};
@@ -77,7 +83,7 @@ pub(crate) use plan::{Plan, Recipients};
 pub(crate) use schedule::RENDER_STACK_BYTES;
 pub(crate) use session::{Reach, Session};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::inventory::{Entry, Target};
 use crate::report::Event;
 use crate::tree::Matcher;
@@ -129,11 +135,16 @@ impl<'a> Rollout<'a> {
         targeting::choose_all(&self.fleet);
     }
 
-    /// Keeps so many of the targeted hosts, chosen at random.
-    pub fn narrow_to(&self, count: usize) {
-        let mut targeted = self.fleet.targeted();
-        fastrand::shuffle(&mut targeted);
-        targeted.iter().skip(count).for_each(|host| host.set_targeted(false));
+    /// Joins the operator's terminal to a shell on the one targeted host. The inner error is that host's.
+    pub fn attend(&self, command: Option<String>) -> Result<Result<u32>> {
+        let targeted = self.fleet.targeted();
+        let [host] = targeted[..] else {
+            return Err(
+                error!("the target means {} hosts", targeted.len()).hint("name one, or use -r for several")
+            );
+        };
+        let ended = self.fleet.run.session.network()?.attend(&host.login()?, command);
+        Ok(ended.map_err(|failure| failure.error.during(&host.id)))
     }
 
     pub fn targeted(&self) -> Vec<&str> {
@@ -176,10 +187,6 @@ impl<'a> Rollout<'a> {
     /// What the dry run has recorded. A host that it failed on would be missing, so the caller checks that first.
     pub fn take_plan(&self) -> Result<Plan> {
         planning::take_plan(&self.fleet)
-    }
-
-    pub fn summarise(&self, plan: &Plan) -> String {
-        planning::summarise(&self.fleet, plan)
     }
 
     /// After every host has been compiled: the SLS files that none of them reached, and no top entry names.

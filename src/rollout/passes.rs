@@ -8,7 +8,7 @@ use super::look_ahead::{Outlook, Setters, Stage, excerpt, with_requisites};
 use super::refusals::{Stopped, checked_outlook};
 use super::schedule::Turn;
 use super::walk::{PreparedSteps, WalkMode};
-use super::{planning, verify};
+use super::{planning, unmanaged, verify};
 use crate::error::{Result, error};
 use crate::helper::walker::vet;
 use crate::profile::{self, Phase};
@@ -127,7 +127,13 @@ impl Passes<'_> {
             for stage in &ready.outlook.stages {
                 self.run_stage(context, stage, &ready.outlook.compiled)?;
             }
-            let Some(stored) = self.run(&mut ready.rest)? else { return Ok(None) };
+            let stored = self.run(&mut ready.rest)?;
+            let keep_track =
+                || unmanaged::keep_track(&ready.rest, &|step| self.history.result_of(step), self.mode);
+            let Some(stored) = stored else {
+                keep_track();
+                return Ok(None);
+            };
 
             let compiled = &ready.outlook.compiled;
             let mut read = ready.rest.content.grains_read();
@@ -136,6 +142,7 @@ impl Passes<'_> {
             let mut changed = read.changed(&ready.outlook.stored, &stored);
             changed.retain(|grain| !host.given_grains.contains_key(grain.as_str()));
             if changed.is_empty() || max_passes == 1 {
+                keep_track();
                 planning::end(host, read, &self.reasons);
                 return Ok(Some(stored));
             }

@@ -8,6 +8,7 @@ use super::compile::content::ContentStore;
 use super::history::History;
 use super::masking::fingerprint;
 use super::plan::{HostPlan, Pass, Plan, known_at_apply};
+use super::unmanaged;
 use super::walk::{PreparedSteps, WalkMode};
 use crate::error::{Error, Result, error};
 use crate::protocol::{StateResult, Status};
@@ -119,7 +120,11 @@ pub(super) fn apply(context: &CompileContext, Replay { planned, passes }: Replay
     let run = || {
         for (pass, mut prepared) in planned.passes.iter().zip(passes) {
             history.replace_earlier(&mut prepared.steps);
-            let Some(stored) = history.walk(&prepared, WalkMode::Apply)?.1 else { break };
+            let stored = history.walk(&prepared, WalkMode::Apply)?.1;
+            if stored.is_none() || planned.passes.last().is_some_and(|last| std::ptr::eq(last, pass)) {
+                unmanaged::keep_track(&prepared, &|step| history.result_of(step), WalkMode::Apply);
+            }
+            let Some(stored) = stored else { break };
             let mut changed = planned.read.changed(&pass.after, &stored);
             changed.retain(|grain| !context.host.given_grains.contains_key(grain.as_str()));
             if let Some(grain) = changed.first().filter(|_| context.run.settings.max_passes > 1) {

@@ -69,6 +69,13 @@ impl<'a> Session<'a> {
         wires.iter().for_each(|wire| wire.stop());
     }
 
+    /// Stops waiting for what is running on hosts.
+    pub fn abandon(&self) {
+        self.network.get().into_iter().flatten().for_each(Network::abandon);
+        let wires = locked(&self.all_wires).clone();
+        wires.iter().for_each(|wire| wire.abandon());
+    }
+
     pub fn is_interrupted(&self) -> bool {
         self.interrupted.load(Ordering::SeqCst)
     }
@@ -88,7 +95,7 @@ impl<'a> Session<'a> {
             .map_err(Clone::clone)
     }
 
-    pub(super) fn commit(&self) -> Option<String> {
+    pub fn commit(&self) -> Option<String> {
         self.commit.get_or_init(|| self.tree.states.commit()).clone()
     }
 

@@ -15,7 +15,12 @@ pub(super) fn choose(fleet: &Fleet, target: &Target, matcher: &Matcher) -> Resul
     let decide = |host: &RosterHost| if fleet.run.is_in_shard(&host.id) { matches(host) } else { Ok(false) };
     let may_wait = matcher.reads_grains() || matcher.reads_pillar();
     let width = if may_wait { fleet.run.settings.max_procs } else { 1 };
-    let verdicts = schedule::map_in_parallel(&fleet.hosts, width, decide);
+    let mut verdicts = schedule::map_in_parallel(&fleet.hosts, width, decide);
+    if let Some(count) = fleet.run.job.subset {
+        let mut matching = Vec::from_iter(verdicts.iter_mut().filter(|verdict| **verdict == Ok(true)));
+        fastrand::shuffle(&mut matching);
+        matching.into_iter().skip(count).for_each(|verdict| *verdict = Ok(false));
+    }
     // Answers about the fleet depend on who is targeted.
     fleet.forget();
 

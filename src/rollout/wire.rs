@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, Read, Write};
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::thread;
@@ -27,6 +27,9 @@ const HOST_OUTPUT_BYTES: u64 = 256 << 20;
 /// A host that has armed its undo is given up after this silence, so that a new login can still confirm the run.
 const ARMED_PATIENCE: Duration = Duration::from_secs(35);
 
+/// Streamed output that waits to be printed slows the host down above the first size, and ends the run above the second.
+const UNPRINTED_BYTES: (usize, usize) = (1 << 20, 64 << 20);
+
 /// `None` once closed.
 type Output = Mutex<Option<Box<dyn Write + Send>>>;
 
@@ -42,7 +45,13 @@ pub(super) fn no_answers(question: Question) -> Result<Answer> {
 }
 
 pub(super) fn bare_call(function: &str, call: Call) -> Request {
-    Request::Call { function: function.to_owned(), call, supplies: Supplies::default(), python_grains: None }
+    Request::Call {
+        function: function.to_owned(),
+        call,
+        supplies: Supplies::default(),
+        python_grains: None,
+        streams: false,
+    }
 }
 
 pub(super) struct Wire {
@@ -62,6 +71,7 @@ struct Inbox {
     /// `None` once the helper is gone.
     open: Mutex<Option<HashMap<RequestId, Sender<News>>>>,
     lost: OnceLock<Failure>,
+    unprinted: AtomicUsize,
     /// `None` for a helper inside this process.
     ending: Option<Ending>,
 }
@@ -87,7 +97,12 @@ impl Wire {
         ending: Option<Ending>,
         identity: Identity,
     ) -> Result<Opened, Failure> {
-        let inbox = Arc::new(Inbox { open: Mutex::new(Some(HashMap::new())), lost: OnceLock::new(), ending });
+        let inbox = Arc::new(Inbox {
+            open: Mutex::new(Some(HashMap::new())),
+            lost: OnceLock::new(),
+            unprinted: 0.into(),
+            ending,
+        });
         let (contact, input) = Contact::through(input);
         let mut frames = FrameReader::new(input, HOST_OUTPUT_BYTES);
         let first = write_frame(&mut output, &ToHelper::Introduce(identity)).and_then(|()| {
@@ -165,7 +180,10 @@ impl Wire {
     fn next(&self, news: &Receiver<News>) -> Result<News> {
         loop {
             match news.recv_timeout(HEARTBEAT) {
-                Ok(next) => return Ok(next),
+                Ok(next) => {
+                    self.inbox.unprinted.fetch_sub(unprinted_size(&next), Ordering::Relaxed);
+                    return Ok(next);
+                }
                 Err(RecvTimeoutError::Disconnected) => return Err(self.loss()),
                 Err(RecvTimeoutError::Timeout) if self.is_armed() && self.silence() > ARMED_PATIENCE => {
                     let error = error!("the connection has fallen silent")
@@ -191,17 +209,12 @@ impl Wire {
         self.contact.silence()
     }
 
-    /// A request that ends with a value. `fired` gets the events that it sends.
-    pub fn value(
-        &self,
-        request: Request,
-        answer: &Answerer,
-        fired: &dyn Fn(String, Value),
-    ) -> Result<Returned> {
+    /// A request that ends with a value. `hear` gets the events and the output that it sends.
+    pub fn value(&self, request: Request, answer: &Answerer, hear: &dyn Fn(News)) -> Result<Returned> {
         self.request(request, answer, |news| match news {
             News::Returned(returned) => Ok(Some(returned)),
-            News::Event(tag, data) => {
-                fired(tag, data);
+            News::Event(..) | News::Printed { .. } | News::Exited(_) => {
+                hear(news);
                 Ok(None)
             }
             News::Notice(text) => {
@@ -214,7 +227,7 @@ impl Wire {
 
     /// A function that needs nothing of the tree.
     pub fn call(&self, function: &str, call: Call) -> Result<Returned> {
-        self.value(bare_call(function, call), &no_answers, &|_, _| ())
+        self.value(bare_call(function, call), &no_answers, &drop)
     }
 
     /// Has the helper forget the run so far, and look at its host again.
@@ -247,6 +260,13 @@ impl Wire {
     pub fn hang_up(&self) {
         self.inbox.ending.iter().for_each(Ending::hang_up);
         self.close();
+    }
+
+    /// Fails every open request. The helper lets its running state end.
+    pub fn abandon(&self) {
+        let error = error!("brine has stopped waiting for the host").hint("raise --time-limit");
+        self.inbox.lost.get_or_init(|| error.into());
+        self.inbox.lose(&io::ErrorKind::TimedOut.into());
     }
 
     /// Why the helper is gone, if it is.
@@ -282,6 +302,19 @@ impl Inbox {
                 Ok(ToController::Grains(_)) => break out_of_turn(),
                 Err(cause) => break cause,
             };
+            if matches!(news, News::Printed { .. } | News::Pieces(_)) {
+                frames.refund();
+            }
+            // It cannot simply wait for room, since the printing thread may be waiting for another frame.
+            match (&news, self.unprinted.fetch_add(unprinted_size(&news), Ordering::Relaxed)) {
+                (News::Printed { .. }, waiting) if waiting > UNPRINTED_BYTES.1 => {
+                    break io::Error::new(io::ErrorKind::InvalidData, "it streams more than is read here");
+                }
+                (News::Printed { .. }, waiting) if waiting > UNPRINTED_BYTES.0 => {
+                    thread::sleep(Duration::from_millis((waiting / UNPRINTED_BYTES.0).pow(2) as u64));
+                }
+                _ => {}
+            }
             let is_last = news.ends_request();
             let mut open = locked(&self.open);
             let Some(open) = open.as_mut().filter(|open| open.contains_key(&id)) else { break out_of_turn() };
@@ -305,6 +338,10 @@ impl Inbox {
         self.ending.iter().for_each(Ending::hang_up);
         failure.clone()
     }
+}
+
+fn unprinted_size(news: &News) -> usize {
+    if let News::Printed { lines, .. } = news { lines.len() + size_of::<News>() } else { 0 }
 }
 
 /// Tells the helper that it is heard. Whoever else is writing tells it so too, and a failure shows in the input.

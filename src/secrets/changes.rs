@@ -20,6 +20,8 @@ pub(crate) struct Scope {
     pub is_private: bool,
     /// Whether all of that file's new content comes from the tree and the pillar.
     pub gives_content: bool,
+    /// Whether its diffs are the whole content of files that a dry run would make.
+    pub is_new_file: bool,
     /// Whether its keys are settings, and not such names as those of packages.
     pub has_settings: bool,
 }

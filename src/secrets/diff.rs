@@ -37,6 +37,13 @@ fn is_base64(text: &str) -> bool {
         && text.bytes().any(|byte| byte.is_ascii_lowercase())
 }
 
+fn is_token(text: &str) -> bool {
+    let text = text.trim();
+    let is_setting =
+        forms::key_of(text).is_some_and(|(_, value)| !text[value..].trim_matches('=').is_empty());
+    !is_setting && !text.contains(char::is_whitespace) && !text.starts_with(['[', '#', '<', '/'])
+}
+
 /// A setting's value that is too small to be a secret where its new one is none.
 pub(super) fn is_trifle(word: &str) -> bool {
     const LEVELS: &[&str] = &["debug", "info", "notice", "warn", "warning", "error", "auto"];
@@ -94,6 +101,8 @@ impl Scope {
         let new = New::of(&lines, self.gives_content);
         let shown = lines.iter().map(|line| {
             let is_unknown = match line.sign {
+                // A private file that is one word on a line of its own may well be a token.
+                "+" => self.is_new_file && self.is_private && is_token(line.text),
                 "-" => new.may_replace_secret(line) || (self.is_private && !new.vouches_for(line)),
                 // An edit that adds a secret leaves the one before it in the file.
                 " " if !self.gives_content => {

@@ -12,6 +12,7 @@ mod keys;
 mod source;
 pub(crate) mod stand_in;
 mod store;
+mod stream;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -28,6 +29,7 @@ pub(crate) use source::learn_written;
 pub(crate) use source::{mask_error, source_line};
 pub(crate) use store::Kept;
 use store::Store;
+pub(crate) use stream::Stream;
 
 use crate::value::{Map, Value, str_repr};
 
@@ -52,7 +54,7 @@ pub(crate) fn show(is_shown: bool) {
     IS_SHOWN.store(is_shown, Ordering::Relaxed);
 }
 
-fn is_shown() -> bool {
+pub(crate) fn is_shown() -> bool {
     IS_SHOWN.load(Ordering::Relaxed)
 }
 

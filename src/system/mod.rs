@@ -3,6 +3,7 @@
 //! Each subject adds its queries to [`Reader`] and its changes to [`Writer`].
 
 pub(crate) mod accounts;
+mod claims;
 pub(crate) mod elevation;
 pub(crate) mod files;
 pub(crate) mod journal;
@@ -124,6 +125,21 @@ impl Reader {
     /// Whether an earlier state of this dry run would have made exactly this. Never true in a real run.
     pub fn is_pending(&self, creation: &Creation) -> bool {
         locked(&self.forecast).contains(&folded(creation.clone()))
+    }
+
+    /// Whether a text names a path or an account that an earlier state of this dry run would have made.
+    pub fn is_any_pending_in(&self, text: &str) -> bool {
+        locked(&self.forecast).iter().any(|creation| match creation {
+            Creation::User(name) | Creation::Group(name) => text.contains(name),
+            Creation::File(path) | Creation::Directory(path) => {
+                text.contains(path.as_str()) && self.entry(path).is_ok_and(|found| found.is_none())
+            }
+            _ => false,
+        })
+    }
+
+    pub fn is_rehearsal(&self) -> bool {
+        self.is_rehearsal
     }
 
     /// Whether an earlier state of this dry run would, or for all we know could, have made this.

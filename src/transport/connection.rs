@@ -11,6 +11,8 @@ use super::ssh_connection::SshConnection;
 pub(super) enum Service {
     Command(String),
     Sftp,
+    /// For the operator: the login shell, or a command.
+    Shell(Option<String>, Option<super::terminal::Terminal>),
 }
 
 pub(super) struct Connection {
@@ -39,6 +41,14 @@ impl Connection {
         match &self.carrier {
             Carrier::Own(own) => Ok(Remote::on_channel(own.request(service).await?, own.link.clone())),
             Carrier::Program(program) => program.open(service),
+        }
+    }
+
+    /// Joins the operator's own streams to a shell or a command, and gives its exit code.
+    pub async fn attend(&self, command: Option<String>) -> Result<u32, Failure> {
+        match &self.carrier {
+            Carrier::Own(own) => super::terminal::attend(own, command).await,
+            Carrier::Program(program) => program.attend(command),
         }
     }
 

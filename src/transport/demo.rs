@@ -164,7 +164,7 @@ mod tests {
         let mut entry = hosts.roster.get("web").unwrap().as_map().unwrap().clone();
         let run = |entry: &Map| {
             let login = Login::from_entry("web", entry, &config).unwrap();
-            Network::new(None).unwrap().raw(&login, "echo $HOME; echo no >&2; exit 3")
+            Network::new(None).unwrap().raw(&login, "echo $HOME; echo no >&2; exit 3", None)
         };
         let output = run(&entry).unwrap();
         assert_eq!(

@@ -34,6 +34,7 @@ mod ssh_config;
 mod ssh_connection;
 mod streams;
 mod target;
+mod terminal;
 mod time;
 mod windows;
 
@@ -97,6 +98,7 @@ pub(crate) struct Network {
     configs: ssh_config::Files,
     dialer: dial::Dialer,
     interrupted: watch::Sender<bool>,
+    abandoned: watch::Sender<bool>,
     /// Each closes when a helper that is to be wiped has gone.
     wiping: Mutex<Vec<oneshot::Receiver<()>>>,
     keeper: Option<persist::Session>,
@@ -131,6 +133,7 @@ impl Network {
             configs: Default::default(),
             dialer: Default::default(),
             interrupted: Default::default(),
+            abandoned: Default::default(),
             wiping: Default::default(),
             keeper,
             runtime,
@@ -186,7 +189,13 @@ impl Network {
     }
 
     /// Runs a command in the login shell or, with sudo, in `/bin/sh` by way of the helper.
-    pub fn raw(&self, login: &Login, command: &str) -> Result<RawOutput, Failure> {
+    /// One that is heard as it runs may have no end, so an interruption ends it.
+    pub fn raw(
+        &self,
+        login: &Login,
+        command: &str,
+        hear: Option<remote::Hear>,
+    ) -> Result<RawOutput, Failure> {
         self.runtime.block_on(async {
             let connection = self.connect(login, self.endpoint(login)?.as_ref()).await?;
             let (remote, leftover) = match login.launch.sudo_user.as_deref() {
@@ -197,11 +206,33 @@ impl Network {
                 }
                 _ => (Remote::start(&connection, command.to_owned()).await?, None),
             };
-            let output = remote.finish(&[]).await;
+            let mut stop = if hear.is_some() { &self.interrupted } else { &self.abandoned }.subscribe();
+            let output = match hear {
+                Some(hear) => remote.stream(hear, stop.wait_for(|now| *now)).await,
+                None => tokio::select! {
+                    output = remote.finish(&[]) => output,
+                    _ = stop.wait_for(|now| *now) => Err(error!("brine has stopped waiting for the command").into()),
+                },
+            };
             wipe(leftover, &connection).await;
             tokio::spawn(connection.close());
             output
         })
+    }
+
+    /// Joins the operator's own streams to a shell or a command, and gives its exit code.
+    pub fn attend(&self, login: &Login, command: Option<String>) -> Result<u32, Failure> {
+        self.runtime.block_on(async {
+            let connection = self.connect(login, self.endpoint(login)?.as_ref()).await?;
+            let code = connection.attend(command).await;
+            tokio::spawn(connection.close());
+            code
+        })
+    }
+
+    /// Stops waiting for raw commands.
+    pub fn abandon(&self) {
+        self.abandoned.send_replace(true);
     }
 
     /// Fails every login that is under way or still to come. Running helpers are left alone.

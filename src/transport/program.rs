@@ -13,6 +13,7 @@ use super::Failure;
 use super::connection::Service;
 use super::remote::{Exit, MAX_OUTPUT, Remote, excerpt};
 use super::ssh_connection::Link;
+use super::terminal::Terminal;
 use crate::error::{OrFail, error};
 use crate::sync::locked;
 
@@ -41,13 +42,31 @@ impl Program {
         Self { words, host: host.into(), patience, ended: CancellationToken::new() }
     }
 
-    pub fn open(&self, service: Service) -> Result<Remote, Failure> {
+    fn command(&self, service: Service) -> Result<std::process::Command, Failure> {
         let (program, options) = self.words.split_first().ok_or_else(|| error!("no program is named"))?;
-        let mut command = Command::new(program);
+        let mut command = std::process::Command::new(program);
         match service {
             Service::Command(line) => command.args(options).args(["--", &self.host, &line]),
             Service::Sftp => command.args(options).args(["-s", "--", &self.host, "sftp"]),
+            Service::Shell(line, terminal) => command
+                .args(terminal.map(|_| "-oRequestTTY=yes"))
+                .args(options)
+                .args(["--", &self.host])
+                .args(line),
         };
+        Ok(command)
+    }
+
+    pub fn attend(&self, line: Option<String>) -> Result<u32, Failure> {
+        let mut command = self.command(Service::Shell(line, Terminal::own()))?;
+        let status =
+            command.status().or_fail(|| format!("cannot run {}", command.get_program().display()))?;
+        Ok(status.code().unwrap_or(SSH_FAILED).cast_unsigned())
+    }
+
+    pub fn open(&self, service: Service) -> Result<Remote, Failure> {
+        let mut command = Command::from(self.command(service)?);
+        let program = command.as_std().get_program().display().to_string();
         outlast_ctrl_c(&mut command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         let started = command.spawn().or_fail(|| format!("cannot run {program}"));

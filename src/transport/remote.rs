@@ -14,11 +14,14 @@ use super::ssh_connection::Link;
 use super::{Failure, RawOutput};
 use crate::error::{Error, OrFail, error};
 use crate::sync::locked;
+use crate::system::process::Lines;
 
 const BUFFER_BYTES: usize = 4 << 20;
 const PACKET_BYTES: usize = 32 << 10;
 /// The most that is kept of standard error, and of a raw command's standard output.
 pub(super) const MAX_OUTPUT: usize = 16 << 20;
+const KEPT_OF_STREAM: usize = 1 << 20;
+const STDERR_POLL: Duration = Duration::from_millis(50);
 /// Output that no one takes holds up the connection, and with it any bastion.
 const MAX_UNREAD_TIME: Duration = Duration::from_secs(120);
 /// How long to wait for last words, since a dead command's children may keep its streams open.
@@ -98,6 +101,50 @@ impl Remote {
         };
         let stderr = String::from_utf8_lossy(&locked(&outcome.stderr)).into_owned();
         Ok(RawOutput { code: code.into(), stdout: String::from_utf8_lossy(&printed).into_owned(), stderr })
+    }
+}
+
+/// Gets whole lines, and whether they are of standard error.
+pub(crate) type Hear<'a> = &'a dyn Fn(&str, bool);
+
+impl Remote {
+    /// As [`Self::finish`], with no input, and with the lines handed over as they come. Only their start is kept.
+    pub async fn stream(self, hear: Hear<'_>, stop: impl Future) -> Result<RawOutput, Failure> {
+        let Self { stdin, mut stdout, outcome } = self;
+        drop(stdin);
+        let (mut lines, mut kept) = <([Lines; 2], [String; 2])>::default();
+        let mut pass_on = |stream: usize, bytes: Option<&[u8]>| {
+            let ended = bytes.map(|bytes| lines[stream].add(bytes)).unwrap_or_else(|| lines[stream].finish());
+            let text = String::from_utf8_lossy(&ended);
+            hear(&text, stream == 1);
+            if kept[stream].len() < KEPT_OF_STREAM {
+                kept[stream] += &text;
+            }
+        };
+        let (mut buffer, mut stop) = (vec![0; 2 * PACKET_BYTES], std::pin::pin!(stop));
+        let has_ended = loop {
+            let read = tokio::select! {
+                biased;
+                _ = &mut stop => break false,
+                read = timeout(STDERR_POLL, stdout.read(&mut buffer)) => read,
+            };
+            let said = std::mem::take(&mut *locked(&outcome.stderr));
+            pass_on(1, Some(&said));
+            match read {
+                Ok(Ok(0) | Err(_)) => break true,
+                Ok(Ok(length)) => pass_on(0, Some(&buffer[..length])),
+                Err(_) => {}
+            }
+        };
+        [0, 1].into_iter().for_each(|stream| pass_on(stream, None));
+        if !has_ended {
+            return Err(error!("the command was interrupted").into());
+        }
+        let Exit::Code(code) = outcome.exit().await else {
+            return Err(outcome.failure("the command did not finish", &[]).await);
+        };
+        let [stdout, stderr] = kept;
+        Ok(RawOutput { code: code.into(), stdout, stderr })
     }
 }
 

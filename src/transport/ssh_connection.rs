@@ -22,6 +22,7 @@ use super::keys::Keyring;
 use super::known_hosts::KnownHosts;
 use super::remote::excerpt;
 use super::socket::Socket;
+use super::terminal::Terminal;
 use crate::error::{Error, Result, error};
 use crate::sync::locked;
 
@@ -205,6 +206,15 @@ impl SshConnection {
             }
             match service {
                 Service::Command(line) => channel.exec(true, line).await?,
+                Service::Shell(line, terminal) => {
+                    if let Some(Terminal { kind, size: (columns, rows) }) = terminal {
+                        channel.request_pty(false, &kind, columns.into(), rows.into(), 0, 0, &[]).await?;
+                    }
+                    match line {
+                        Some(line) => channel.exec(true, line).await?,
+                        None => channel.request_shell(true).await?,
+                    }
+                }
                 Service::Sftp => channel.request_subsystem(true, "sftp").await?,
             }
             Ok(channel)

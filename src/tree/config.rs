@@ -289,7 +289,7 @@ impl Config {
     }
 
     /// Where brine keeps what it can fetch again: under `cachedir` if that is set, or else in the user's cache.
-    pub(super) fn cache_dir(&self) -> Result<Utf8PathBuf> {
+    pub fn cache_dir(&self) -> Result<Utf8PathBuf> {
         let configured =
             self.setting::<Option<Utf8PathBuf>>("cachedir")?.filter(|_| self.place("cachedir").is_some());
         let chosen =
@@ -298,6 +298,12 @@ impl Config {
         Ok(found
             .ok_or_else(|| error!("there is no home directory for a cache").hint("set cachedir"))?
             .join("brine"))
+    }
+
+    /// Where `cp.push` puts each host's files: where Salt would, if `cachedir` is set.
+    pub fn pushed_dir(&self) -> Result<Utf8PathBuf> {
+        let own = self.cache_dir()?;
+        Ok(if self.place("cachedir").is_some() { own.with_file_name("minions") } else { own.join("minions") })
     }
 
     /// Names a setting, and its file and line, as the cause of an error.

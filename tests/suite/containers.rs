@@ -7,6 +7,8 @@ use crate::harness::{Host, Kind, Tree};
 const START_DOCKER: &str = r#"
 mkdir -p /etc/docker /tmp/root/bin
 echo '{"storage-driver": "vfs", "iptables": false, "ip-forward": false}' >/etc/docker/daemon.json
+# Docker turns IPv6 off in a container. These settings are those of the host's own network.
+mount --bind -o rw /proc/sys/net /proc/sys/net && mount -o remount,bind,rw /proc/sys/net
 systemctl start docker
 cp /bin/busybox /tmp/root/bin
 tar -cC /tmp/root . | docker import - tiny

@@ -5,7 +5,8 @@ use std::process::Command;
 
 use crate::harness::{Fleet, Kind, Outcome, Tree, brine};
 
-const VERBS: [&str; 8] = ["call", "run", "check", "explain", "graph", "init", "demo", "completions"];
+const VERBS: [&str; 10] =
+    ["call", "run", "cp", "ssh", "check", "explain", "graph", "init", "demo", "completions"];
 
 #[test]
 fn every_help_fits_a_screen_and_opens_with_examples() {

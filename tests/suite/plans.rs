@@ -40,10 +40,7 @@ fn a_plan_applies_without_its_tree_and_is_refused_where_it_no_longer_holds() {
     tree.brine(&["*", "-r", "echo old secret > /srv/ahead"]).succeeds();
     let saved =
         tree.brine(&["*", "state.apply", "main", "--save-plan", "plan"]).succeeds().never_says("hunter2");
-    saved
-        .says("4 hosts (host1, host2, host3, host4):")
-        .says("/srv/late (known at apply)")
-        .says("secrets included");
+    saved.says("/srv/late differs on 4 of 4: host[1-4]\n    (known at apply)").says("secrets included");
     let path = tree.path().join("plan");
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert!(!String::from_utf8_lossy(&fs::read(&path).unwrap()).contains(&fleet.hosts[0].password()));
@@ -145,7 +142,7 @@ fn a_plan_holds_what_a_change_destroys_or_reads() {
         tree.write("salt/main.sls", format!("{state}\n'true': cmd.run"));
         tree.brine(&["*", "state.apply", "main", "--save-plan=plan"])
             .succeeds()
-            .says("cmd.run true (cannot be undone");
+            .says("cmd.run true differs on 1 of 1: host1\n    (cannot be undone");
         host.sh(meddling);
         tree.brine(&["--plan=plan"]).exits(20).says("no longer holds");
         assert_eq!(host.sh("ls /srv; head -1 /srv/old/deep/db"), "old\none\n", "{state}");

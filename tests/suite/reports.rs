@@ -40,6 +40,8 @@ fn outcomes(report: &Value) -> Value {
 fn shape(value: &Value) -> Value {
     match value {
         Value::Object(entries) => (entries.iter())
+            // Fields may be added within a version.
+            .filter(|(key, _)| !["span_ms", "start_time"].contains(&key.as_str()))
             .map(|(key, value)| {
                 (key.clone(), if key == "changes" { json!(value.is_object()) } else { shape(value) })
             })
@@ -89,7 +91,7 @@ fn the_files_tell_the_whole_story_and_failures_can_be_retried() {
 
     assert!(markdown.starts_with("## 2 hosts: 0 ok, 0 changed, 1 failed, 1 unreachable\n"), "{markdown}");
     assert!(markdown.contains("| `host1` | failed | 1 | 1 | 0 | 1 |\n"), "{markdown}");
-    let fenced = markdown.split_once("\n````text\n").unwrap().1.split_once("\n````\n").unwrap().0;
+    let fenced = markdown.split_once("\n````diff\n").unwrap().1.split_once("\n````\n").unwrap().0;
     assert!(fenced.contains("```\n") && fenced.contains("<b>&\\u{1b}[2J ********"), "{markdown}");
 
     fleet.hosts[0].sh("touch /srv/mended");

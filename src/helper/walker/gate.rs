@@ -62,7 +62,7 @@ pub(super) fn decide(steps: &[Step], index: usize, seen: impl Fn(&Requisite) -> 
         blocking.iter().filter(|(_, seen)| seen.failed()).map(|(step, _)| qualified_id(step)).collect();
     if !failed.is_empty() {
         let comment = format!("Not run, because a requisite failed: {}", Vec::from_iter(failed).join(", "));
-        return Gate::Closed(Outcome::new(Status::Failed, comment));
+        return Gate::Closed(Outcome { is_held_back: true, ..Outcome::new(Status::Failed, comment) });
     }
 
     let skipped = |why| Gate::Closed(Outcome::new(Status::Succeeded, format!("Not run, because {why}")));

@@ -129,6 +129,9 @@ struct Outcome {
     /// Whether its change leaves a reaction still to be made.
     is_no_reaction: bool,
     file_changes: Map,
+    new_files: Map,
+    is_new: bool,
+    is_held_back: bool,
 }
 
 impl Outcome {
@@ -145,6 +148,9 @@ impl Outcome {
             is_private: false,
             is_no_reaction: false,
             file_changes: Map::new(),
+            new_files: Map::new(),
+            is_new: false,
+            is_held_back: false,
         }
     }
 
@@ -329,6 +335,7 @@ impl<'a> Walker<'a> {
             outcome.changes.values_mut().for_each(|change| *change = "hidden by no_log".into());
             outcome.warnings.clear();
             outcome.file_changes.clear();
+            outcome.new_files.clear();
             outcome.name = None;
         }
         let is_witnessed =
@@ -341,6 +348,9 @@ impl<'a> Walker<'a> {
             is_private: outcome.is_private,
             fingerprint: None,
             file_changes: outcome.file_changes,
+            new_files: outcome.new_files,
+            is_new: outcome.is_new,
+            is_held_back: outcome.is_held_back,
             is_parallel: !listener && step.arguments.flag("parallel"),
             step: index,
             listener,

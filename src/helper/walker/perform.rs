@@ -144,6 +144,13 @@ impl<'a> Performance<'a> {
         self.walker.changes_pending.load(Ordering::SeqCst)
     }
 
+    fn requires_unmade_change(&self) -> bool {
+        let earlier = self.step.requisites.iter().filter(|requisite| requisite.orders());
+        earlier
+            .filter_map(|requisite| self.walker.seen(requisite.step))
+            .any(|seen| seen.status == Status::Pending)
+    }
+
     fn guarded(&self, warnings: &mut Vec<String>) -> Result<Outcome> {
         if ["unless", "onlyif", "check_cmd"].iter().any(|command| self.step.arguments.contains_key(*command))
         {
@@ -290,7 +297,19 @@ impl<'a> Performance<'a> {
         };
         let (is_no_reaction, file_changes) = (change.notes.is_no_reaction, change.notes.file_changes);
         let is_private = plan_fingerprint::is_private(self.step, &change.changes, host);
+        let is_new = change.notes.creates.iter().any(|creation| match creation {
+            Creation::File(path) | Creation::Directory(path) => *path == *self.step.name,
+            other => *other == Creation::Server && occasion != Occasion::Reaction,
+        });
         if self.check_only {
+            let mut warnings = Vec::new();
+            if let Some((refusal, may_pass_later)) = change.notes.objection {
+                if !may_pass_later && !self.requires_unmade_change() {
+                    let refused = Outcome::new(Status::Failed, refusal.to_string());
+                    return Outcome { new_files: change.notes.new_files, ..refused };
+                }
+                warnings.push(format!("Unless an earlier state mends it, this will fail: {refusal}"));
+            }
             if self.is_rehearsal() {
                 host.record_pending(change.notes.creates);
             }
@@ -302,6 +321,8 @@ impl<'a> Performance<'a> {
                 is_no_reaction,
                 is_private,
                 file_changes,
+                new_files: change.notes.new_files,
+                warnings,
                 ..Outcome::new(state.foreseen_status(), change.comment)
             };
         }
@@ -318,6 +339,7 @@ impl<'a> Performance<'a> {
                 is_no_reaction,
                 is_private,
                 file_changes,
+                is_new,
                 ..ended
             }
         })

@@ -15,6 +15,7 @@ mod tests;
 
 use std::sync::Arc;
 
+pub(crate) use filters::pretty::pformat;
 pub(crate) use output::Rendered;
 pub(crate) use syntax::Cache;
 

@@ -81,6 +81,12 @@ pub(crate) struct HostRecord {
     pub states: Vec<StateRecord>,
     /// What a function other than `state.*` returned.
     pub value: Value,
+    /// Of a function's command that has failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i64>,
+    /// When its turn began and ended, from the start of the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub span_ms: Option<[u64; 2]>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -94,6 +100,23 @@ pub(crate) struct StateRecord {
     pub changes: Map,
     pub warnings: Vec<String>,
     pub duration_ms: f64,
+    /// By the host's clock.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub start_time: String,
+    /// Its requisites, by their places among the host's states.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<usize>,
+    #[serde(default, skip_serializing_if = "is_empty")]
+    pub new_files: Map,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caveat: Option<String>,
+    /// It has failed only because a requisite did.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub held_back: bool,
+}
+
+fn is_empty(map: &Map) -> bool {
+    map.is_empty()
 }
 
 impl Record {
@@ -162,7 +185,11 @@ impl Record {
         known.outcome = std::cmp::max_by_key(known.outcome, host.outcome, severity);
         known.errors.extend(host.errors);
         known.warnings.extend(host.warnings);
-        known.states.extend(host.states);
+        let earlier = known.states.len();
+        known.states.extend(host.states.into_iter().map(|state| StateRecord {
+            after: state.after.iter().map(|place| place.saturating_add(earlier)).collect(),
+            ..state
+        }));
         known.value = host.value;
     }
 
@@ -175,18 +202,22 @@ impl Record {
 
 impl Mask for Record {
     fn mask(&mut self) {
-        let (of_function, mut texts) = (Scope::of_function(), Vec::from_iter(&mut self.error));
-        for host in self.hosts.values_mut() {
-            of_function.value(&mut host.value);
-            texts.extend(host.errors.iter_mut().chain(&mut host.warnings));
-            for state in &mut host.states {
-                Scope::default().map(&mut state.changes);
-                texts.extend(
-                    [&mut state.id, &mut state.name, &mut state.comment]
-                        .into_iter()
-                        .chain(&mut state.warnings),
-                );
-            }
+        self.error.iter_mut().for_each(secrets::mask_text);
+        self.hosts.values_mut().for_each(Mask::mask);
+    }
+}
+
+impl Mask for HostRecord {
+    fn mask(&mut self) {
+        if !self.value.is_none() {
+            Scope::of_function().value(&mut self.value);
+        }
+        let mut texts = Vec::from_iter(self.errors.iter_mut().chain(&mut self.warnings));
+        for state in &mut self.states {
+            Scope::default().map(&mut state.changes);
+            Scope::default().map(&mut state.new_files);
+            texts.extend([&mut state.id, &mut state.name, &mut state.comment]);
+            texts.extend(&mut state.warnings);
         }
         texts.into_iter().for_each(secrets::mask_text);
     }
@@ -194,7 +225,13 @@ impl Mask for Record {
 
 impl HostRecord {
     pub(super) fn without_result(outcome: Outcome, why: String) -> Self {
-        Self { outcome, errors: vec![why], warnings: Vec::new(), states: Vec::new(), value: Value::None }
+        let (warnings, states, value, exit_code, span_ms) = Default::default();
+        match outcome.is_success() {
+            true => {
+                Self { outcome, errors: warnings, warnings: vec![why], states, value, exit_code, span_ms }
+            }
+            false => Self { outcome, errors: vec![why], warnings, states, value, exit_code, span_ms },
+        }
     }
 
     pub(super) fn of(report: &HostReport) -> Self {
@@ -204,6 +241,8 @@ impl HostRecord {
             warnings: report.warnings.iter().map(ToString::to_string).collect(),
             states: Vec::new(),
             value: Value::None,
+            exit_code: report.exit_code,
+            span_ms: None,
         };
         match &report.body {
             Body::States(states) => record.states = states.iter().map(StateRecord::of).collect(),
@@ -227,6 +266,11 @@ impl StateRecord {
             comment: result.comment.clone(),
             changes: result.changes.clone(),
             warnings: result.warnings.clone(),
+            start_time: result.start_time.clone(),
+            after: state.after.clone(),
+            new_files: result.new_files.clone(),
+            caveat: result.caveat.clone(),
+            held_back: result.is_held_back,
             // JSON has no spelling for the other numbers that a host might send.
             duration_ms: if result.duration_ms.is_finite() { result.duration_ms } else { 0.0 },
         }

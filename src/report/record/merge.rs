@@ -43,8 +43,10 @@ impl Record {
     }
 
     /// For printing as a run would have.
-    pub fn host_reports(&self) -> impl Iterator<Item = HostReport> {
-        self.hosts.iter().map(|(id, host)| host.to_report(id))
+    pub fn host_reports(&self) -> Vec<HostReport> {
+        let mut reports = Vec::from_iter(self.hosts.iter().map(|(id, host)| host.to_report(id)));
+        reports.sort_by_cached_key(|report| crate::report::natural(&report.id));
+        reports
     }
 }
 
@@ -158,6 +160,7 @@ impl HostRecord {
         HostReport {
             errors: errors(&self.errors),
             warnings: errors(&self.warnings),
+            exit_code: self.exit_code,
             ..HostReport::new(id, body)
         }
     }
@@ -172,7 +175,12 @@ impl StateRecord {
             module: module.into(),
             function: function.into(),
             name: self.name.clone(),
+            after: self.after.clone(),
             result: StateResult {
+                start_time: self.start_time.clone(),
+                new_files: self.new_files.clone(),
+                caveat: self.caveat.clone(),
+                is_held_back: self.held_back,
                 status: match self.outcome {
                     StateOutcome::Ok | StateOutcome::Changed => Status::Succeeded,
                     StateOutcome::Pending => Status::Pending,

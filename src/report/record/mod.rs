@@ -1,17 +1,21 @@
-//! The files of `--report` and `--junit`. They belong to the process, since a signal or a usage error must
+//! The files of `--report`, `--junit` and `--html`. They belong to the process, since a signal or a usage error must
 //! be able to write them whatever has become of the run.
 
 mod document;
+mod html;
+mod jobs;
 mod junit;
 mod merge;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::time::Instant;
 
 use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 
 pub(crate) use document::{Ending, Record, ShardRecord};
+pub(crate) use jobs::{JobCache, JobHeading, Keeping, KeptJob};
 
 use super::{Event, Mask, Masked, Outcome, Palette, format, print_error, replace_file};
 use crate::error::{Error, Result};
@@ -24,6 +28,7 @@ static RECORDING: Mutex<Option<Recording>> = Mutex::new(None);
 pub(crate) struct RecordFiles {
     pub json: Option<Utf8PathBuf>,
     pub junit: Option<Utf8PathBuf>,
+    pub html: Option<Utf8PathBuf>,
     /// `json` is also the list of hosts to retry, which a run that reaches no host must not destroy.
     pub is_retried: bool,
 }
@@ -31,16 +36,21 @@ pub(crate) struct RecordFiles {
 struct Recording {
     files: RecordFiles,
     record: Record,
-    /// The targeted hosts that have not finished, each with what it was last busy with.
-    awaited: IndexMap<String, Option<String>>,
+    /// The targeted hosts that have not finished, each with when it began and what it was last busy with.
+    awaited: IndexMap<String, Option<(u64, String)>>,
+    clock: Instant,
 }
 
 impl RecordFiles {
     /// Starts a record. Nothing is written before a run begins or is refused.
     pub fn keep(self) {
-        let is_wanted = self.json.is_some() || self.junit.is_some();
-        *locked(&RECORDING) =
-            is_wanted.then(|| Recording { files: self, record: Record::new(), awaited: IndexMap::new() });
+        let is_wanted = self.json.is_some() || self.junit.is_some() || self.html.is_some();
+        *locked(&RECORDING) = is_wanted.then(|| Recording {
+            files: self,
+            record: Record::new(),
+            awaited: IndexMap::new(),
+            clock: Instant::now(),
+        });
     }
 
     /// Records why there is no run: in the files that are kept already, or else in these.
@@ -88,6 +98,7 @@ pub(super) fn begin() -> Result<()> {
 pub(super) fn note(event: &Event) {
     let mut recording = locked(&RECORDING);
     let Some(recording) = recording.as_mut() else { return };
+    let now = recording.clock.elapsed().as_millis() as u64;
     match event {
         Event::Expecting(ids) => {
             recording.awaited.extend(ids.iter().map(|id| (id.to_string(), None)));
@@ -100,12 +111,12 @@ pub(super) fn note(event: &Event) {
         }
         Event::Working { host, task } => {
             if let Some(last) = recording.awaited.get_mut(*host) {
-                *last = Some(task.to_string());
+                *last = Some((last.as_ref().map_or(now, |(began, _)| *began), task.to_string()));
             }
         }
         Event::Finished(report) => {
-            recording.awaited.swap_remove(&report.id);
-            recording.record.add(&report.id, HostRecord::of(report));
+            let span_ms = recording.awaited.swap_remove(&report.id).flatten().map(|(began, _)| [began, now]);
+            recording.record.add(&report.id, HostRecord { span_ms, ..HostRecord::of(report) });
         }
         _ => {}
     }
@@ -147,7 +158,9 @@ impl Recording {
         record.ended = (record.status != Ending::Running).then(document::now);
         for (id, task) in &self.awaited {
             let (outcome, why) = match task {
-                Some(task) => (Outcome::Failed, format!("brine stopped before the host's result: {task}")),
+                Some((_, task)) => {
+                    (Outcome::Failed, format!("brine stopped before the host's result: {task}"))
+                }
                 None => (Outcome::Skipped, "the host had no result when this was written".to_owned()),
             };
             record.add(id, HostRecord::without_result(outcome, why));
@@ -159,6 +172,7 @@ impl Recording {
             |path: &Utf8PathBuf, render| replace_file(path, &Masked::render(record.clone(), render), 0o600);
         let json = self.files.json.as_ref().filter(|_| !is_spared);
         let json = json.map_or(Ok(()), |path| replace(path, |record| format::json(record, Some(2)) + "\n"));
-        json.and(self.files.junit.as_ref().map_or(Ok(()), |path| replace(path, junit::render)))
+        let junit = self.files.junit.as_ref().map_or(Ok(()), |path| replace(path, junit::render));
+        json.and(junit).and(self.files.html.as_ref().map_or(Ok(()), |path| replace(path, html::render)))
     }
 }

@@ -175,7 +175,7 @@ impl Host<'_> {
 }
 
 /// Who is running brine, for whoever has to wait for this run.
-fn operator() -> String {
+pub(crate) fn operator() -> String {
     // Cron, containers and CI runners often set none of these.
     static USER: LazyLock<Option<String>> = LazyLock::new(|| {
         let mut named = ["SUDO_USER", "USER", "USERNAME"].iter().filter_map(|name| std::env::var(name).ok());

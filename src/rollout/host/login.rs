@@ -99,7 +99,7 @@ fn confirm(host: &Host, new: Arc<Wire>) -> Result<()> {
     let link = host.link()?;
     let old = link.wire();
     let disarms = |wire: &Wire| {
-        let was_armed = wire.value(Request::Confirm(host.run.job.id.clone()), &no_answers, &|_, _| ());
+        let was_armed = wire.value(Request::Confirm(host.run.job.id.clone()), &no_answers, &drop);
         was_armed.is_ok_and(|answer| answer.value.is_truthy())
     };
     // Another user cannot reach the first one's marker.

@@ -8,8 +8,10 @@ pub(super) mod login;
 mod python_grains;
 pub(super) mod reboot;
 mod requests;
+pub(super) mod transfer;
 pub(super) mod undo;
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::job_run::JobRun;
@@ -19,12 +21,13 @@ use crate::error::{Error, Result};
 use crate::inventory::Entry;
 use crate::protocol::is_controllers_tag;
 use crate::report::{Body, Event, HostReport, Outcome};
-use crate::secrets;
+use crate::secrets::{self, Scope};
 use crate::sync::locked;
 use crate::transport::{LOGIN_SECRETS, NEXT_LOGIN};
 use crate::value::{Map, Value};
 use budget::Budget;
 use connection::Connection;
+pub(crate) use connection::operator;
 use login::Access;
 
 pub(super) struct Host<'a> {
@@ -44,6 +47,10 @@ pub(super) struct Host<'a> {
     /// What stands in for the host's own grains, offline.
     assumed: Option<Assumed<'a>>,
     warnings: Mutex<Vec<Error>>,
+    /// By step, and whether it is standard error.
+    streams: Mutex<HashMap<(usize, bool), secrets::Stream>>,
+    /// Of the job's own command, if that has failed.
+    pub exit_code: OnceLock<i64>,
 }
 
 impl<'a> Host<'a> {
@@ -72,6 +79,8 @@ impl<'a> Host<'a> {
             access: Mutex::default(),
             assumed,
             warnings: Mutex::default(),
+            streams: Mutex::default(),
+            exit_code: OnceLock::new(),
         })
     }
 
@@ -88,6 +97,14 @@ impl<'a> Host<'a> {
 
     pub fn notice(&self, text: &str) {
         (self.run.tell)(Event::Notice { host: &self.id, text });
+    }
+
+    /// Shows lines of a step's command, or of the job's.
+    pub fn printed(&self, stream: (usize, bool), lines: &str, scope: &Scope) {
+        let lines = locked(&self.streams).entry(stream).or_default().masked(lines, scope);
+        if !lines.is_empty() {
+            (self.run.tell)(Event::Printed { host: &self.id, lines: &lines, is_stderr: stream.1 });
+        }
     }
 
     /// Adds a warning to its report.
@@ -118,6 +135,7 @@ impl<'a> Host<'a> {
             report.id = "local".into();
         }
         report.errors.extend(self.budget.overrun().filter(|overrun| !report.errors.contains(overrun)));
+        report.exit_code = self.exit_code.get().copied();
         report.warnings.extend(std::mem::take(&mut *locked(&self.warnings)));
         // An orchestration or a reaction may hand it on, and errors are alike only once they are masked.
         report.mask_all_but_value();

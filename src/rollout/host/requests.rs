@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Host;
 use crate::arguments::Call;
 use crate::error::Result;
-use crate::protocol::{Identity, Request, Returned};
+use crate::protocol::{Identity, Request, Returned, Walk};
 use crate::rollout::edition;
 use crate::rollout::session::Reach;
 use crate::rollout::wire::{Wire, bare_call, no_answers};
@@ -31,7 +31,8 @@ impl Host<'_> {
             link.rewire(self.start_another(&self.login()?, self.identity())?);
             *helpers = Helpers::default();
         }
-        let (wire, is_walk) = (link.wire(), matches!(request, Request::Walk(_) | Request::Rollback(_)));
+        let is_walk = matches!(request, Request::Walk(Walk { is_probe: false, .. }) | Request::Rollback(_));
+        let wire = link.wire();
         if !wire.is_basic || edition::is_basic(request, &self.run.job) {
             helpers.has_walked |= is_walk;
             return Ok(wire);
@@ -63,7 +64,7 @@ impl Host<'_> {
     /// Runs a function that needs nothing of the tree.
     pub fn call(&self, function: &str, call: Call) -> Result<Returned> {
         let request = bare_call(function, call);
-        self.wire_for(&request)?.value(request, &no_answers, &|_, _| ())
+        self.wire_for(&request)?.value(request, &no_answers, &drop)
     }
 
     /// A grain that the helper computes only when asked; `None` for any other name.

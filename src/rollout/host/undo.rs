@@ -36,6 +36,7 @@ pub(in crate::rollout) fn roll_back(host: &Host, asked: Rollback) -> Result<Vec<
 pub(in crate::rollout) fn report_of(Undone { kind, result }: Undone) -> StateReport {
     let StateResult { name, .. } = &result;
     StateReport {
+        after: Vec::new(),
         id: name.clone(),
         sls: None,
         module: "rollback".into(),

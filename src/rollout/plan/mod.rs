@@ -25,6 +25,8 @@ pub(crate) struct Plan {
     pub(super) commit: Option<String>,
     pub(super) saltenv: Option<String>,
     pub settings: Map,
+    #[serde(default)]
+    pub(super) is_highstate: bool,
     /// In version 1, what was decrypted.
     #[serde(default, skip_serializing)]
     pub(super) secrets: Vec<String>,

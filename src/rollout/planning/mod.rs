@@ -4,8 +4,6 @@ mod summary;
 
 use std::collections::BTreeMap;
 
-pub(super) use summary::summarise;
-
 use super::compile::RosterHost;
 use super::fleet::Fleet;
 use super::plan::{HostPlan, Pass, Plan, StoredFile};
@@ -73,6 +71,7 @@ pub(super) fn take_plan(fleet: &Fleet) -> Result<Plan> {
     let rendered = passes().flat_map(|pass| pass.content.texts());
     let known_secrets = secrets::keep(texts.iter().map(String::as_str).chain(rendered));
     Ok(Plan {
+        is_highstate: fleet.run.job.is_highstate(),
         commit: fleet.run.commit(),
         saltenv: fleet.run.job.render.saltenv.clone(),
         settings: KEPT_SETTINGS.iter().map(|key| (*key, fleet.run.tree.config.get(key))).collect(),

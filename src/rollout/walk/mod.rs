@@ -18,6 +18,7 @@ use crate::profile::{self, Phase};
 use crate::protocol::{
     GrainsRead, HostGrains, News, Question, Reboot, Request, RequisiteKind, StateResult, Status, Step, Walk,
 };
+use crate::report::{Event, StateReport};
 use crate::rollout::compile::options;
 use crate::states;
 use crate::value::{Map, map};
@@ -154,6 +155,7 @@ impl<'a> PreparedSteps<'a> {
             is_fingerprinted: mode == WalkMode::Plan,
             done: heard.results.values().cloned().collect(),
             masked_ids: masked_ids.clone(),
+            streams: run.settings.streams && mode == WalkMode::Apply,
         };
         let out_of_turn = || error!("news of states out of turn");
         let request = Request::Walk(walk);
@@ -168,6 +170,7 @@ impl<'a> PreparedSteps<'a> {
             let outer = Outer { context: &context, pillar, steps, is_dry_run };
             self.content.answer(question, Some(&|function, call, asker| outer.apply(function, call, asker)))
         };
+        let due = self.steps.iter().filter(|step| step.earlier.is_none()).count();
         let ending = wire.request(request, &answer, |news| {
             match news {
                 News::Started(index) => {
@@ -177,7 +180,8 @@ impl<'a> PreparedSteps<'a> {
                     heard.running.insert(index, heard.started);
                     heard.started += 1;
                     let id = masked_ids.get(&index).unwrap_or(&step.id);
-                    host.working(&format!("{}.{} {id}", step.module, step.function));
+                    let (number, of) = (heard.started, due.max(heard.started));
+                    host.working(&format!("state {number} of {of}, {}.{} {id}", step.module, step.function));
                 }
                 News::Finished(result) => {
                     let number = heard.running.remove(&result.step).ok_or_else(out_of_turn)?;
@@ -188,7 +192,14 @@ impl<'a> PreparedSteps<'a> {
                     if mode == WalkMode::Apply && step.arguments.flag("fire_event") {
                         self.fire_result(result.clone());
                     }
+                    if mode != WalkMode::Probe && result.status == Status::Failed && !result.is_held_back {
+                        (run.tell)(Event::Failed { host: &host.id, state: &self.masked(result.clone()) });
+                    }
                     heard.results.insert(number, result);
+                }
+                News::Printed { step, lines, is_stderr } if run.settings.streams => {
+                    let scope = masking::scope_of(self.steps.get(step).ok_or_else(out_of_turn)?);
+                    host.printed((step, is_stderr), &lines, &scope);
                 }
                 News::Notice(text) => host.notice(&text),
                 News::Event(tag, data) => host.hear(&tag, data),
@@ -206,12 +217,16 @@ impl<'a> PreparedSteps<'a> {
     }
 
     /// For a state with `fire_event`.
-    fn fire_result(&self, mut result: StateResult) {
+    fn fire_result(&self, result: StateResult) {
         let (CompileContext { run, host, .. }, step) = (&self.context, &self.steps[result.step]);
-        masking::mask(&self.steps, &self.content.steps_with_secrets(), std::slice::from_mut(&mut result));
         let name = step.arguments.text("fire_event").unwrap_or(&step.name);
         let tag = format!("salt/state_result/{}/{}/{}", run.job.id, host.id, name);
-        host.fire(&tag, map! { "ret" => masking::report_of(step, &result).data(0) }.into());
+        host.fire(&tag, map! { "ret" => self.masked(result).data(0) }.into());
+    }
+
+    fn masked(&self, mut result: StateResult) -> StateReport {
+        masking::mask(&self.steps, &self.content.steps_with_secrets(), std::slice::from_mut(&mut result));
+        masking::report_of(&self.steps[result.step], &result)
     }
 
     /// Fails the states whose fate is unknown, and names in the error those that were running.

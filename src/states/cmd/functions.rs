@@ -3,7 +3,7 @@
 use super::options::{CommandOptions, Report};
 use super::words::parse;
 use crate::arguments::arguments;
-use crate::contract::{Reply, functions};
+use crate::contract::{Reply, Run, functions};
 use crate::error::{Result, error};
 use crate::protocol::Returned;
 use crate::system::process::Command;
@@ -12,25 +12,25 @@ use crate::value::{Value, map};
 
 functions! {
     /// Runs a command and returns its output, both streams mixed.
-    "cmd.run" Invocation => output(given, host).running("cmd");
+    "cmd.run" Invocation => output(given, host, run).running("cmd");
 
     /// As `cmd.run`, through a shell unless told otherwise.
-    "cmd.shell" Invocation => through_shell(given, host).running("cmd");
+    "cmd.shell" Invocation => through_shell(given, host, run).running("cmd");
 
     /// Runs a command and returns its standard output.
-    "cmd.run_stdout" Invocation => stdout(given, host).running("cmd");
+    "cmd.run_stdout" Invocation => stdout(given, host, run).running("cmd");
 
     /// Runs a command and returns its standard error.
-    "cmd.run_stderr" Invocation => stderr(given, host).running("cmd");
+    "cmd.run_stderr" Invocation => stderr(given, host, run).running("cmd");
 
     /// Runs a command and returns `pid`, `retcode`, `stdout` and `stderr`.
-    "cmd.run_all" Invocation => all(given, host).running("cmd");
+    "cmd.run_all" Invocation => all(given, host, run).running("cmd");
 
     /// Runs a command and returns its exit status.
-    "cmd.retcode" Invocation => retcode(given, host).running("cmd");
+    "cmd.retcode" Invocation => retcode(given, host, run).running("cmd");
 
     /// Starts a command and returns its `pid`.
-    "cmd.run_bg" Invocation => start(given, host).running("cmd");
+    "cmd.run_bg" Invocation => start(given, host, run).running("cmd");
 
     /// The path of a program, or `None`.
     "cmd.which" Which {
@@ -79,15 +79,11 @@ arguments! {
 
 impl Invocation {
     fn command(&self) -> Result<Command> {
-        self.options.configure(parse(
-            &self.cmd,
-            self.options.python_shell == Some(true),
-            &self.options.shell,
-        )?)
+        parse(&self.cmd, self.options.python_shell == Some(true), &self.options.shell)
     }
 
-    fn finish(&self, host: &Writer, part: fn(&Report) -> Value) -> Result<Returned> {
-        let report = self.options.report(host.execute(&self.command()?)?.whole()?);
+    fn finish(&self, host: &Writer, run: &dyn Run, part: fn(&Report) -> Value) -> Result<Returned> {
+        let report = self.options.call(self.command()?, host, run)?;
         if self.raise_err && report.fails_call() {
             return Err(error!("the command failed: {}", report.shown(&report.stdout)));
         }
@@ -95,35 +91,37 @@ impl Invocation {
     }
 }
 
-fn output(mut given: Invocation, host: &Writer) -> Result<Returned> {
+fn output(mut given: Invocation, host: &Writer, run: &dyn Run) -> Result<Returned> {
     given.options.redirect_stderr.get_or_insert(true);
-    stdout(given, host)
+    stdout(given, host, run)
 }
 
-fn through_shell(mut given: Invocation, host: &Writer) -> Result<Returned> {
+fn through_shell(mut given: Invocation, host: &Writer, run: &dyn Run) -> Result<Returned> {
     given.options.python_shell.get_or_insert(true);
-    output(given, host)
+    output(given, host, run)
 }
 
-fn stdout(given: Invocation, host: &Writer) -> Result<Returned> {
-    given.finish(host, |report| report.shown(&report.stdout).into())
+fn stdout(given: Invocation, host: &Writer, run: &dyn Run) -> Result<Returned> {
+    given.finish(host, run, |report| report.shown(&report.stdout).into())
 }
 
-fn stderr(given: Invocation, host: &Writer) -> Result<Returned> {
-    given.finish(host, |report| report.shown(&report.stderr).into())
+fn stderr(given: Invocation, host: &Writer, run: &dyn Run) -> Result<Returned> {
+    given.finish(host, run, |report| report.shown(&report.stderr).into())
 }
 
-fn all(given: Invocation, host: &Writer) -> Result<Returned> {
-    given.finish(host, |report| report.to_map().into())
+fn all(given: Invocation, host: &Writer, run: &dyn Run) -> Result<Returned> {
+    given.finish(host, run, |report| report.to_map().into())
 }
 
 /// Guards come through here, so a flood of output is no error.
-fn retcode(given: Invocation, host: &Writer) -> Result<Returned> {
-    let report = given.options.report(host.execute(&given.command()?.merge_stderr(true))?);
+fn retcode(given: Invocation, host: &Writer, run: &dyn Run) -> Result<Returned> {
+    let command = given.options.configure(given.command()?)?.merge_stderr(true);
+    let report = given.options.report(given.options.execute(command, host, run)?);
+    report.retcode.filter(|_| report.fails_call()).inspect(|code| run.note_exit(*code));
     Ok(report.returning(report.retcode))
 }
 
-fn start(mut given: Invocation, host: &Writer) -> Result<Returned> {
+fn start(mut given: Invocation, host: &Writer, run: &dyn Run) -> Result<Returned> {
     given.options.bg = true;
-    given.finish(host, |report| map! { "pid" => report.pid }.into())
+    given.finish(host, run, |report| map! { "pid" => report.pid }.into())
 }

@@ -53,6 +53,10 @@ impl Launch for RunCommand {
         (&self.name, &self.stateful)
     }
 
+    fn options(&self) -> &CommandOptions {
+        &self.options
+    }
+
     fn command(&self, name: &str, _: &Inspect) -> Result<Command> {
         self.options.configure(words::parse(
             &name.into(),
@@ -97,6 +101,10 @@ impl Launch for RunScript {
         (&self.name, &self.stateful)
     }
 
+    fn options(&self) -> &CommandOptions {
+        &self.options
+    }
+
     fn command(&self, name: &str, on: &Inspect) -> Result<Command> {
         let in_name = self.source.as_ref().and(name.split_once(' ')).map(|(_, rest)| Value::from(rest));
         let args = self.args.as_ref().filter(|args| args.is_truthy()).or(in_name.as_ref());
@@ -112,6 +120,8 @@ impl Launch for RunScript {
 /// What differs between a command and a script.
 trait Launch: Arguments + Send + Sync + 'static {
     fn subject(&self) -> (&str, &Stateful);
+
+    fn options(&self) -> &CommandOptions;
 
     /// What runs for `name`, which is the state's own or its `test_name`.
     fn command(&self, name: &str, on: &Inspect) -> Result<Command>;
@@ -142,7 +152,7 @@ impl<L: Launch> State for L {
 
     fn apply(&self, (): (), on: &mut Apply) -> Result<String> {
         let (name, stateful) = self.subject();
-        let output = on.host.execute(&self.command(name, &on.inspect())?)?;
+        let output = self.options().execute(self.command(name, &on.inspect())?, on.host, on.run)?;
         if output.truncated {
             on.warnings.push(format!("Only the first {} MiB of the output were kept", OUTPUT_LIMIT >> 20));
         }

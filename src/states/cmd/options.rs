@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use crate::arguments::{FromValue, arguments};
+use crate::contract::Run;
 use crate::error::{Result, error};
 use crate::protocol::Returned;
+use crate::system::Writer;
 use crate::system::machine::is_windows;
 use crate::system::process::{Command, Output};
 use crate::system::text::Encoding;
@@ -59,9 +61,9 @@ arguments! {
         windows_codepage: Option<u32>,
         /// For a function: a non-zero status does not make the call fail.
         ignore_retcode: bool = false,
-        /// No effect: brine never logs a command's output.
-        _output_loglevel: Option<String>,
-        /// No effect: output is shown when the command ends.
+        /// With `quiet`, `--stream` leaves the output out. brine never logs it.
+        output_loglevel: Option<String>,
+        /// No effect: `--stream` shows output as it comes.
         _use_vt: bool = false,
         /// On Windows, the password of the user in `runas`. SYSTEM, LocalService and NetworkService need none.
         password: Option<String>,
@@ -94,6 +96,30 @@ impl CommandOptions {
             .keep_locale(!self.reset_system_locale)
             .merge_stderr(self.redirect_stderr == Some(true))
             .background(self.bg))
+    }
+
+    /// Runs a command that has been configured, where the operator can watch it.
+    pub fn execute(&self, command: Command, host: &Writer, run: &dyn Run) -> Result<Output> {
+        let is_quiet = self.output_loglevel.as_ref().is_some_and(|level| level.eq_ignore_ascii_case("quiet"));
+        let Some(listener) = run.listener().filter(|_| !self.hide_output && !is_quiet) else {
+            return host.execute(&command);
+        };
+        let mut output = host.execute(&command.heard_by(listener.clone()))?;
+        for (text, is_stderr) in [(&output.stdout, false), (&output.stderr, true)] {
+            if !output.was_heard && !text.is_empty() {
+                listener.0(text.clone(), is_stderr);
+            }
+        }
+        output.was_heard = true;
+        Ok(output)
+    }
+
+    /// For a function, whose value is no use unless it is whole or the operator has seen the rest.
+    pub fn call(&self, command: Command, host: &Writer, run: &dyn Run) -> Result<Report> {
+        let output = self.execute(self.configure(command)?, host, run)?;
+        let report = self.report(if output.was_heard { output } else { output.whole()? });
+        report.retcode.filter(|_| report.fails_call()).inspect(|code| run.note_exit(*code));
+        Ok(report)
     }
 
     pub fn report(&self, output: Output) -> Report {

@@ -2,7 +2,7 @@
 
 use super::options::{CommandOptions, Report};
 use crate::arguments::arguments;
-use crate::contract::functions;
+use crate::contract::{Run, functions};
 use crate::error::{Result, error};
 use crate::protocol::Returned;
 use crate::system::Writer;
@@ -27,14 +27,14 @@ arguments! {
 }
 
 functions! {
-    "cmd.powershell" PowerShell => powershell(given, host).running("cmd");
+    "cmd.powershell" PowerShell => powershell(given, host, run).running("cmd");
 
     /// Runs a PowerShell pipeline and returns `pid`, `retcode`, `stderr`, and its objects as `result`.
-    "cmd.powershell_all" PowerShell => powershell_all(given, host).running("cmd");
+    "cmd.powershell_all" PowerShell => powershell_all(given, host, run).running("cmd");
 }
 
 impl PowerShell {
-    fn run(&mut self, host: &Writer) -> Result<Report> {
+    fn run(&mut self, host: &Writer, run: &dyn Run) -> Result<Report> {
         let shell = self.options.shell.take();
         let program =
             shell.iter().map(String::as_str).chain(["powershell", "pwsh"]).find_map(|name| host.which(name));
@@ -47,7 +47,7 @@ impl PowerShell {
             false => Command::new(program).args(["-NonInteractive", "-NoProfile", "-Command", &pipeline]),
         };
         let command = command.env("NO_COLOR", "1");
-        Ok(self.options.report(host.execute(&self.options.configure(command)?)?.whole()?))
+        self.options.call(command, host, run)
     }
 
     fn objects(&self, report: &Report) -> Option<Value> {
@@ -63,16 +63,16 @@ impl PowerShell {
     }
 }
 
-fn powershell_all(mut given: PowerShell, host: &Writer) -> Result<Returned> {
-    let report = given.run(host)?;
+fn powershell_all(mut given: PowerShell, host: &Writer, run: &dyn Run) -> Result<Returned> {
+    let report = given.run(host, run)?;
     let mut all = report.to_map();
     all.take("stdout");
     all.extend(given.objects(&report).into_iter().flat_map(|objects| map! { "result" => objects }));
     Ok(report.returning(all))
 }
 
-fn powershell(mut given: PowerShell, host: &Writer) -> Result<Returned> {
-    let report = given.run(host)?;
+fn powershell(mut given: PowerShell, host: &Writer, run: &dyn Run) -> Result<Returned> {
+    let report = given.run(host, run)?;
     if report.fails_call() && !report.stderr.is_empty() {
         let failure = error!("the pipeline failed: {}", report.shown(&report.stderr));
         return Err(failure.hint("if that is expected, give ignore_retcode=True"));

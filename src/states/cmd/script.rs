@@ -21,18 +21,18 @@ functions! {
     /// Runs a script and returns its exit status.
     "cmd.script_retcode" RunScript => script_retcode(given, host, run).running("source");
 
-    "cmd.exec_code_all" ExecCodeAll => exec_code_all(given, host).running("code");
+    "cmd.exec_code_all" ExecCodeAll => exec_code_all(given, host, run).running("code");
 
     /// Runs code and returns its standard output.
-    "cmd.exec_code" ExecCodeAll => exec_code(given, host).running("code");
+    "cmd.exec_code" ExecCodeAll => exec_code(given, host, run).running("code");
 }
 
 fn script_retcode(given: RunScript, host: &Writer, run: &dyn Run) -> Result<Returned> {
     Ok(only("retcode", script(given, host, run)?))
 }
 
-fn exec_code(given: ExecCodeAll, host: &Writer) -> Result<Returned> {
-    Ok(only("stdout", exec_code_all(given, host)?))
+fn exec_code(given: ExecCodeAll, host: &Writer, run: &dyn Run) -> Result<Returned> {
+    Ok(only("stdout", exec_code_all(given, host, run)?))
 }
 
 fn only(key: &str, returned: Returned) -> Returned {
@@ -94,7 +94,7 @@ arguments! {
 
 fn script(given: RunScript, host: &Writer, run: &dyn Run) -> Result<Returned> {
     let command = script_command(&given.source, given.args.as_ref(), given.template.is_on(), host, run)?;
-    let report = given.options.report(host.execute(&given.options.configure(command)?)?.whole()?);
+    let report = given.options.call(command, host, run)?;
     Ok(report.returning(report.to_map()))
 }
 
@@ -112,11 +112,9 @@ arguments! {
     lacks: template, root
 }
 
-fn exec_code_all(given: ExecCodeAll, host: &Writer) -> Result<Returned> {
+fn exec_code_all(given: ExecCodeAll, host: &Writer, run: &dyn Run) -> Result<Returned> {
     let script =
         Script { content: given.code.clone().into(), extension: None, interpreter: Some(given.lang.clone()) };
-    let report = given
-        .options
-        .report(host.execute(&given.options.configure(Command::script(script).args(&given.args))?)?.whole()?);
+    let report = given.options.call(Command::script(script).args(&given.args), host, run)?;
     Ok(report.returning(report.to_map()))
 }

@@ -8,7 +8,7 @@ use super::file::source::Payload;
 use crate::arguments::{Checksums, Engine, Folder, Source, Sources};
 use crate::contract::{Family, Platform, Reply, Run, functions};
 use crate::error::{Result, error};
-use crate::protocol::{Content, SourceEntry, TreeSource};
+use crate::protocol::{Content, Pushed, SourceEntry, TreeSource};
 use crate::system::files::{Mode, Permissions};
 use crate::system::places::Places;
 use crate::system::{Reader, Writer};
@@ -96,6 +96,28 @@ functions! {
         path: String,
     } => cache_local_file(given, host);
 
+    /// Copies a file of the host to `minions/ID/files` in the controller's cache. A state needs the setting `file_recv`.
+    "cp.push" Push {
+        /// Its absolute path.
+        path: String,
+        /// No effect: the content of a link's target is copied.
+        _keep_symlinks: bool = false,
+        /// The path to give it below that folder; by default its own.
+        upload_path: Option<String>,
+        /// Remove it from the host afterwards.
+        remove_source: bool = false,
+    } => push(given, host, run);
+
+    /// As `cp.push`, for a directory.
+    "cp.push_dir" PushDir {
+        /// Its absolute path.
+        path: String,
+        /// Copy only the files whose names match this wildcard.
+        glob: Option<String>,
+        /// The path to give it below that folder; by default its own.
+        upload_path: Option<String>,
+    } => push_dir(given, run);
+
     /// The files of the tree that are in the host's cache.
     "cp.list_minion" ListCached {
         /// The environment.
@@ -109,6 +131,21 @@ functions! {
         /// The environment.
         saltenv: Option<String>,
     } => is_cached(given, host);
+}
+
+fn push(given: Push, host: &Writer, run: &dyn Run) -> Result<impl Reply> {
+    if host.is_directory(&*given.path) {
+        return Err(error!("{} is a directory", given.path).hint("use cp.push_dir"));
+    }
+    push_dir(PushDir { path: given.path.clone(), glob: None, upload_path: given.upload_path }, run)?;
+    if given.remove_source {
+        host.remove(&*given.path)?;
+    }
+    Ok(true)
+}
+
+fn push_dir(PushDir { path, glob, upload_path }: PushDir, run: &dyn Run) -> Result<impl Reply> {
+    run.push(Pushed { below: upload_path.unwrap_or_else(|| path.clone()), path, names: glob }).map(|()| true)
 }
 
 fn get_file(given: GetFile, host: &Writer, run: &dyn Run) -> Result<impl Reply> {

@@ -20,6 +20,15 @@ pub(super) static FAMILY: Family = Family {
     functions: &[functions::FUNCTIONS],
     is_private: true,
     journaled: &[&crontab::CRONTAB],
+    #[cfg(feature = "controller")]
+    claims: |step, _, _| {
+        // With an identifier, the command may change and the job stay the same.
+        let name = step.arguments.text("identifier").filter(|name| !name.is_empty()).unwrap_or(&step.name);
+        let mut claim = crate::contract::Claim::new("cron.absent", name, true);
+        claim.arguments.set("user", "root");
+        let claim = claim.with_those_of(step, &["user", "identifier", "special"]);
+        (step.function == "present").then_some(claim).into_iter().collect()
+    },
     ..Family::DEFAULT
 };
 

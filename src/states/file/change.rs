@@ -318,13 +318,16 @@ impl FileChange {
         Ok(Verdict::change(self, comment, changes).creating(creates).staking(stakes).lasting(is_lasting))
     }
 
+    pub fn writes(&mut self) -> impl Iterator<Item = &mut Write> {
+        self.steps.iter_mut().filter_map(|step| match &mut step.operation {
+            Operation::Write(write) => Some(write),
+            _ => None,
+        })
+    }
+
     pub fn apply(mut self, on: &mut Apply) -> Result<String> {
         // Content that is refused must leave nothing behind, not even its parent directory.
-        for step in &mut self.steps {
-            if let Operation::Write(write) = &mut step.operation {
-                write.prepare(on)?;
-            }
-        }
+        self.writes().try_for_each(|write| write.prepare(on))?;
         for Step { operation, mut changes, under } in self.steps {
             changes.extend(operation.perform(on)?);
             match under {

@@ -89,6 +89,10 @@ arguments! {
 impl State for Serialize {
     type Change = FileChange;
 
+    fn rehearse(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
+        super::rehearsal::rehearse(self.check(on), on)
+    }
+
     fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         let name = path::absolute(on.host, &self.name)?;
         let real = path::through_link(on.host, &name)?;

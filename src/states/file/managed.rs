@@ -112,6 +112,10 @@ arguments! {
 impl State for Managed {
     type Change = FileChange;
 
+    fn rehearse(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
+        super::rehearsal::rehearse(self.check(on), on)
+    }
+
     fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         self.decide(on)
             .or_else(|cause| {

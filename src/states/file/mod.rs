@@ -25,6 +25,7 @@ mod patch;
 pub(crate) mod path;
 mod presence;
 mod recurse;
+mod rehearsal;
 mod retention;
 pub(super) mod security;
 mod shortcut;
@@ -61,6 +62,13 @@ pub(super) static FAMILY: Family = Family {
     ],
     platform: Platform::Both,
     runs_commands: false,
+    #[cfg(feature = "controller")]
+    claims: |step, result, _| {
+        let makers =
+            ["managed", "directory", "recurse", "symlink", "serialize", "copy", "decode", "hardlink"];
+        let claim = || crate::contract::Claim::new("file.absent", &step.name, result.is_new);
+        makers.contains(&&*step.function).then(claim).into_iter().collect()
+    },
     ..Family::DEFAULT
 };
 

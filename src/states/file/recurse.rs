@@ -108,6 +108,10 @@ impl Place {
 impl State for Recurse {
     type Change = FileChange;
 
+    fn rehearse(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
+        super::rehearsal::rehearse(self.check(on), on)
+    }
+
     fn check(&self, on: &Inspect) -> Result<Verdict<FileChange>> {
         if self.mode.is_some() {
             return Err(

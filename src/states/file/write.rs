@@ -11,16 +11,19 @@ use super::security::Security;
 use super::source::Payload;
 use super::text::{HIDDEN_DIFF, diff};
 use crate::arguments::FromValue;
-use crate::contract::{Apply, Inspect};
+use crate::contract::{Apply, Inspect, Run};
 use crate::creation::Creation;
 use crate::error::{OrFail, Result, error};
+use crate::system::Reader;
 use crate::system::files::{Entry, Location, Mode, Permissions};
 use crate::system::machine::{is_windows, require_unix};
-use crate::system::process::Command;
+use crate::system::process::{Command, Output};
 use crate::system::text::decode_losslessly;
 use crate::value::{Map, Value, map};
 
 const LARGEST_DIFFED: u64 = 1 << 20;
+/// Of a new file.
+const LARGEST_SHOWN: u64 = 64 << 10;
 
 /// Salt starts a new file with this mode, and reports any other as a change.
 const UNREPORTED_MODE: Mode = Mode(0o600);
@@ -153,22 +156,51 @@ impl Write {
     /// Fetches the content and has it checked, changing nothing.
     pub fn prepare(&mut self, on: &Apply) -> Result<()> {
         self.payload.fetch(on.host, on.run)?;
+        self.try_out(on.host, on.run, &|command| on.host.covered().execute(command))
+    }
+
+    pub fn path(&self) -> String {
+        self.at.to_string()
+    }
+
+    /// As a diff, if the file is new and its text is the tree's own.
+    pub fn new_content(&mut self, on: &Inspect) -> Result<Option<String>> {
+        let Manner { show_changes, new_file_diff, .. } = self.manner;
+        let is_own = self.payload.is_from_tree() || matches!(self.payload, Payload::Bytes(_));
+        if self.old.is_some() || !show_changes || new_file_diff || !is_own {
+            return Ok(None);
+        }
+        let bytes = self.payload.bytes(on.host, on.run, LARGEST_SHOWN)?;
+        let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
+        Ok(text.filter(|text| !text.is_empty() && !text.contains('\0')).map(|text| diff("", &text)))
+    }
+
+    /// Has `check_cmd` judge a copy. A dry run downloads nothing for that.
+    pub fn try_out(
+        &mut self,
+        host: &Reader,
+        run: &dyn Run,
+        execute: &dyn Fn(&Command) -> Result<Output>,
+    ) -> Result<()> {
+        if matches!(self.payload, Payload::Remote(..)) {
+            return Ok(());
+        }
         let Manner { check_commands, check_directory, check_suffix, .. } = &self.manner;
         for line in check_commands.iter().filter(|line| !line.trim().is_empty()) {
             let suffix = check_suffix.as_deref().unwrap_or_default();
-            let mut copy = on.host.scratch_file(check_directory.as_deref(), suffix)?;
-            io::copy(&mut self.payload.open(on.host, on.run)?, &mut copy)
+            let mut copy = host.scratch_file(check_directory.as_deref(), suffix)?;
+            io::copy(&mut self.payload.open(host, run)?, &mut copy)
                 .or_fail(|| "cannot write a trial copy")?;
             let copy = copy.into_temp_path();
             let private = self.permissions.mode.map(|mode| Mode(mode.0 & 0o700));
-            on.host.lend_scratch(&copy, Permissions { mode: private, ..self.permissions })?;
+            host.lend_scratch(&copy, Permissions { mode: private, ..self.permissions })?;
             let path = copy.to_string_lossy();
             let word = match is_windows() {
                 true => format!("\"{path}\"").into(),
                 false => shlex::try_quote(&path).or_fail(|| "bad `tmp_dir` or `tmp_ext`")?,
             };
             let command = Command::shell(format!("{} {word}", line.trim_end())).merge_stderr(true);
-            let output = on.host.covered().execute(&command)?;
+            let output = execute(&command)?;
             if !output.succeeded() {
                 let said = if self.manner.show_changes { output.stdout.trim_end() } else { "" };
                 return Err(error!(

@@ -24,6 +24,12 @@ pub(super) static FAMILY: Family = Family {
     risk: Risk::Login,
     keys_changes_by_name: true,
     journaled: &[&accounts::GROUP],
+    #[cfg(feature = "controller")]
+    claims: |step, result, _| {
+        let claim =
+            || crate::contract::Claim::new("group.absent", &step.name, result.changes.contains_key("name"));
+        (step.function == "present").then(claim).into_iter().collect()
+    },
     ..Family::DEFAULT
 };
 

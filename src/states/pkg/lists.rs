@@ -29,6 +29,24 @@ impl FromValue for PackageList {
     }
 }
 
+#[cfg(feature = "controller")]
+pub(super) fn claims(
+    step: &crate::protocol::Step,
+    result: &crate::protocol::StateResult,
+    _: &dyn Fn(&str) -> Option<String>,
+) -> Vec<crate::contract::Claim> {
+    if !["installed", "latest"].contains(&&*step.function) {
+        return Vec::new();
+    }
+    let listed = ["pkgs", "sources"].into_iter().find_map(|list| step.arguments.given(list));
+    let listed = listed.cloned().unwrap_or_else(|| step.name.clone().into());
+    let claim = |(name, _): (String, _)| {
+        let old = result.changes.get(&*name).and_then(|change| change.get("old"));
+        crate::contract::Claim::new("pkg.removed", &name, old.is_some_and(|old| !old.is_truthy()))
+    };
+    PackageList::from_value(listed).into_iter().flat_map(|list| list.0).map(claim).collect()
+}
+
 /// Each name and version, as the tree spells them.
 fn as_given<'a>(
     host: &Reader,

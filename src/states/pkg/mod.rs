@@ -33,6 +33,8 @@ pub(super) static FAMILY: Family = Family {
     keys_changes_by_name: true,
     bears_on_packages: true,
     batching: Some(&joint::BATCHING),
+    #[cfg(feature = "controller")]
+    claims: lists::claims,
     ..Family::DEFAULT
 };
 

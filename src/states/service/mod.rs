@@ -3,12 +3,12 @@
 mod functions;
 mod mask;
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use crate::arguments::{NonEmpty, arguments};
 use crate::contract::{Apply, Family, Inspect, Platform, State, StateEntry, Verdict, undoable};
 use crate::creation::Creation;
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::system::Reader;
 use crate::system::machine::is_windows;
 use crate::system::services::{Activity, Boot, Control};
@@ -20,6 +20,12 @@ pub(super) static FAMILY: Family = Family {
     platform: Platform::Both,
     controls_services: true,
     keys_changes_by_name: true,
+    #[cfg(feature = "controller")]
+    claims: |step, result, _| {
+        let mut claim = crate::contract::Claim::new("service.dead", &step.name, result.is_new);
+        claim.arguments.set("enable", false);
+        ["running", "enabled"].contains(&&*step.function).then_some(claim).into_iter().collect()
+    },
     ..Family::DEFAULT
 };
 
@@ -125,12 +131,22 @@ impl Goal<'_> {
             on.host.services()?.reread(on.host)?;
         }
         // As in Salt, a service that cannot be started is not enabled, and one that starts and then dies is.
-        let mut outcome = Ok(());
+        let (began, host, mut outcome) = (SystemTime::now(), on.host, Ok(()));
         for &control in &plan.controls {
-            on.host.control_service(self.name, control, !self.no_block && self.patience.is_none())?;
+            let controlled =
+                host.control_service(self.name, control, !self.no_block && self.patience.is_none());
+            controlled.map_err(|cause| self.with_log(cause, host, began))?;
             outcome = outcome.and(self.confirm(control, on));
         }
-        outcome.map(|()| plan.summary(self.name, "was"))
+        outcome.map_err(|cause| self.with_log(cause, host, began))?;
+        Ok(plan.summary(self.name, "was"))
+    }
+
+    fn with_log(&self, cause: Error, host: &Reader, since: SystemTime) -> Error {
+        match host.services().ok().and_then(|services| services.log_since(host, self.name, since)) {
+            Some(log) => error!("{cause}\nIts log ends with:\n{log}"),
+            None => cause,
+        }
     }
 
     /// Not every service says that it is stopping, so one that `was_stopped` is given time even if it "runs".

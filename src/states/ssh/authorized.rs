@@ -65,6 +65,30 @@ arguments! {
     }
 }
 
+/// A key that the tree has named is the tree's, whoever put it there first.
+#[cfg(feature = "controller")]
+pub(super) fn claims(
+    step: &crate::protocol::Step,
+    _: &crate::protocol::StateResult,
+    read: &dyn Fn(&str) -> Option<String>,
+) -> Vec<crate::contract::Claim> {
+    let source = step.arguments.text("source").filter(|source| !source.is_empty());
+    let names = match (&*step.full_function(), source) {
+        ("ssh_auth.present", None) => vec![step.name.clone()],
+        ("ssh_auth.present" | "ssh_auth.manage", Some(source)) => {
+            read(source).unwrap_or_default().lines().filter_map(Key::parse).map(|key| key.data).collect()
+        }
+        ("ssh_auth.manage", None) => {
+            let listed = step.arguments.get("ssh_keys").into_iter().flat_map(|keys| keys.one_or_many());
+            listed.map(ToString::to_string).collect()
+        }
+        _ => Vec::new(),
+    };
+    let keys = names.iter().filter_map(|name| key_named(name, "ssh-rsa", "", String::new()).ok());
+    let claim = |key: Key| crate::contract::Claim::new("ssh_auth.absent", &key.data, true);
+    keys.map(|key| claim(key).with_those_of(step, &["user", "config"])).collect()
+}
+
 fn key_named(name: &str, enc: &str, comment: &str, options: String) -> Result<Key> {
     let name = name.trim();
     if name.contains('\n') {

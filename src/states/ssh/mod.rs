@@ -7,7 +7,13 @@ mod known_hosts;
 
 use crate::contract::{Family, Risk, StateEntry, undoable};
 
-pub(super) static FAMILY: Family = Family { states: STATES, risk: Risk::Login, ..Family::DEFAULT };
+pub(super) static FAMILY: Family = Family {
+    states: STATES,
+    risk: Risk::Login,
+    #[cfg(feature = "controller")]
+    claims: authorized::claims,
+    ..Family::DEFAULT
+};
 
 static STATES: &[StateEntry] = &[
     undoable::<authorized::Absent>("ssh_auth.absent"),

@@ -18,6 +18,12 @@ pub(super) static FAMILY: Family = Family {
     risk: Risk::Login,
     keys_changes_by_name: true,
     journaled: &[&accounts::USER],
+    #[cfg(feature = "controller")]
+    claims: |step, result, _| {
+        let claim =
+            || crate::contract::Claim::new("user.absent", &step.name, result.changes.contains_key("name"));
+        (step.function == "present").then(claim).into_iter().collect()
+    },
     ..Family::DEFAULT
 };
 

@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod dialogue;
 mod environment;
+mod lines;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod os;
@@ -16,6 +17,9 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 pub(crate) use environment::Overrides;
+pub(crate) use lines::Listener;
+#[cfg(feature = "controller")]
+pub(crate) use lines::{LONGEST_LINE, Lines};
 #[cfg(windows)]
 pub(crate) use os::relay::serve as serve_relay;
 pub(crate) use output::{OUTPUT_LIMIT, Output};
@@ -66,6 +70,8 @@ pub(crate) struct Command {
     timeout: Option<Duration>,
     #[cfg_attr(windows, expect(dead_code, reason = "only apt's downloads are called off"), serde(skip))]
     is_called_off: Option<Arc<AtomicBool>>,
+    #[cfg_attr(windows, serde(skip))]
+    listener: Option<Listener>,
     merge_stderr: bool,
     background: bool,
     output_encoding: Option<Encoding>,
@@ -107,6 +113,7 @@ impl Command {
             stdin: None,
             timeout: None,
             is_called_off: None,
+            listener: None,
             merge_stderr: false,
             background: false,
             output_encoding: None,
@@ -199,6 +206,11 @@ impl Command {
     /// On Unix, ends it as a timeout would once the flag is set.
     pub fn until(self, flag: &Arc<AtomicBool>) -> Self {
         Self { is_called_off: Some(Arc::clone(flag)), ..self }
+    }
+
+    /// Also hands over its output while it runs.
+    pub fn heard_by(self, listener: Listener) -> Self {
+        Self { listener: Some(listener), ..self }
     }
 
     /// Sends standard error to `stdout`, in the order it was written.

@@ -4,6 +4,7 @@ use std::io::{self, PipeReader};
 use std::process::{self, Stdio};
 use std::time::Duration;
 
+use super::lines::{Lines, Listener};
 use super::{Command, os};
 use crate::error::{Error, Result, error};
 use crate::system::machine::is_windows;
@@ -40,10 +41,36 @@ pub(super) fn connect(
 pub(super) struct Kept {
     bytes: Vec<u8>,
     truncated: bool,
+    tap: Option<Tap>,
+}
+
+struct Tap {
+    lines: Lines,
+    command: Command,
+    is_stderr: bool,
+}
+
+impl Tap {
+    fn pass_on(&self, lines: &[u8]) {
+        if let Some(Listener(hear)) = self.command.listener.as_ref().filter(|_| !lines.is_empty()) {
+            hear(os::decode(lines, &self.command), self.is_stderr);
+        }
+    }
 }
 
 impl Kept {
+    /// For standard output and standard error. In an encoding such as UTF-16, no one byte ends a line.
+    pub fn for_both(command: &Command) -> [Self; 2] {
+        let is_heard = command.listener.is_some() && command.output_encoding.is_none();
+        let tap = |is_stderr| Tap { lines: Lines::default(), command: command.clone(), is_stderr };
+        [false, true].map(|is_stderr| Self { tap: is_heard.then(|| tap(is_stderr)), ..Self::default() })
+    }
+
     pub fn add(&mut self, bytes: &[u8]) {
+        if let Some(tap) = &mut self.tap {
+            let lines = tap.lines.add(bytes);
+            tap.pass_on(&lines);
+        }
         let room = bytes.len().min(OUTPUT_LIMIT - self.bytes.len());
         self.bytes.extend_from_slice(&bytes[..room]);
         self.truncated |= room < bytes.len();
@@ -61,14 +88,19 @@ pub(super) struct Captured {
 
 impl Captured {
     pub fn decode(self, command: &Command) -> Result<Output> {
-        let Self { code, streams, pid, timed_out } = self;
+        let Self { code, mut streams, pid, timed_out } = self;
+        for tap in streams.iter_mut().flat_map(|kept| &mut kept.tap) {
+            let last = tap.lines.finish();
+            tap.pass_on(&last);
+        }
+        let was_heard = streams[0].tap.is_some();
         let [stdout, stderr] = streams.each_ref().map(|kept| match &command.output_encoding {
             Some(encoding) => encoding.decode(&kept.bytes, Errors::Replace),
             None => Ok(os::decode(&kept.bytes, command)),
         });
         let truncated = streams.iter().any(|kept| kept.truncated);
         let label = command.label().to_owned();
-        Ok(Output { code, stdout: stdout?, stderr: stderr?, pid, timed_out, truncated, label })
+        Ok(Output { code, stdout: stdout?, stderr: stderr?, pid, timed_out, truncated, was_heard, label })
     }
 }
 
@@ -84,6 +116,8 @@ pub(crate) struct Output {
     pub timed_out: bool,
     /// Whether a stream was cut at [`OUTPUT_LIMIT`].
     pub truncated: bool,
+    /// Whether the command's listener has had it.
+    pub was_heard: bool,
     label: String,
 }
 

@@ -78,6 +78,11 @@ pub(crate) trait ServiceManager {
     /// The command that tells a person why the service is not as it should be.
     fn status_command(&self, name: &str) -> String;
 
+    /// The last lines that it has logged, if the init system keeps them.
+    fn log_since(&self, _: &Reader, _name: &str, _: std::time::SystemTime) -> Option<String> {
+        None
+    }
+
     /// Whether an earlier state of this dry run would, or could, define the service.
     fn may_appear(&self, host: &Reader, name: &str) -> bool;
 

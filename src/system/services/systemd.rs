@@ -1,4 +1,5 @@
 use std::collections::{BTreeSet, HashMap};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -121,6 +122,17 @@ impl ServiceManager for Systemd {
 
     fn status_command(&self, name: &str) -> String {
         format!("systemctl status {name}")
+    }
+
+    fn log_since(&self, host: &Reader, name: &str, time: SystemTime) -> Option<String> {
+        let since = format!("--since=@{:.6}", time.duration_since(UNIX_EPOCH).ok()?.as_secs_f64());
+        let journalctl = Command::new("journalctl").timeout(Duration::from_secs(5));
+        // The service's last words may still be on their way into the journal.
+        let _ = host.query(&journalctl.clone().arg("--sync"));
+        let options =
+            ["--quiet", "--no-pager", "--output=cat", "--lines=10", &since, "--unit", &unit(name).ok()?];
+        let log = host.query(&journalctl.args(options)).ok()?.stdout;
+        Some(log.trim_end().to_owned()).filter(|log| !log.is_empty())
     }
 
     fn may_appear(&self, host: &Reader, name: &str) -> bool {

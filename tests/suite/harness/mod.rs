@@ -3,6 +3,7 @@
 mod host;
 mod outcome;
 mod program;
+mod terminal;
 mod tools;
 mod tree;
 mod windows;
@@ -10,6 +11,7 @@ mod windows;
 pub use host::{Fleet, Host, Kind};
 pub use outcome::Outcome;
 pub use program::brine;
+pub use terminal::Terminal;
 pub use tools::installed;
 pub use tree::Tree;
 pub use windows::WindowsHost;

@@ -10,6 +10,7 @@ mod login;
 mod openssh;
 mod persist;
 mod routes;
+mod shell;
 mod sudo;
 
 use std::fs;

@@ -9,7 +9,7 @@ mod json_query;
 mod mappings;
 mod network;
 mod numbers;
-mod pretty;
+pub(super) mod pretty;
 mod salt_text;
 mod sequences;
 mod serializers;

@@ -14,6 +14,11 @@ pub(super) const FILTERS: Table = &[
     ("python", |machine, it, args| args.none().and(dump(machine, it, |_| pretty(it).map(Object::markup)))),
 ];
 
+/// On one line, if it is beyond what a template may print.
+pub(crate) fn pformat(value: &crate::value::Value) -> String {
+    pretty(&Object::from(value.clone())).unwrap_or_else(|_| value.repr())
+}
+
 fn pretty(value: &Object) -> Result<String> {
     // Printing it once shows that it is neither too deep nor too large to copy.
     value.repr()?;

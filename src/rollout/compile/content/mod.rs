@@ -10,11 +10,9 @@ mod template;
 mod winrepo;
 
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde_bytes::ByteBuf;
 
 pub(in crate::rollout) use template::Rendering;
@@ -23,19 +21,19 @@ pub(super) use winrepo::Catalogue;
 use super::CompileContext;
 use super::view::{ApplyStates, Calls, View};
 use crate::arguments::{Call, FromValue};
-use crate::error::{Error, OrFail, Result, error};
+use crate::error::{Error, Result, error};
 use crate::profile::{self, Phase};
-use crate::protocol::{Answer, Blob, CHUNK_BYTES, Question, Request, Returned, Step};
+use crate::protocol::{Answer, Blob, CHUNK_BYTES, News, Pushed, Question, Request, Returned, Step};
 use crate::rollout::compile::options;
+use crate::rollout::host::transfer::{is_one_batch, read_chunk};
+use crate::rollout::job::Task;
+use crate::secrets::Scope;
 use crate::states;
 use crate::sync::locked;
 use crate::tree::TreeFile;
 use crate::value::merge::{Strategy, merge};
 use crate::value::{Map, Value};
 use template::Template;
-
-/// The most that one answer of whole blobs may hold.
-const BATCH_BYTES: u64 = 32 << 20;
 
 pub(in crate::rollout) struct ContentStore<'a> {
     context: CompileContext<'a>,
@@ -46,6 +44,8 @@ pub(in crate::rollout) struct ContentStore<'a> {
     packages: HashSet<String>,
     environments: HashSet<String>,
     has_winrepo: bool,
+    /// Where the controller's own call of `cp.push` wants its file.
+    push_to: Option<String>,
     /// By their numbers.
     templates: Vec<Template>,
     /// The controller's functions that the steps name.
@@ -73,6 +73,7 @@ impl<'a> ContentStore<'a> {
             packages: HashSet::new(),
             environments: HashSet::new(),
             has_winrepo: true,
+            push_to: None,
             templates: Vec::new(),
             functions: HashSet::new(),
             delegating: HashMap::new(),
@@ -100,10 +101,38 @@ impl<'a> ContentStore<'a> {
         let environment = arguments.text("saltenv").or(run.job.render.saltenv.as_deref()).unwrap_or("base");
         let supplies = self.collect_for_call(signature, &arguments, environment)?;
         let python_grains = entry.filter(|it| it.family.reads_grains).map(|_| host.python_grains().cloned());
-        let function = function.to_owned();
-        let request = Request::Call { function, call, supplies, python_grains: python_grains.transpose()? };
-        host.wire_for(&request)?
-            .value(request, &|question| self.answer(question, None), &|tag, data| host.hear(&tag, data))
+        if signature.is_some_and(|signature| signature.takes("upload_path")) {
+            self.push_to = arguments.given("upload_path").or(arguments.get("path")).map(Value::to_string);
+        }
+        let is_the_job = matches!(&run.job.task, Task::Function(own, _) if own == function);
+        let (function, streams) = (function.to_owned(), is_the_job && run.settings.streams);
+        let request =
+            Request::Call { function, call, supplies, python_grains: python_grains.transpose()?, streams };
+        let scope = streams.then(Scope::of_function);
+        let hear = |news| match (news, &scope) {
+            (News::Event(tag, data), _) => host.hear(&tag, data),
+            (News::Exited(code), _) if is_the_job => _ = host.exit_code.set(code),
+            (News::Printed { lines, is_stderr, .. }, Some(scope)) => {
+                host.printed((0, is_stderr), &lines, scope)
+            }
+            _ => {}
+        };
+        host.wire_for(&request)?.value(request, &|question| self.answer(question, None), &hear)
+    }
+
+    /// As in Salt, a host may send a file by itself only if the configuration says so.
+    fn take_pushed(&self, pushed: &Pushed) -> Result<()> {
+        const USUAL_MEGABYTES: u32 = 100;
+        let (config, host) = (&self.context.run.tree.config, self.context.host);
+        if self.push_to.as_ref() == Some(&pushed.below) {
+            return host.take_pushed(pushed, u64::MAX);
+        }
+        if self.push_to.is_some() || !config.setting::<bool>("file_recv")? {
+            return Err(error!("the controller takes no file that it has not asked for")
+                .hint("set `file_recv: True`"));
+        }
+        let megabytes = config.setting::<Option<u32>>("file_recv_max_size")?.unwrap_or(USUAL_MEGABYTES);
+        host.take_pushed(pushed, u64::from(megabytes) << 20)
     }
 
     fn override_pillar(&mut self, overrides: Option<Value>) -> Result<()> {
@@ -125,6 +154,7 @@ impl<'a> ContentStore<'a> {
         match question {
             // Content is what the host's steps name, and costs no memory once it is sent.
             Question::Blobs(_) | Question::Chunk { .. } => self.work_out(question, apply_states),
+            Question::Push(pushed) => self.take_pushed(&pushed).map(|()| Answer::Returned(true.into())),
             _ => self.context.host.budget.answer(
                 || self.work_out(question, apply_states),
                 |answer| if let Answer::Returned(returned) = answer { returned.value.size() } else { 0 },
@@ -137,11 +167,11 @@ impl<'a> ContentStore<'a> {
             Question::Setting(name) if states::families().any(|it| it.settings.contains(&name.as_str())) => {
                 Ok(Answer::Returned(options::option(&self.context, &name, &*self.pillar()?)?.into()))
             }
-            Question::Setting(_) | Question::Armed => {
+            Question::Setting(_) | Question::Armed | Question::Push(_) => {
                 Err(error!("the host asks what no state needs to know"))
             }
             Question::Blobs(blobs) => {
-                if blobs.iter().fold(0, |sum: u64, blob| sum.saturating_add(blob.size)) > BATCH_BYTES {
+                if !is_one_batch(&blobs) {
                     return Err(error!("the host asked for too much content at once"));
                 }
                 blobs.iter().map(|blob| self.read(blob, 0)).collect::<Result<_>>().map(Answer::Bytes)
@@ -193,13 +223,4 @@ impl<'a> ContentStore<'a> {
     pub fn steps_with_secrets(&self) -> HashSet<usize> {
         self.templates.iter().filter(|template| template.has_secret()).map(|template| template.step).collect()
     }
-}
-
-fn read_chunk(path: &Utf8Path, offset: u64) -> Result<ByteBuf> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|mut opened| {
-        opened.seek(SeekFrom::Start(offset))?;
-        opened.take(CHUNK_BYTES).read_to_end(&mut bytes)
-    });
-    read.or_fail(|| format!("cannot read {path}")).map(|_| bytes.into())
 }

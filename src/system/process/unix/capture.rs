@@ -110,10 +110,11 @@ pub(super) fn feed<'a>(stdin: &mut Option<ChildStdin>, input: &'a [u8]) -> io::R
 pub(super) fn finish(
     mut child: Child,
     input: &[u8],
-    pipes: [Option<PipeReader>; 2],
+    [stdout, stderr]: [Option<PipeReader>; 2],
+    [of_stdout, of_stderr]: [Kept; 2],
     limits: Limits,
 ) -> io::Result<Captured> {
-    let streams = pipes.map(|pipe| Stream { pipe, kept: Kept::default() });
+    let streams = [Stream { pipe: stdout, kept: of_stdout }, Stream { pipe: stderr, kept: of_stderr }];
     let mut exchange = Exchange { stdin: child.stdin.take(), input, streams };
     let timed_out = !exchange.wait(&mut child, limits)?;
     if timed_out {

@@ -68,7 +68,8 @@ pub(super) fn run(host: &Reader, command: &Command) -> Result<Output> {
         Captured { pid, ..Captured::default() }
     } else {
         let limits = (command.timeout, command.is_called_off.as_deref());
-        capture::finish(child, input.unwrap_or_default(), pipes, limits).or_fail(failed)?
+        capture::finish(child, input.unwrap_or_default(), pipes, output::Kept::for_both(command), limits)
+            .or_fail(failed)?
     };
     captured.decode(command)
 }
@@ -162,7 +163,7 @@ fn leave_running(mut child: Child, input: Vec<u8>, timeout: Option<Duration>) ->
     // What fits in a pipe is written now, since this process may end before the thread runs.
     let rest = capture::feed(&mut child.stdin, &input)?.to_vec();
     std::thread::Builder::new()
-        .spawn(move || capture::finish(child, &rest, [None, None], (timeout, None)))
+        .spawn(move || capture::finish(child, &rest, [None, None], Default::default(), (timeout, None)))
         .map(drop)
 }
 

@@ -23,6 +23,7 @@ const PIPE_BYTES: usize = 4096;
 
 pub(super) struct Running {
     child: Child,
+    kept: [Kept; 2],
     /// When to end the job that holds the child and all that it starts.
     deadline: Option<(Duration, OwnedHandle)>,
 }
@@ -38,11 +39,11 @@ impl Running {
             let mut feed = move || drop(pipe.write_all(&input));
             if fits { feed() } else { drop(thread::Builder::new().spawn(feed)?) }
         }
-        Ok(Self { child, deadline })
+        Ok(Self { child, kept: Kept::for_both(command), deadline })
     }
 
     pub fn finish(mut self, pipes: [Option<PipeReader>; 2]) -> io::Result<Captured> {
-        let streams = [(); 2].map(|()| Arc::new(Mutex::new(Kept::default())));
+        let streams = mem::take(&mut self.kept).map(|kept| Arc::new(Mutex::new(kept)));
         let (reading, all_read) = mpsc::channel::<()>();
         for (pipe, kept) in pipes.into_iter().zip(&streams) {
             let Some(mut pipe) = pipe else { continue };
