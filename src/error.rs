@@ -43,6 +43,10 @@ pub(crate) enum Kind {
     BadToken,
     /// A function could not do its work, which it tells its caller with `False`.
     MeansFalse,
+    /// A warning of `brine check`, with the name that turns it off.
+    Named(String),
+    /// A tree's Python imports a part of Salt that must be borrowed.
+    NeedsSalt,
 }
 
 /// A line of a file on the controller.
@@ -125,6 +129,13 @@ impl Error {
     /// Puts what was being done in front of the message.
     pub fn during(mut self, doing: impl fmt::Display) -> Self {
         self.0.message = format!("{doing}: {}", self.0.message);
+        self
+    }
+
+    /// Adds lines to the message.
+    #[cfg(feature = "controller")]
+    pub fn followed_by(mut self, lines: &str) -> Self {
+        self.0.message += lines;
         self
     }
 

@@ -17,6 +17,9 @@ mod reference;
 mod cli;
 
 #[cfg(feature = "controller")]
+mod throwaway;
+
+#[cfg(feature = "controller")]
 mod orchestration;
 
 #[cfg(feature = "controller")]

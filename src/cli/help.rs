@@ -59,8 +59,20 @@ const PAGES: &[Page] = &[
     },
     Page {
         names: &["check"],
-        examples: &[("", "the top file, for every host"), ("'web*' nginx", "one SLS, for some")],
-        flags: &["config-dir", "roster-file", "grains", "junit"],
+        examples: &[
+            ("", "the top file, for every host"),
+            ("'web*' nginx --as rocky-9", "one SLS, for some"),
+            ("--pillar-file pillar.example", "a formula, in its checkout"),
+        ],
+        flags: &["config-dir", "as", "grains", "strict", "no-secrets"],
+    },
+    Page {
+        names: &["test"],
+        examples: &[
+            ("", "the top file, or kitchen.yml"),
+            ("nginx --as debian-13,rocky-9", "one SLS, on two systems"),
+        ],
+        flags: &["as", "pillar-file", "keep", "junit"],
     },
     Page {
         names: &["explain"],

@@ -19,11 +19,13 @@ const TREE: &[(&str, &str)] = starter![
     "salt/top.sls",
     "salt/hello/init.sls",
     "salt/hello/hello.txt.jinja",
+    "salt/hello/saltcheck-tests/init.tst",
     "pillar/top.sls",
     "pillar/hello.sls"
 ];
 
 const NEXT_STEPS: &str = "  brine call state.apply test=True   show what it would do to this machine
+  brine test                         apply it to a throw-away host, and run its test
 
 Then put a host of yours in `roster`, and:
   brine '*' test.ping

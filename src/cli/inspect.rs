@@ -1,4 +1,4 @@
-//! `brine check`, `brine explain` and `brine graph`, which change nothing.
+//! `brine explain` and `brine graph`, which change nothing.
 
 use camino::Utf8PathBuf;
 
@@ -11,24 +11,9 @@ use crate::error::{Result, error};
 use crate::inventory::Target;
 use crate::orchestration::Permit;
 use crate::render::LoadedTree;
-use crate::report::{self, Event};
+use crate::report::Event;
 use crate::rollout::{ControllerHost, Drawing, Inspection, Job, Offline, Reach, Rollout, Session, Topic};
 use crate::tree::ConfigKind;
-
-#[derive(clap::Args)]
-pub(super) struct Check {
-    /// Which hosts of the roster
-    #[arg(default_value = "*")]
-    target: String,
-    /// An SLS to check in place of the top file, and arguments such as saltenv=prod
-    #[arg(value_name = "SLS")]
-    words: Vec<String>,
-    /// Stand a placeholder in for each secret, and so need no key and no Vault
-    #[arg(long)]
-    no_secrets: bool,
-    #[command(flatten)]
-    flags: Flags,
-}
 
 #[derive(clap::Args)]
 pub(super) struct Explain {
@@ -66,13 +51,6 @@ struct Flags {
     hosts: HostFlags,
 }
 
-pub(super) fn check(Check { target, words, no_secrets, flags }: &Check) -> Exit {
-    if *no_secrets {
-        crate::secrets::stand_in::turn_on();
-    }
-    flags.run(Ok(Inspection::Check), &flags.hosts.target(target), words)
-}
-
 pub(super) fn explain(Explain { host, words, flags }: &Explain) -> Exit {
     let (topic, rest) = match words.as_slice() {
         [kind, key, rest @ ..] if kind == "pillar" => (Topic::Pillar(key.clone()), rest),
@@ -99,44 +77,29 @@ impl Flags {
     }
 
     fn inspect(&self, inspection: Inspection, target: &Target, words: &[String]) -> Result<Exit> {
-        let checks = matches!(inspection, Inspection::Check);
-        let mut settings = self.hosts.settings();
-        settings.set("static", checks.then_some(true));
-        let config = self.tree.config(ConfigKind::Master, settings)?;
+        let config = self.tree.config(ConfigKind::Master, self.hosts.settings())?;
         let job = Job::inspecting(inspection, words::call(words, &[]), &config)?;
-        let reach = match checks || self.grains.is_some() {
-            true => Reach::Offline(Offline::load(self.grains.as_deref())?.into()),
-            false => Reach::Ssh,
+        let reach = match &self.grains {
+            Some(file) => Reach::Offline(Offline::load(None, Some(file), None)?.into()),
+            None => Reach::Ssh,
         };
-        if checks && self.grains.is_none() {
-            report::say(&format!(
-                "Taking each host for {}; --grains FILE gives real grains.",
-                Offline::PROFILE_NAME
-            ));
-        }
-
         let (tree, controller) = (LoadedTree::new(config)?, ControllerHost::default());
         let roster = self.hosts.roster(&tree, &controller)?;
         let matcher = target.matcher(&roster, &tree.config)?;
-        let reporter = output::reporter(&tree.config, checks)?;
+        let reporter = output::reporter(&tree.config, false)?;
         let (session, tell) =
             (Session::new(&tree, &controller, &roster, reach), |event: Event| reporter.tell(event));
         let rollout = Rollout::new(&session, &tell, job)?;
         let permit = Permit::read(&tree.config, &controller)?;
         with_reporter(&session, &reporter, || {
             // These show what those functions would.
-            let shown = ["pillar.items", "state.show_lowstate"].into_iter().filter(|_| !checks);
+            let shown = ["pillar.items", "state.show_lowstate"].into_iter();
             shown.clone().try_for_each(|function| permit.allow_somewhere(function, &Call::default()))?;
             rollout.target(target, &matcher)?;
             shown
                 .clone()
                 .try_for_each(|function| permit.allow_on_targeted(function, &Call::default(), &rollout))?;
             rollout.run();
-            if checks && target.expression == "*" && words.is_empty() {
-                for warning in rollout.unreached_files()? {
-                    report::print_warning(&warning, self.tree.output.stderr_palette());
-                }
-            }
             Ok(())
         })
     }

@@ -1,11 +1,13 @@
 //! The command line: arguments in, exit code out.
 
 mod call;
+mod check;
 mod completions;
 mod copy;
 mod demo;
 mod exit;
 mod fleet;
+mod formula;
 mod help;
 mod host_flags;
 mod init;
@@ -26,6 +28,7 @@ mod shell;
 mod signals;
 mod ssh_flags;
 mod targeting;
+mod test;
 mod verb_or_host;
 mod words;
 
@@ -73,7 +76,9 @@ enum Verb {
     /// Open a shell on a host
     Ssh(Box<shell::Arguments>),
     /// Find errors in the tree, without connecting
-    Check(Box<inspect::Check>),
+    Check(Box<check::Arguments>),
+    /// Apply states to throw-away hosts, twice, and run their tests
+    Test(Box<test::Arguments>),
     /// Say where a host's pillar and states come from
     Explain(Box<inspect::Explain>),
     /// Draw a host's states and requisites
@@ -132,7 +137,8 @@ fn run() -> Exit {
             Verb::Run(arguments) => run::run(&arguments),
             Verb::Cp(arguments) => copy::run(*arguments),
             Verb::Ssh(arguments) => shell::run(&arguments),
-            Verb::Check(arguments) => inspect::check(&arguments),
+            Verb::Check(arguments) => check::run(&arguments),
+            Verb::Test(arguments) => test::run(&arguments),
             Verb::Explain(arguments) => inspect::explain(&arguments),
             Verb::Graph(arguments) => inspect::graph(&arguments),
             Verb::Init(arguments) => init::run(&arguments),

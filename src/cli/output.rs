@@ -193,6 +193,11 @@ fn is_for_terminal(config: &Config) -> bool {
 
 fn style(config: &Config, fleet: bool) -> Result<Style> {
     let format = format(config)?;
+    if matches!(format, Format::Sarif | Format::Github) {
+        return Err(
+            crate::error::error!("only `brine check` has this form of output").hint("use json, or --junit")
+        );
+    }
     let mut detail = config
         .setting::<Option<String>>("state_output")?
         .map_or(Ok(Detail::default()), |text| text.parse())?;

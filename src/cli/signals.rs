@@ -64,6 +64,10 @@ pub(super) fn limit_time(limit: Duration) -> Result<()> {
     std::thread::Builder::new().spawn(watch).map(drop).or_fail(|| "cannot start a thread")
 }
 
+pub(super) fn is_interrupted() -> bool {
+    *locked(&URGENCY) != Urgency::None
+}
+
 pub(super) fn is_overdue() -> bool {
     IS_OVERDUE.load(Ordering::SeqCst)
 }

@@ -27,6 +27,7 @@ pub(crate) struct FunctionEntry {
     pub body: Body,
     /// The parameter that holds the command line, if it runs one of the operator's.
     pub command: Option<&'static str>,
+    pub reboots: bool,
     platform: Option<Platform>,
 }
 
@@ -39,7 +40,15 @@ pub(crate) enum Body {
 
 impl FunctionEntry {
     pub const fn new(name: &'static str, signature: &'static Signature, body: Body) -> Self {
-        Self { name, signature, family: &Family::DEFAULT, body, command: None, platform: None }
+        Self {
+            name,
+            signature,
+            family: &Family::DEFAULT,
+            body,
+            command: None,
+            reboots: false,
+            platform: None,
+        }
     }
 
     pub const fn on(self, platform: Platform) -> Self {
@@ -48,6 +57,10 @@ impl FunctionEntry {
 
     pub const fn running(self, parameter: &'static str) -> Self {
         Self { command: Some(parameter), ..self }
+    }
+
+    pub const fn rebooting(self) -> Self {
+        Self { reboots: true, ..self }
     }
 
     pub fn of_family(self, family: &'static Family) -> Self {

@@ -170,6 +170,11 @@ impl High {
                 let functions: Vec<_> = items.iter().filter_map(|item| item.value.as_str()).collect();
                 let fault = match functions.as_slice() {
                     [_] => None,
+                    [] if ["require", "watch"].contains(&module.as_str()) => Some(
+                        error!("'{id}' has `{module}` beside its states, where it has no effect")
+                            .about(module)
+                            .hint(format!("make it an argument of one, as `- {module}:`")),
+                    ),
                     [] => Some(
                         error!("'{id}' names no function of `{module}`")
                             .hint(format!("write {module}.FUNCTION")),

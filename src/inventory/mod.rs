@@ -93,6 +93,11 @@ pub(crate) fn load(
     Ok(entries)
 }
 
+/// Whether there is no roster, and no host is named in its place.
+pub(crate) fn is_absent(config: &Config) -> Result<bool> {
+    Ok(!config.opts().flag(inline::HOSTS) && Source::all(config, true)?.is_empty())
+}
+
 impl Roster {
     /// A host that is there already keeps the keys, grains and groups that `entry` does not give.
     fn add(&mut self, entry: Entry) {

@@ -129,6 +129,10 @@ impl Loader<'_> {
             if self.top.is_optional(env, name) || (env == "base" && !roots.serves(env)) {
                 return Ok(Default::default());
             }
+            let path = format!("{}.sls", name.replace('.', "/"));
+            if roots.folders(env).iter().any(|root| crate::secrets::stand_in::stands_in_for(root, &path)) {
+                return Ok(Default::default());
+            }
             return Err(error!("there is no pillar SLS '{name}' in environment '{env}'")
                 .suggest(name, roots.sls_names(env).unwrap_or_default().iter())
                 .hint(format!("looked in {}", roots.describe(env))));

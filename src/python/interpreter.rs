@@ -83,6 +83,7 @@ impl Interpreter {
         let mut interpreter = Self { process, output: BufReader::new(output) };
         let driver = json::encode(map! {
             "brine_wire" => include_str!("driver/brine_wire.py"),
+            "brine_confine" => include_str!("driver/brine_confine.py"),
             "brine_salt" => include_str!("driver/brine_salt.py"),
             "brine_loader" => include_str!("driver/brine_loader.py"),
             "brine_borrow" => include_str!("driver/brine_borrow.py"),

@@ -66,7 +66,11 @@ pub(crate) fn converse(
     let mut reply = answer_calls(request, exchange, &|_| true, &serve)?;
     match reply.take("result") {
         Some(result) => Ok(Outcome::Done(result)),
+        None if reply.flag("missing") && reply.flag("lacks_salt") => {
+            Ok(Outcome::Missing(failure(&reply).of_kind(Kind::NeedsSalt)))
+        }
         None if reply.flag("missing") => Ok(Outcome::Missing(failure(&reply))),
+        None if reply.flag("is_no_key") => Err(failure(&reply).of_kind(Kind::NoKey)),
         None => Err(failure(&reply).of_kind(kind.take())),
     }
 }

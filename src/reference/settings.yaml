@@ -96,6 +96,12 @@ Runs:
   detailed_exitcode: As `--detailed-exitcode`.
   global_state_conditions: Not supported, and an error when set.
   state_max_parallel: Not supported, and an error when set.
+Checks and tests:
+  check_allow: The names of [warnings](../checking.md#warnings) that `brine check` leaves out.
+  check_answers: As `--answers`.
+  check_strict: As `--strict`.
+  saltcheck_test_location: The folder of an SLS's tests; `saltcheck-tests` by default.
+  saltcheck_output_details: Have each test tell its call and its comparison.
 For one host, from `minion`, `ssh_minion_opts`, the roster's `minion_opts`, grains or pillar:
   hosts.file: The file that `host` states and `hosts.*` edit.
   aliases.file: The file that `alias` states and `aliases.*` edit.

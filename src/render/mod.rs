@@ -111,6 +111,14 @@ pub(crate) trait Host: Sync {
         Map::new()
     }
 
+    /// Whether it is only imagined, so that its Python runs here and may do nothing but compute.
+    fn is_imagined(&self) -> bool {
+        false
+    }
+
+    /// Told of each file that has been rendered. It may find that a guess about the host is behind the failure.
+    fn weigh(&self, _file: &str, _failure: Option<&mut crate::error::Error>) {}
+
     /// Told at the end of each SLS and top file, so that the grains behind a failure can be known.
     fn file_ended(&self, _rendered: bool) {}
 }

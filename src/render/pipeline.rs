@@ -91,6 +91,30 @@ impl Origin {
         }
     }
 
+    /// Where the template has made them, the file's own line does not show the fault.
+    fn with_rendered_lines(&self, error: Error, text: &str, source: &str) -> Error {
+        const WIDEST: usize = 160;
+        let (Some(rendered), Some(at @ 1..)) = (&self.template, error.place().map(|place| place.line)) else {
+            return error;
+        };
+        let (lines, written) =
+            (secrets::rendered_lines(text, &rendered.secrets, at), Vec::from_iter(text.lines()));
+        if lines
+            .iter()
+            .all(|(number, _)| written.get(*number as usize - 1).is_none_or(|it| source.contains(it)))
+        {
+            return error;
+        }
+        let shown = lines.iter().map(|(number, line)| {
+            format!(
+                "\n{} {}",
+                if *number == at { '>' } else { ' ' },
+                console::truncate_str(line, WIDEST, "…")
+            )
+        });
+        error.followed_by(&format!("\nAfter rendering, it reads:{}", String::from_iter(shown)))
+    }
+
     fn trace(&self, error: Error) -> Error {
         let line = error.place().map_or(0, |place| place.line);
         error.moved_to(self.line(line))
@@ -126,7 +150,9 @@ impl Renderer<'_> {
     /// Renders `file` by its `#!` line, or else by `pipeline`, or else by the configured one.
     pub fn file_as_data(&self, file: &Arc<TreeFile>, pipeline: Option<&str>, variables: Map) -> Result<Data> {
         let input = Input::of(file)?;
-        profile::template(input.name, self.host.id(), || self.run(input, pipeline, variables))
+        let mut data = profile::template(input.name, self.host.id(), || self.run(input, pipeline, variables));
+        self.host.weigh(input.name, data.as_mut().err());
+        data
     }
 
     /// As [`Renderer::file_as_data`], for text from outside the roots that messages call `name`.
@@ -150,13 +176,15 @@ impl Renderer<'_> {
             Template::Inline(text) => Input { text, name: "<inline template>", file: None },
         };
         self.add_environment(&mut variables);
-        profile::template(input.name, self.host.id(), || match engine {
+        let mut text = profile::template(input.name, self.host.id(), || match engine {
             "jinja" => Ok(self.jinja(input, variables, false)?.text),
             "tera" => String::from_value(self.unwatched(Stage::Tera, input, &variables)?),
             "py" => String::from_value(self.python_template(input, &variables)?)
                 .map_err(|cause| cause.during("what run() returned").at(Place::new(input.name, 0))),
             _ => Err(error!("brine has no template engine '{engine}'").hint("use jinja, tera or py")),
-        })
+        });
+        self.host.weigh(input.name, text.as_mut().err());
+        text
     }
 
     /// As under salt-ssh, it runs on the host.
@@ -269,9 +297,11 @@ impl Renderer<'_> {
                 }
                 Stage::Yaml => {
                     let text = input?.text;
-                    let (value, lines) = self.tree.documents.load(text, &origin.file).map_err(|error| {
-                        if is_decrypted { unquoted(&error, &origin.file) } else { origin.trace(error) }
-                    })?;
+                    let (value, lines) =
+                        self.tree.documents.load(text, &origin.file).map_err(|error| match is_decrypted {
+                            true => unquoted(&error, &origin.file),
+                            false => origin.trace(origin.with_rendered_lines(error, text, whole.text)),
+                        })?;
                     origin
                         .template
                         .iter()

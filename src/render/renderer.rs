@@ -172,7 +172,16 @@ impl<'a> Renderer<'a> {
     pub fn call(&self, function: &str, call: Call) -> Result<Returned> {
         let sources = self.python()?;
         if !functions::is_built_in(function) && self.has_module(Kind::Modules, function)? {
-            return self.call_python(Kind::Modules, function, call)?.required().map(Returned::from);
+            let to_ask = self.host.is_imagined().then(|| call.clone());
+            return match (self.call_python(Kind::Modules, function, call).and_then(Outcome::required), to_ask)
+            {
+                // The operator may have given its answer.
+                (Err(need), Some(call)) if *need.kind() == crate::error::Kind::NeedsHost => self
+                    .host
+                    .call(function, call)
+                    .map_err(|refusal| need.hint_instead(refusal.next_step().unwrap_or_default())),
+                (value, _) => value.map(Returned::from),
+            };
         }
         if sources.defines(Kind::Modules, function) {
             match self.call_python(Kind::Modules, function, call.clone())? {

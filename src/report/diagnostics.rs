@@ -4,7 +4,7 @@ use console::{Color, measure_text_width};
 use indexmap::IndexMap;
 
 use super::{HostReport, Mask, Palette, printable, progress};
-use crate::error::Error;
+use crate::error::{Error, Kind};
 use crate::secrets;
 
 const HOSTS_NAMED: usize = 5;
@@ -64,13 +64,15 @@ fn describe(label: &str, error: &Error, hosts: &str) -> String {
     let mut error = error.clone();
     error.mask();
     let (headline, rest) = error.message().split_once('\n').unwrap_or((error.message(), ""));
-    let mut text = format!(": {}{hosts}", without_long_middle(headline));
+    let name = if let Kind::Named(name) = error.kind() { format!("[{name}]") } else { String::new() };
+    let mut text = format!("{name}: {}{hosts}", without_long_middle(headline));
     let gutter = " ".repeat(error.place().map_or(1, |place| place.line.to_string().len()));
     for line in rest.lines() {
         text += &format!("\n{gutter} {line}");
     }
     if let Some(place) = error.place() {
         text += &format!("\n{gutter} ┌─ {place}");
+        text.extend(column(&error).filter(|_| !name.is_empty()).map(|column| format!(":{column}")));
         if let Some(line) = secrets::source_line(place) {
             let line: String = line.chars().take(SOURCE_COLUMNS).collect();
             text += &format!("\n{} │ {line}", place.line);
@@ -88,12 +90,24 @@ fn describe(label: &str, error: &Error, hosts: &str) -> String {
     format!("{label}{}", printable(&text))
 }
 
-/// Marks `name`, if the line has it just once, or just once in quotes.
-fn underline(line: &str, name: &str) -> Option<String> {
-    let start = ["", "'", "\""].iter().find_map(|quote| {
+/// In characters from 1: that of the word at fault, or else of the line's first.
+pub(crate) fn column(error: &Error) -> Option<usize> {
+    let line = secrets::source_line(error.place()?)?;
+    let start =
+        error.word().and_then(|word| start_of(&line, word)).unwrap_or(line.len() - line.trim_start().len());
+    Some(line[..start].chars().count() + 1)
+}
+
+/// If the line has `name` just once, or just once in quotes.
+fn start_of(line: &str, name: &str) -> Option<usize> {
+    ["", "'", "\""].iter().find_map(|quote| {
         let quoted = format!("{quote}{name}{quote}");
         line.find(&quoted).filter(|_| line.matches(&quoted).count() == 1).map(|start| start + quote.len())
-    });
+    })
+}
+
+fn underline(line: &str, name: &str) -> Option<String> {
+    let start = start_of(line, name);
     let before = Some(&line[..start?]).filter(|before| !name.is_empty() && !before.contains('\t'))?;
     Some(" ".repeat(measure_text_width(before)) + &"^".repeat(measure_text_width(name)))
 }

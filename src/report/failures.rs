@@ -59,6 +59,7 @@ impl Failures {
         if matches!(report.body, Body::Value(_))
             && report.outcome() == Outcome::Failed
             && report.errors.is_empty()
+            && report.tests.is_empty()
         {
             let (title, reason) = match report.exit_code {
                 Some(code) => ("the command", format!("It exited with status {code}")),
@@ -67,7 +68,11 @@ impl Failures {
             self.add(&report.id, title.into(), reason);
         }
         // brine's own entries repeat an error.
-        let failed = report.states().iter().filter(|state| state.outcome() == StateOutcome::Failed);
+        let failed = report
+            .states()
+            .iter()
+            .chain(&report.tests)
+            .filter(|state| state.outcome() == StateOutcome::Failed);
         let told = Vec::from_iter(report.errors.iter().map(ToString::to_string));
         let (held_back, causes): (Vec<_>, Vec<_>) = failed.partition(|state| state.result.is_held_back);
         self.held_back = self.held_back.max(held_back.len());

@@ -41,6 +41,10 @@ pub(crate) enum Format {
     /// Failures, changes by state, and a table of hosts.
     Markdown,
     Quiet,
+    /// What `brine check` has found, for code scanners.
+    Sarif,
+    /// The same, as annotations of GitHub Actions.
+    Github,
 }
 
 impl Format {
@@ -111,7 +115,7 @@ impl Style {
                 .map(|value| printable(&format!("{value}\n")))
                 .collect(),
             Format::Markdown => markdown::value(&data.clone().into()),
-            Format::Quiet => String::new(),
+            Format::Quiet | Format::Sarif | Format::Github => String::new(),
         }
     }
 

@@ -134,6 +134,10 @@ impl HostReport {
     pub fn mask_all_but_value(&mut self) {
         self.errors.iter_mut().chain(&mut self.warnings).for_each(Mask::mask);
         let mut texts: Vec<_> = self.passes.iter_mut().collect();
+        for test in &mut self.tests {
+            Scope::of_function().text(&mut test.result.comment);
+            texts.extend([&mut test.id, &mut test.name, &mut test.result.name]);
+        }
         match &mut self.body {
             Body::States(states) => {
                 for state in states {

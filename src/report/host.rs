@@ -18,6 +18,8 @@ pub(crate) struct HostReport {
     pub passes: Vec<String>,
     /// Of a function's command that has failed.
     pub exit_code: Option<i64>,
+    /// The tests of saltcheck behind its value.
+    pub tests: Vec<StateReport>,
 }
 
 #[derive(Debug, Default)]
@@ -192,6 +194,9 @@ impl HostReport {
 }
 
 impl StateReport {
+    /// The `caveat` of a test that was not run.
+    pub const SKIPPED: &str = "skipped";
+
     /// For something that brine did with success beside the tree's states.
     pub fn of_own(function: &str, name: &str, comment: &str) -> Self {
         let result =

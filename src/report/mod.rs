@@ -22,7 +22,7 @@ mod tally;
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-pub(crate) use diagnostics::{print_error, print_warning};
+pub(crate) use diagnostics::{column, print_error, print_warning};
 pub(crate) use file::replace_file;
 pub(crate) use format::{Format, Style};
 pub(crate) use gate::{Mask, Masked, Outlet, is_stderr_terminal, is_stdout_terminal};
@@ -34,8 +34,8 @@ pub(crate) use names::natural;
 pub(crate) use paint::{Palette, printable};
 pub(crate) use progress::{mute, say};
 pub(crate) use record::{
-    JobCache, JobHeading, Keeping, KeptJob, Record, RecordFiles, ShardRecord, interrupted, record_failure,
-    record_instead, record_shard, record_tree,
+    JobCache, JobHeading, Keeping, KeptJob, Record, RecordFiles, ShardRecord, interrupted, junit_of_host,
+    record_failure, record_instead, record_shard, record_tree,
 };
 pub(crate) use tally::Tally;
 

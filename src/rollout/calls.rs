@@ -53,7 +53,7 @@ pub(super) fn function(context: &CompileContext, function: &str, call: &Call) ->
     Ok(if function == "state.history" { past_runs::describe(call, returned) } else { Body::Value(returned) })
 }
 
-fn checked_pillar(context: &CompileContext) -> Result<Arc<Map>, Vec<Error>> {
+pub(super) fn checked_pillar(context: &CompileContext) -> Result<Arc<Map>, Vec<Error>> {
     let compiled = context.pillar();
     compiled.data().map_err(|_| compiled.errors.clone())
 }

@@ -9,6 +9,7 @@ use super::job::{Action, RollbackJob, StateJob, Task};
 use super::passes::{self, FirstPass};
 use super::replay::{self, Replay};
 use super::rollback::{self, Parts};
+use super::saltcheck;
 use super::schedule::Turn;
 use crate::arguments::Call;
 use crate::error::{Error, Result};
@@ -96,6 +97,9 @@ fn apply(
         Work::States(first) => first.apply(turn),
         Work::Plan(passes) => replay::apply(context, passes),
         Work::Rollback(job) => report(rollback::do_part(context, parts, job).map_err(|error| vec![error])?),
+        Work::Function(function, call) if saltcheck::runs(function) => {
+            saltcheck::run(context, function, call)?
+        }
         Work::Function(function, call) => report(calls::function(context, function, call)?),
         Work::Raw(command) => calls::raw(context, command),
         Work::Copy(copying) => {

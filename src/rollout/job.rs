@@ -305,8 +305,9 @@ impl Job {
                     call.named.text(name).filter(|_| function.starts_with("pillar.")).map(String::from)
                 };
                 let (saltenv, pillarenv) = (of_pillar("saltenv"), of_pillar("pillarenv"));
+                let of_tests = saltcheck_environment(function, &call);
                 Ok(Self {
-                    render: render::Options { pillarenv: pillarenv.clone(), ..render::Options::default() },
+                    render: render::Options { pillarenv: pillarenv.clone(), saltenv: of_tests, test: false },
                     pillar: pillar::Request { saltenv, pillarenv, overrides: Map::new() },
                     ..Self::of(Task::Function(function.to_owned(), call))
                 })
@@ -390,6 +391,11 @@ impl Job {
             _ => None,
         }
     }
+}
+
+fn saltcheck_environment(function: &str, call: &Call) -> Option<String> {
+    let entry = render::functions::find(function).filter(|_| function.starts_with("saltcheck."))?;
+    entry.signature.by_name(call).text("saltenv").map(String::from)
 }
 
 /// The arguments that `state.single` hands to its state, though other runs have options of the same names.

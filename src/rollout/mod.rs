@@ -8,6 +8,8 @@ mod deploy;
 mod targeting;
 
 // What is done on one host, for each kind of job.
+mod saltcheck;
+
 mod calls;
 
 mod past_runs;
@@ -76,12 +78,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub(crate) use controller_host::ControllerHost;
 pub(crate) use copy::{Copying, Upload};
 pub(crate) use host::operator;
+pub(crate) use inspect::WARNINGS;
 pub(crate) use job::{Drawing, Inspection, Job, Topic, refuse_empty_test, state_functions};
-pub(crate) use offline::Offline;
+pub(crate) use offline::{Answers, Offline};
 pub(crate) use pace::{HealthCheck, Pace, Share};
 pub(crate) use plan::{Plan, Recipients};
+pub(crate) use saltcheck::NO_TESTS;
 pub(crate) use schedule::RENDER_STACK_BYTES;
 pub(crate) use session::{Reach, Session};
+pub(crate) use verify::judge_second_run;
 
 use crate::error::{Error, Result, error};
 use crate::inventory::{Entry, Target};

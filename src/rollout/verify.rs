@@ -1,4 +1,4 @@
-//! `--verify`: the dry run after an apply must find nothing to do.
+//! `--verify` and `brine test`: the run after an apply must find nothing to do.
 
 use std::collections::HashMap;
 
@@ -9,19 +9,37 @@ use crate::value::Value;
 
 /// Fails each state of `report` that would change `again`.
 pub(super) fn judge(report: &mut HostReport, again: HostReport) {
-    report.errors.extend(again.errors.into_iter().map(|error| error.during("--verify")));
+    compare(report, again, true);
+}
+
+/// Fails each state of `report` that has changed `again`, in a real run.
+pub(crate) fn judge_second_run(report: &mut HostReport, again: HostReport) {
+    compare(report, again, false);
+}
+
+fn compare(report: &mut HostReport, again: HostReport, is_dry_run: bool) {
+    let [during, fails, runs, changes] = match is_dry_run {
+        true => ["--verify", "would fail in the next run", "would run again", "would change again"],
+        false => {
+            ["the second run", "failed in the second run", "ran again", "changed again in the second run"]
+        }
+    };
+    report.errors.extend(again.errors.into_iter().map(|error| error.during(during)));
     let (Body::States(states), Body::States(second)) = (&mut report.body, again.body) else { return };
     let places: HashMap<_, _> = states.iter().map(StateReport::key).zip(0..).collect();
-    for mut unsettled in second.into_iter().filter(|state| state.result.status != Status::Succeeded) {
+    let is_settled = |state: &StateReport| {
+        state.result.status == Status::Succeeded && (is_dry_run || state.result.changes.is_empty())
+    };
+    for mut unsettled in second.into_iter().filter(|state| !is_settled(state)) {
         let result = &unsettled.result;
         let attribute = |(name, change): (&Value, &Value)| match change.get("old").zip(change.get("new")) {
             Some((old, new)) => format!("{name} ({old} -> {new})"),
             None => name.to_string(),
         };
         let verdict = match Vec::from_iter(result.changes.iter().map(attribute)).join(", ") {
-            _ if result.status == Status::Failed => format!("would fail in the next run: {}", result.comment),
-            attributes if attributes.is_empty() => format!("would run again: {}", result.comment),
-            attributes => format!("would change again: {attributes}"),
+            _ if result.status == Status::Failed => format!("{fails}: {}", result.comment),
+            attributes if attributes.is_empty() => format!("{runs}: {}", result.comment),
+            attributes => format!("{changes}: {attributes}"),
         };
         let error = error!("the state '{}' {verdict}", unsettled.id);
         report.errors.push(error.hint("give it a guard such as `unless`, or find what undoes it"));

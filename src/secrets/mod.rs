@@ -26,7 +26,7 @@ pub(crate) use flow::{Inputs, learn_lines};
 pub(crate) use keys::{is_secret_key, stand_under};
 #[cfg(fuzzing)]
 pub(crate) use source::learn_written;
-pub(crate) use source::{mask_error, source_line};
+pub(crate) use source::{mask_error, rendered_lines, source_line};
 pub(crate) use store::Kept;
 use store::Store;
 pub(crate) use stream::Stream;

@@ -24,6 +24,17 @@ pub(crate) fn source_line(place: &Place) -> Option<String> {
     Some(if is_shown() { line.to_owned() } else { mask_with(&cover(line, spans), &[]).into_owned() })
 }
 
+/// The lines of a rendered text around `line`, with their numbers. `short` are the places of short secrets.
+pub(crate) fn rendered_lines(text: &str, short: &[Range<usize>], line: u32) -> Vec<(u32, String)> {
+    const AROUND: u32 = 2;
+    let covered = cover(text, if is_shown() { Vec::new() } else { short.to_vec() });
+    let near = (1..).zip(secret_parts(&covered)).skip(line.saturating_sub(AROUND + 1) as usize);
+    let hidden = |(number, (text, spans)): (u32, (&str, _))| {
+        (number, if is_shown() { text.to_owned() } else { mask_with(&cover(text, spans), &[]).into_owned() })
+    };
+    near.take_while(|(number, _)| *number <= line.saturating_add(AROUND)).map(hidden).collect()
+}
+
 /// The message may quote a word of the file, as in "there is no anchor 'hunter2'".
 pub(crate) fn mask_error(error: &mut Error) {
     static SEEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
@@ -40,7 +51,9 @@ pub(crate) fn mask_error(error: &mut Error) {
     let is_telling = |short: &&str| {
         error.message().contains(short) && (short.chars().count() >= SHORTEST_IN_ERRORS || is_quoted(short))
     };
-    let shorts: Vec<_> = store().shorts().filter(is_telling).map(String::from).collect();
+    // Every `salt://` in a message would give that one away, and be lost.
+    let shorts: Vec<_> =
+        store().shorts().filter(|short| *short != "salt").filter(is_telling).map(String::from).collect();
     error.rewrite(|text| mask_with(text, &shorts).into_owned());
 }
 

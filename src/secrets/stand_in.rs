@@ -1,8 +1,12 @@
 //! `brine check --no-secrets`: a placeholder for each secret. Only that verb turns it on, and it reaches no host.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use camino::{Utf8Path, Utf8PathBuf};
+
 use crate::error::{Error, Kind};
+use crate::memo::Memo;
 use crate::value::Value;
 
 /// It is base64 too, for the templates that decode a secret.
@@ -27,6 +31,25 @@ pub(crate) fn placeholder() -> Value {
 /// Notes that a whole dictionary was left out, whose keys cannot be known.
 pub(crate) fn note_hidden_keys() {
     HIDES_KEYS.store(true, Ordering::Relaxed);
+}
+
+/// Whether a missing pillar file is one that a checkout does not get: git ignores it, or its submodule is empty.
+pub(crate) fn stands_in_for(root: &Utf8Path, path: &str) -> bool {
+    static KNOWN: LazyLock<Memo<Utf8PathBuf, bool>> = LazyLock::new(Memo::default);
+    let is_withheld = || {
+        let is_empty =
+            |folder: &Utf8Path| root.join(folder).read_dir().is_ok_and(|mut all| all.next().is_none());
+        let mut git = std::process::Command::new("git");
+        Utf8Path::new(path).ancestors().any(|folder| folder != "" && is_empty(folder))
+            || git
+                .args(["check-ignore", "--", path])
+                .current_dir(root)
+                .output()
+                .is_ok_and(|it| it.status.success())
+    };
+    let stands_in = is_on() && KNOWN.get(root.join(path), is_withheld);
+    HIDES_KEYS.fetch_or(stands_in, Ordering::Relaxed);
+    stands_in
 }
 
 /// For the error of an operation that was given a placeholder.

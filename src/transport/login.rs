@@ -53,6 +53,8 @@ pub(crate) struct Login {
 pub(super) enum Transport {
     Own,
     OpenSsh,
+    /// A command that takes the program to run after its own words.
+    Exec(Vec<String>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -194,6 +196,15 @@ fn method(name: &str) -> Result<Become> {
 }
 
 fn transport(entry: &Entry) -> Result<Transport> {
+    // Even an empty one: the host's name must not be tried over SSH instead.
+    if let Some(command) = entry.0.get("exec") {
+        return match command {
+            Value::List(words) if words.first().is_some_and(Value::is_truthy) => {
+                Ok(Transport::Exec(entry.get("exec")?.unwrap_or_default()))
+            }
+            _ => Err(error!("`exec` must be a list of words").hint("write it like [docker, exec, -i, web1]")),
+        };
+    }
     match entry.text("transport")?.unwrap_or_default().trim().to_lowercase().as_str() {
         "" | "builtin" => Ok(Transport::Own),
         "openssh" => {

@@ -12,6 +12,7 @@ mod connection;
 pub(crate) mod demo;
 mod dial;
 mod endpoint;
+mod exec;
 #[cfg(fuzzing)]
 pub(crate) mod fuzz;
 mod helpers;
@@ -245,6 +246,9 @@ impl Network {
         let _timed = profile::phase(Phase::Connect, &login.id);
         let mut interrupted = self.interrupted.subscribe();
         let connecting = async {
+            if let Transport::Exec(words) = &login.transport {
+                return Ok((exec::connect(words).await?, None));
+            }
             let Some(endpoint) = endpoint else {
                 return Ok((openssh::connect(login, &self.configs).await?, None));
             };

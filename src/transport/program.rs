@@ -23,9 +23,10 @@ pub(super) const SSH_FAILED: i32 = 255;
 const LAST_WORDS: Duration = Duration::from_millis(100);
 
 pub(super) struct Program {
-    /// ssh and its options.
+    /// The program and its options.
     words: Vec<String>,
-    host: String,
+    /// For ssh.
+    host: Option<String>,
     patience: Option<Duration>,
     ended: CancellationToken,
 }
@@ -39,20 +40,34 @@ impl Drop for Program {
 impl Program {
     pub fn ssh(options: Vec<String>, host: &str, patience: Option<Duration>) -> Self {
         let words = ["ssh".to_owned()].into_iter().chain(options).collect();
-        Self { words, host: host.into(), patience, ended: CancellationToken::new() }
+        Self { words, host: Some(host.into()), patience, ended: CancellationToken::new() }
+    }
+
+    /// The roster's `exec`.
+    pub fn exec(words: &[String]) -> Self {
+        Self { words: words.to_vec(), host: None, patience: None, ended: CancellationToken::new() }
     }
 
     fn command(&self, service: Service) -> Result<std::process::Command, Failure> {
         let (program, options) = self.words.split_first().ok_or_else(|| error!("no program is named"))?;
         let mut command = std::process::Command::new(program);
-        match service {
-            Service::Command(line) => command.args(options).args(["--", &self.host, &line]),
-            Service::Sftp => command.args(options).args(["-s", "--", &self.host, "sftp"]),
-            Service::Shell(line, terminal) => command
-                .args(terminal.map(|_| "-oRequestTTY=yes"))
-                .args(options)
-                .args(["--", &self.host])
-                .args(line),
+        // Such a command may hand its environment to the host.
+        for secret in ["BRINE_PASSWD", "BRINE_SUDO_PASSWD", "BRINE_SSH_KEY", "BRINE_PLAN_IDENTITY"] {
+            command.env_remove(secret);
+        }
+        match (service, &self.host) {
+            (Service::Command(line), Some(host)) => command.args(options).args(["--", host, &line]),
+            (Service::Sftp, Some(host)) => command.args(options).args(["-s", "--", host, "sftp"]),
+            (Service::Shell(line, terminal), Some(host)) => {
+                command.args(terminal.map(|_| "-oRequestTTY=yes")).args(options).args(["--", host]).args(line)
+            }
+            (Service::Command(line) | Service::Shell(Some(line), _), None) => {
+                command.args(options).args(["/bin/sh", "-c", &line])
+            }
+            (Service::Shell(None, terminal), None) => {
+                command.args(options).arg("/bin/sh").args(terminal.map(|_| "-i"))
+            }
+            (Service::Sftp, None) => return Err(error!("`exec` reaches only Linux").hint("use SSH").into()),
         };
         Ok(command)
     }
@@ -72,10 +87,13 @@ impl Program {
         let started = command.spawn().or_fail(|| format!("cannot run {program}"));
         let child = started.map_err(|cause| cause.hint("install it, or put it on the PATH"))?;
         let link = Arc::new(Link::new(self.ended.child_token(), self.patience));
+        let is_ssh = self.host.is_some();
         Ok(Remote::carried_by(link.clone(), async move |input, mut output, stderr| {
             let ended = link.cutting.run_until_cancelled(carry(child, input, &mut output, &stderr)).await;
             let loss = match ended.flatten().map(|status| status.code()) {
-                Some(Some(code)) if code != SSH_FAILED => return (Exit::Code(code as u32), output),
+                Some(Some(code)) if code != SSH_FAILED || !is_ssh => {
+                    return (Exit::Code(code as u32), output);
+                }
                 Some(_) => Some(excerpt(&locked(&stderr))).filter(|said| !said.is_empty()),
                 None => None,
             };

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::harness::{Host, Kind, Tree};
 
-const START_DOCKER: &str = r#"
+pub const START_DOCKER: &str = r#"
 mkdir -p /etc/docker /tmp/root/bin
 echo '{"storage-driver": "vfs", "iptables": false, "ip-forward": false}' >/etc/docker/daemon.json
 # Docker turns IPv6 off in a container. These settings are those of the host's own network.

@@ -38,7 +38,7 @@ fn help_all_and_the_man_page_have_the_other_flags() {
 fn the_tree_of_init_checks_and_applies() {
     let (fleet, tree) = (Fleet::new(1, Kind::Plain), Tree::new(&[]));
     tree.brine(&["init"]).succeeds().says("salt/top.sls");
-    tree.brine(&["check"]).succeeds().says("1 ok").never_says("warning");
+    tree.brine(&["check"]).succeeds().says("1 ok").says("0 errors, 0 warnings");
     tree.brine(&["call", "state.apply", "test=True"]).succeeds().says("hello-from-brine.txt");
     tree.write("roster", fleet.roster());
     tree.brine(&["--detailed-exitcode", "*", "state.apply"]).exits(2);

@@ -87,7 +87,7 @@ fn check_warns_and_says_what_it_cannot_decide() {
         .never_says("reaches 'base'")
         .says("a host can give itself this pillar")
         .says("ignores the argument `makedir` (hosts: web1, web2)")
-        .says("could not be decided offline, because it asks the host (hosts: web1, web2)\n  ┌─ salt/live.sls:2");
+        .says("made-up answer to cmd.run(id): the ID 0 is a number, not a string (hosts: web1, web2)\n  ┌─ salt/live.sls:2");
 }
 
 #[test]

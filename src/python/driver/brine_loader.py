@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any, Callable, Dict, Iterator, List, Mapping, MutableMapping, Optional, Set, Tuple
 
 import brine_borrow
+import brine_confine
 import brine_salt
 from brine_wire import Refused, call, current
 
@@ -176,11 +177,13 @@ class Session:
         if self._folder:
             shutil.rmtree(self._folder, ignore_errors=True)
 
+    @brine_confine.lifted()
     def on_disk(self, path: str) -> str:
         """Where a module lies among its neighbours. Nothing is written until one wants to know."""
         if self._folder is None:
             self._folder = tempfile.mkdtemp(prefix="brine-")
             atexit.register(shutil.rmtree, self._folder, ignore_errors=True)
+            brine_confine.readable.append(self._folder)
             texts = {name: text.encode() for name, (text, _) in self.sources.items()}
             for name, content in {**texts, **self._data}.items():
                 file = os.path.join(self._folder, "_" + name)

@@ -14,6 +14,7 @@ from types import SimpleNamespace
 from typing import Any, Callable, Dict, Iterator, List
 
 import brine_borrow
+import brine_confine
 import brine_salt
 from brine_loader import Missing, Session, TreeImporter, run_source, tree_files
 from brine_wire import Message, Refused, call, current, serve
@@ -70,9 +71,12 @@ def gather_grains(session: Session, request: Message) -> Any:
             except ImportError:
                 raise
             except Exception as cause:  # Salt goes on too, and trees lean on that
-                logging.getLogger(stem).warning("no grains from %s: %s", full_name, describe(cause)["error"])
+                brine_confine.take_need()
+                # Without the host, one grain's failure is often that of another.
+                if not request.get("is_confined"):
+                    logging.getLogger(stem).warning("no grains from %s: %s", full_name, describe(cause)["error"])
                 continue
-            grains.update(found if isinstance(found, Mapping) else {})
+            grains.update(found if isinstance(found, Mapping) and not brine_confine.take_need() else {})
     return grains
 
 
@@ -137,6 +141,11 @@ def perform(request: Message) -> Message:
         sessions.popitem(last=False)[1].close()
     current.session = session
     session.grains.forget()
+    with brine_confine.confined(tree_files) if request.get("is_confined") else contextlib.ExitStack():
+        return act(session, request)
+
+
+def act(session: Session, request: Message) -> Message:
     if "function" in request:
         try:
             request["found"] = session.find(request["kind"], request["function"])
@@ -145,6 +154,8 @@ def perform(request: Message) -> Message:
             if missing.__cause__:
                 reason["error"] = "{}: {}".format(missing, reason["error"])
             return {"missing": True, **reason}
+    # A library may try things as it is imported, and do without them.
+    brine_confine.take_need()
     return {"result": ACTIONS[request["action"]](session, request)}
 
 
@@ -158,6 +169,9 @@ def describe(cause: BaseException) -> Message:
     exceptions = sys.modules.get("salt.exceptions", brine_salt)
     plain = isinstance(cause, (Missing, Refused, brine_salt.SaltException, exceptions.SaltException))
     outcome: Message = {"error": text if plain else f"{type(cause).__name__}: {text}"}
+    outcome["is_no_key"] = isinstance(cause, KeyError) and not isinstance(cause, Missing)
+    # Any other library may well be on the host.
+    outcome["lacks_salt"] = isinstance(cause, ImportError) and (cause.name or "").split(".")[0] == "salt"
     for file, line in frames:
         if file in tree_files:
             outcome.update(file=file, line=line)
@@ -173,6 +187,9 @@ def describe(cause: BaseException) -> Message:
 
 class BrineLog(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
+        # It would complain of answers that were made up.
+        if getattr(current, "is_confined", False):
+            return
         # Salt's own modules speak of daemons that are not there.
         if hasattr(current, "inbox") and not (record.name.startswith("salt.") and record.levelno < logging.ERROR):
             call("log.error" if record.levelno >= logging.ERROR else "log.warning", self.format(record))

@@ -186,10 +186,18 @@ def execution_module(name: str) -> Dict[str, Any]:
 
 OTHER_EXCEPTIONS = (
     "ArgumentValueError",
+    "AuthenticationError",
+    "CheckError",
     "CommandNotFoundError",
+    "InvalidConfigError",
     "MinionError",
     "SaltClientError",
+    "SaltCloudConfigError",
+    "SaltCloudException",
     "SaltConfigurationError",
+    "SaltRunnerError",
+    "TemplateError",
+    "TimedProcTimeoutError",
 )
 
 SIX = {
@@ -211,6 +219,7 @@ MODULES: Dict[str, Dict[str, Any]] = {
         **{kind.__name__: kind for kind in SaltException.__subclasses__()},
         **{name: type(name, (SaltException,), {}) for name in OTHER_EXCEPTIONS},
     },
+    "salt._compat": {"ipaddress": ipaddress},
     "salt.ext": {},
     "salt.ext.six": SIX,
     "salt.ext.six.moves": {"filter": filter, "map": map, "range": range, "zip": zip},

@@ -14,6 +14,7 @@ mod matching;
 mod pillar;
 mod python;
 mod random;
+pub(crate) mod saltcheck;
 mod saltutil;
 mod slsutil;
 mod states;
@@ -77,6 +78,7 @@ static MODULES: &[&[Entry]] = &[
     pillar::FUNCTIONS,
     python::FUNCTIONS,
     random::FUNCTIONS,
+    saltcheck::FUNCTIONS,
     saltutil::FUNCTIONS,
     slsutil::FUNCTIONS,
     states::FUNCTIONS,

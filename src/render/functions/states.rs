@@ -25,7 +25,7 @@ arguments! {
     }
 }
 
-fn apply(function: &str, call: Call, renderer: &Renderer) -> Result<Value> {
+pub(super) fn apply(function: &str, call: Call, renderer: &Renderer) -> Result<Value> {
     let sources = renderer.python()?;
     let is_in_python =
         |name: &str| sources.mentions(&format!("'{name}'")) || sources.mentions(&format!("\"{name}\""));

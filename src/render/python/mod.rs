@@ -200,6 +200,27 @@ impl Renderer<'_> {
             return self.ask_python(wanted_by, request);
         }
         request.set("session", format!("{} on the controller", self.session));
+        self.ask_here(wanted_by, request)
+    }
+
+    /// What a host's Python would give, as far as that needs no files, programs or network.
+    fn ask_confined(&self, wanted_by: &str, mut request: Map) -> Result<Outcome> {
+        request.extend(map! { "session" => format!("{} confined", self.session), "is_confined" => true });
+        match self.ask_here(wanted_by, request)? {
+            Outcome::Missing(why) if *why.kind() == crate::error::Kind::NeedsSalt => {
+                Ok(Outcome::Missing(why))
+            }
+            // It may lack only a library or a program of the host's.
+            Outcome::Missing(why)
+                if why.place().is_some() || self.python()?.is_conditional(Kind::Modules, wanted_by) =>
+            {
+                Ok(Outcome::Missing(why.of_kind(crate::error::Kind::NeedsHost)))
+            }
+            outcome => Ok(outcome),
+        }
+    }
+
+    fn ask_here(&self, wanted_by: &str, request: Map) -> Result<Outcome> {
         let (here, fleet_failure) = (crate::system::Reader::default(), OnceCell::new());
         let serve = |function: &str, call: Call| match function {
             "python.setup" => self.python_setup(true).map(Value::from),
@@ -207,6 +228,13 @@ impl Renderer<'_> {
                 .has_function(&call.positional.first().map(Value::to_string).unwrap_or_default())
                 .map(Value::from),
             "python.lent_states" => self.tree.libraries.states().map(Value::from),
+            "python.needs_host" => {
+                let need = error!(
+                    "{wanted_by} needs the host, for {}",
+                    call.positional.first().map(Value::to_string).unwrap_or_default()
+                );
+                Err(fleet_failure.get_or_init(|| need.of_kind(crate::error::Kind::NeedsHost)).clone())
+            }
             _ => self.call_from_template(function, call).inspect_err(|cause| {
                 if functions::is_for_fleet(function) || *cause.kind() == crate::error::Kind::NeedsHost {
                     fleet_failure.get_or_init(|| cause.clone());
@@ -219,6 +247,9 @@ impl Renderer<'_> {
     }
 
     fn ask_python(&self, wanted_by: &str, mut request: Map) -> Result<Outcome> {
+        if self.purpose == Purpose::States && self.host.is_imagined() {
+            return self.ask_confined(wanted_by, request);
+        }
         let rendered = request.text("text").unwrap_or_default().to_owned();
         let is_on_host = self.purpose == Purpose::States && self.tree.pushes();
         request.set("session", self.session);

@@ -250,6 +250,7 @@ impl HostRecord {
             _ if record.outcome == Outcome::Skipped => record.errors.push(report.data().to_string()),
             _ => {}
         }
+        record.states.extend(report.tests.iter().map(StateRecord::of));
         record
     }
 }

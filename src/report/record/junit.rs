@@ -2,7 +2,7 @@
 
 use super::document::{HostRecord, Record, StateRecord};
 use crate::report::nested::nested;
-use crate::report::{Outcome, Palette, StateOutcome, printable};
+use crate::report::{HostReport, Masked, Outcome, Palette, StateOutcome, StateReport, printable};
 
 const OUTPUT: &str = "system-out";
 
@@ -11,6 +11,13 @@ struct Case {
     seconds: f64,
     /// The element inside the case, if there is one, and its text.
     verdict: Option<(&'static str, String)>,
+}
+
+pub(crate) fn of_host(report: &HostReport) -> String {
+    let mut record = Record::new();
+    record.status = super::document::Ending::Finished;
+    record.add(&report.id, HostRecord::of(report));
+    Masked::render(record, render).as_str().to_owned()
 }
 
 pub(super) fn render(record: &Record) -> String {
@@ -70,6 +77,9 @@ fn case(state: &StateRecord) -> Case {
         name: format!("{}: {}{name}", state.function, state.id),
         seconds: state.duration_ms / 1000.0,
         verdict: match state.outcome {
+            StateOutcome::Ok if state.caveat.as_deref() == Some(StateReport::SKIPPED) => {
+                Some(("skipped", String::new()))
+            }
             StateOutcome::Ok => None,
             StateOutcome::Changed | StateOutcome::Pending => Some((OUTPUT, text())),
             StateOutcome::Failed => Some(("failure", text())),

@@ -16,6 +16,7 @@ use indexmap::IndexMap;
 
 pub(crate) use document::{Ending, Record, ShardRecord};
 pub(crate) use jobs::{JobCache, JobHeading, Keeping, KeptJob};
+pub(crate) use junit::of_host as junit_of_host;
 
 use super::{Event, Mask, Masked, Outcome, Palette, format, print_error, replace_file};
 use crate::error::{Error, Result};

@@ -26,7 +26,26 @@ pub(in crate::rollout) fn explain_error(tree: &LoadedTree, pillar: &Pillar, erro
 pub(in crate::rollout) fn reason(tree: &LoadedTree, pillar: &Pillar, key: &str) -> Option<String> {
     let top_key = key.split(':').next().filter(|first| !pillar.data.contains_key(*first));
     let of_files = top_key.and_then(|key| in_other_file(tree, pillar, key).or_else(|| names_file(tree, key)));
-    of_files.or_else(|| misspelt(pillar, key))
+    replaced(pillar, key).or(of_files).or_else(|| misspelt(pillar, key))
+}
+
+/// A file did set it, and a later one gave another value to a key above it.
+fn replaced(pillar: &Pillar, key: &str) -> Option<String> {
+    let own = pillar.origins(key).pop()?;
+    key.match_indices(':').find_map(|(end, _)| {
+        let (parent, rest) = (&key[..end], &key[end + 1..]);
+        let origins = pillar.origins(parent);
+        let since = origins.iter().rposition(|origin| origin.value.traverse(rest, ":").is_some())?;
+        let child = rest.split(':').next()?;
+        // One that is merged leaves its children, unless the strategy overwrites.
+        let is_gone = pillar.data.traverse(parent, ":").is_some_and(|now| now.traverse(child, ":").is_none());
+        let later = &origins[since + 1..];
+        let by = later
+            .iter()
+            .find(|origin| origin.value.as_map().is_none())
+            .or(later.first().filter(|_| is_gone))?;
+        Some(format!("{} sets it, but {} replaces '{parent}' with {}", own.place, by.place, by.value.kind()))
+    })
 }
 
 fn in_other_file(tree: &LoadedTree, pillar: &Pillar, key: &str) -> Option<String> {

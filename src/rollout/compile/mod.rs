@@ -2,6 +2,7 @@
 
 mod compiles;
 pub(super) mod content;
+pub(super) mod guesses;
 pub(super) mod hints;
 pub(super) mod options;
 pub(super) mod other_hosts;
@@ -87,7 +88,12 @@ impl CompileContext<'_> {
 
         let is_shown = job.action == Action::ShowHigh;
         let high = if is_shown { gathered.high.clone() } else { std::mem::take(&mut gathered.high) };
+        let is_partial_check = !gathered.errors.is_empty() && self.host.answers().is_some();
+        let malformed = if is_partial_check { high.faults() } else { Vec::new() };
         let (mut graph, faults) = Graph::build(high, &self.run.tree.config);
+        // Other faults may follow from the files that are missing. These do not, and keep all else from being checked.
+        let is_cycle = is_partial_check && graph.is_none() && faults.len() == 1;
+        gathered.errors.extend(faults.iter().filter(|fault| is_cycle || malformed.contains(fault)).cloned());
         let mut errors = if gathered.errors.is_empty() { faults } else { gathered.errors.clone() };
         if let Some(id) = &job.only_id {
             graph = graph.and_then(|graph| graph.only(id).map_err(|error| errors.push(error)).ok());

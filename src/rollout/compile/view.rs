@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use super::CompileContext;
 use super::content::ContentStore;
+use super::guesses::Guesses;
 use super::other_hosts::Asked;
 use crate::arguments::Call;
 use crate::error::{Error, Kind, Result, error};
@@ -55,12 +56,13 @@ pub(in crate::rollout) struct View<'a> {
     recent: Mutex<GrainsRead>,
     /// By the id of the state that was written with them.
     short_secrets: Mutex<HashMap<String, BTreeSet<String>>>,
+    guesses: Mutex<Guesses>,
 }
 
 impl<'a> View<'a> {
     pub fn new(context: &CompileContext<'a>, calls: Calls) -> Self {
-        let (record, recent, short_secrets) = Default::default();
-        Self { apply_states: None, context: context.clone(), calls, record, recent, short_secrets }
+        let (record, recent, short_secrets, guesses) = Default::default();
+        Self { apply_states: None, context: context.clone(), calls, record, recent, short_secrets, guesses }
     }
 
     pub fn give_secrets(&self, steps: &mut [Step]) {
@@ -93,7 +95,13 @@ impl render::Host for View<'_> {
         locked(&self.recent).names.insert(name.to_owned());
         match self.calls {
             Calls::OnControllerDistrusting => Ok(host.given_grains.get(name).cloned()),
-            _ => host.grain(stored.as_ref(), name),
+            _ => host.grain(stored.as_ref(), name).inspect(|found| {
+                if host.assumed.as_ref().is_some_and(|it| !it.is_real)
+                    && !host.given_grains.contains_key(name)
+                {
+                    locked(&self.guesses).note_grain(name, found.as_ref());
+                }
+            }),
         }
     }
 
@@ -108,6 +116,10 @@ impl render::Host for View<'_> {
 
     fn call(&self, function: &str, call: Call) -> Result<Returned> {
         let CompileContext { run, host, .. } = &self.context;
+        let is_for_pillar = matches!(self.calls, Calls::OnController | Calls::OnControllerDistrusting);
+        if let Some(answers) = host.answers().filter(|_| !is_for_pillar) {
+            return locked(&self.guesses).answer(answers, &self.context, function, &call).map(Returned::from);
+        }
         let on_host = |call| ContentStore::new(&self.context).call(function, call);
         match self.calls {
             Calls::OnHost | Calls::Late => on_host(call),
@@ -168,7 +180,19 @@ impl render::Host for View<'_> {
         settings.and_then(Value::as_map).cloned().unwrap_or_default()
     }
 
+    fn is_imagined(&self) -> bool {
+        self.context.host.answers().is_some()
+    }
+
+    fn weigh(&self, file: &str, failure: Option<&mut Error>) {
+        let Some(assumed) = self.context.host.assumed.as_ref().filter(|_| self.is_imagined()) else { return };
+        let guesses = locked(&self.guesses);
+        failure.into_iter().for_each(|error| guesses.blame(error));
+        locked(&assumed.guessed).extend(guesses.printable_call.clone().map(|call| (file.to_owned(), call)));
+    }
+
     fn file_ended(&self, rendered: bool) {
+        *locked(&self.guesses) = Guesses::default();
         let recent = std::mem::take(&mut *locked(&self.recent));
         let mut record = locked(&self.record);
         record.grains.absorb(&recent);

@@ -45,6 +45,19 @@ impl Host<'_> {
             .map_err(|error| error.at(self.entry.place.clone()))
     }
 
+    pub fn is_reached_by_exec(&self) -> bool {
+        self.entry.settings.contains_key("exec")
+    }
+
+    /// Under `chroot`, a restart would be that of the operator's own machine.
+    pub fn allow_reboot(&self) -> Result<()> {
+        match self.is_reached_by_exec() {
+            true => Err(error!("a host that is reached by `exec` cannot be restarted")
+                .hint("keep the reboot from this host, or reach it over SSH")),
+            false => Ok(()),
+        }
+    }
+
     /// A later login may have to undo what the first one's helper did.
     fn with_edition(&self, login: Login) -> Login {
         let has_full = self.open_link().is_some_and(|link| !link.wire().is_basic);

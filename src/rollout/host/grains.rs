@@ -37,7 +37,17 @@ impl Host<'_> {
 
     pub fn python_grains(&self) -> Result<&Map> {
         if let Some(assumed) = &self.assumed {
-            return Ok(&assumed.own);
+            let with_python = || {
+                let found = (self.answers().is_some() && !assumed.is_real)
+                    .then(|| super::python_grains::gather(self));
+                assumed
+                    .own
+                    .clone()
+                    .into_iter()
+                    .chain(found.and_then(Result::ok).unwrap_or_default())
+                    .collect()
+            };
+            return Ok(assumed.with_python.get_or_init(with_python));
         }
         let gather = || {
             let _timed = profile::phase(Phase::Grains, &self.id);

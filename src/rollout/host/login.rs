@@ -59,7 +59,10 @@ fn suspect(host: &Host, risk: Risk, name: String, place: Option<Place>) {
 
 pub(in crate::rollout) fn is_guarded(host: &Host) -> bool {
     let is_remote = matches!(host.run.session.reach, Reach::Ssh) && !host.is_controller;
-    is_remote && host.run.job.changes_hosts() && !host.run.job.pace.allow_lockout
+    is_remote
+        && host.run.job.changes_hosts()
+        && !host.run.job.pace.allow_lockout
+        && !host.is_reached_by_exec()
 }
 
 fn owes_login(host: &Host) -> bool {

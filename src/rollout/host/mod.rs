@@ -15,7 +15,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::job_run::JobRun;
-use super::offline::Assumed;
+use super::offline::{Answers, Assumed};
 use super::session::Reach;
 use crate::error::{Error, Result};
 use crate::inventory::Entry;
@@ -45,7 +45,7 @@ pub(super) struct Host<'a> {
     helpers: Mutex<requests::Helpers>,
     access: Mutex<Access>,
     /// What stands in for the host's own grains, offline.
-    assumed: Option<Assumed<'a>>,
+    pub assumed: Option<Assumed<'a>>,
     warnings: Mutex<Vec<Error>>,
     /// By step, and whether it is standard error.
     streams: Mutex<HashMap<(usize, bool), secrets::Stream>>,
@@ -63,7 +63,7 @@ impl<'a> Host<'a> {
             .flat_map(|login| LOGIN_SECRETS.iter().filter_map(|key| login.get(*key)));
         own.for_each(secrets::learn);
         let assumed = match &run.session.reach {
-            Reach::Offline(offline) if !is_controller => Some(offline.grains(&entry.id)),
+            Reach::Offline(offline) if !is_controller => Some(offline.grains(entry)),
             _ => None,
         };
         Ok(Self {
@@ -82,6 +82,11 @@ impl<'a> Host<'a> {
             streams: Mutex::default(),
             exit_code: OnceLock::new(),
         })
+    }
+
+    /// What stands in for its functions, in `brine check`.
+    pub fn answers(&self) -> Option<&'a Answers> {
+        self.assumed.as_ref()?.answers
     }
 
     /// Whether a state of this job may have changed it.

@@ -43,6 +43,10 @@ impl render::Host for Bare<'_> {
         self.host.budget.answer(work, Value::size)
     }
 
+    fn is_imagined(&self) -> bool {
+        self.host.answers().is_some()
+    }
+
     fn ask_fleet(&self, function: &str, _: Call) -> Result<Value> {
         Err(error!("a module in _grains cannot use {function}").hint("move that part to _modules"))
     }

@@ -1,38 +1,67 @@
 //! `brine check`: all that can be found wrong without a host.
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
 use super::Foresight;
 use crate::arguments::Supply;
+use crate::contract::Platform;
 use crate::error::{Error, Kind, Place, Result, error};
 use crate::helper::walker::vet;
 use crate::protocol::Step;
 use crate::report::{Body, HostReport};
-use crate::rollout::fleet::Fleet;
+use crate::rollout::compile::CompileContext;
+use crate::rollout::compile::guesses::after_guess;
+use crate::rollout::session::Reach;
 use crate::rollout::walk::PreparedSteps;
 use crate::secrets::stand_in;
 use crate::states;
-use crate::tree::Roots;
-use crate::tree::top::Top;
+use crate::sync::locked;
+use crate::tree::SaltUrl;
 use crate::value::{Value, map};
 
+const IGNORED: &str = "ignored-argument";
+const GRAIN_CHOOSES: &str = "pillar-by-grain";
+const EMPTY: &str = "host-without-states";
+pub(super) const UNREACHED: &str = "unreached-file";
+const UNDECIDED: &str = "undecided";
+
+/// The name of each warning, and what it is about.
+pub(crate) const WARNINGS: &[(&str, &str)] = &[
+    (IGNORED, "A state has an argument or a setting that has no effect."),
+    (GRAIN_CHOOSES, "A host can choose its own pillar through a grain."),
+    (EMPTY, "The top file gives a host nothing."),
+    (UNREACHED, "No top entry or include reaches an SLS file."),
+    (UNDECIDED, "A file could not be checked to its end without the host or the secrets."),
+];
+
+fn named(warning: Error, name: &str) -> Error {
+    warning.of_kind(Kind::Named(name.into()))
+}
+
+/// Its value is the number of states that were checked.
 pub(super) fn report(foresight: &Foresight) -> HostReport {
-    let compiled = &foresight.compiled;
-    let (mut errors, mut warnings) = (foresight.errors.clone(), Vec::new());
+    let (compiled, context) = (&foresight.compiled, &foresight.context);
+    let mut errors =
+        Vec::from_iter(foresight.errors.iter().map(|it| weighed(context, it.place(), it.clone())));
+    let mut warnings = Vec::new();
     if compiled.gathered.nothing_selected && compiled.pillar.errors.is_empty() {
-        warnings.append(&mut errors);
+        warnings.extend(errors.drain(..).map(|error| named(error, EMPTY)));
     }
-    if let Ok(prepared) = compiled
+    let prepared = compiled
         .pillar_for_templates()
-        .and_then(|pillar| PreparedSteps::prepare(&foresight.context, pillar, compiled.steps.clone()))
-    {
+        .and_then(|pillar| PreparedSteps::prepare(context, pillar, compiled.steps.clone()));
+    if let Ok(prepared) = &prepared {
         for step in &prepared.steps {
-            let placed =
-                |error: Error| error.during(format!("the state '{}'", step.id)).at(step.place.clone());
-            match vet(step).and_then(|unread| has_source(step).map(|()| unread)) {
-                Ok(unread) => warnings.extend(unread.into_iter().map(placed)),
-                Err(error) => errors.push(placed(error)),
+            let checked = vet(step)
+                .and_then(|unread| has_source(step).and(fits_system(context, step)).map(|()| unread));
+            match checked {
+                Ok(unread) => {
+                    let unused = unread.into_iter().filter(|it| !is_for_template(context, step, it));
+                    warnings.extend(unused.map(|it| of_step(context, step, named(it, IGNORED))))
+                }
+                // A state's name is the tree's own.
+                Err(error) if states::of_step(step).is_none() => errors.push(of_step(context, step, error)),
+                Err(error) => {
+                    errors.push(of_step(context, step, weighed(context, step.place.as_ref(), error)))
+                }
             }
         }
         errors.extend(prepared.content.failures());
@@ -41,26 +70,64 @@ pub(super) fn report(foresight: &Foresight) -> HostReport {
 
     let (undecided, errors): (Vec<_>, Vec<_>) =
         errors.into_iter().partition(|error| *error.kind() == Kind::NeedsHost || stand_in::explains(error));
-    let undecided: Vec<_> = undecided.iter().map(as_undecided).collect();
-    let texts = |found: &[Error]| found.iter().map(ToString::to_string).collect::<Value>();
-    let data = map! {
-        "states" => compiled.steps.len(),
-        "errors" => texts(&errors),
-        "warnings" => texts(&warnings),
-        "undecided" => texts(&undecided),
-    };
-    warnings.extend(undecided);
+    warnings.extend(undecided.into_iter().map(|error| match error.kind() {
+        Kind::NeedsHost => named(error.hint("state.apply test=True checks the rest of this file"), UNDECIDED),
+        _ => named(error.during("could not be decided without the secrets"), UNDECIDED),
+    }));
+    let data = map! { "states" => prepared.map_or(0, |prepared| prepared.steps.len()) };
     let body = Body::Described { data: data.into(), text: String::new() };
-    HostReport { errors, warnings, ..HostReport::new(&foresight.context.host.id, body) }
+    HostReport { errors, warnings, ..HostReport::new(&context.host.id, body) }
 }
 
-fn as_undecided(error: &Error) -> Error {
-    if *error.kind() != Kind::NeedsHost {
-        return error.clone().during("could not be decided without the secrets");
+/// The first state that has this fault at this place stands for all.
+fn of_step(context: &CompileContext, step: &Step, cause: Error) -> Error {
+    let told =
+        |cause: &Error| cause.clone().during(format!("the state '{}'", step.id)).at(step.place.clone());
+    let Reach::Offline(offline) = &context.run.session.reach else { return told(&cause) };
+    // A state that brine lacks is one fault, wherever it stands.
+    let place = step.place.clone().filter(|_| step.python || states::of_step(step).is_some());
+    locked(&offline.findings).entry((place, cause)).or_insert_with_key(|(_, cause)| told(cause)).clone()
+}
+
+/// Its file may hold an answer that was made up.
+fn weighed(context: &CompileContext, place: Option<&Place>, error: Error) -> Error {
+    let guess = || locked(&context.host.assumed.as_ref()?.guessed).get(&place?.file).cloned();
+    match guess().filter(|_| *error.kind() == Kind::Other) {
+        Some(call) => after_guess(error, &call),
+        None => error,
     }
-    error!("could not be decided offline, because it asks the host")
-        .at(error.place().cloned())
-        .hint("state.apply test=True checks the rest of this file")
+}
+
+/// Salt hands a template the arguments that its state does not know.
+fn is_for_template(context: &CompileContext, step: &Step, warning: &Error) -> bool {
+    let Some(name) = warning.word().filter(|_| step.arguments.flag("template")) else { return false };
+    let names_it = |address: &String| {
+        let file = SaltUrl::parse(address, step.environment())
+            .map(|url| context.run.tree.states.find(&url.env, &url.path));
+        // A folder's files are not looked through.
+        file.and_then(Result::ok).flatten().is_none_or(|file| {
+            let text = file.text().unwrap_or_default();
+            text.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+                .any(|word| [name, "include", "extends"].contains(&word))
+        })
+    };
+    step.supplies.sources.keys().any(names_it) || step.supplies.inline.keys().any(|text| text.contains(name))
+}
+
+fn fits_system(context: &CompileContext, step: &Step) -> Result<()> {
+    let is_known = context.host.assumed.as_ref().is_some_and(|assumed| assumed.has_known_system);
+    let Some(state) = states::of_step(step).filter(|_| is_known && !step.may_be_skipped()) else {
+        return Ok(());
+    };
+    let is_windows = context.host.grain(context.stored.as_ref(), "kernel")? == Some("Windows".into());
+    let fault = match (state.platform(), is_windows) {
+        (Platform::Unix, true) => "is not available on Windows",
+        (Platform::Windows, false) => "is only for Windows",
+        _ => return Ok(()),
+    };
+    Err(error!("{} {fault}", state.name)
+        .about(state.name)
+        .hint("keep it from this host with a test of grains['os_family']"))
 }
 
 /// A source on the host or on the web cannot be looked for here, but one in the tree can.
@@ -78,7 +145,9 @@ fn has_source(step: &Step) -> Result<()> {
         return Ok(());
     }
     let names: Vec<_> = sources.iter().map(Value::to_string).collect();
-    Err(error!("the tree has no {}", names.join(" or ")).hint("add the file, or correct `source`"))
+    Err(error!("the tree has no {}", names.join(" or "))
+        .about(&names[0])
+        .hint("add the file, or correct `source`"))
 }
 
 fn chosen_by_host(foresight: &Foresight) -> Vec<Error> {
@@ -95,56 +164,8 @@ fn chosen_by_host(foresight: &Foresight) -> Vec<Error> {
             )
             .at(entry.place.clone())
             .hint("keep secrets behind a match on the id, or set the grain in the roster")
+            .about(&entry.target)
+            .of_kind(Kind::Named(GRAIN_CHOOSES.into()))
         })
         .collect()
-}
-
-pub(in crate::rollout) fn unreached_files(fleet: &Fleet) -> Result<Vec<Error>> {
-    let (mut state_tops, mut pillar_tops, mut seen) = (HashSet::new(), HashSet::new(), HashSet::new());
-    let mut is_new = |top: &&Top| seen.insert(Arc::as_ptr(&top.table));
-    for host in &fleet.hosts {
-        let [of_states, of_pillar] = host.compiles.tops();
-        state_tops.extend(of_states.iter().filter(&mut is_new).flat_map(named));
-        pillar_tops.extend(of_pillar.iter().filter(&mut is_new).flat_map(named));
-    }
-    let mut warnings = unreached(&fleet.run.tree.states, state_tops)?;
-    warnings.extend(unreached(&fleet.run.tree.pillar, pillar_tops)?);
-    Ok(warnings)
-}
-
-fn named(top: &Top) -> impl Iterator<Item = (String, String)> {
-    top.entries.iter().flat_map(|entry| &entry.sls).map(|sls| (sls.env.clone(), sls.name.clone()))
-}
-
-fn unreached(roots: &Roots, in_top: HashSet<(String, String)>) -> Result<Vec<Error>> {
-    for (environment, pattern) in in_top {
-        for name in roots.expand_sls(&environment, &pattern)? {
-            roots.find_sls(&environment, &name)?;
-        }
-    }
-    let reached: HashSet<_> = roots.found().into_iter().map(|file| file.location.clone()).collect();
-    let mut warnings = Vec::new();
-    for environment in roots.environments() {
-        // A formula has dozens of optional parts, which get one warning between them.
-        let mut by_folder = indexmap::IndexMap::<String, Vec<_>>::new();
-        for name in roots.sls_names(&environment)?.iter() {
-            let file = roots.find_sls(&environment, name)?.filter(|file| !reached.contains(&file.location));
-            let folder = name.split('.').next().unwrap_or_default();
-            by_folder.entry(folder.to_owned()).or_default().extend(file.map(|file| (name.clone(), file)));
-        }
-        for (folder, files) in by_folder {
-            let Some(((name, file), rest)) = files.split_first() else { continue };
-            let more = if rest.is_empty() {
-                String::new()
-            } else {
-                format!(", or {} more in {folder}/", rest.len())
-            };
-            warnings.push(
-                error!("no top entry or include reaches '{name}'{more}")
-                    .at(Place::new(file.location.as_str(), 0))
-                    .hint("add it to top.sls, unless it is only applied by name"),
-            );
-        }
-    }
-    Ok(warnings)
 }

@@ -3,10 +3,12 @@
 mod check;
 mod draw;
 mod explain;
+mod unreached;
 
 use std::sync::Arc;
 
-pub(super) use check::unreached_files;
+pub(crate) use check::WARNINGS;
+pub(super) use unreached::unreached_files;
 
 use super::compile::{CompileContext, CompiledStates};
 use super::job::{Inspection, StateJob, Topic};
@@ -36,14 +38,16 @@ pub(super) fn inspect(context: &CompileContext, job: &StateJob, inspection: &Ins
         Inspection::Explain(topic) => explain::describe(&foresight, topic),
         Inspection::Draw(drawing) => draw::describe(&foresight, *drawing),
     };
+    let is_about_pillar = matches!(inspection, Inspection::Explain(Topic::Pillar(_)));
     match described {
         Ok((data, text)) => {
             // What did compile is worth showing beside the errors, since those are what people ask about.
-            let errors = match inspection {
-                Inspection::Explain(Topic::Pillar(_)) => foresight.compiled.pillar.errors.clone(),
-                _ => foresight.errors,
-            };
+            let errors =
+                if is_about_pillar { foresight.compiled.pillar.errors.clone() } else { foresight.errors };
             HostReport { errors, ..HostReport::new(id, Body::Described { data, text }) }
+        }
+        Err(error) if is_about_pillar => {
+            HostReport::failed(id, foresight.compiled.pillar.errors.iter().cloned().chain([error]).collect())
         }
         Err(error) if foresight.errors.is_empty() => HostReport::failed(id, vec![error]),
         Err(_) => HostReport::failed(id, foresight.errors),

@@ -17,7 +17,7 @@ use crate::secrets;
 use crate::value::{Map, Value};
 
 /// The roster keys that say which machine is changed, and as whom.
-const IDENTIFYING: &[&str] = &["host", "port", "user", "sudo", "sudo_user", "become"];
+const IDENTIFYING: &[&str] = &["host", "port", "user", "sudo", "sudo_user", "become", "exec"];
 
 /// As it is stored, with [`Step`] and [`StateResult`]: a field that is added to any of them needs a default.
 #[derive(Serialize, Deserialize)]

@@ -73,7 +73,8 @@ impl ContentStore<'_> {
         for (index, step) in steps.iter_mut().enumerate() {
             let signature = states::of_step(step).map(|state| state.signature);
             let needs = Needs::new(signature, &step.arguments, step.environment());
-            match self.supplies(&Needs { index, step: Some(step), ..needs }) {
+            let allowed = if states::reboots(step) { self.context.host.allow_reboot() } else { Ok(()) };
+            match allowed.and_then(|()| self.supplies(&Needs { index, step: Some(step), ..needs })) {
                 Ok(supplies) => step.supplies = supplies,
                 Err(error) => step.refusal = step.refusal.take().or(Some(error)),
             }

@@ -92,6 +92,9 @@ impl<'a> ContentStore<'a> {
         let _timed = profile::phase(Phase::Calls, &host.id);
         log::debug!("{}: calling {function}", host.id);
         let entry = states::find_function(function);
+        if entry.is_some_and(|entry| entry.reboots) {
+            host.allow_reboot()?;
+        }
         let signature = entry.map(|entry| entry.signature);
         // Salt's functions that run a script render it with this pillar.
         if entry.is_some_and(|entry| entry.command.is_some() && entry.signature.takes("template")) {

@@ -22,7 +22,7 @@ functions! {
         message: Option<String>,
         /// On Windows, close programs without asking them.
         force_close: bool = true,
-    } lacks(wait_for_reboot) => reboot(given, host);
+    } lacks(wait_for_reboot) => reboot(given, host).rebooting();
 
     /// Whether an update or, on Windows, a file in use, a new name or joining a domain waits for a restart.
     "system.get_pending_reboot" PendingReboot {} => get_pending_reboot(host);
