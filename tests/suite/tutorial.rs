@@ -1,4 +1,4 @@
-//! The manual: the tutorial's commands give the output that it shows, and links lead somewhere.
+//! The manual: the tutorial's commands give the output that it shows, examples run, and links lead somewhere.
 
 use std::fs;
 use std::path::Path;
@@ -41,6 +41,60 @@ fn the_tutorial_does_what_it_says() {
         shown.lines().fold(outcome, Outcome::says);
     }
     host.sh("test ! -e /srv/shop");
+}
+
+/// These open with no example, or with one that needs another machine.
+const WITHOUT_EXAMPLE: &str =
+    "SUMMARY architecture departures install limits performance recipes state-list systems tutorial";
+
+/// A block of YAML or Python is the file that its first line names, or else an SLS to check. Commands are run.
+#[test]
+fn the_example_that_opens_each_page_runs() {
+    let (fleet, bin) = (harness::Fleet::new(1, Kind::Plain), Tree::new(&[]));
+    std::os::unix::fs::symlink(harness::brine(), bin.path().join("brine")).unwrap();
+    let mut pages = Vec::from_iter(fs::read_dir("docs").unwrap().map(|page| page.unwrap().path()));
+    pages.retain(|page| page.extension().is_some_and(|it| it == "md"));
+    pages.retain(|page| !WITHOUT_EXAMPLE.split(' ').any(|name| page.file_stem().unwrap() == name));
+    for page in pages {
+        let (text, tree) = (fs::read_to_string(&page).unwrap(), Tree::new(&[]));
+        tree.copy("examples/starter");
+        tree.write("roster", fleet.roster().replace("host1", "web1"));
+        let opening = text.split("\n## ").next().unwrap();
+        let blocks = opening.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
+        let mut runs = 0;
+        for (kind, block) in blocks.filter(|(kind, _)| !kind.is_empty()) {
+            let commands = match block.strip_prefix("# ").and_then(|rest| rest.split_whitespace().next()) {
+                _ if kind == "sh" => block,
+                Some("roster") => continue,
+                Some(path) => {
+                    tree.write(path, block);
+                    continue;
+                }
+                None => {
+                    tree.write("salt/example.sls", block);
+                    if page.ends_with("windows.md") {
+                        "brine check web1 example --strict --as windows-2022"
+                    } else {
+                        "brine check web1 example --strict"
+                    }
+                }
+            };
+            let mut shell = Command::new("sh");
+            shell
+                .arg("-ec")
+                .arg(format!("{commands}\n# {}", page.display()))
+                .current_dir(tree.path())
+                .stdin(Stdio::null());
+            shell
+                .env_clear()
+                .env("PATH", format!("{}:/usr/bin:/bin", bin.path().display()))
+                .env("HOME", tree.path());
+            let outcome = Outcome::of(&mut shell);
+            assert_eq!(outcome.code, Some(0), "{}: {outcome}", page.display());
+            runs += 1;
+        }
+        assert!(runs > 0, "{} opens without an example", page.display());
+    }
 }
 
 /// What GitHub makes of a heading.
