@@ -4,8 +4,9 @@
 # Images forbid packages to start their services, which a server does not.
 rm -f /usr/sbin/policy-rc.d
 for init in /lib/systemd/systemd /usr/lib/systemd/systemd; do
-    [ -x "$init" ] || continue
-    [ -w /sys/fs/cgroup ] || mount -o remount,rw /sys/fs/cgroup
-    exec "$init" --unit=multi-user.target
+    if [ -x "$init" ]; then
+        [ -w /sys/fs/cgroup ] || mount -o remount,rw /sys/fs/cgroup
+        exec "$init" --unit=multi-user.target
+    fi
 done
 while :; do sleep 3600; done
