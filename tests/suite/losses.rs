@@ -142,5 +142,9 @@ fn rsync_deletes_neither_across_a_mount_nor_against_its_own_argument() {
     let sync = ["state.single", "rsync.synchronized", "/srv/app", "source=/srv/from/"];
     host.call(&sync).exits(1).says("would delete from the file system at data");
     host.call(&[&sync[..], &["delete=False"]].concat()).succeeds();
+    let function = ["rsync.rsync", "/srv/from/", "/srv/app"];
+    host.call(&[&function[..], &["delete=True"]].concat()).exits(1).says("from the file system at data");
+    host.call(&[&function[..], &["delete=True", "exclude=data"]].concat()).succeeds();
+    host.call(&["rsync.rsync", "/srv/from/", "/srv/elsewhere"]).succeeds();
     host.sh("test -e /srv/app/data/db -a -e /srv/app/new");
 }

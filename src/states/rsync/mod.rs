@@ -2,6 +2,9 @@
 
 mod functions;
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
 use crate::contract::{Apply, Family, Inspect, State, StateEntry, Verdict, state};
 use crate::creation::Creation;
 use crate::error::{Result, error};
@@ -61,16 +64,15 @@ impl Transfer {
         Ok(host.followed(self.name.as_str())?.is_none())
     }
 
+    fn mounts_inside(&self, host: &Reader) -> Result<BTreeSet<PathBuf>> {
+        if self.name.starts_with('/') { host.mounts_below(&(&self.name).into()) } else { Ok(BTreeSet::new()) }
+    }
+
     /// `--delete` empties a file system that is mounted inside the destination.
     fn refuse_mounts(&self, changes: &Map, host: &Reader) -> Result<()> {
-        let Some(deleted) = changes.text("deleted").filter(|_| self.name.starts_with('/')) else {
-            return Ok(());
-        };
-        let points = host.mounts_below(&(&self.name).into())?;
-        match points
-            .iter()
-            .find(|point| deleted.lines().any(|name| std::path::Path::new(name).starts_with(point)))
-        {
+        let Some(deleted) = changes.text("deleted") else { return Ok(()) };
+        let points = self.mounts_inside(host)?;
+        match points.iter().find(|point| deleted.lines().any(|name| Path::new(name).starts_with(point))) {
             Some(point) => {
                 Err(error!("rsync would delete from the file system at {} in {}", point.display(), self.name)
                     .hint("put it in `exclude`, or give it a state of its own"))
