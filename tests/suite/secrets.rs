@@ -326,8 +326,9 @@ fn files_of_sops_are_read_once_and_their_values_are_secret() {
         .says("pillar/data.sls");
     let before = calls();
     with_key(&["check", "--no-secrets", "*", "main"])
-        .succeeds()
-        .says("could not be decided without the secrets");
+        .exits(20)
+        .says("could not be decided without the secrets")
+        .says("no state was checked");
     assert_eq!(calls(), before);
     let sealed = fs::read_to_string(tree.path().join("pillar/data.sls")).unwrap();
     tree.write("pillar/data.sls", format!("\u{feff}{}", sealed.replace('\n', "\r\n")));
@@ -359,7 +360,7 @@ fn a_check_without_secrets_needs_no_key_and_still_finds_slips() {
     );
     tree.brine(&["check", "*", "main"]).exits(64).says("Vault's address is not set");
     tree.brine(&["check", "--no-secrets", "*", "main"]).succeeds().never_says("could not be decided");
-    tree.brine(&["check", "--no-secrets", "*", "parsed"])
+    tree.brine(&["check", "--no-secrets", "*", "main,parsed"])
         .succeeds()
         .says("could not be decided without the secrets");
     tree.brine(&["check", "--no-secrets", "*", "slip"]).exits(20).says("did you mean 'password'");
