@@ -106,6 +106,7 @@ For one host, from `minion`, `ssh_minion_opts`, the roster's `minion_opts`, grai
   hosts.file: The file that `host` states and `hosts.*` edit.
   aliases.file: The file that `alias` states and `aliases.*` edit.
   backup_mode: The `backup` of `file.managed`, `file.recurse` and `file.serialize`.
+  obfuscate_templates: With `True`, those three states and `file.manage_file` act as with `show_changes` off.
   venv_bin: The `venv_bin` of `virtualenv.managed`.
   rsync.delete: The `delete` of `rsync.synchronized`; likewise `force`, `update`, `passwordfile`, `exclude` and `excludefrom`.
   cmd_blacklist_glob: Wildcards for commands that `cmd.*` on a command line may not run. Over SSH, `master` counts and pillar does not.

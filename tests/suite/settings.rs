@@ -45,6 +45,27 @@ ann: {alias.present: [target: root]}
 }
 
 #[test]
+fn obfuscate_templates_hides_the_content_of_whole_files() {
+    let main = "/srv/old: {file.managed: [contents: hunter2, show_changes: true]}
+/srv/new: {file.managed: [contents: hunter2]}
+/srv/data: {file.serialize: [dataset: {word: hunter2}, serializer: json]}
+/srv/site: {file.recurse: [source: salt://site]}
+";
+    let tree = Tree::new(&[("salt/main.sls", main), ("salt/site/page", "hunter2")]);
+    let host = Host::with_tree(&tree, Kind::Plain);
+    host.sh("cd /srv; mkdir site; echo earlier | tee old data site/page other");
+    let check =
+        ["file.check_file_meta", "/srv/other", "", "", "", "", "", "", "", "base", "contents=hunter2"];
+    host.call(&["state.apply", "main", "test=True"]).says("+hunter2").says("-earlier");
+    host.call(&check).succeeds().says("+hunter2");
+    host.call(&["grains.setval", "obfuscate_templates", "True"]).succeeds();
+    for call in [&check[..], &["state.apply", "main", "test=True"], &["state.apply", "main"]] {
+        host.call(call).says("<show_changes=False>").never_says("hunter2").never_says("earlier");
+    }
+    host.sh("cd /srv; for file in old new data site/page; do grep -q hunter2 $file; done");
+}
+
+#[test]
 fn forbidden_commands_and_unsupported_settings_are_refused() {
     let fleet = Fleet::new(1, Kind::Plain);
     let tree = fleet.tree(&[("master", "ssh_minion_opts: {cmd_blacklist_glob: ['touch *']}")]);

@@ -2,7 +2,7 @@
 
 use super::CompileContext;
 use crate::arguments::{Call, FromValue};
-use crate::contract::FunctionEntry;
+use crate::contract::{FunctionEntry, Writes};
 use crate::error::{Result, error};
 use crate::pattern::wildcard;
 use crate::protocol::Step;
@@ -68,7 +68,7 @@ pub(in crate::rollout) fn fill_in_defaults(
     steps: &mut [Step],
     pillar: &Map,
 ) -> Result<()> {
-    let mut aggregated = None;
+    let (mut aggregated, mut hides_diffs) = (None, None);
     for step in steps {
         if states::holds(step, |it| it.joins) {
             let asked = match (step.arguments.get("aggregate"), &mut aggregated) {
@@ -82,6 +82,15 @@ pub(in crate::rollout) fn fill_in_defaults(
                     .is_some_and(|modules| modules.iter().any(|it| it.as_str() == Some(&step.module)));
             if is_asked || step.arguments.contains_key("aggregate") {
                 step.arguments.set("aggregate", is_asked);
+            }
+        }
+        if states::holds(step, |it| it.writes == Writes::WholeFile) {
+            let hides = match &mut hides_diffs {
+                Some(hides) => hides,
+                unread => unread.insert(option(context, "obfuscate_templates", pillar)?.is_truthy()),
+            };
+            if *hides {
+                step.arguments.set("show_changes", false);
             }
         }
         for (argument, setting) in states::of_step(step).map_or(&[][..], |state| state.defaults) {

@@ -62,6 +62,7 @@ pub(super) static FAMILY: Family = Family {
     ],
     platform: Platform::Both,
     runs_commands: false,
+    settings: &[functions::managed::HIDES_DIFFS],
     #[cfg(feature = "controller")]
     claims: |step, result, _| {
         let makers =

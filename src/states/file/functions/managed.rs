@@ -13,6 +13,8 @@ use crate::system::places::Places;
 use crate::system::{Reader, Writer};
 use crate::value::{Map, Value, map};
 
+pub(in crate::states::file) const HIDES_DIFFS: &str = "obfuscate_templates";
+
 arguments! {
     /// Who owns the file, and how it may be used.
     struct Ownership {
@@ -231,8 +233,12 @@ fn get_managed(given: GetManaged, host: &Writer, run: &dyn Run) -> Result<impl R
     Ok(vec![place.into(), described(payload.checksum(host, run)?).into(), "".into()])
 }
 
+fn shows_diffs(run: &dyn Run) -> Result<bool> {
+    Ok(!run.setting(HIDES_DIFFS)?.is_truthy())
+}
+
 fn foreseen(host: &Reader, run: &dyn Run, mut arguments: Map) -> Result<Map> {
-    arguments.set("makedirs", true);
+    arguments.extend(map! { "makedirs" => true, "show_changes" => shows_diffs(run)? });
     Ok(foresee(&Inspect { host, run }, arguments)?.map(|(changes, _)| changes).unwrap_or_default())
 }
 
@@ -265,8 +271,8 @@ fn manage_file(given: ManageFile, host: &Writer, run: &dyn ActingRun) -> Result<
     let mut rest = given.fetched.arguments(given.sfn.0);
     rest.extend(map! {
         "name" => &given.name, "backup" => given.backup.filter(Value::is_truthy), "makedirs" => given.makedirs,
-        "show_changes" => given.show_changes, "dir_mode" => given.dir_mode, "follow_symlinks" => given.follow_symlinks,
-        "skip_verify" => given.skip_verify, "verify_ssl" => given.verify_ssl,
+        "show_changes" => given.show_changes && shows_diffs(run)?, "dir_mode" => given.dir_mode,
+        "follow_symlinks" => given.follow_symlinks, "skip_verify" => given.skip_verify, "verify_ssl" => given.verify_ssl,
     });
     let mut on = Apply { host, run, changes: Map::new(), warnings: Vec::new() };
     let outcome = manage(&mut on, given.ownership.with(given.contents, rest));
