@@ -71,7 +71,7 @@ fn parse(file: &Utf8Path, folder: &Utf8Path, depth: usize) -> Result<Vec<Line>> 
 
 fn parse_text(text: &str, file: &Utf8Path, folder: &Utf8Path, depth: usize) -> Result<Vec<Line>> {
     let mut lines = Vec::new();
-    for (text, number) in text.lines().map(str::trim).zip(1..) {
+    for (text, number) in text.replace("\r\n", "\n").split(['\n', '\r']).map(str::trim).zip(1..) {
         if text.is_empty() || text.starts_with('#') {
             continue;
         }
@@ -271,6 +271,7 @@ mod tests {
             ("cache", "root@cache:3"),
         ] {
             assert_eq!(resolve(CONFIG, alias).unwrap(), expected);
+            assert_eq!(resolve(&CONFIG.replace('\n', "\r"), alias).unwrap(), expected);
         }
     }
 
