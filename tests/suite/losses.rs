@@ -146,5 +146,10 @@ fn rsync_deletes_neither_across_a_mount_nor_against_its_own_argument() {
     host.call(&[&function[..], &["delete=True"]].concat()).exits(1).says("from the file system at data");
     host.call(&[&function[..], &["delete=True", "exclude=data"]].concat()).succeeds();
     host.call(&["rsync.rsync", "/srv/from/", "/srv/elsewhere"]).succeeds();
+    let relative = format!("{}srv/app", "../".repeat(8));
+    host.call(&["rsync.rsync", "/srv/from/", &relative, "delete=True"]).exits(1).says("file system at data");
+    host.call(&["state.single", "rsync.synchronized", &relative, "source=/srv/from/"])
+        .exits(1)
+        .says("file system at data");
     host.sh("test -e /srv/app/data/db -a -e /srv/app/new");
 }

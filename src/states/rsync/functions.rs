@@ -44,7 +44,7 @@ fn rsync(given: Copy, host: &Writer, run: &dyn Run) -> Result<impl Reply> {
     named.extend(map! { "name" => given.dst, "source" => given.src.given });
     let transfer = Transfer::bind(Call::named(named))?;
     let origin = transfer.origin(host, run)?;
-    if !transfer.dryrun && !transfer.mounts_inside(host)?.is_empty() {
+    if !transfer.dryrun && !host.mounts_below(&(&transfer.name).into())?.is_empty() {
         transfer.refuse_mounts(&transfer.rehearsal(&origin, host)?, host)?;
     }
     let output = host.execute(&transfer.command(&origin, &["--verbose"]))?;

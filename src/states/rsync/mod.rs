@@ -2,8 +2,7 @@
 
 mod functions;
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::contract::{Apply, Family, Inspect, State, StateEntry, Verdict, state};
 use crate::creation::Creation;
@@ -64,14 +63,10 @@ impl Transfer {
         Ok(host.followed(self.name.as_str())?.is_none())
     }
 
-    fn mounts_inside(&self, host: &Reader) -> Result<BTreeSet<PathBuf>> {
-        if self.name.starts_with('/') { host.mounts_below(&(&self.name).into()) } else { Ok(BTreeSet::new()) }
-    }
-
     /// `--delete` empties a file system that is mounted inside the destination.
     fn refuse_mounts(&self, changes: &Map, host: &Reader) -> Result<()> {
         let Some(deleted) = changes.text("deleted") else { return Ok(()) };
-        let points = self.mounts_inside(host)?;
+        let points = host.mounts_below(&(&self.name).into())?;
         match points.iter().find(|point| deleted.lines().any(|name| Path::new(name).starts_with(point))) {
             Some(point) => {
                 Err(error!("rsync would delete from the file system at {} in {}", point.display(), self.name)
