@@ -58,7 +58,7 @@ fn controlling(name: &str, controls: Vec<Control>) -> impl FnOnce(&Writer) -> Re
     move |host| {
         let services = host.services()?;
         if services.status(host, &name)?.stale {
-            services.reread(host)?;
+            services.reread(host, Some(&name))?;
         }
         controls.into_iter().try_for_each(|control| host.control_service(&name, control, true))
     }

@@ -210,13 +210,13 @@ fn get_disabled(host: &Reader) -> Result<impl Reply> {
 }
 
 fn systemctl_reload(host: &Writer) -> Result<impl Reply> {
-    host.services()?.reread(host).and(Ok(true))
+    host.services()?.reread(host, None).and(Ok(true))
 }
 
 fn control(host: &Writer, name: &str, control: Control, wait: bool) -> Result<bool> {
     let services = host.services()?;
     if services.status(host, name)?.stale {
-        services.reread(host)?;
+        services.reread(host, Some(name))?;
     }
     host.control_service(name, control, wait).and(Ok(true))
 }

@@ -11,7 +11,7 @@ use crate::value::{Map, map};
 arguments! {
     /// Which mask is meant.
     pub(super) struct Mask {
-        /// The service, or any unit with its suffix.
+        /// The service, or any unit with its suffix. `USER/UNIT` is one of that user's own.
         name: String,
         /// Manage the mask that lasts only until the next boot.
         runtime: bool = false,

@@ -128,7 +128,7 @@ impl Goal<'_> {
 
     fn apply(&self, plan: Controls, on: &mut Apply) -> Result<String> {
         if plan.reread {
-            on.host.services()?.reread(on.host)?;
+            on.host.services()?.reread(on.host, Some(self.name))?;
         }
         // As in Salt, a service that cannot be started is not enabled, and one that starts and then dies is.
         let (began, host, mut outcome) = (SystemTime::now(), on.host, Ok(()));
@@ -193,7 +193,7 @@ fn refuse_enabled(enabled: Option<&Value>) -> Result<()> {
 arguments! {
     /// Ensures that a service is running. With `watch` or `listen`, restarts or reloads it.
     struct Running {
-        /// The service, or any unit with its suffix.
+        /// The service, or any unit with its suffix. `USER/UNIT` is one of that user's own.
         name: String,
         /// Whether it starts at boot; by default that is not managed.
         enable: Option<bool>,
@@ -269,7 +269,7 @@ impl State for Running {
 arguments! {
     /// Ensures that a service is not running. One that does not exist is fine.
     struct Dead {
-        /// The service, or any unit with its suffix.
+        /// The service, or any unit with its suffix. `USER/UNIT` is one of that user's own.
         name: String,
         /// Whether it starts at boot; by default that is not managed.
         enable: Option<bool>,
@@ -320,7 +320,7 @@ impl State for Dead {
 arguments! {
     /// What the two states for boot take.
     struct Service {
-        /// The service, or any unit with its suffix.
+        /// The service, or any unit with its suffix. `USER/UNIT` is one of that user's own.
         name: String,
     }
     lacks: unmask, unmask_runtime, root

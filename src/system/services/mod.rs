@@ -2,6 +2,7 @@
 
 mod scripts;
 mod systemd;
+mod unit;
 #[cfg(windows)]
 pub(super) mod windows;
 
@@ -92,8 +93,8 @@ pub(crate) trait ServiceManager {
     /// Only for [`Writer::control_service`].
     fn control(&self, host: &Writer, name: &str, control: Control, wait: bool) -> Result<()>;
 
-    /// Makes the init system read every definition again.
-    fn reread(&self, _: &Writer) -> Result<()> {
+    /// Makes the init system read every definition again: the system's, or those of the manager of one service.
+    fn reread(&self, _: &Writer, _beside: Option<&str>) -> Result<()> {
         Err(error!("only systemd reads its definitions again").hint("remove the call"))
     }
 }
