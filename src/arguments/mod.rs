@@ -5,6 +5,7 @@ mod names;
 mod non_empty;
 mod signature;
 mod supply;
+mod umask;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,7 @@ pub(crate) use names::split_names;
 pub(crate) use non_empty::NonEmpty;
 pub(crate) use signature::{Parameter, Signature, parameter_name};
 pub(crate) use supply::*;
+pub(crate) use umask::Umask;
 
 use crate::error::{Result, error};
 use crate::value::{Map, Value};

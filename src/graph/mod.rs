@@ -103,6 +103,19 @@ impl Graph {
             .map_or_else(|error| (None, vec![error]), |settings| Self::compile(high, &settings))
     }
 
+    /// The data with `extend`, `exclude` and the reversed requisites worked in, as salt-ssh's `show_sls` gives it.
+    pub fn resolved(mut high: High, config: &Config) -> Result<High, Vec<Error>> {
+        let (settings, mut faults) =
+            (Settings::read(config).map_err(|error| vec![error])?, Faults::default());
+        high.apply_extensions(&mut faults);
+        high.faults().into_iter().for_each(|fault| faults.add(|| fault));
+        faults.check()?;
+        high.apply_reversed(&settings, &mut faults);
+        high.apply_exclusions();
+        high.exclusions.clear();
+        faults.check().map(|()| high)
+    }
+
     fn compile(mut high: High, settings: &Settings) -> (Option<Self>, Vec<Error>) {
         let mut faults = Faults::default();
         high.apply_extensions(&mut faults);

@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use super::compile::view::{Calls, View};
 use super::compile::{CompileContext, hints};
 use super::job::{Action, StateJob, no_dry_run};
+use super::session::Reach;
 use super::walk::Outer;
 use super::{past_runs, unmanaged};
 use crate::arguments::Call;
@@ -102,6 +103,13 @@ pub(super) fn show(context: &CompileContext, job: &StateJob) -> Result<Body, Vec
         return top.map(|top| Body::Value(top.matches().into())).map_err(|error| vec![error]);
     }
     let compiled = context.states(job);
+    let is_resolved = context.run.job.function == "state.show_sls"
+        && matches!(context.run.session.reach, Reach::Ssh)
+        && compiled.gathered.errors.is_empty();
+    if is_resolved {
+        let high = Graph::resolved(compiled.gathered.high.clone(), &context.run.tree.config)?;
+        return Ok(Body::Value(high.to_value().into()));
+    }
     let errors = match &compiled.gathered {
         _ if job.action != Action::ShowHigh => compiled.errors().to_vec(),
         gathered if gathered.errors.is_empty() => gathered.high.faults(),

@@ -5,7 +5,7 @@ use super::compile::CompileContext;
 use super::copy::Copying;
 use super::host::{Host, health_check, login, undo};
 use super::inspect::inspect;
-use super::job::{Action, RollbackJob, StateJob, Task};
+use super::job::{Action, Lookup, RollbackJob, StateJob, Task};
 use super::passes::{self, FirstPass};
 use super::replay::{self, Replay};
 use super::rollback::{self, Parts};
@@ -24,6 +24,7 @@ enum Work<'a> {
     Function(&'a str, &'a Call),
     Raw(&'a str),
     Copy(&'a Copying),
+    Requests(&'a Lookup),
     /// Showing or inspecting states.
     Look(&'a StateJob),
 }
@@ -42,6 +43,7 @@ pub(super) fn deploy(context: &CompileContext, parts: &Parts, turn: &mut Turn) -
     turn.compiled();
     let mut report = outcome.unwrap_or_else(|errors| HostReport::failed(&host.id, errors));
     confirm(host, &mut report);
+    report.errors.extend(host.run.job.settle_request(&report).err());
     report
 }
 
@@ -66,7 +68,7 @@ pub(super) fn prepare(context: &CompileContext) -> Result<(), Vec<Error>> {
 fn connect(host: &Host) -> Result<(), Vec<Error>> {
     host.working("starting");
     match host.run.job.task {
-        Task::Raw(_) => Ok(()),
+        Task::Raw(_) | Task::Requests(_) => Ok(()),
         _ => host.reported().map(drop).map_err(|error| vec![error]),
     }
 }
@@ -83,6 +85,7 @@ fn compile<'a>(context: &CompileContext<'a>, turn: &mut Turn) -> Result<Work<'a>
         Task::Function(function, call) => Work::Function(function, call),
         Task::Raw(command) => Work::Raw(command),
         Task::Copy(copying) => Work::Copy(copying),
+        Task::Requests(lookup) => Work::Requests(lookup),
     })
 }
 
@@ -104,6 +107,9 @@ fn apply(
         Work::Raw(command) => calls::raw(context, command),
         Work::Copy(copying) => {
             report(Body::Value(context.host.copy(copying).map_err(|error| vec![error])?.into()))
+        }
+        Work::Requests(lookup) => {
+            report(Body::Value(lookup.answer(&context.host.id).map_err(|error| vec![error])?.into()))
         }
         Work::Look(states) => match &context.run.job.inspection {
             Some(inspection) => inspect(context, states, inspection),

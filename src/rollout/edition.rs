@@ -46,7 +46,7 @@ fn is_basic_step(step: &Step) -> bool {
 /// A guess, made before any host is reached. A wrong one costs a second upload or a larger one.
 pub(super) fn is_likely_basic(job: &Job, tree: &LoadedTree) -> bool {
     match &job.task {
-        Task::Raw(_) | Task::Copy(_) => true,
+        Task::Raw(_) | Task::Copy(_) | Task::Requests(_) => true,
         Task::Function(function, _) => !names_more(function),
         Task::States(states) if states.action != Action::Apply => true,
         Task::States(states) if matches!(states.source, StateSource::Tree(_)) => {

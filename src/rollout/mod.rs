@@ -60,6 +60,8 @@ mod offline;
 
 mod job;
 
+mod requests;
+
 mod copy;
 
 mod plan;

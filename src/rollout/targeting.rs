@@ -38,7 +38,7 @@ pub(super) fn choose(fleet: &Fleet, target: &Target, matcher: &Matcher) -> Resul
     expect(fleet, &concerned);
     for (host, verdict) in fleet.hosts.iter().zip(verdicts) {
         match verdict {
-            Ok(matches) => host.set_targeted(matches),
+            Ok(matches) => mark(fleet, host, matches),
             Err(error) => {
                 host.set_undecided();
                 let errors = vec![error.during("cannot tell whether the target matches")];
@@ -50,8 +50,15 @@ pub(super) fn choose(fleet: &Fleet, target: &Target, matcher: &Matcher) -> Resul
 }
 
 pub(super) fn choose_all(fleet: &Fleet) {
-    fleet.hosts.iter().for_each(|host| host.set_targeted(fleet.run.is_in_shard(&host.id)));
-    expect(fleet, &fleet.targeted_ids());
+    let is_in_shard = |host: &&RosterHost| fleet.run.is_in_shard(&host.id);
+    expect(fleet, &Vec::from_iter(fleet.hosts.iter().filter(is_in_shard).map(|host| host.id.as_str())));
+    fleet.hosts.iter().for_each(|host| mark(fleet, host, is_in_shard(&host)));
+}
+
+fn mark(fleet: &Fleet, host: &RosterHost, matches: bool) {
+    let answer = fleet.run.job.unrequested(&host.id).filter(|_| matches);
+    host.set_targeted(matches && answer.is_none());
+    answer.into_iter().for_each(|answer| host.report(answer));
 }
 
 fn expect(fleet: &Fleet, hosts: &[&str]) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Host, Kind, Tree};
+use crate::harness::{Fleet, Host, Kind, Tree};
 
 fn value(host: &Host, words: &[&str]) -> Value {
     host.call(&[&["--out=json"], words].concat()).succeeds().json()["local"].take()
@@ -127,4 +127,95 @@ fn a_deleted_value_leaves_the_mine_for_the_run() {
     ]);
     tree.brine(&["call", "state.show_sls", "kept"]).says("left 1");
     tree.brine(&["call", "state.show_sls", "gone"]).says("left 0");
+}
+
+#[test]
+fn one_good_key_of_several_is_enough_and_openssl_agrees_on_ed448() {
+    let host = Host::with_tree(&Tree::new(&[]), Kind::Plain);
+    let single = |words: &[&str]| host.call(&[&["state.single"], words].concat());
+    single(&["x509.private_key_managed", "/srv/key", "algo=ed448", "--verify"]).succeeds();
+    single(&["x509.certificate_managed", "/srv/cert", "signing_private_key=/srv/key", "CN=ca", "--verify"])
+        .succeeds();
+    host.sh("cd /srv; openssl verify -check_ss_sig -CAfile cert cert; openssl x509 -in cert -text | grep ED448
+        echo one >payload; openssl pkey -in key -pubout -out pub; openssl pkeyutl -sign -rawin -inkey key -in payload -out sig");
+    let copy = |keys| {
+        single(&[
+            "file.managed",
+            "/srv/copy",
+            "source=/srv/payload",
+            "signature=/srv/sig",
+            "sig_backend=asymmetric",
+            keys,
+        ])
+    };
+    copy("signed_by_all=[/srv/lost, /srv/pub]").exits(1);
+    copy("signed_by_any=[/srv/lost]").exits(1);
+    host.sh("test ! -e /srv/copy");
+    copy("signed_by_any=[/srv/lost, /srv/pub]").succeeds();
+}
+
+#[test]
+fn a_patch_that_does_not_fit_leaves_only_its_rejects() {
+    let host = Host::with_tree(&Tree::new(&[]), Kind::Plain);
+    host.sh(r"mkdir /srv/app; cd /srv/app; echo old >fits; echo other >misfit; echo old >doomed
+        printf -- '--- a/%s\n+++ b/%s\n@@ -1 +1 @@\n-old\n+new\n' fits fits misfit misfit >/srv/fix
+        printf -- '--- a/doomed\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n' >>/srv/fix");
+    let patch =
+        ["state.single", "file.patch", "/srv/app", "source=/srv/fix", "strip=1", "reject_file=/srv/rejects"];
+    host.call(&[&patch[..], &["test=True"]].concat()).exits(1).says("does not fit");
+    host.sh("test ! -e /srv/rejects");
+    host.call(&patch).exits(1).says("/srv/rejects");
+    assert_eq!(host.sh("cd /srv/app; grep . *"), "doomed:old\nfits:old\nmisfit:other\n");
+    assert_eq!(host.sh("grep -c '^+new' /srv/rejects; stat -c %a /srv/rejects"), "1\n600\n");
+}
+
+#[test]
+fn an_archive_whose_folder_is_gone_is_unpacked_again_although_its_files_are_not_looked_for() {
+    let host = Host::with_tree(&Tree::new(&[]), Kind::Plain);
+    let digest =
+        host.sh("cd /srv; mkdir app; touch app/file; tar -cf app.tar app; sha256sum <app.tar | cut -c-64");
+    let hash = format!("source_hash={}", digest.trim());
+    let state = ["state.single", "archive.extracted", "/srv/out", "source=/srv/app.tar"];
+    let unpack = || host.call(&[&state[..], &[&hash, "skip_files_list_verify=True"]].concat()).succeeds();
+    unpack();
+    unpack().says("not looked for");
+    host.sh("rm -r /srv/out");
+    unpack();
+    host.sh("test -e /srv/out/app/file");
+}
+
+#[test]
+fn the_tree_is_cached_whole_and_its_modules_are_listed() {
+    let tree = Tree::new(&[("salt/a/b.txt", "text"), ("salt/_states/mine.py", "")]);
+    let host = Host::with_tree(&tree, Kind::Plain);
+    assert_eq!(value(&host, &["cp.cache_master"]).as_array().unwrap().len(), 2);
+    assert_eq!(host.sh("cat /var/cache/brine/files/base/a/b.txt"), "text");
+    assert_eq!(value(&host, &["saltutil.sync_states"]), json!(["states.mine"]));
+    assert_eq!(value(&host, &["saltutil.sync_all"])["modules"], json!([]));
+}
+
+#[test]
+fn a_list_for_the_shell_stays_words_and_a_missing_program_gives_127() {
+    let host = Host::with_tree(&Tree::new(&[]), Kind::Plain);
+    assert_eq!(value(&host, &["cmd.shell", "[echo, '$HOME; id', 'a  b']"]), "$HOME; id a  b");
+    let missing = host.call(&["--out=json", "cmd.run_all", "['no such; true']"]).json();
+    assert_eq!(missing["local"]["retcode"], 127);
+}
+
+#[test]
+fn a_single_state_with_a_bad_umask_is_not_tried() {
+    let outcome = Tree::new(&[]).brine(&["call", "--out=json", "state.single", "test.nop", "a", "umask=999"]);
+    assert!(outcome.exits(1).json()["local"][0].as_str().unwrap().contains("not a umask"));
+}
+
+#[test]
+fn over_ssh_an_sls_is_shown_with_its_extensions_worked_in() {
+    let fleet = Fleet::new(1, Kind::Plain);
+    let tree = fleet.tree(&[
+        ("salt/base.sls", "first: {test.nop: [require: [elsewhere]]}"),
+        ("salt/more.sls", "extend: {first: {test: [name: renamed]}}"),
+    ]);
+    tree.brine(&["*", "state.show_sls", "base,more"]).succeeds().says("renamed").never_says("__extend__");
+    tree.brine(&["*", "state.show_sls", "more"]).exits(20).says("first");
+    tree.brine(&["call", "state.show_sls", "more"]).succeeds().says("__extend__");
 }

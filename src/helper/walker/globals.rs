@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::arguments::{Arguments, Call, FromValue, Signature, arguments};
+use crate::arguments::{Arguments, Call, FromValue, Signature, Umask, arguments};
 use crate::contract::{GLOBAL_ARGUMENTS, StateEntry};
 use crate::error::{Result, error};
 use crate::protocol::Step;
@@ -62,7 +62,12 @@ impl Globals {
         let mut warnings = Vec::new();
         Ok(Self {
             retry: retry(own("retry"), &mut warnings).map_err(|cause| cause.during("`retry`"))?,
-            umask: own("umask").map(umask).transpose()?,
+            umask: own("umask")
+                .cloned()
+                .map(Umask::from_value)
+                .transpose()
+                .map_err(|cause| cause.during("`umask`"))?
+                .map(|it| it.0),
             check_commands: Vec::from_value(own("check_cmd").cloned().unwrap_or_default())
                 .map_err(|cause| cause.during("`check_cmd`"))?,
             test: bool::from_value(own("test").cloned().unwrap_or_default())
@@ -91,9 +96,4 @@ fn retry(given: Option<&Value>, warnings: &mut Vec<String>) -> Result<Option<Ret
     let (retry, unread) = Retry::bind_loosely(Call::named(settings))?;
     warnings.extend(unread.keys().map(|key| format!("`retry` has no setting `{key}`")));
     Ok(Some(retry))
-}
-
-fn umask(given: &Value) -> Result<u32> {
-    let mask = u32::from_str_radix(&given.to_string(), 8).ok().filter(|mask| *mask <= 0o777);
-    mask.ok_or_else(|| error!("`umask`: {given} is not a umask").hint("give octal digits, such as '022'"))
 }

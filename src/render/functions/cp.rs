@@ -14,6 +14,7 @@ use crate::value::{Map, Value, map};
 
 pub(super) const FUNCTIONS: &[Entry] = &[
     closed::<CacheFile>("cp.cache_file"),
+    closed::<CacheMaster>("cp.cache_master"),
     closed::<Environments>("cp.envs"),
     closed::<GetFileStr>("cp.get_file_str"),
     closed::<GetTemplate>("cp.get_template"),
@@ -180,6 +181,24 @@ impl Function for CacheFile {
         }
         let named = map! { "saltenv" => saltenv, "source_hash" => source_hash };
         Ok(renderer.host.call("cp.cache_file", Call { positional: vec![path.into()], named })?.value)
+    }
+}
+
+arguments! {
+    /// Copies every file of an environment to the host's cache, and lists where they are.
+    struct CacheMaster {
+        /// The environment.
+        saltenv: Option<String>,
+    }
+}
+
+impl Function for CacheMaster {
+    fn call(self, renderer: &Renderer) -> Result<Value> {
+        let environment = self.saltenv.as_deref().unwrap_or(renderer.default_environment());
+        let listing = renderer.roots().list(environment, "")?;
+        let paths: Value = listing.files.iter().map(|path| format!("salt://{path}")).collect();
+        let named = map! { "paths" => paths, "saltenv" => environment };
+        Ok(renderer.host.call("cp.cache_files", Call::named(named))?.value)
     }
 }
 

@@ -1,10 +1,10 @@
 //! `saltutil.*` that refresh or sync a minion's caches. brine has none: every run reads the tree afresh.
 
-use super::{Entry, Function, open};
+use super::{Entry, Function, entry, open};
 use crate::arguments::arguments;
 use crate::error::Result;
 use crate::render::Renderer;
-use crate::value::{Map, Value};
+use crate::value::Value;
 
 pub(super) const FUNCTIONS: &[Entry] = &[
     open::<Refresh>("saltutil.clear_cache"),
@@ -13,14 +13,14 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     open::<Refresh>("saltutil.refresh_matchers"),
     open::<Refresh>("saltutil.refresh_modules"),
     open::<Refresh>("saltutil.refresh_pillar"),
-    open::<SyncAll>("saltutil.sync_all"),
-    open::<SyncOne>("saltutil.sync_grains"),
-    open::<SyncOne>("saltutil.sync_modules"),
-    open::<SyncOne>("saltutil.sync_pillar"),
-    open::<SyncOne>("saltutil.sync_renderers"),
-    open::<SyncOne>("saltutil.sync_sdb"),
-    open::<SyncOne>("saltutil.sync_states"),
-    open::<SyncOne>("saltutil.sync_utils"),
+    entry::<Sync>("saltutil.sync_all", |_, renderer| Ok(renderer.python()?.by_kind().into())),
+    entry::<Sync>("saltutil.sync_grains", |_, renderer| modules(renderer, "grains")),
+    entry::<Sync>("saltutil.sync_modules", |_, renderer| modules(renderer, "modules")),
+    entry::<Sync>("saltutil.sync_pillar", |_, renderer| modules(renderer, "pillar")),
+    entry::<Sync>("saltutil.sync_renderers", |_, renderer| modules(renderer, "renderers")),
+    entry::<Sync>("saltutil.sync_sdb", |_, renderer| modules(renderer, "sdb")),
+    entry::<Sync>("saltutil.sync_states", |_, renderer| modules(renderer, "states")),
+    entry::<Sync>("saltutil.sync_utils", |_, renderer| modules(renderer, "utils")),
     open::<Refresh>("sys.reload_modules"),
 ];
 
@@ -41,8 +41,8 @@ impl Function for Refresh {
 }
 
 arguments! {
-    /// Lists the modules that had to be synced: none, since every run uses the tree's own.
-    struct SyncOne {
+    /// Lists the tree's own Python modules, which every run uses as they are.
+    struct Sync {
         /// Accepted.
         * _arguments,
         /// Accepted.
@@ -50,25 +50,6 @@ arguments! {
     }
 }
 
-impl Function for SyncOne {
-    fn call(self, _: &Renderer) -> Result<Value> {
-        Ok(Value::List(Vec::new()))
-    }
-}
-
-arguments! {
-    /// Lists the modules of each kind that had to be synced: none, since every run uses the tree's own.
-    struct SyncAll {
-        /// Accepted.
-        * _arguments,
-        /// Accepted.
-        .. _options,
-    }
-}
-
-impl Function for SyncAll {
-    fn call(self, _: &Renderer) -> Result<Value> {
-        let kinds = ["grains", "modules", "pillar", "states", "utils"];
-        Ok(Map::from_iter(kinds.map(|kind| (kind, Value::List(Vec::new())))).into())
-    }
+fn modules(renderer: &Renderer, kind: &str) -> Result<Value> {
+    Ok(renderer.python()?.by_kind().take(kind).unwrap_or(Value::List(Vec::new())))
 }

@@ -147,6 +147,15 @@ impl Sources {
         self.modules.values().filter(move |source| source.kind == kind)
     }
 
+    /// The modules of each kind, as `states.mine`.
+    pub fn by_kind(&self) -> Map {
+        let of_kind = |kind: Kind| -> Value {
+            let paths = self.modules.iter().filter(|(_, source)| source.kind == kind);
+            paths.map(|(path, _)| path.trim_end_matches(".py").replace('/', ".")).collect()
+        };
+        Kind::ALL.into_iter().map(|kind| (kind.name(), of_kind(kind))).collect()
+    }
+
     pub fn has_any(&self, kind: Kind) -> bool {
         self.of_kind(kind).next().is_some()
     }

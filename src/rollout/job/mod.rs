@@ -1,9 +1,11 @@
 //! What a command line asks of each host.
 
+mod requests;
 mod states;
 
 use std::sync::Mutex;
 
+pub(super) use requests::Lookup;
 pub(super) use states::{Action, StateJob, StateSource};
 
 use super::copy::Copying;
@@ -41,6 +43,7 @@ pub(crate) struct Job {
     pub(super) inspection: Option<Inspection>,
     pub(super) pillar: pillar::Request,
     pub(super) render: render::Options,
+    request: Option<requests::Request>,
     /// About arguments that nothing reads.
     pub warnings: Vec<Error>,
 }
@@ -53,6 +56,7 @@ pub(super) enum Task {
     Planned(Box<Plan>),
     Rollback(RollbackJob),
     Copy(Copying),
+    Requests(Lookup),
 }
 
 /// `brine check`, `explain` and `graph`.
@@ -141,7 +145,8 @@ const STATE_FUNCTIONS: &[&str] = &[
 /// The `state.*` functions that are whole jobs, each with the arguments that it shares with its like.
 pub(crate) fn state_functions() -> impl Iterator<Item = (String, &'static Signature)> {
     let runs = STATE_FUNCTIONS.iter().map(|name| (format!("state.{name}"), RunOptions::SIGNATURE));
-    runs.chain([("state.rollback".to_owned(), RollbackOptions::SIGNATURE)])
+    let requests = requests::FUNCTIONS.map(|(name, signature)| (format!("state.{name}"), signature));
+    runs.chain(requests).chain([("state.rollback".to_owned(), RollbackOptions::SIGNATURE)])
 }
 
 /// The time, down to a 65,536th of a second, so that ids sort as their runs began.
@@ -241,6 +246,7 @@ impl Job {
             inspection: None,
             pillar: pillar::Request::default(),
             render: render::Options::default(),
+            request: None,
             warnings: Vec::new(),
         }
     }
@@ -273,10 +279,13 @@ impl Job {
             Some(name) if STATE_FUNCTIONS.contains(&name) => {
                 Self::for_states(name, call, config).map_err(|error| error.during(function))
             }
+            Some(name) if requests::FUNCTIONS.iter().any(|(own, _)| *own == name) => {
+                Self::for_request(name, call, config).map_err(|error| error.during(function))
+            }
             Some(name) if !render::functions::is_built_in(function) => {
                 Err(error!("brine has no function '{function}'")
                     .suggest(name, STATE_FUNCTIONS)
-                    .hint(format!("it has state.{}, history, rollback", STATE_FUNCTIONS.join(", "))))
+                    .hint(format!("it has state.{}, history, request, rollback", STATE_FUNCTIONS.join(", "))))
             }
             _ => {
                 let of_pillar = |name| {

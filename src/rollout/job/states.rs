@@ -1,7 +1,7 @@
 //! Which states a job means, and what it does with them.
 
-use crate::arguments::{Call, FromValue};
-use crate::error::{Result, error};
+use crate::arguments::{Call, FromValue, Umask};
+use crate::error::{Error, Result, error};
 use crate::graph::{self, Gathered, High, Selection};
 use crate::render::Renderer;
 use crate::value::Value;
@@ -10,6 +10,8 @@ pub(in crate::rollout) struct StateJob {
     pub source: StateSource,
     pub only_id: Option<String>,
     pub action: Action,
+    /// As in Salt, `state.single` does not even try a state with a bad `umask`.
+    fault: Option<Error>,
 }
 
 pub(in crate::rollout) enum StateSource {
@@ -35,6 +37,8 @@ impl StateJob {
     /// Takes the arguments that say which states, and leaves the rest in `call`.
     pub(super) fn take_from(function: &str, call: &mut Call) -> Result<Self> {
         let only_id = if function == "sls_id" { Some(call.take("id_", None)?) } else { None };
+        let umask = call.named.given("umask").filter(|_| function == "single");
+        let fault = umask.and_then(|given| Umask::from_value(given.clone()).err());
         let source = match function {
             "apply" | "test" => match names(call.take("mods", None)?)? {
                 Some(names) => StateSource::Tree(Selection::Sls { names, exclude: exclusions(call) }),
@@ -78,7 +82,7 @@ impl StateJob {
             "disown" => Action::Disown,
             _ => Action::Apply,
         };
-        let job = Self { source, only_id, action };
+        let job = Self { source, only_id, action, fault };
         if matches!(action, Action::ListUnmanaged | Action::Disown) && !job.is_whole_top() {
             return Err(error!("it needs the whole highstate").hint("leave out `whitelist` and `exclude`"));
         }
@@ -93,7 +97,11 @@ impl StateJob {
         match &self.source {
             StateSource::Tree(selection) => graph::gather(renderer, selection),
             StateSource::Template(text, name) => Gathered::from_template(text, name, renderer),
-            StateSource::Data(high) => Gathered::from_data(high.clone(), renderer),
+            StateSource::Data(high) => {
+                let mut gathered = Gathered::from_data(high.clone(), renderer);
+                gathered.errors.extend(self.fault.clone());
+                gathered
+            }
         }
     }
 }

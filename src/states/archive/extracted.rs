@@ -193,9 +193,9 @@ impl Extracted {
             owned: Vec::new(),
         };
         if let Some(last) = last.as_ref().filter(|_| is_same == Some(true) && !is_unfinished) {
-            if self.skip_files_list_verify && last.is_vouched {
+            if self.skip_files_list_verify && last.is_vouched && on.host.is_directory(top) {
                 return Ok(Verdict::in_place(
-                    "The existing source sum is the same as the expected one and skip_files_list_verify argument was set to True. Extraction is not needed",
+                    "This archive was unpacked before, and its files were not looked for",
                 ));
             }
             let target = self.target(on.host, top, &last.listing, None)?;

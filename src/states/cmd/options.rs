@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::arguments::{FromValue, arguments};
+use crate::arguments::{FromValue, Umask, arguments};
 use crate::contract::Run;
 use crate::error::{Result, error};
 use crate::protocol::Returned;
@@ -162,16 +162,6 @@ impl FromValue for Variables {
             variables.extend(entries.iter().map(|(name, value)| (name.to_string(), text(value))));
         }
         Ok(Self(variables))
-    }
-}
-
-pub(crate) struct Umask(pub u32);
-
-impl FromValue for Umask {
-    fn from_value(value: Value) -> Result<Self> {
-        let bits = u32::from_str_radix(&value.to_string(), 8).ok().filter(|bits| *bits <= 0o777);
-        bits.map(Self)
-            .ok_or_else(|| error!("'{value}' is not a umask").hint("write it in octal, such as '022'"))
     }
 }
 

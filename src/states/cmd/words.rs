@@ -15,6 +15,11 @@ pub(crate) fn parse(command: &Value, through_shell: bool, shell: &Option<String>
         _ if to_powershell => {
             return Ok(Command::shell(Vec::<String>::from_value(command.clone())?.join(" ")));
         }
+        // The words stay words, but a missing program is the shell's status 127, as in Salt.
+        Value::List(words) if through_shell && !words.is_empty() && !is_windows() => {
+            let words = Vec::<String>::from_value(command.clone())?;
+            return Ok(Command::new("/bin/sh").args(["-c", r#"exec "$0" "$@""#]).args(words));
+        }
         Value::List(_) => Vec::from_value(command.clone())?,
         _ if through_shell => return Ok(Command::shell(String::from_value(command.clone())?)),
         Value::Str(line) if is_windows() && !line.trim().is_empty() => return Ok(windows_line(line.trim())),

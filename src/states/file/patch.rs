@@ -1,16 +1,18 @@
 //! `file.patch`, through the host's GNU patch.
 
+use std::fs::File;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::source::{OnDisk, Request};
 use super::{not_found, path, report};
-use crate::arguments::{Checksums, Engine, Source, arguments};
+use crate::arguments::{Checksums, Engine, NonEmpty, Source, arguments};
 use crate::contract::{Apply, Inspect, State, Verdict};
 use crate::creation::Creation;
-use crate::error::{OrFail, Result, error};
+use crate::error::{Error, Result, error};
 use crate::system::Reader;
 use crate::system::files::Permissions;
-use crate::system::process::Command;
+use crate::system::process::{Command, Output};
 use crate::value::{Map, Value};
 
 /// Options that would take the decision, or the writing, out of this state's hands.
@@ -37,17 +39,20 @@ arguments! {
         _defaults: Option<Value>,
         /// More options for patch.
         options: String = "",
+        /// If the patch does not fit, the absolute path at which to save the parts that do not.
+        reject_file: NonEmpty<String>,
         /// For a directory: how many leading parts each name in the patch loses.
         strip: Option<u32>,
         /// The environment.
         _saltenv: Option<String>,
     }
-    lacks: reject_file
 }
 
 pub(super) struct Work {
     target: Utf8PathBuf,
     patch: OnDisk,
+    /// Why it does not fit, and where its rejects are to go.
+    misfit: Option<(Error, Utf8PathBuf)>,
 }
 
 impl Patch {
@@ -66,6 +71,18 @@ impl Patch {
         Ok(patch.args(host.is_directory(&work.target).then_some("--directory")).arg(&work.target))
     }
 
+    /// Runs patch with all that it writes in a private directory, and gives one of those files.
+    fn aside(&self, host: &Reader, work: &Work, wanted: &str) -> Result<(Output, Option<File>)> {
+        // patch would give its output the original's mode.
+        let scratch = host.scratch_directory()?;
+        let folder = Utf8Path::from_path(scratch.path()).ok_or_else(|| error!("bad temporary directory"))?;
+        let [patched, rejects] = ["patched", "rejects"].map(|name| folder.join(name));
+        let more = ["--output", patched.as_str(), "--reject-file", rejects.as_str()];
+        let output = host.query(&self.command(host, work, &more)?)?;
+        let wanted = folder.join(wanted);
+        Ok((output, host.is_file(&wanted).then(|| host.open(wanted)).transpose()?))
+    }
+
     fn awaited(&self, on: &Inspect, name: &Utf8Path, request: &Request) -> Result<Option<String>> {
         if on.host.which("patch").is_none() {
             let lack = || error!("the host has no `patch`").hint("install it in an earlier state");
@@ -78,13 +95,9 @@ impl Patch {
         }
         Ok(request.awaited(on.host, on.run)?.map(Into::into))
     }
-}
 
-impl State for Patch {
-    /// `None` only in a dry run.
-    type Change = Option<Work>;
-
-    fn check(&self, on: &Inspect) -> Result<Verdict<Option<Work>>> {
+    fn decide(&self, on: &Inspect, saves_rejects: bool) -> Result<Verdict<Option<Work>>> {
+        let rejects = self.reject_file.0.as_deref().map(|file| path::absolute(on.host, file)).transpose()?;
         let name = path::absolute(on.host, &self.name)?;
         let request = Request {
             sources: &self.source,
@@ -112,6 +125,7 @@ impl State for Patch {
         let work = Work {
             target: path::through_link(on.host, &name)?,
             patch: payload.on_disk(on.host, on.run, "")?,
+            misfit: None,
         };
         let trial =
             |more: &[&str]| on.host.query(&self.command(on.host, &work, &[&["--dry-run"], more].concat())?);
@@ -134,26 +148,45 @@ impl State for Patch {
             _ if path::may_appear(on.host, &name) && !on.host.is_file(&name) => {
                 Ok(undecided("what is to be patched"))
             }
-            _ => Err(forward
-                .failure()
-                .during(format_args!("the patch does not fit {name}"))
-                .hint("check it, and `strip`")),
+            _ => {
+                let cause = forward.failure().during(format_args!("the patch does not fit {name}"));
+                let cause = cause.hint("check it, and `strip`");
+                let Some(rejects) = rejects.filter(|_| saves_rejects) else { return Err(cause) };
+                let work = Work { misfit: Some((cause, rejects)), ..work };
+                Ok(Verdict::change(Some(work), "The patch does not fit", report(&forward)))
+            }
         }
+    }
+}
+
+impl State for Patch {
+    /// `None` only in a dry run.
+    type Change = Option<Work>;
+
+    fn rehearse(&self, on: &Inspect) -> Result<Verdict<Option<Work>>> {
+        self.decide(on, false)
+    }
+
+    fn check(&self, on: &Inspect) -> Result<Verdict<Option<Work>>> {
+        self.decide(on, true)
     }
 
     fn apply(&self, work: Option<Work>, on: &mut Apply) -> Result<String> {
         let work = work.ok_or_else(|| error!("what the state depends on does not exist"))?;
+        if let Some((cause, path)) = work.misfit.clone() {
+            let Some(rejects) = self.aside(on.host, &work, "rejects")?.1 else { return Err(cause) };
+            // They quote a file that may be private.
+            on.host.replace_file(path::through_link(on.host, &path)?, rejects, Permissions::mode(0o600))?;
+            return Err(cause.during(format_args!("saving rejects to {path}, and changing nothing else")));
+        }
         let output = if on.host.is_directory(&work.target) {
             on.host.record_gap(format!("the journal does not keep what patch changes in {}", work.target));
             on.host.execute(&self.command(on.host, &work, &[])?)?
         } else {
-            // patch would give its output the original's mode, so that goes into a private directory.
-            let scratch = on.host.scratch_directory()?;
-            let result = Utf8PathBuf::try_from(scratch.path().join("patched"))
-                .or_fail(|| "bad temporary directory")?;
-            let output =
-                on.host.query(&self.command(on.host, &work, &["--output", result.as_str()])?)?.checked()?;
-            on.host.replace_file(&work.target, on.host.open(result)?, Permissions::KEEP)?;
+            let (output, patched) = self.aside(on.host, &work, "patched")?;
+            let output = output.checked()?;
+            let patched = patched.ok_or_else(|| error!("patch wrote nothing").hint("check `options`"))?;
+            on.host.replace_file(&work.target, patched, Permissions::KEEP)?;
             output
         };
         on.changes = report(&output);

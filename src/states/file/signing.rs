@@ -151,14 +151,19 @@ impl Signing {
         let (content, mut signers) = (host.read(file)?.unwrap_or_default(), Vec::new());
         let has_signed = crate::states::families().find_map(|family| family.has_signed);
         let has_signed = has_signed.ok_or_else(|| error!("this helper cannot check bare signatures"))?;
+        let mut unreadable = None;
         for signature in detached {
             let raw = host.read(&signature.path)?.unwrap_or_default();
             let raw = base64::prelude::BASE64_STANDARD.decode(raw.trim_ascii()).unwrap_or(raw);
             for key in self.signed_by_any.iter().chain(&self.signed_by_all) {
-                signers
-                    .extend(has_signed(host, key, &content, &raw)?.then(|| key.to_string().replace(' ', "")));
+                match has_signed(host, key, &content, &raw) {
+                    Ok(has_signed) => signers.extend(has_signed.then(|| key.to_string().replace(' ', ""))),
+                    Err(cause) if self.signed_by_all.contains(key) => return Err(cause),
+                    // Another of `signed_by_any` will do.
+                    Err(cause) => unreadable = unreadable.or(Some(cause)),
+                }
             }
         }
-        Ok(signers)
+        unreadable.filter(|_| signers.is_empty()).map_or(Ok(signers), Err)
     }
 }

@@ -114,7 +114,7 @@ functions! {
         passphrase: NonEmpty<String>,
     } => get_public_key(given, host);
 
-    /// The size of a private key in bits, or `None` for Ed25519.
+    /// The size of a private key in bits, or `None` for Ed25519 and Ed448.
     "x509.get_private_key_size" KeySize {
         /// Its path, or itself.
         private_key: Value,

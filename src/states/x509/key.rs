@@ -1,5 +1,6 @@
 //! Keys, and the signatures that they make and check.
 
+use ed448_goldilocks as ed448;
 use ed25519_dalek::{Signer, Verifier};
 use p256::ecdsa::signature::hazmat::{PrehashSigner, PrehashVerifier};
 use pkcs8::{DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey};
@@ -10,12 +11,13 @@ use x509_cert::der::Decode;
 use x509_cert::der::asn1::BitString;
 use x509_cert::spki::{AlgorithmIdentifierOwned, SubjectPublicKeyInfoOwned};
 
-use super::asn1::{NULL, oid, sequence, tagged};
+use super::asn1::{NULL, integer, oid, sequence, tagged};
 use crate::arguments::FromValue;
 use crate::error::{OrFail, Result, error};
 use crate::system::files::Algorithm;
 
 const ED25519: &str = "1.3.101.112";
+const ED448: &str = "1.3.101.113";
 
 /// A hash function, with the last parts of the OIDs of itself, of RSA with it, and of ECDSA with it.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,9 +38,9 @@ impl Digest {
         })
     }
 
-    /// Whether a signature was made with another. Ed25519 leaves no choice.
+    /// Whether a signature was made with another. Edwards curves leave no choice.
     pub fn differs_from(self, algorithm: &AlgorithmIdentifierOwned) -> bool {
-        algorithm.oid.to_string() != ED25519 && Self::of(algorithm) != Some(self)
+        ![ED25519, ED448].contains(&&*algorithm.oid.to_string()) && Self::of(algorithm) != Some(self)
     }
 
     pub fn of(algorithm: &AlgorithmIdentifierOwned) -> Option<Self> {
@@ -83,6 +85,7 @@ pub(super) enum PrivateKey {
     P384(p384::SecretKey),
     P521(p521::SecretKey),
     Ed25519(Box<ed25519_dalek::SigningKey>),
+    Ed448(Box<ed448::SigningKey>),
 }
 
 /// Evaluates `$work` with `$key` and the crate `$curve` of whichever curve it is.
@@ -104,8 +107,9 @@ impl PrivateKey {
             ("rsa", None | Some(1024..=16384)) => Ok(("rsa", size.or(Some(2048)))),
             ("ec", None | Some(256 | 384 | 521)) => Ok(("ec", size.or(Some(256)))),
             ("ed25519", None) => Ok(("ed25519", None)),
+            ("ed448", None) => Ok(("ed448", None)),
             _ => Err(error!("brine makes no such key")
-                .hint("use `algo: rsa` with 1024 to 16384 bits, `ec` with 256, 384 or 521, or `ed25519` without `keysize`")),
+                .hint("use `algo: rsa` with 1024 to 16384 bits, `ec` with 256, 384 or 521, or `ed25519` or `ed448` without `keysize`")),
         }
     }
 
@@ -119,6 +123,7 @@ impl PrivateKey {
             (_, Some(256)) => Self::P256(Generate::generate_from_rng(random)),
             (_, Some(384)) => Self::P384(Generate::generate_from_rng(random)),
             (_, Some(_)) => Self::P521(Generate::generate_from_rng(random)),
+            ("ed448", _) => Self::Ed448(Box::new(Generate::generate_from_rng(random))),
             (_, None) => Self::Ed25519(Box::new(ed25519_dalek::SigningKey::from_bytes(&rand::random()))),
         })
     }
@@ -134,6 +139,7 @@ impl PrivateKey {
             .or_else(|| {
                 ed25519_dalek::SigningKey::from_pkcs8_der(der).ok().map(|key| Self::Ed25519(Box::new(key)))
             })
+            .or_else(|| ed448::SigningKey::from_pkcs8_der(der).ok().map(|key| Self::Ed448(Box::new(key))))
     }
 
     pub fn kind(&self) -> (&'static str, Option<u32>) {
@@ -143,6 +149,7 @@ impl PrivateKey {
             Self::P384(_) => ("ec", Some(384)),
             Self::P521(_) => ("ec", Some(521)),
             Self::Ed25519(_) => ("ed25519", None),
+            Self::Ed448(_) => ("ed448", None),
         }
     }
 
@@ -157,6 +164,10 @@ impl PrivateKey {
                 ed25519_dalek::pkcs8::KeypairBytes { secret_key: key.to_bytes(), public_key: None }
                     .to_pkcs8_der()
             }
+            Self::Ed448(key) => {
+                let secret = tagged(4, &tagged(4, key.as_bytes()));
+                return Ok(sequence([integer(&[0]), sequence([oid(ED448)?]), secret]));
+            }
         };
         Ok(document.or_fail(|| "cannot encode the key")?.as_bytes().to_vec())
     }
@@ -168,6 +179,7 @@ impl PrivateKey {
             Self::P384(key) => key.public_key().to_public_key_der(),
             Self::P521(key) => key.public_key().to_public_key_der(),
             Self::Ed25519(key) => key.verifying_key().to_public_key_der(),
+            Self::Ed448(key) => key.verifying_key().to_public_key_der(),
         };
         Ok(PublicKey(document.or_fail(|| "cannot encode the public key")?.into_vec()))
     }
@@ -176,6 +188,7 @@ impl PrivateKey {
         Ok(match self {
             Self::Rsa(_) => sequence([oid(&digest.with_rsa())?, NULL.into()]),
             Self::Ed25519(_) => sequence([oid(ED25519)?]),
+            Self::Ed448(_) => sequence([oid(ED448)?]),
             _ => sequence([oid(&digest.with_ecdsa())?]),
         })
     }
@@ -189,7 +202,8 @@ impl PrivateKey {
                 signature.to_der().as_bytes().to_vec()
             },
             Self::Rsa(key) => key.sign_with_rng(&mut rand::rng(), Pkcs1v15Sign::new_unprefixed(), &digest.info(&body)?).or_fail(failed)?,
-            Self::Ed25519(key) => key.sign(&body).to_vec()
+            Self::Ed25519(key) => key.sign(&body).to_vec(),
+            Self::Ed448(key) => key.sign_raw(&body).to_bytes().to_vec()
         );
         Ok(sequence([body, self.algorithm(digest)?, tagged(3, &[&[0], &signature[..]].concat())]))
     }
@@ -216,6 +230,7 @@ impl PublicKey {
             .or_else(|| curve(p256::PublicKey::from_public_key_der(&self.0).is_ok(), 256))
             .or_else(|| curve(p384::PublicKey::from_public_key_der(&self.0).is_ok(), 384))
             .or_else(|| curve(p521::PublicKey::from_public_key_der(&self.0).is_ok(), 521))
+            .or_else(|| ed448::VerifyingKey::from_public_key_der(&self.0).is_ok().then_some(("ed448", None)))
             .unwrap_or(("ed25519", None))
     }
 
@@ -247,6 +262,10 @@ impl PublicKey {
             (_, Some(256)) => verified_on!(p256, 32),
             (_, Some(384)) => verified_on!(p384, 48),
             (_, Some(_)) => verified_on!(p521, 66),
+            ("ed448", _) => {
+                let key = ed448::VerifyingKey::from_public_key_der(&self.0).ok()?;
+                key.verify_raw(&signature.try_into().ok()?, body).ok()
+            }
             (_, None) => {
                 let key = ed25519_dalek::VerifyingKey::from_public_key_der(&self.0).ok()?;
                 key.verify(body, &signature.try_into().ok()?).ok()

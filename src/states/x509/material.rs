@@ -101,6 +101,6 @@ pub(super) fn refusal(given: &Value, what: &str, fault: Fault) -> Error {
     match fault {
         Fault::Passphrase => error!("the passphrase does not open {subject}").hint("give the one that it has"),
         Fault::Unreadable => error!("{subject} holds no {what} that brine reads")
-            .hint("it reads PEM, DER and PKCS #12, with keys for RSA, P-256, P-384, P-521 and Ed25519; `openssl pkey` converts older encryption"),
+            .hint("it reads PEM, DER and PKCS #12, with keys for RSA, P-256, P-384, P-521, Ed25519 and Ed448; `openssl pkey` converts older encryption"),
     }
 }

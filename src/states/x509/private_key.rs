@@ -12,7 +12,7 @@ use crate::value::{Map, Value};
 arguments! {
     /// A key's kind and its encoding.
     pub(super) struct Form {
-        /// `rsa`, `ec` or `ed25519`.
+        /// `rsa`, `ec`, `ed25519` or `ed448`.
         algo: String = "rsa",
         /// In bits: by default 2048 for `rsa`, and 256 for `ec`, which may also have 384 or 521.
         keysize: NonEmpty<u32>,
