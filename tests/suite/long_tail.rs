@@ -219,3 +219,68 @@ fn over_ssh_an_sls_is_shown_with_its_extensions_worked_in() {
     tree.brine(&["*", "state.show_sls", "more"]).exits(20).says("first");
     tree.brine(&["call", "state.show_sls", "more"]).succeeds().says("__extend__");
 }
+
+#[test]
+fn openssl_reads_what_is_encoded_anew() {
+    let host = Host::with_tree(&Tree::new(&[]), Kind::Plain);
+    host.sh("cd /srv; openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=ca 2>&1
+        openssl req -new -key key -subj /CN=web -out csr");
+    value(&host, &["x509.create_crl", "/srv/key", "[]", "signing_cert=/srv/cert", "path=/srv/crl"]);
+    for (words, reader, expected) in [
+        (&["x509.encode_certificate", "/srv/cert", "der"][..], "x509 -inform der -subject", "CN = ca"),
+        (&["x509.encode_csr", "/srv/csr", "der"], "req -inform der -subject", "CN = web"),
+        (&["x509.encode_crl", "/srv/crl", "der"], "crl -inform der -issuer", "CN = ca"),
+        (
+            &["x509.encode_private_key", "/srv/key", "der", "pw"],
+            "pkcs8 -inform der -passin pass:pw",
+            "BEGIN PRIVATE",
+        ),
+        (
+            &[
+                "x509.encode_certificate",
+                "/srv/cert",
+                "pkcs12",
+                "private_key=/srv/key",
+                "pkcs12_passphrase=pw",
+            ],
+            "pkcs12 -nodes -passin pass:pw",
+            "BEGIN PRIVATE",
+        ),
+    ] {
+        let text = value(&host, words);
+        let read = host.sh(&format!("echo {text} | base64 -d | openssl {reader}"));
+        assert!(read.replace(" = ", "=").contains(&expected.replace(" = ", "=")), "{read}");
+    }
+}
+
+#[test]
+fn a_flag_is_set_listed_and_cleared() {
+    let host = Host::with_tree(&Tree::new(&[]), Kind::Plain);
+    host.sh("mkdir /srv/disk; mount -t tmpfs none /srv/disk; touch '/srv/disk/a file'");
+    let change = |operator| value(&host, &["file.chattr", "/srv/disk/a file", operator, "attributes=i"]);
+    assert_eq!(change("operator=add"), true);
+    assert_eq!(value(&host, &["file.lsattr", "/srv/disk"]), json!({"/srv/disk/a file": ["i"]}));
+    assert_eq!(change("operator=remove"), true);
+    host.sh("rm '/srv/disk/a file'");
+}
+
+#[test]
+fn neither_a_repository_nor_a_mount_is_removed_with_a_working_tree() {
+    let host = Host::with_tree(&Tree::new(&[]), Kind::Plain);
+    host.sh("git init -q /srv/repo; cd /srv/repo; git -c user.name=a -c user.email=a@example.com commit --allow-empty -m a
+        git worktree add -q ../fix; mkdir ../fix/data; mount -t tmpfs none ../fix/data; touch ../fix/data/kept");
+    host.call(&["git.worktree_rm", "/srv/repo"]).exits(1);
+    host.call(&["git.worktree_rm", "/srv/fix"]).exits(1).says("mount");
+    host.sh("test -d /srv/repo/.git; test -e /srv/fix/data/kept");
+}
+
+#[test]
+fn unit_files_tell_whether_a_service_exists_where_systemd_does_not_answer() {
+    let host = Host::with_tree(&Tree::new(&[]), Kind::Plain);
+    host.sh(
+        "mkdir -p /run/systemd/system /etc/systemd/system; echo '[Service]' >/etc/systemd/system/web.service",
+    );
+    assert_eq!(value(&host, &["service.available", "web"]), true);
+    assert_eq!(value(&host, &["service.missing", "other"]), true);
+    host.call(&["service.status", "web"]).exits(1);
+}

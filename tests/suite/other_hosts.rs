@@ -32,6 +32,19 @@ fn mine_functions_come_from_roster_pillar_and_configuration_with_aliases() {
 }
 
 #[test]
+fn a_fact_that_no_host_defines_is_asked_of_all_but_no_other_function_is() {
+    let fleet = Fleet::new(2, Kind::Plain);
+    let tree = fleet.tree(&[]);
+    assert_eq!(
+        ask(&tree, &["mine.get", "*", "network.get_hostname"]),
+        json!({"host1": "host1", "host2": "host2"})
+    );
+    assert_eq!(ask(&tree, &["mine.get", "*", "pillar.items"]), json!({}));
+    tree.write("roster", fleet.roster_ending_with("mine_functions: {network.get_hostname: []}"));
+    assert_eq!(ask(&tree, &["mine.get", "*", "network.get_hostname"]), json!({"host2": "host2"}));
+}
+
+#[test]
 fn what_is_sent_to_the_mine_is_there_for_the_rest_of_the_run() {
     let fleet = Fleet::new(1, Kind::Plain);
     let sls = "{% do salt['mine.send']('word', 'hi', mine_function='test.echo') %}\n\

@@ -15,9 +15,9 @@ ann/barred: service.masked
 ";
 
 /// ann has the units `web`, `old` and `barred`, and the system has a `web` too.
-const SETUP: &str = r"useradd --create-home --uid 4000 ann; install -d -o ann /srv/out; echo old >/srv/out/web.conf
+const SETUP: &str = r"useradd --create-home --uid 4000 --shell /usr/sbin/nologin ann; install -d -o ann /srv/out; echo old >/srv/out/web.conf
     make-unit web; systemctl start web; mv /srv/out/web /srv/out/system
-    su ann -c 'mkdir -p ~/.config/systemd/user'
+    su -s /bin/sh ann -c 'mkdir -p ~/.config/systemd/user'
     for name in web old barred; do
         sed s/multi-user/default/ /etc/systemd/system/web.service | grep -v Alias >/etc/systemd/user/$name.service
     done";
@@ -31,8 +31,9 @@ fn they_are_applied_settle_and_roll_back_beside_the_systems_own() {
     let host = Host::with_tree(&Tree::new(&[("salt/main.sls", MAIN)]), Kind::Systemd);
     host.receive("tests/cases/bin", "/usr/local/bin");
     host.sh(SETUP);
-    let as_ann =
-        |script: &str| host.sh(&format!("su ann -c 'export XDG_RUNTIME_DIR=/run/user/4000; {script}'"));
+    let as_ann = |script: &str| {
+        host.sh(&format!("su -s /bin/sh ann -c 'export XDG_RUNTIME_DIR=/run/user/4000; {script}'"))
+    };
     host.call(&["state.single", "service.dead", "ann/old"]).exits(1).says("enable-linger ann");
     host.call(&["state.single", "service.dead", "bob/old"]).exits(1).says("no user bob");
 

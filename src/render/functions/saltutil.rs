@@ -9,6 +9,7 @@ use crate::value::Value;
 pub(super) const FUNCTIONS: &[Entry] = &[
     open::<Refresh>("saltutil.clear_cache"),
     open::<Refresh>("saltutil.pillar_refresh"),
+    open::<Refresh>("saltutil.refresh_beacons"),
     open::<Refresh>("saltutil.refresh_grains"),
     open::<Refresh>("saltutil.refresh_matchers"),
     open::<Refresh>("saltutil.refresh_modules"),
@@ -18,9 +19,16 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     entry::<Sync>("saltutil.sync_modules", |_, renderer| modules(renderer, "modules")),
     entry::<Sync>("saltutil.sync_pillar", |_, renderer| modules(renderer, "pillar")),
     entry::<Sync>("saltutil.sync_renderers", |_, renderer| modules(renderer, "renderers")),
-    entry::<Sync>("saltutil.sync_sdb", |_, renderer| modules(renderer, "sdb")),
     entry::<Sync>("saltutil.sync_states", |_, renderer| modules(renderer, "states")),
     entry::<Sync>("saltutil.sync_utils", |_, renderer| modules(renderer, "utils")),
+    open::<Unused>("saltutil.sync_beacons"),
+    open::<Unused>("saltutil.sync_engines"),
+    open::<Unused>("saltutil.sync_log_handlers"),
+    open::<Unused>("saltutil.sync_matchers"),
+    open::<Unused>("saltutil.sync_output"),
+    open::<Unused>("saltutil.sync_returners"),
+    open::<Unused>("saltutil.sync_sdb"),
+    open::<Unused>("saltutil.sync_serializers"),
     open::<Refresh>("sys.reload_modules"),
 ];
 
@@ -51,5 +59,21 @@ arguments! {
 }
 
 fn modules(renderer: &Renderer, kind: &str) -> Result<Value> {
-    Ok(renderer.python()?.by_kind().take(kind).unwrap_or(Value::List(Vec::new())))
+    Ok(renderer.python()?.by_kind().take(kind).unwrap_or_default())
+}
+
+arguments! {
+    /// Gives an empty list, since brine uses no modules of this kind.
+    struct Unused {
+        /// Accepted.
+        * _arguments,
+        /// Accepted.
+        .. _options,
+    }
+}
+
+impl Function for Unused {
+    fn call(self, _: &Renderer) -> Result<Value> {
+        Ok(Value::List(Vec::new()))
+    }
 }

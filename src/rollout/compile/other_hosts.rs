@@ -67,7 +67,10 @@ pub(in crate::rollout) enum Wanted {
         delimiter: String,
         of_pillar: bool,
     },
-    Mine(String),
+    Mine {
+        name: String,
+        needs_definition: bool,
+    },
 }
 
 impl fmt::Display for Query {
@@ -75,7 +78,7 @@ impl fmt::Display for Query {
         match &self.wanted {
             Wanted::Hosts(_) => write!(out, "fleet.hosts('{}')", self.target),
             Wanted::Index { key, .. } => write!(out, "fleet.index('{key}')"),
-            Wanted::Mine(name) => write!(out, "mine.get('{}', '{name}')", self.target),
+            Wanted::Mine { name, .. } => write!(out, "mine.get('{}', '{name}')", self.target),
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::render::functions::fleet::{Hosts, Index, MineDelete, MineGet, MineSen
 use crate::rollout::compile::CompileContext;
 use crate::rollout::compile::other_hosts::{Asked, OtherHosts, Query, Round, Wanted};
 use crate::rollout::compile::view::{Calls, View};
+use crate::rollout::session::Reach;
 use crate::sync::locked;
 use crate::value::{Map, Value};
 
@@ -55,12 +56,13 @@ pub(super) fn answer(
                 return Ok(Map::new().into());
             }
             let mut one = |name: &str| {
-                let mut found = ask(
-                    get.tgt.clone(),
-                    get.expr_form.as_ref().unwrap_or(&get.tgt_type),
-                    Wanted::Mine(name.to_owned()),
-                    get.allow_missing,
-                )?;
+                let kind = get.expr_form.as_ref().unwrap_or(&get.tgt_type);
+                let wanted = |needs_definition| Wanted::Mine { name: name.to_owned(), needs_definition };
+                let mut found = ask(get.tgt.clone(), kind, wanted(true), get.allow_missing)?;
+                let is_over_ssh = matches!(context.run.session.reach, Reach::Ssh);
+                if !found.is_truthy() && is_over_ssh && mine::is_always_there(name) {
+                    found = ask(get.tgt.clone(), kind, wanted(false), get.allow_missing)?;
+                }
                 if let (Value::Map(by_id), true) = (&mut found, get.exclude_minion) {
                     by_id.take(&context.host.id);
                 }

@@ -10,6 +10,27 @@ use crate::sync::locked;
 use crate::tree::flattened;
 use crate::value::{Map, Value};
 
+/// salt-ssh runs any function that is asked for. These tell no more than grains do, so a host may choose among them too.
+const FACTS: [&str; 12] = [
+    "grains.items",
+    "network.fqdns",
+    "network.get_fqdn",
+    "network.get_hostname",
+    "network.interfaces",
+    "network.ip_addrs",
+    "network.ip_addrs6",
+    "network.ipaddrs",
+    "network.ipaddrs6",
+    "network.subnets",
+    "network.subnets6",
+    "test.ping",
+];
+
+/// Whether hosts are asked for `name` even if none of them defines it.
+pub(super) fn is_always_there(name: &str) -> bool {
+    FACTS.contains(&name)
+}
+
 /// What a name in `mine_functions` stands for.
 pub(super) struct Definition {
     function: String,
@@ -76,13 +97,14 @@ pub(super) fn definitions(context: &CompileContext, pillar: &Map) -> Map {
 }
 
 /// What a host publishes under `name`, if anything.
-pub(super) fn value(peer: &Peer, name: &str) -> Result<Option<Value>> {
+pub(super) fn value(peer: &Peer, name: &str, needs_definition: bool) -> Result<Option<Value>> {
     let context = peer.context()?;
     if let Some(sent) = locked(&peer.fleet.sent).get(&(context.host.id.clone(), name.to_owned())) {
         return Ok(sent.clone());
     }
     let pillar = peer.shared_pillar()?;
-    let Some(written) = definitions(context, pillar).take(name) else { return Ok(None) };
+    let written = definitions(context, pillar).take(name).or((!needs_definition).then(|| Map::new().into()));
+    let Some(written) = written else { return Ok(None) };
     let view = View::new(context, Calls::OnHostOnce);
     let value = Definition::read(name, &written)?.run(name, &context.renderer(&view, pillar.clone()));
     peer.absorb(view.take_record());

@@ -48,7 +48,7 @@ pub(super) fn put(fleet: &Fleet, query: &Query, round: usize) -> Answer {
 
 fn ask(query: &Query, peer: &Peer) -> Result<Option<Value>> {
     match &query.wanted {
-        Wanted::Mine(name) => mine::value(peer, name),
+        Wanted::Mine { name, needs_definition } => mine::value(peer, name, *needs_definition),
         Wanted::Index { key, delimiter, of_pillar: true } => peer.trusted_pillar(key, delimiter),
         Wanted::Index { key, delimiter, of_pillar: false } => {
             let top = key.split(delimiter.as_str()).next().unwrap_or_default();

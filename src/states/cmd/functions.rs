@@ -14,6 +14,9 @@ functions! {
     /// Runs a command and returns its output, both streams mixed.
     "cmd.run" Invocation => output(given, host, run).running("cmd");
 
+    /// The login shells that /etc/shells allows.
+    "cmd.shells" Shells {} => shells(host);
+
     /// As `cmd.run`, through a shell unless told otherwise.
     "cmd.shell" Invocation => through_shell(given, host, run).running("cmd");
 
@@ -94,6 +97,15 @@ impl Invocation {
 fn output(mut given: Invocation, host: &Writer, run: &dyn Run) -> Result<Returned> {
     given.options.redirect_stderr.get_or_insert(true);
     stdout(given, host, run)
+}
+
+fn shells(host: &Reader) -> Result<impl Reply> {
+    let text = host.read_text("/etc/shells")?.unwrap_or_default();
+    Ok(text
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .collect::<Value>())
 }
 
 fn through_shell(mut given: Invocation, host: &Writer, run: &dyn Run) -> Result<Returned> {

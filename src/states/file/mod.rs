@@ -58,6 +58,7 @@ pub(super) static FAMILY: Family = Family {
         functions::managed::FUNCTIONS,
         functions::names::FUNCTIONS,
         functions::node::FUNCTIONS,
+        functions::storage::FUNCTIONS,
         functions::windows::FUNCTIONS,
     ],
     platform: Platform::Both,

@@ -12,12 +12,13 @@ mod setup;
 mod simple;
 mod site;
 mod update;
+mod worktrees;
 
 use crate::contract::{Family, Platform, StateEntry, state};
 
 pub(super) static FAMILY: Family = Family {
     states: STATES,
-    functions: &[functions::FUNCTIONS, history::FUNCTIONS, setup::FUNCTIONS],
+    functions: &[functions::FUNCTIONS, history::FUNCTIONS, setup::FUNCTIONS, worktrees::FUNCTIONS],
     platform: Platform::Both,
     ..Family::DEFAULT
 };

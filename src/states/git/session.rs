@@ -56,8 +56,8 @@ impl<'a> Session<'a> {
     pub fn run(&self, command: &[&str], operands: &[Option<&str>]) -> Result<String> {
         let options = words(&self.shared.opts)?;
         let operands: Vec<_> = operands.iter().flatten().map(|text| operand(text)).collect::<Result<_>>()?;
-        // It tells of its work only there.
-        let run = if command.first() == Some(&"checkout") { Git::run_aloud } else { Git::run };
+        // These tell of their work only there.
+        let run = if matches!(command, ["checkout" | "worktree", ..]) { Git::run_aloud } else { Git::run };
         run(
             &self.git,
             self.host,

@@ -174,11 +174,11 @@ fn masked(given: Masked, host: &Reader) -> Result<impl Reply> {
 }
 
 fn available(given: Available, host: &Reader) -> Result<impl Reply> {
-    Ok(host.services()?.status(host, &given.name)?.known)
+    host.services()?.exists(host, &given.name)
 }
 
 fn missing(given: Missing, host: &Reader) -> Result<impl Reply> {
-    Ok(!host.services()?.status(host, &given.name)?.known)
+    Ok(!host.services()?.exists(host, &given.name)?)
 }
 
 fn enabled(given: Enabled, host: &Reader) -> Result<impl Reply> {

@@ -171,6 +171,38 @@ functions! {
         fullname: String,
     } lacks(root) => chfullname(given, host);
 
+    /// Sets a user's room number.
+    "user.chroomnumber" ChangeRoom {
+        /// The user.
+        name: String,
+        /// The new text.
+        roomnumber: String,
+    } lacks(root) => chroomnumber(given, host);
+
+    /// Sets a user's phone number at work.
+    "user.chworkphone" ChangeWorkPhone {
+        /// The user.
+        name: String,
+        /// The new text.
+        workphone: String,
+    } lacks(root) => chworkphone(given, host);
+
+    /// Sets a user's phone number at home.
+    "user.chhomephone" ChangeHomePhone {
+        /// The user.
+        name: String,
+        /// The new text.
+        homephone: String,
+    } lacks(root) => chhomephone(given, host);
+
+    /// Sets a user's other details.
+    "user.chother" ChangeOther {
+        /// The user.
+        name: String,
+        /// The new text.
+        other: String,
+    } lacks(root) => chother(given, host);
+
     /// Sets a user's login shell.
     "user.chshell" ChangeShell {
         /// The user.
@@ -254,14 +286,32 @@ fn chgid(given: ChangeGroup, host: &Writer) -> Result<impl Reply> {
     ))
 }
 
+/// Sets one of the five parts of the GECOS field. Only the last can hold a comma.
+fn set_detail(host: &Writer, name: &str, position: usize, text: &str) -> Result<bool> {
+    let mut parts = host.user(name)?.map(|user| user.gecos_fields().map(String::from)).unwrap_or_default();
+    parts[position] = if position + 1 < parts.len() { text.replace(',', " ") } else { text.into() };
+    let gecos = Some(parts.join(",").trim_end_matches(',').to_owned());
+    true_or_false(host.modify_user(name, &UserSettings { gecos, ..Default::default() }, false))
+}
+
 fn chfullname(given: ChangeName, host: &Writer) -> Result<impl Reply> {
-    let others = host.user(&given.name)?.map(|user| user.gecos_fields()[1..].join(",")).unwrap_or_default();
-    let gecos = format!("{},{others}", given.fullname.replace(',', " ")).trim_end_matches(',').to_owned();
-    true_or_false(host.modify_user(
-        &given.name,
-        &UserSettings { gecos: Some(gecos), ..Default::default() },
-        false,
-    ))
+    set_detail(host, &given.name, 0, &given.fullname)
+}
+
+fn chroomnumber(given: ChangeRoom, host: &Writer) -> Result<impl Reply> {
+    set_detail(host, &given.name, 1, &given.roomnumber)
+}
+
+fn chworkphone(given: ChangeWorkPhone, host: &Writer) -> Result<impl Reply> {
+    set_detail(host, &given.name, 2, &given.workphone)
+}
+
+fn chhomephone(given: ChangeHomePhone, host: &Writer) -> Result<impl Reply> {
+    set_detail(host, &given.name, 3, &given.homephone)
+}
+
+fn chother(given: ChangeOther, host: &Writer) -> Result<impl Reply> {
+    set_detail(host, &given.name, 4, &given.other)
 }
 
 fn chshell(given: ChangeShell, host: &Writer) -> Result<impl Reply> {

@@ -166,13 +166,14 @@ use private_key::Form as KeyForm;
 use request::Form as RequestForm;
 use revocation::Form as ListForm;
 
-/// Without `path`, it is returned: as it is if it is PEM, and otherwise in base64.
+/// As it is if it is PEM, and otherwise in base64.
+pub(super) fn as_text(content: Vec<u8>) -> String {
+    String::from_utf8(content).unwrap_or_else(|binary| BASE64_STANDARD.encode(binary.as_bytes()))
+}
+
+/// Without `path`, it is returned.
 fn deliver(host: &Writer, content: Vec<u8>, path: &NonEmpty<String>, is_private: bool) -> Result<String> {
-    let Some(path) = &path.0 else {
-        return Ok(
-            String::from_utf8(content).unwrap_or_else(|binary| BASE64_STANDARD.encode(binary.as_bytes()))
-        );
-    };
+    let Some(path) = &path.0 else { return Ok(as_text(content)) };
     let permissions = if is_private { Permissions::mode(0o600) } else { Permissions::KEEP };
     host.replace_file(host.real_path(path)?, &content[..], permissions)
         .map(|()| format!("File written to {path}"))

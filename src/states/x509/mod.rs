@@ -5,6 +5,7 @@ mod asn1;
 mod authority;
 mod bundle;
 mod certificate;
+mod encoding;
 mod extensions;
 mod functions;
 mod issue;
@@ -23,7 +24,7 @@ use crate::value::Value;
 
 pub(super) static FAMILY: Family = Family {
     states: STATES,
-    functions: &[functions::FUNCTIONS],
+    functions: &[functions::FUNCTIONS, encoding::FUNCTIONS],
     runs_commands: false,
     has_signed: Some(has_signed),
     #[cfg(feature = "controller")]

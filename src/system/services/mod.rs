@@ -70,6 +70,10 @@ pub(crate) trait ServiceManager {
         self.status(host, name)
     }
 
+    fn exists(&self, host: &Reader, name: &str) -> Result<bool> {
+        Ok(self.status(host, name)?.known)
+    }
+
     fn boot(&self, host: &Reader, name: &str) -> Result<Boot>;
 
     fn is_masked(&self, _: &Reader, _name: &str, _runtime: bool) -> Result<bool> {

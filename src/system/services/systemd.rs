@@ -1,7 +1,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use super::unit::{Unit, has_unit_type, systemctl};
 use super::{Activity, Boot, Control, Listing, ServiceManager, Status};
@@ -35,18 +35,19 @@ impl ServiceManager for Systemd {
             _ => Activity::Changing,
         };
         let loaded = property("LoadState") != "not-found";
-        let is_script = |path: Utf8PathBuf| {
-            host.followed(path.as_path()).ok().flatten().is_some_and(|entry| entry.mode.0 & 0o100 != 0)
-        };
-        let unread = !loaded
-            && (unit.files().iter().any(|path| host.is_file(path.as_path()))
-                || unit.init_script().is_some_and(is_script));
+        let unread = !loaded && unit.is_on_disk(host);
         Ok(Status {
             // A service outlives its unit file.
             known: loaded || unread || activity != Activity::Stopped,
             activity,
             stale: unread || property("NeedDaemonReload") == "yes",
         })
+    }
+
+    /// In a chroot, or while an image is built, systemd does not answer, but the files do.
+    fn exists(&self, host: &Reader, name: &str) -> Result<bool> {
+        let on_disk = |_| Ok(Unit::named(host, name)?.is_on_disk(host));
+        self.status(host, name).map_or_else(on_disk, |status| Ok(status.known))
     }
 
     // The UnitFileState property would save a process, but systemd caches it and it knows nothing of init scripts.

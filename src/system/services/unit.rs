@@ -95,6 +95,14 @@ impl Unit {
             .then(|| Utf8Path::new("/etc/init.d").join(self.name.trim_end_matches(".service")))
     }
 
+    pub fn is_on_disk(&self, host: &Reader) -> bool {
+        let is_script = |path: Utf8PathBuf| {
+            host.followed(path.as_path()).ok().flatten().is_some_and(|entry| entry.mode.0 & 0o100 != 0)
+        };
+        self.files().iter().any(|path| host.is_file(path.as_path()))
+            || self.init_script().is_some_and(is_script)
+    }
+
     /// Where the link that masks it would be.
     pub fn mask(&self, runtime: bool) -> Utf8PathBuf {
         let folder = match (&self.owner, runtime) {

@@ -8,4 +8,5 @@ pub(crate) mod inspect;
 pub(crate) mod managed;
 pub(crate) mod names;
 pub(crate) mod node;
+pub(crate) mod storage;
 pub(crate) mod windows;

@@ -1,7 +1,7 @@
 //! The `file.*` functions for devices and named pipes.
 
-use crate::arguments::FromValue;
-use crate::contract::{Reply, functions};
+use crate::arguments::{FromValue, arguments};
+use crate::contract::{Platform, Reply, functions};
 use crate::error::{Result, error};
 use crate::states::file::access::{Access, Account};
 use crate::states::file::path::{absolute, expand};
@@ -52,6 +52,39 @@ functions! {
         /// Octal permissions.
         mode: Mode = Mode(0o600),
     } => mknod(given, host);
+
+    /// Makes a character device.
+    "file.mknod_chrdev" Device {
+        /// Its absolute path.
+        name: String,
+        /// Its major number.
+        major: u32,
+        /// Its minor number.
+        minor: u32,
+        owner: ..NodeOwner,
+    } => mknod_chrdev(given, host).on(Platform::Unix);
+
+    /// Makes a block device.
+    "file.mknod_blkdev" Device => mknod_blkdev(given, host).on(Platform::Unix);
+
+    /// Makes a named pipe.
+    "file.mknod_fifo" Pipe {
+        /// Its absolute path.
+        name: String,
+        owner: ..NodeOwner,
+    } => mknod_fifo(given, host).on(Platform::Unix);
+}
+
+arguments! {
+    /// Whose a new node is.
+    pub(crate) struct NodeOwner {
+        /// The owner.
+        user: Account,
+        /// The group.
+        group: Account,
+        /// Octal permissions.
+        mode: Mode = Mode(0o660),
+    }
 }
 
 fn is_fifo(given: IsFifo, host: &Reader) -> Result<impl Reply> {
@@ -76,6 +109,23 @@ fn mknod(given: Mknod, host: &Writer) -> Result<impl Reply> {
     Ok(
         map! { "name" => &given.name, "changes" => map! { "new" => &given.name }, "comment" => "", "result" => true },
     )
+}
+
+fn make(kind: Kind, given: Device, host: &Writer) -> Result<impl Reply> {
+    let Device { name, major, minor, owner: NodeOwner { user, group, mode } } = given;
+    mknod(Mknod { name, ntype: NodeKind(kind), major, minor, user, group, mode }, host)
+}
+
+fn mknod_chrdev(given: Device, host: &Writer) -> Result<impl Reply> {
+    make(Kind::CharacterDevice, given, host)
+}
+
+fn mknod_blkdev(given: Device, host: &Writer) -> Result<impl Reply> {
+    make(Kind::BlockDevice, given, host)
+}
+
+fn mknod_fifo(Pipe { name, owner }: Pipe, host: &Writer) -> Result<impl Reply> {
+    make(Kind::Pipe, Device { name, major: 0, minor: 0, owner }, host)
 }
 
 pub(crate) struct NodeKind(pub Kind);
