@@ -65,6 +65,19 @@ def added():
 }
 
 #[test]
+fn grains_import_salts_modules_in_any_order() {
+    let fleet = Fleet::new(1, Kind::Plain);
+    for first in ["modules.cmdmod", "utils.dns", "modules.smbios"] {
+        let module = format!(
+            "import salt.{first}, salt.modules.cmdmod\ndef probe():\n    return {{'said': salt.modules.cmdmod._run_quiet('echo hi')}}"
+        );
+        let tree = fleet.tree(&[("master", &borrowing(&["3008"])), ("salt/_grains/probe.py", &module)]);
+        let called = tree.brine(&["--out", "json", "--static", "*", "grains.get", "said"]).succeeds();
+        assert_eq!(called.json(), json!({"host1": "hi"}), "{first}");
+    }
+}
+
+#[test]
 fn pyobjects_renders_on_the_controller_so_the_host_needs_no_python() {
     let fleet = Fleet::new(1, Kind::BusyBox);
     let states = "#!pyobjects

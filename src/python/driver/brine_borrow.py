@@ -1,12 +1,14 @@
 """Imports from the controller's `python_libraries`. A package is fetched when it is first imported, and kept by its digest."""
 
 import importlib.machinery
+import importlib.util
 import io
 import os
 import shutil
 import sys
 import tempfile
 import zipfile
+from types import ModuleType
 from typing import Any, Dict, Optional, Set
 
 from brine_wire import call, current
@@ -38,12 +40,24 @@ def unpacked(name: str, digest: str) -> str:
     return folder
 
 
+class SaltModulesLoader(importlib.machinery.SourceFileLoader):
+    """Salt's modules import each other in circles, which close only if `salt.config` is first, as in its programs."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        vars(sys.modules["salt"]).update(modules=module)
+        importlib.import_module("salt.config")
+
+
 class LibraryImporter:
     def __init__(self, is_first: bool) -> None:
         self._is_first = is_first
         self._folders: Dict[str, Optional[str]] = {}
 
     def find_spec(self, name: str, path: Any = None, *_: Any) -> Optional[importlib.machinery.ModuleSpec]:
+        if name == "salt.modules" and self._is_first:
+            file = os.path.join(path[0], "modules", "__init__.py")
+            return importlib.util.spec_from_file_location(name, file, loader=SaltModulesLoader(name, file))
         if path is not None or self._is_first != (name in ALWAYS) or not hasattr(current, "inbox"):
             return None
         if name not in self._folders:

@@ -49,6 +49,8 @@ arguments! {
         db_host: Option<String>,
         /// The port.
         db_port: Option<String>,
+        /// Stands for `user`, if that is left out.
+        runas: Option<String>,
     }
 }
 
@@ -60,7 +62,7 @@ impl StateConnection {
             port: self.db_port.clone(),
             maintenance_db: self.maintenance_db.clone(),
             password: self.db_password.clone(),
-            runas: self.user.clone(),
+            runas: self.user.clone().or_else(|| self.runas.clone()),
         };
         Ok(Server { keeps_client: true, ..connection.server(host, run)? })
     }
