@@ -111,6 +111,11 @@ pub(crate) trait Host: Sync {
         Map::new()
     }
 
+    /// Whether it is a host of the roster, and not the controller at work for itself.
+    fn is_managed(&self) -> bool {
+        false
+    }
+
     /// Whether it is only imagined, so that its Python runs here and may do nothing but compute.
     fn is_imagined(&self) -> bool {
         false

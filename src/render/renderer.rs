@@ -11,7 +11,7 @@ use crate::protocol::Returned;
 use crate::python::Outcome;
 use crate::sync::locked;
 use crate::tree::{Roots, Subject, TreeFile};
-use crate::value::{Map, Value};
+use crate::value::{Map, Value, map};
 
 /// How deep renders may nest through functions such as `slsutil.renderer`.
 const MAX_NESTING: usize = 16;
@@ -139,6 +139,14 @@ impl<'a> Renderer<'a> {
             } else {
                 config.opts().clone()
             };
+            opts.set("__cli", if pushes { "salt-ssh" } else { "salt-call" });
+            // Formulas tell salt-ssh by these: its states render as a minion's, beside the master's settings.
+            if pushes && self.host.is_managed() {
+                opts.set("__master_opts__", opts.clone());
+                if self.purpose == Purpose::States {
+                    opts.extend(map! { "__cli" => "salt-call", "__role" => "minion" });
+                }
+            }
             if let Some(for_hosts) = config.get("ssh_minion_opts").and_then(Value::as_map) {
                 opts.extend(for_hosts.clone());
             }
@@ -149,7 +157,6 @@ impl<'a> Renderer<'a> {
                 opts.set("pillarenv", pillarenv);
             }
             opts.set("test", self.options.test);
-            opts.set("__cli", if pushes { "salt-ssh" } else { "salt-call" });
             if self.options.saltenv.is_some() || !opts.contains_key("saltenv") {
                 opts.set("saltenv", self.options.saltenv.clone());
             }

@@ -284,3 +284,22 @@ fn unit_files_tell_whether_a_service_exists_where_systemd_does_not_answer() {
     assert_eq!(value(&host, &["service.missing", "other"]), true);
     host.call(&["service.status", "web"]).exits(1);
 }
+
+#[test]
+fn a_formula_can_tell_that_it_runs_over_ssh() {
+    let client = "{{ opts.__cli }} {{ opts.__role }} {{ opts.__master_opts__.__cli }}";
+    let fleet = Fleet::new(1, Kind::Plain);
+    let tree = fleet.tree(&[
+        ("master", "own_secret: hunter2hunter2"),
+        ("pillar/top.sls", "base: {'*': [client]}"),
+        ("pillar/client.sls", &format!("client: {client}")),
+        ("salt/main.sls", &format!("{client}, {{{{ pillar.client }}}}: test.nop")),
+        (
+            "salt/_modules/peek.py",
+            "def opts():\n    return repr([__opts__, __salt__['config.get']('__master_opts__')])",
+        ),
+    ]);
+    let shown = tree.brine(&["*", "state.show_low_sls", "main"]).succeeds();
+    shown.says("salt-call minion salt-ssh, salt-ssh master salt-ssh");
+    tree.brine(&["*", "peek.opts", "--show-secrets"]).succeeds().says("salt-ssh").never_says("hunter2");
+}

@@ -251,13 +251,15 @@ impl Function for DotVals {
 }
 
 arguments! {
-    /// Gives all the settings.
+    /// Gives all the settings, with the grains under `grains`.
     struct Items {}
 }
 
 impl Function for Items {
     fn call(self, renderer: &Renderer) -> Result<Value> {
-        Ok(Layer::Settings.whole(renderer)?.into())
+        let mut items = Layer::Settings.whole(renderer)?;
+        items.set("grains", Layer::Grains.whole(renderer)?);
+        Ok(items.into())
     }
 }
 

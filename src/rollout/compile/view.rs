@@ -180,6 +180,10 @@ impl render::Host for View<'_> {
         settings.and_then(Value::as_map).cloned().unwrap_or_default()
     }
 
+    fn is_managed(&self) -> bool {
+        !self.context.host.is_controller
+    }
+
     fn is_imagined(&self) -> bool {
         self.context.host.answers().is_some()
     }
