@@ -7,11 +7,11 @@ use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::error::{OrFail, Place, Result, error};
 use crate::report::{self, Body, HostReport, Mask, Masked};
 use crate::secrets;
+use crate::system::owed::digest;
 use crate::tree::Config;
 use crate::value::{Map, Value, map};
 
@@ -55,10 +55,6 @@ pub(super) struct Requests {
     folder: Utf8PathBuf,
 }
 
-fn digest(name: &str) -> String {
-    hex::encode(&Sha256::digest(name)[..16])
-}
-
 fn entries(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
     let listed = match folder.read_dir_utf8() {
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
@@ -80,21 +76,21 @@ fn read(path: &Utf8Path) -> Result<Stored> {
 impl Requests {
     pub fn open(config: &Config) -> Result<Self> {
         let tree = config.dir().canonicalize_utf8().unwrap_or_else(|_| config.dir().into());
-        Ok(Self { folder: config.cache_dir()?.join("requests").join(digest(tree.as_str())) })
+        Ok(Self { folder: config.cache_dir()?.join("requests").join(digest(&[tree.as_str()])) })
     }
 
     fn file(&self, name: &str, host: &str) -> Utf8PathBuf {
-        self.folder.join(digest(name)).join(digest(host) + ".json")
+        self.folder.join(digest(&[name])).join(digest(&[host]) + ".json")
     }
 
     fn files_of(&self, host: &str) -> Result<Vec<Utf8PathBuf>> {
-        let files = entries(&self.folder)?.into_iter().map(|folder| folder.join(digest(host) + ".json"));
+        let files = entries(&self.folder)?.into_iter().map(|folder| folder.join(digest(&[host]) + ".json"));
         Ok(files.filter(|file| file.exists()).collect())
     }
 
     /// What was requested under this name, and for which hosts. One job has the same arguments for all.
     pub fn pending(&self, name: &str) -> Result<(Requested, HashSet<String>)> {
-        let files = entries(&self.folder.join(digest(name)))?;
+        let files = entries(&self.folder.join(digest(&[name])))?;
         let files = files.iter().filter(|file| file.extension() == Some("json"));
         let all = files.map(|file| read(file)).collect::<Result<Vec<_>>>()?;
         if let Some([one, other]) = all.array_windows().find(|[one, other]| one.requested != other.requested)
