@@ -283,6 +283,8 @@ fn unit_files_tell_whether_a_service_exists_where_systemd_does_not_answer() {
     assert_eq!(value(&host, &["service.available", "web"]), true);
     assert_eq!(value(&host, &["service.missing", "other"]), true);
     host.call(&["service.status", "web"]).exits(1);
+    host.sh("touch /run/systemd/private");
+    host.call(&["service.missing", "other"]).exits(1);
 }
 
 #[test]

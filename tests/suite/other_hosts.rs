@@ -40,6 +40,7 @@ fn a_fact_that_no_host_defines_is_asked_of_all_but_no_other_function_is() {
         json!({"host1": "host1", "host2": "host2"})
     );
     assert_eq!(ask(&tree, &["mine.get", "*", "pillar.items"]), json!({}));
+    assert_eq!(ask(&tree, &["mine.get", "*", "network.get_hostname", "allow_missing=True"]), json!({}));
     tree.write("roster", fleet.roster_ending_with("mine_functions: {network.get_hostname: []}"));
     assert_eq!(ask(&tree, &["mine.get", "*", "network.get_hostname"]), json!({"host2": "host2"}));
 }

@@ -60,7 +60,9 @@ pub(super) fn answer(
                 let wanted = |needs_definition| Wanted::Mine { name: name.to_owned(), needs_definition };
                 let mut found = ask(get.tgt.clone(), kind, wanted(true), get.allow_missing)?;
                 let is_over_ssh = matches!(context.run.session.reach, Reach::Ssh);
-                if !found.is_truthy() && is_over_ssh && mine::is_always_there(name) {
+                // A host that was left out may be the one that defines it.
+                let is_whole = !get.allow_missing && context.run.settings.allow_missing.is_empty();
+                if !found.is_truthy() && is_whole && is_over_ssh && mine::is_always_there(name) {
                     found = ask(get.tgt.clone(), kind, wanted(false), get.allow_missing)?;
                 }
                 if let (Value::Map(by_id), true) = (&mut found, get.exclude_minion) {

@@ -44,10 +44,13 @@ impl ServiceManager for Systemd {
         })
     }
 
-    /// In a chroot, or while an image is built, systemd does not answer, but the files do.
+    /// Files decide only where no manager runs, as while an image is built: they miss generated units.
     fn exists(&self, host: &Reader, name: &str) -> Result<bool> {
-        let on_disk = |_| Ok(Unit::named(host, name)?.is_on_disk(host));
-        self.status(host, name).map_or_else(on_disk, |status| Ok(status.known))
+        let unit = Unit::named(host, name)?;
+        match self.status(host, name) {
+            Err(_) if !unit.has_manager(host)? => Ok(unit.is_on_disk(host)),
+            status => Ok(status?.known),
+        }
     }
 
     // The UnitFileState property would save a process, but systemd caches it and it knows nothing of init scripts.

@@ -58,7 +58,7 @@ impl Unit {
     pub fn reachable(host: &Reader, given: &str) -> Result<Self> {
         let unit = Self::named(host, given)?;
         match &unit.owner {
-            Some(user) if host.entry(runtime_folder(user).join("systemd/private"))?.is_none() => {
+            Some(user) if !unit.has_manager(host)? => {
                 Err(error!("systemd runs no manager for the user {}", user.name)
                     .hint(format!(
                         "run `loginctl enable-linger {}`, and `require` service.running of user@{}",
@@ -68,6 +68,11 @@ impl Unit {
             }
             _ => Ok(unit),
         }
+    }
+
+    pub fn has_manager(&self, host: &Reader) -> Result<bool> {
+        let folder = self.owner.as_ref().map_or("/run".into(), runtime_folder);
+        Ok(host.entry(folder.join("systemd/private"))?.is_some())
     }
 
     pub fn systemctl(&self, verb: &str) -> Command {
